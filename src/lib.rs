@@ -1,0 +1,1 @@
+//! Migrates LLVM IR tests in place.

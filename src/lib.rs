@@ -1,1 +1,7 @@
-//! Migrates LLVM IR tests in place.
+//! Migrates a repository's LLVM IR tests in place, with their RUN and CHECK lines.
+
+pub mod document;
+pub mod ir;
+pub mod passes;
+pub mod syntax;
+mod testfile;

@@ -1,0 +1,81 @@
+//! Maps positions between a document's revisions.
+
+use crate::syntax::{Change, Span};
+
+/// The changes that led from each revision to the next.
+#[derive(Clone, Debug, Default)]
+pub(super) struct History(Vec<Vec<Change>>);
+
+impl History {
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn push(&mut self, changes: Vec<Change>) {
+        self.0.push(changes);
+    }
+
+    /// Where a byte of `revision` was in the original.
+    pub fn to_original(&self, revision: usize, offset: usize) -> usize {
+        self.0[..revision].iter().rev().fold(offset, |offset, changes| {
+            shift(changes, offset, |change| (change.new, change.old))
+        })
+    }
+
+    /// Where a byte of `revision` is in the latest text.
+    pub fn to_latest(&self, revision: usize, offset: usize) -> usize {
+        self.0[revision..].iter().fold(offset, |offset, changes| {
+            shift(changes, offset, |change| (change.old, change.new))
+        })
+    }
+
+    /// The changes from the original to the latest text.
+    pub fn composed(&self) -> Vec<Change> {
+        self.0.iter().fold(Vec::new(), |first, second| compose(&first, second))
+    }
+}
+
+fn shift(changes: &[Change], offset: usize, direction: impl Fn(&Change) -> (Span, Span)) -> usize {
+    let passed = changes.partition_point(|change| direction(change).0.start <= offset);
+    match changes[..passed].last().map(direction) {
+        Some((from, to)) if from.contains(offset) => {
+            to.start + (offset - from.start).min(to.len().saturating_sub(1))
+        }
+        Some((from, to)) => offset - from.end + to.end,
+        None => offset,
+    }
+}
+
+/// Merges changes that touch in the text between the two steps.
+fn compose(first: &[Change], second: &[Change]) -> Vec<Change> {
+    let (mut first, mut second) = (first.iter().peekable(), second.iter().peekable());
+    // The last change passed in each list, which gives the shift of what follows it.
+    let nothing = Change { old: Span::at(0), new: Span::at(0) };
+    let (mut back, mut forth) = (nothing, nothing);
+    let mut composed = Vec::new();
+    loop {
+        let starts = [
+            first.peek().map(|change| change.new.start),
+            second.peek().map(|change| change.old.start),
+        ];
+        let Some(start) = starts.into_iter().flatten().min() else {
+            return composed;
+        };
+        let (old_start, new_start) =
+            (start - back.new.end + back.old.end, start - forth.old.end + forth.new.end);
+        let mut end = start;
+        loop {
+            if let Some(&change) = first.next_if(|change| change.new.start <= end) {
+                (back, end) = (change, end.max(change.new.end));
+            } else if let Some(&change) = second.next_if(|change| change.old.start <= end) {
+                (forth, end) = (change, end.max(change.old.end));
+            } else {
+                break;
+            }
+        }
+        composed.push(Change {
+            old: Span::new(old_start, end - back.new.end + back.old.end),
+            new: Span::new(new_start, end - forth.old.end + forth.new.end),
+        });
+    }
+}

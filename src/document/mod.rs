@@ -1,0 +1,208 @@
+//! What passes edit: one file's text, its regions and its findings.
+//!
+//! The text is the only state. Regions are found when first asked for and forgotten at each edit,
+//! so a pass sees exactly what it would see in a run of its own.
+
+mod finding;
+mod history;
+mod modules;
+mod outcome;
+mod pieces;
+
+pub use crate::testfile::{FileKind, Scope, Settings, ToolRole};
+pub use finding::{Finding, FindingKind, Severity};
+pub use outcome::Outcome;
+pub use pieces::{Origin, Piece};
+
+use crate::syntax::{Edits, NESTING_LIMIT, Span, contains};
+use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
+use finding::Pending;
+use history::History;
+use std::borrow::Cow;
+use std::cell::{Cell, OnceCell, RefCell};
+
+/// Reported for a file whose brackets nest past [`NESTING_LIMIT`].
+pub(crate) const NESTING_TOO_DEEP: FindingKind = FindingKind::review(
+    "nesting-too-deep",
+    "Brackets nest deeper than the limit of 256, so the file is left as it is.",
+    "Migrate the file by hand, or exclude it.",
+);
+
+/// One file while it is being migrated.
+pub struct Document<'a> {
+    original: &'a [u8],
+    text: Cow<'a, [u8]>,
+    kind: FileKind,
+    settings: &'a Settings,
+    layout: Layout,
+    history: History,
+    findings: RefCell<Vec<Pending>>,
+    refused: Cell<bool>,
+}
+
+#[derive(Default)]
+struct Layout {
+    pipelines: OnceCell<Vec<Pipeline>>,
+    checks: OnceCell<Checks>,
+    regions: OnceCell<Regions>,
+}
+
+impl<'a> Document<'a> {
+    /// Starts from a file's bytes, of which there must be fewer than 4 GiB.
+    pub fn new(bytes: &'a [u8], kind: FileKind, settings: &'a Settings) -> Self {
+        Self {
+            original: bytes,
+            text: Cow::Borrowed(bytes),
+            kind,
+            settings,
+            layout: Layout::default(),
+            history: History::default(),
+            findings: RefCell::default(),
+            refused: Cell::new(false),
+        }
+    }
+
+    /// The text after all edits so far. Spans and offsets refer to it until the next edit.
+    pub fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    /// What the file's ending says about it.
+    pub fn kind(&self) -> FileKind {
+        self.kind
+    }
+
+    /// How the user wants it read.
+    pub fn settings(&self) -> &'a Settings {
+        self.settings
+    }
+
+    /// A number that grows whenever the text changes.
+    pub fn revision(&self) -> usize {
+        self.history.len()
+    }
+
+    /// Whether passes should look at it: it is IR, or has a RUN line or a `CHECK` directive.
+    pub fn is_test(&self) -> bool {
+        let has_check = || {
+            self.checks()
+                .directives
+                .iter()
+                .any(|directive| self.text()[directive.name].starts_with(b"CHECK"))
+        };
+        matches!(self.kind, FileKind::Ir | FileKind::Mir)
+            || self.settings.stand_in
+            || !self.pipelines().is_empty()
+            || (contains(self.text(), "CHECK") && has_check())
+    }
+
+    /// Changes the text.
+    pub fn apply(&mut self, edits: Edits) {
+        if edits.is_empty() {
+            return;
+        }
+        let (text, changes) = edits.sweep(&self.text, Span::new(0, self.text.len()));
+        if text != *self.text {
+            self.text = Cow::Owned(text);
+            self.history.push(changes);
+            self.layout = Layout::default();
+        }
+    }
+
+    /// Records a finding about the byte at `offset` of the current text.
+    pub fn report(&self, kind: &FindingKind, offset: usize, message: impl Into<String>) {
+        let pending =
+            Pending { kind: *kind, revision: self.revision(), offset, message: message.into() };
+        self.findings.borrow_mut().push(pending);
+    }
+
+    /// Records a finding, and gives up every edit to the file, past and future.
+    pub fn refuse(&self, kind: &FindingKind, offset: usize, message: impl Into<String>) {
+        if !self.refused.replace(true) {
+            // What was said about edits no longer holds.
+            self.findings.borrow_mut().clear();
+            self.report(kind, offset, message);
+        }
+    }
+
+    /// Ends the migration.
+    pub fn finish(self) -> Outcome {
+        let mut pending = self.findings.into_inner();
+        let mut output = match self.text {
+            Cow::Owned(text) if text != self.original => Some(text),
+            _ => None,
+        };
+        if self.refused.get() {
+            pending.truncate(1);
+            output = None;
+        }
+        let findings = finding::locate(pending, &self.history, self.original, output.as_deref());
+        Outcome::new(output, findings, self.history)
+    }
+
+    pub(crate) fn pipelines(&self) -> &[Pipeline] {
+        self.layout.pipelines.get_or_init(|| testfile::pipelines(&self.text))
+    }
+
+    /// Every command of the RUN lines.
+    pub(crate) fn commands(&self) -> impl Iterator<Item = &Command> {
+        self.pipelines().iter().flat_map(|pipeline| &pipeline.commands)
+    }
+
+    /// The FileCheck or grep of a stream.
+    pub(crate) fn checker(&self, stream: &Stream) -> Option<&Command> {
+        stream.checker.map(|(line, stage)| &self.pipelines()[line].commands[stage])
+    }
+
+    /// The command whose output a stream checks.
+    pub(crate) fn producer(&self, stream: &Stream) -> Option<&Command> {
+        stream.producer.map(|(line, stage)| &self.pipelines()[line].commands[stage])
+    }
+
+    pub(crate) fn checks(&self) -> &Checks {
+        self.layout
+            .checks
+            .get_or_init(|| Checks::new(&self.text, self.kind, self.pipelines(), self.settings))
+    }
+
+    /// Whether checks and RUN lines may change.
+    pub(crate) fn edits_checks(&self) -> bool {
+        self.settings.scope != Scope::Ir
+    }
+
+    /// The IR of the file, whether or not it may change. Nothing, if it nests too deeply to read.
+    pub(crate) fn regions(&self) -> &Regions {
+        self.layout.regions.get_or_init(|| {
+            let regions = Regions::new(&self.text, self.kind, self.pipelines());
+            match regions.modules.iter().find_map(|module| module.statements.too_deep) {
+                Some(offset) => {
+                    self.refuse_nesting(offset);
+                    Regions::default()
+                }
+                None => regions,
+            }
+        })
+    }
+
+    /// The modules that may change.
+    pub(crate) fn modules(&self) -> &[ModuleRegion] {
+        if self.settings.scope == Scope::Checks { &[] } else { &self.regions().modules }
+    }
+
+    /// Whether a RUN line wants a program to reject this file, so that its IR may be wrong on purpose.
+    pub(crate) fn expects_error(&self) -> bool {
+        self.commands().any(|command| {
+            command.is_negated()
+                && !command.is_filter()
+                && command.role(self.settings) != Some(ToolRole::Filecheck)
+        })
+    }
+
+    fn refuse_nesting(&self, offset: usize) {
+        self.refuse(
+            &NESTING_TOO_DEEP,
+            offset,
+            format!("brackets nest more than {NESTING_LIMIT} deep"),
+        );
+    }
+}

@@ -1,0 +1,225 @@
+//! Token edits: every stretch of a file that holds IR, whatever region it is in.
+
+use super::{Document, Scope};
+use crate::syntax::{Edits, Mode, Span, Tokens, contains};
+use crate::testfile::{Command, Reading, Role, Word};
+use memchr::{memchr_iter, memmem};
+
+/// Where a piece stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// A statement of the file's module with this index.
+    Module(usize),
+    /// A line of IR that is not part of a module.
+    Fragment,
+    /// A constant in backticks, in a machine function.
+    MachineConstant,
+    /// The pattern of the file's check directive with this index.
+    Check(usize),
+    /// A pattern in a RUN line, of the stream with this index.
+    Argument(usize),
+}
+
+/// A statement, a check pattern or another stretch of text that holds IR.
+#[derive(Clone, Copy, Debug)]
+pub struct Piece {
+    /// Its bytes.
+    pub span: Span,
+    /// Where it stands.
+    pub origin: Origin,
+    pub(crate) mode: Mode,
+    pub(crate) reading: Reading,
+}
+
+impl Piece {
+    /// Whether it describes a program's output, and is not input.
+    pub fn is_check(&self) -> bool {
+        matches!(self.origin, Origin::Check(_) | Origin::Argument(_))
+    }
+}
+
+impl Document<'_> {
+    /// Calls `edit` for each piece that holds one of `triggers`, then applies all the edits.
+    pub fn edit_pieces(
+        &mut self,
+        triggers: &[&str],
+        mut edit: impl FnMut(&Self, &Piece, &Tokens, &mut Edits),
+    ) {
+        let mut edits = Edits::new();
+        for piece in self.pieces(triggers) {
+            edit(self, &piece, &self.tokens(&piece), &mut edits);
+        }
+        self.apply(edits);
+    }
+
+    /// The pieces that may change and hold one of `triggers`, in file order.
+    pub fn pieces(&self, triggers: &[&str]) -> Vec<Piece> {
+        let mut pieces = Vec::new();
+        for trigger in triggers.iter().filter(|trigger| contains(self.text(), trigger)) {
+            let finder = memmem::Finder::new(trigger);
+            if self.settings.scope != Scope::Checks {
+                self.input_pieces(&finder, &mut pieces);
+            }
+            if self.edits_checks() {
+                self.check_pieces(&finder, &mut pieces);
+            }
+        }
+        pieces.sort_by_key(|piece| piece.span);
+        pieces.dedup_by_key(|piece| piece.span);
+        pieces
+    }
+
+    /// Lexes a piece.
+    pub fn tokens(&self, piece: &Piece) -> Tokens<'_> {
+        let tokens = Tokens::new(self.text(), piece.span, piece.mode);
+        if tokens.is_too_deep() {
+            self.refuse_nesting(piece.span.start);
+        }
+        tokens
+    }
+
+    /// The pattern of a directive.
+    pub(crate) fn check_piece(&self, index: usize) -> Piece {
+        let directive = &self.checks().directives[index];
+        let mode = if directive.literal { Mode::Ir } else { Mode::Pattern };
+        Piece {
+            span: directive.pattern,
+            origin: Origin::Check(index),
+            mode,
+            reading: self.checks().reading(directive),
+        }
+    }
+
+    fn input_pieces(&self, finder: &memmem::Finder, pieces: &mut Vec<Piece>) {
+        let (text, regions) = (self.text(), self.regions());
+        let mut add =
+            |span, origin, mode| pieces.push(Piece { span, origin, mode, reading: Reading::Ir });
+        for (index, module) in regions.modules.iter().enumerate() {
+            let list = &module.statements.list;
+            search(
+                text,
+                finder,
+                list,
+                |statement| statement.span,
+                |found| add(list[found].span, Origin::Module(index), Mode::Ir),
+            );
+        }
+        search(
+            text,
+            finder,
+            &regions.fragment,
+            |&line| line,
+            |found| add(regions.fragment[found], Origin::Fragment, Mode::Pattern),
+        );
+        for &body in &regions.machine_functions {
+            let constants = machine_constants(text, body);
+            search(
+                text,
+                finder,
+                &constants,
+                |&span| span,
+                |found| add(constants[found], Origin::MachineConstant, Mode::Ir),
+            );
+        }
+    }
+
+    fn check_pieces(&self, finder: &memmem::Finder, pieces: &mut Vec<Piece>) {
+        let (text, checks) = (self.text(), self.checks());
+        let mut add =
+            |piece: Piece| pieces.extend((piece.reading != Reading::Foreign).then_some(piece));
+        search(
+            text,
+            finder,
+            &checks.directives,
+            |directive| directive.pattern,
+            |found| add(self.check_piece(found)),
+        );
+        for (index, stream) in checks.streams.iter().enumerate() {
+            for (span, mode) in
+                self.checker(stream).map_or(Vec::new(), |checker| argument_patterns(text, checker))
+            {
+                if finder.find(&text[span]).is_some() {
+                    add(Piece {
+                        span,
+                        origin: Origin::Argument(index),
+                        mode,
+                        reading: stream.reading(),
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// Calls `found` with the index of each of the sorted `items` that holds the needle.
+fn search<T>(
+    text: &[u8],
+    finder: &memmem::Finder,
+    items: &[T],
+    span: impl Fn(&T) -> Span,
+    mut found: impl FnMut(usize),
+) {
+    let end = items.last().map_or(0, |last| span(last).end);
+    let mut index = 0;
+    while let Some(start) = items.get(index).map(|item| span(item).start) {
+        let Some(hit) = finder.find(&text[start..end]).map(|hit| start + hit) else {
+            return;
+        };
+        let hit_end = hit + finder.needle().len();
+        index += items[index..].iter().take_while(|item| span(item).end < hit_end).count();
+        if span(&items[index]).start <= hit {
+            found(index);
+            index += 1;
+        }
+    }
+}
+
+/// The text between backticks, outside comments.
+fn machine_constants(text: &[u8], body: Span) -> Vec<Span> {
+    let mut ticks = memchr_iter(b'`', &text[body]).map(|tick| body.start + tick).peekable();
+    let mut constants = Vec::new();
+    let mut line = Span::default();
+    let mut code_end = 0;
+    while let Some(open) = ticks.next() {
+        if !line.contains(open) {
+            line = crate::syntax::line_around(text, open);
+            code_end = memchr::memchr2(b';', b'#', &text[line])
+                .map_or(line.end, |comment| line.start + comment);
+        }
+        constants.extend(
+            ticks.next_if(|&close| close < code_end).map(|close| Span::new(open + 1, close)),
+        );
+    }
+    constants
+}
+
+/// The patterns among a FileCheck's or a grep's arguments, inside their quotes.
+fn argument_patterns(text: &[u8], checker: &Command) -> Vec<(Span, Mode)> {
+    let unquoted = |span: Span| match &text[span] {
+        [open @ (b'"' | b'\''), .., close] if open == close => {
+            Span::new(span.start + 1, span.end - 1)
+        }
+        _ => span,
+    };
+    if checker.is_grep() {
+        let fixed = checker.name() == b"fgrep" || checker.has_flag(|name| name == b"F");
+        let pattern = checker.arguments().skip(1).find(|word| word.flag().is_none());
+        return Vec::from_iter(
+            pattern.map(|word| (unquoted(word.span), if fixed { Mode::Ir } else { Mode::Regex })),
+        );
+    }
+    let value = |word: &Word| {
+        let span = unquoted(word.span);
+        let equals =
+            text[span].iter().position(|&byte| byte == b'=').filter(|_| word.flag().is_some());
+        unquoted(Span::new(span.start + equals.map_or(0, |equals| equals + 1), span.end))
+    };
+    let forbidden =
+        checker.values("implicit-check-not").map(|(word, _)| (value(word), Mode::Pattern));
+    let defined = checker
+        .words
+        .iter()
+        .filter(|word| word.role == Role::Argument && word.value.starts_with(b"-D"));
+    forbidden.chain(defined.map(|word| (value(word), Mode::Ir))).collect()
+}

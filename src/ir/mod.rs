@@ -1,0 +1,1 @@
+//! An editable module. Untouched lines and their comments print verbatim.

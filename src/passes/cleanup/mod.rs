@@ -1,0 +1,5 @@
+//! Local transformations that tidy a function.
+
+use super::Pass;
+
+pub(super) const PASSES: &[Pass] = &[];

@@ -1,0 +1,20 @@
+//! The rewrites: one file and one line of its family's `PASSES` for each. None does any I/O.
+
+mod cleanup;
+mod compiler;
+mod opaque;
+mod options;
+mod pass;
+mod registry;
+
+pub use options::{Options, PassOption};
+pub use pass::Pass;
+pub use registry::Registry;
+
+pub(crate) use pass::Condition;
+
+/// Every family of built-in passes.
+const FAMILIES: &[&[Pass]] = &[opaque::PASSES, compiler::PASSES, cleanup::PASSES];
+
+/// Every condition that a recipe can name.
+const CONDITIONS: &[Condition] = &[opaque::CONDITION];

@@ -1,0 +1,139 @@
+//! The one editor: replacements are collected in any order and applied in one sweep.
+
+use super::{Span, line_around};
+
+/// Pending changes to one text.
+///
+/// An edit inside a span that another edit replaces is dropped, and so is an exact repeat.
+/// Insertions at one offset keep the order in which they were made.
+#[derive(Debug, Default)]
+pub struct Edits {
+    /// Each replaced span, with its replacement's place in `bytes`.
+    list: Vec<(Span, Span)>,
+    bytes: Vec<u8>,
+}
+
+/// Where an applied edit stood before and stands now.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Change {
+    pub old: Span,
+    pub new: Span,
+}
+
+impl Edits {
+    /// No edits yet.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.list.is_empty()
+    }
+
+    /// Puts `replacement` in place of `span`.
+    pub fn replace(&mut self, span: Span, replacement: impl AsRef<[u8]>) {
+        let start = self.bytes.len();
+        self.bytes.extend_from_slice(replacement.as_ref());
+        self.list.push((span, Span::new(start, self.bytes.len())));
+    }
+
+    /// Puts `addition` before byte `offset`.
+    pub fn insert(&mut self, offset: usize, addition: impl AsRef<[u8]>) {
+        self.replace(Span::at(offset), addition);
+    }
+
+    /// Removes `span`.
+    pub fn delete(&mut self, span: Span) {
+        self.replace(span, b"");
+    }
+
+    /// Removes `span` and, if nothing else stands on them, its lines. A comment after it stays.
+    pub fn delete_statement(&mut self, text: &[u8], span: Span) {
+        let first = line_around(text, span.start).start;
+        let last = line_around(text, span.end).end;
+        let after = Span::new(span.end, last).trimmed(text);
+        let before = text[first..span.start].trim_ascii_end();
+        self.delete(match (before.is_empty(), after.is_empty()) {
+            (true, true) => Span::new(first, last),
+            (false, true) => Span::new(first + before.len(), span.end),
+            (_, false) => Span::new(span.start, after.start),
+        });
+    }
+
+    /// Takes over the edits of `other`.
+    pub(crate) fn append(&mut self, other: Edits) {
+        for (span, replacement) in other.list {
+            self.replace(span, &other.bytes[..][replacement]);
+        }
+    }
+
+    /// The edited copy of `region`, within which every edit must lie.
+    pub(crate) fn render(self, text: &[u8], region: Span) -> Vec<u8> {
+        self.sweep(text, region).0
+    }
+
+    /// The edited copy of `region`, and the edits that changed it, in order.
+    pub(crate) fn sweep(mut self, text: &[u8], region: Span) -> (Vec<u8>, Vec<Change>) {
+        // Insertions first, then the widest replacement, which swallows those inside it.
+        self.list.sort_by_key(|(span, _)| (span.start, !span.is_empty(), usize::MAX - span.end));
+        let bytes = &self.bytes[..];
+        self.list.dedup_by(|next, last| next.0 == last.0 && bytes[next.1] == bytes[last.1]);
+        let mut output = Vec::with_capacity(region.len() + bytes.len());
+        let mut changes = Vec::with_capacity(self.list.len());
+        let mut copied = region.start;
+        for &(old, replacement) in &self.list {
+            if old.end <= copied && old.start < copied {
+                continue;
+            }
+            // Neighbouring deletions may both claim the blanks between them.
+            let deletes = replacement.is_empty();
+            assert!(old.start >= copied || deletes, "two edits overlap");
+            let old = Span::new(old.start.max(copied), old.end);
+            output.extend_from_slice(&text[copied..old.start]);
+            let new = Span::new(output.len(), output.len() + replacement.len());
+            output.extend_from_slice(&bytes[replacement]);
+            copied = old.end;
+            if text[old] != bytes[replacement] {
+                changes.push(Change { old, new });
+            }
+        }
+        output.extend_from_slice(&text[copied..region.end]);
+        (output, changes)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn edited(text: &str, edit: impl Fn(&mut Edits)) -> String {
+        let mut edits = Edits::new();
+        edit(&mut edits);
+        String::from_utf8(edits.render(text.as_bytes(), Span::new(0, text.len()))).unwrap()
+    }
+
+    #[test]
+    fn an_outer_edit_swallows_inner_ones() {
+        let result = edited("abcdef", |edits| {
+            edits.replace(Span::new(2, 3), "lost");
+            edits.replace(Span::new(1, 5), "X");
+            edits.insert(1, "<");
+            edits.insert(5, ">");
+            edits.insert(5, ">");
+        });
+        assert_eq!(result, "a<X>f");
+    }
+
+    #[test]
+    fn deleting_a_statement_keeps_its_neighbours() {
+        for (text, expected) in
+            [("a\r\n  X\r\nb", "a\r\nb"), ("  X ; why\n", "  ; why\n"), ("a  X\nb", "a\nb")]
+        {
+            let start = text.find('X').unwrap();
+            let span = Span::new(start, start + 1);
+            let result = edited(text, |edits| edits.delete_statement(text.as_bytes(), span));
+            assert_eq!(result, expected);
+        }
+    }
+}

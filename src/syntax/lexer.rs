@@ -1,0 +1,372 @@
+//! Bytes to tokens. Any input lexes, and its tokens join back to it.
+
+use super::{Hole, Span, is_type_keyword};
+use memchr::memchr;
+
+/// How to read a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Mode {
+    /// IR as LLVM reads it.
+    Ir,
+    /// A FileCheck pattern: `[[..]]` and `{{..}}` are tokens or parts of names, and `;` is text.
+    Pattern,
+    /// A regular expression that matches IR: `\*` is a star, and `*` is not.
+    Regex,
+}
+
+/// The shape of a bracket.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bracket {
+    /// `(` and `)`.
+    Round,
+    /// `[` and `]`.
+    Square,
+    /// `{` and `}`.
+    Curly,
+    /// `<` and `>`.
+    Angle,
+}
+
+/// What a token is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Kind {
+    /// Blanks and line endings.
+    Space,
+    /// From `;` to the end of the line, or `/* ... */`.
+    Comment,
+    /// A keyword or another bare name, such as `i32`.
+    Word,
+    /// An integer or a floating-point literal.
+    Number,
+    /// A quoted string, with its `c` if it has one.
+    String,
+    /// A block's label or a field's name, with its colon.
+    Label,
+    /// `%name`: a value, a block or a named type.
+    Local,
+    /// `@name`.
+    Global,
+    /// `!name`, `!0`, `!"text"`, or the `!` of `!{`.
+    Metadata,
+    /// `#0` or `#dbg_value`.
+    Hash,
+    /// `$name`.
+    Comdat,
+    /// An opening bracket.
+    Open(Bracket),
+    /// A closing bracket.
+    Close(Bracket),
+    /// `,`.
+    Comma,
+    /// `=`.
+    Equals,
+    /// `*`.
+    Star,
+    /// `...`.
+    Ellipsis,
+    /// `[[..]]` or `{{..}}` in a pattern, or `.*` in a regular expression.
+    Hole,
+    /// Any other byte.
+    Other,
+}
+
+/// A token: its kind and its place in the text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Token {
+    /// What it is.
+    pub kind: Kind,
+    start: u32,
+    end: u32,
+}
+
+impl Token {
+    /// Its bytes.
+    pub fn span(self) -> Span {
+        Span::new(self.start as usize, self.end as usize)
+    }
+}
+
+/// Yields every token of a region, white space and comments included.
+pub struct Lexer<'a> {
+    /// The text up to the end of the region.
+    text: &'a [u8],
+    offset: usize,
+    mode: Mode,
+    /// Cleared by an unclosed hole, so that a line of them is not searched again for each.
+    reads_holes: bool,
+}
+
+const NAME_BYTES: [bool; 256] = {
+    let mut table = [false; 256];
+    let mut byte = 0u8;
+    while byte < 128 {
+        table[byte as usize] =
+            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+        byte += 1;
+    }
+    table
+};
+
+/// Whether `byte` may be part of an unquoted name.
+pub(crate) fn is_name_byte(byte: u8) -> bool {
+    NAME_BYTES[byte as usize]
+}
+
+impl<'a> Lexer<'a> {
+    /// Reads `region` of `text`. Spans count from the start of `text`, which must be under 4 GiB.
+    pub fn new(text: &'a [u8], region: Span, mode: Mode) -> Self {
+        let text = &text[..region.end];
+        Self { text, offset: region.start, mode, reads_holes: mode == Mode::Pattern }
+    }
+
+    fn rest(&self) -> &'a [u8] {
+        &self.text[self.offset..]
+    }
+
+    fn skip_while(&mut self, wanted: impl Fn(u8) -> bool) {
+        self.offset += self.rest().iter().take_while(|&&byte| wanted(byte)).count();
+    }
+
+    fn take(&mut self, length: usize, kind: Kind) -> Kind {
+        self.offset += length;
+        kind
+    }
+
+    fn hole(&mut self) -> Option<Hole> {
+        let opens = matches!(self.rest(), [b'{', b'{', ..] | [b'[', b'[', ..]);
+        if !self.reads_holes || !opens || self.rest().starts_with(b"[[[") {
+            return None;
+        }
+        let hole = Hole::at(self.text, self.offset, self.text.len());
+        self.reads_holes = hole.is_some();
+        hole
+    }
+
+    /// Skips the rest of a name, in which a pattern may have holes.
+    fn skip_name(&mut self) {
+        self.skip_name_bytes();
+        while let Some(hole) = self.hole() {
+            if escaped_bracket(&self.text[hole.span]).is_some() {
+                return;
+            }
+            self.offset = hole.span.end;
+            self.skip_name_bytes();
+            // In `%x{{.*}}i8*` the wildcard spans tokens, and a type follows it.
+            if hole.is_wide(self.text) && is_type_keyword(&self.text[hole.span.end..self.offset]) {
+                self.offset = hole.span.end;
+                return;
+            }
+        }
+    }
+
+    fn skip_name_bytes(&mut self) {
+        self.skip_while(is_name_byte);
+        if self.mode == Mode::Regex {
+            while let [b'\\', b'.', ..] = self.rest() {
+                self.offset += 2;
+                self.skip_while(is_name_byte);
+            }
+            // The dot of a following `.*` is no part of the name.
+            let wildcard =
+                self.text[..self.offset].ends_with(b".") && self.rest().starts_with(b"*");
+            self.offset -= usize::from(wildcard);
+        }
+    }
+
+    /// Skips a string from its opening quote, unless it is never closed.
+    fn skip_string(&mut self) -> bool {
+        let start = self.offset;
+        self.offset += 1;
+        while let Some(found) = memchr::memchr3(b'"', b'{', b'[', self.rest()) {
+            self.offset += found;
+            if self.text[self.offset] == b'"' {
+                self.offset += 1;
+                return true;
+            }
+            self.offset = self.hole().map_or(self.offset + 1, |hole| hole.span.end);
+        }
+        self.offset = start;
+        false
+    }
+
+    fn sigil(&mut self, kind: Kind) -> Kind {
+        self.offset += 1;
+        if !(self.rest().starts_with(b"\"") && self.skip_string()) {
+            self.skip_name();
+        }
+        while kind == Kind::Metadata && self.rest().starts_with(b"\\") {
+            self.offset += 1;
+            self.skip_name();
+        }
+        kind
+    }
+
+    fn or_label(&mut self, kind: Kind) -> Kind {
+        match self.rest() {
+            [b':', ..] => self.take(1, Kind::Label),
+            _ => kind,
+        }
+    }
+
+    fn word(&mut self) -> Kind {
+        let start = self.offset;
+        self.offset += 1;
+        self.skip_name_bytes();
+        self.offset = self.offset.max(start + 1);
+        let word = &self.text[start..self.offset];
+        match word {
+            b"c" if self.rest().starts_with(b"\"") && self.skip_string() => return Kind::String,
+            b"..." => return self.or_label(Kind::Ellipsis),
+            b"i" | [b'l', b'l', b'v', b'm', b'.', ..] => self.skip_name(),
+            [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..] | [b'u' | b's', b'0', b'x', ..] => {
+                if matches!(word, [.., b'e' | b'E']) && self.rest().starts_with(b"+") {
+                    self.offset += 1;
+                    self.skip_while(|byte| byte.is_ascii_digit());
+                }
+                return self.or_label(Kind::Number);
+            }
+            [b'$', ..] => return self.or_label(Kind::Comdat),
+            _ => {}
+        }
+        self.or_label(Kind::Word)
+    }
+
+    fn comment(&mut self) -> Kind {
+        let line = &self.rest()[..memchr(b'\n', self.rest()).unwrap_or(self.rest().len())];
+        self.take(line.strip_suffix(b"\r").unwrap_or(line).len(), Kind::Comment)
+    }
+
+    fn opening(&mut self, bracket: Bracket) -> Kind {
+        let Some(hole) = self.hole() else {
+            return self.take(1, Kind::Open(bracket));
+        };
+        // FileCheck reads `{{{.*}}}` as the regex `{.*` and a brace: a struct of anything.
+        if self.rest().starts_with(b"{{{") && self.text.get(hole.span.end) == Some(&b'}') {
+            return self.take(1, Kind::Open(bracket));
+        }
+        let kind = escaped_bracket(&self.text[hole.span]).unwrap_or(Kind::Hole);
+        self.take(hole.span.len(), kind)
+    }
+
+    /// The tokens that a regular expression spells differently.
+    fn regex_token(&mut self) -> Option<Kind> {
+        // The shell may have doubled the backslash.
+        let escapes = self.rest().iter().take(2).take_while(|&&byte| byte == b'\\').count();
+        Some(match (escapes, &self.rest()[escapes..]) {
+            (0, [b'.', b'*' | b'+', ..]) => self.take(2, Kind::Hole),
+            (0, [b'[', b'*', b']', ..]) => self.take(3, Kind::Star),
+            (0, [b'*' | b'"', ..]) => self.take(1, Kind::Other),
+            (1.., [b'*', ..]) => self.take(escapes + 1, Kind::Star),
+            (1.., [byte, ..]) => self.take(escapes + 1, bracket(*byte).unwrap_or(Kind::Other)),
+            _ => return None,
+        })
+    }
+
+    fn kind(&mut self) -> Kind {
+        if self.mode == Mode::Regex
+            && let Some(kind) = self.regex_token()
+        {
+            return kind;
+        }
+        match self.rest() {
+            [b' ' | b'\t' | b'\r' | b'\n', ..] => {
+                self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n'));
+                Kind::Space
+            }
+            [b'%', ..] => self.sigil(Kind::Local),
+            [b'@', ..] => self.sigil(Kind::Global),
+            [b'!', ..] => self.sigil(Kind::Metadata),
+            [b'#', ..] => self.sigil(Kind::Hash),
+            [b'$', b'"', ..] => self.sigil(Kind::Comdat),
+            [b',', ..] => self.take(1, Kind::Comma),
+            [b'=', ..] => self.take(1, Kind::Equals),
+            [b'*', ..] => self.take(1, Kind::Star),
+            [b'[', ..] => self.opening(Bracket::Square),
+            [b'{', ..] => self.opening(Bracket::Curly),
+            [b';', ..] if self.mode == Mode::Ir => self.comment(),
+            [b'/', b'*', rest @ ..] if self.mode == Mode::Ir => {
+                let length = memchr::memmem::find(rest, b"*/").map_or(rest.len(), |end| end + 2);
+                self.take(length + 2, Kind::Comment)
+            }
+            [b'"', ..] => match self.skip_string() {
+                true => self.or_label(Kind::String),
+                false => self.take(1, Kind::Other),
+            },
+            [b'+', b'0'..=b'9', ..] => self.word(),
+            [byte, ..] if is_name_byte(*byte) => self.word(),
+            [0xEF, 0xBB, 0xBF, ..] => self.take(3, Kind::Space),
+            rest => self.take(1, bracket(rest[0]).unwrap_or(Kind::Other)),
+        }
+    }
+}
+
+fn bracket(byte: u8) -> Option<Kind> {
+    Some(match byte {
+        b'(' => Kind::Open(Bracket::Round),
+        b')' => Kind::Close(Bracket::Round),
+        b'[' => Kind::Open(Bracket::Square),
+        b']' => Kind::Close(Bracket::Square),
+        b'{' => Kind::Open(Bracket::Curly),
+        b'}' => Kind::Close(Bracket::Curly),
+        b'<' => Kind::Open(Bracket::Angle),
+        b'>' => Kind::Close(Bracket::Angle),
+        _ => return None,
+    })
+}
+
+/// Patterns write `{{\[}}` or `{{[[]}}` where a plain bracket would start a hole.
+fn escaped_bracket(hole: &[u8]) -> Option<Kind> {
+    match hole {
+        [b'{', b'{', b'\\', byte, b'}', b'}'] | [b'{', b'{', b'[', byte, b']', b'}', b'}'] => {
+            bracket(*byte)
+        }
+        _ => None,
+    }
+}
+
+impl Iterator for Lexer<'_> {
+    type Item = Token;
+
+    #[inline]
+    fn next(&mut self) -> Option<Token> {
+        let start = self.offset;
+        (start < self.text.len()).then(|| {
+            let kind = self.kind();
+            Token { kind, start: start as u32, end: self.offset as u32 }
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn split(text: &str, mode: Mode) -> String {
+        let tokens = Lexer::new(text.as_bytes(), Span::new(0, text.len()), mode);
+        let parts: Vec<_> = tokens
+            .filter(|token| token.kind != Kind::Space)
+            .map(|token| &text[token.span().start..token.span().end])
+            .collect();
+        parts.join("|")
+    }
+
+    #[test]
+    fn strings_and_comments_are_single_tokens() {
+        let text = "x: @\"a b\" = c\"i8*;\" -1.0e+3 {{i8*}} ; i8*\r\n";
+        assert_eq!(split(text, Mode::Ir), "x:|@\"a b\"|=|c\"i8*;\"|-1.0e+3|{|{|i8|*|}|}|; i8*");
+    }
+
+    #[test]
+    fn holes_join_names_but_not_types() {
+        let text = "%s.{{.*}}* i[[#N]] define{{.*}} %a{{.*}}i8* [[T]]*";
+        let expected = "%s.{{.*}}|*|i[[#N]]|define|{{.*}}|%a{{.*}}|i8|*|[[T]]|*";
+        assert_eq!(split(text, Mode::Pattern), expected);
+    }
+
+    #[test]
+    fn a_regex_escapes_its_stars() {
+        assert_eq!(split(r"load.*i8\* x*", Mode::Regex), r"load|.*|i8|\*|x|*");
+    }
+}

@@ -1,0 +1,27 @@
+//! The one lexer, and the structure that can be read off its tokens without a valid module.
+
+mod edits;
+mod holes;
+mod lexer;
+mod lines;
+mod span;
+mod statements;
+mod tokens;
+mod types;
+mod values;
+
+pub use edits::Edits;
+pub use lexer::{Bracket, Kind, Lexer, Mode, Token};
+pub use span::Span;
+pub use tokens::Tokens;
+
+pub(crate) use edits::Change;
+pub(crate) use holes::{Hole, holes};
+pub(crate) use lexer::is_name_byte;
+pub(crate) use lines::{contains, indentation, line_around, line_ending, lines, number};
+pub(crate) use statements::{Statement, Statements};
+pub(crate) use types::is_type_keyword;
+pub(crate) use values::is_constant_opcode;
+
+/// Brackets nested deeper than this are refused, so that code may recurse on nesting.
+pub const NESTING_LIMIT: usize = 256;

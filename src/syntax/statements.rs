@@ -1,0 +1,171 @@
+//! Cuts IR into statements without lexing it, so that a pass lexes only those it needs.
+
+use super::{NESTING_LIMIT, Span};
+use memchr::{memchr, memmem};
+
+/// A line of IR without its comment, or several lines while a bracket or string is open.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Statement {
+    pub span: Span,
+    /// Whether it starts inside a function's braces.
+    pub in_body: bool,
+}
+
+/// The statements of one module.
+#[derive(Debug, Default)]
+pub(crate) struct Statements {
+    pub list: Vec<Statement>,
+    /// Each definition, from the statement with its `define` to the one with its closing brace.
+    pub functions: Vec<Span>,
+    /// Where brackets first nest deeper than the limit.
+    pub too_deep: Option<usize>,
+}
+
+const MATTERS: [bool; 256] = {
+    let mut table = [false; 256];
+    let bytes = b"\n;\"/()[]{}<>";
+    let mut index = 0;
+    while index < bytes.len() {
+        table[bytes[index] as usize] = true;
+        index += 1;
+    }
+    table
+};
+
+/// Where in a function definition the scan is.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    Outside,
+    Header(usize),
+    Body(usize),
+}
+
+impl Statements {
+    pub fn new(text: &[u8], region: Span) -> Self {
+        let text = &text[..region.end];
+        let mut statements = Self::default();
+        let mut place = Place::Outside;
+        let mut offset = region.start;
+        while let Some(start) = next_code(text, offset) {
+            if starts_definition(&text[start..]) {
+                place = Place::Header(start);
+            }
+            let in_body = matches!(place, Place::Body(_));
+            let end = statements.scan(text, start, &mut place);
+            let span = Span::new(start, end).trimmed(text);
+            statements.list.push(Statement { span, in_body });
+            offset = end;
+        }
+        statements
+    }
+
+    /// Returns the end of the statement that starts at `offset`.
+    fn scan(&mut self, text: &[u8], mut offset: usize, place: &mut Place) -> usize {
+        let mut depth = 0usize;
+        while let Some(found) = text[offset..].iter().position(|&byte| MATTERS[byte as usize]) {
+            offset += found + 1;
+            match (text[offset - 1], *place) {
+                (b'\n' | b';', _) => {
+                    let continues = depth > 0
+                        || text[offset - 1..].starts_with(
+                            b"
+*",
+                        );
+                    let next = continues.then(|| next_code(text, offset - 1)).flatten();
+                    // A definition ends whatever an invalid statement left open.
+                    match next.filter(|&next| !starts_definition(&text[next..])) {
+                        Some(next) => offset = next,
+                        None => return offset - 1,
+                    }
+                }
+                (b'"', _) => offset += memchr(b'"', &text[offset..]).map_or(0, |end| end + 1),
+                (b'/', _) if text[offset..].starts_with(b"*") => {
+                    offset = memmem::find(&text[offset..], b"*/")
+                        .map_or(text.len(), |end| offset + end + 2);
+                }
+                (b'/', _) => {}
+                (b'{', Place::Header(start))
+                    if depth == 0 && opens_body(&text[start..offset - 1]) =>
+                {
+                    *place = Place::Body(start);
+                }
+                (b'}', Place::Body(start)) if depth == 0 => {
+                    self.functions.push(Span::new(start, offset));
+                    *place = Place::Outside;
+                    return offset;
+                }
+                (b'(' | b'[' | b'{' | b'<', _) => {
+                    depth += 1;
+                    if depth > NESTING_LIMIT {
+                        self.too_deep.get_or_insert(offset - 1);
+                    }
+                }
+                _ => depth = depth.saturating_sub(1),
+            }
+        }
+        text.len()
+    }
+}
+
+/// The first byte from `offset` on that is neither white space nor in a comment.
+fn next_code(text: &[u8], mut offset: usize) -> Option<usize> {
+    loop {
+        match &text[offset..] {
+            [b' ' | b'\t' | b'\r' | b'\n', ..] => offset += 1,
+            [b';', rest @ ..] => offset += memchr(b'\n', rest)? + 2,
+            [0xEF, 0xBB, 0xBF, ..] => offset += 3,
+            [] => return None,
+            _ => return Some(offset),
+        }
+    }
+}
+
+fn starts_definition(text: &[u8]) -> bool {
+    matches!(
+        text.strip_prefix(b"define"),
+        Some([b' ' | b'\t' | b'\r' | b'\n' | b'{' | b'<' | b'[' | b'%', ..])
+    )
+}
+
+/// Whether a brace after `header` opens the body, and not a struct type, a struct or metadata.
+fn opens_body(header: &[u8]) -> bool {
+    let Some(name) = memchr(b'@', header) else {
+        return false;
+    };
+    let header = header[name..].trim_ascii_end();
+    let mut words = header.rsplit(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
+    let takes_constant =
+        |word: Option<&[u8]>| matches!(word, Some(b"prefix" | b"prologue" | b"personality"));
+    let (last, before) = (words.next(), words.next());
+    let after_type = takes_constant(before) && last.is_some_and(|word| word.starts_with(b"%"));
+    let after_struct_type = header.ends_with(b"}")
+        && memchr::memrchr(b'{', header).is_some_and(|open| {
+            takes_constant(header[..open].trim_ascii_end().rsplit(u8::is_ascii_whitespace).next())
+        });
+    !(header.ends_with(b"!") || takes_constant(last) || after_type || after_struct_type)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn brackets_and_strings_join_lines() {
+        let text: &[u8] = b"; a (\n@g = global { i8, ; }\n i8 } c\"x\n;\" ; b\ndefine { i8 } @f() prefix { i8 } { i8 1 }\n{\n  ret void\n}\n";
+        let statements = Statements::new(text, Span::new(0, text.len()));
+        let found: Vec<_> = statements
+            .list
+            .iter()
+            .map(|statement| (str::from_utf8(&text[statement.span]).unwrap(), statement.in_body))
+            .collect();
+        let expected = [
+            ("@g = global { i8, ; }\n i8 } c\"x\n;\"", false),
+            ("define { i8 } @f() prefix { i8 } { i8 1 }", false),
+            ("{", false),
+            ("ret void", true),
+            ("}", true),
+        ];
+        assert_eq!(found, expected);
+        assert!(text[statements.functions[0]].ends_with(b"void\n}"));
+    }
+}

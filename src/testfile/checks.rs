@@ -1,0 +1,226 @@
+//! A file's check streams and directives, and how much IR each may hold.
+
+use super::{Directive, FileKind, Output, Pipeline, Settings, Stream, Suffix, directives, streams};
+use crate::syntax::{Kind, Lexer, Mode, contains, is_type_keyword, line_around};
+use rustc_hash::FxHashMap;
+
+/// How much of a text is IR.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Reading {
+    /// None of it, or it is frozen.
+    Foreign,
+    /// IR may be quoted among other things, so only what cannot be anything else counts.
+    Mixed,
+    /// All of it.
+    Ir,
+}
+
+#[derive(Debug)]
+pub(crate) struct Prefix {
+    pub name: Vec<u8>,
+    pub reading: Reading,
+    /// Whether a RUN line names it.
+    pub is_run: bool,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Checks {
+    pub streams: Vec<Stream>,
+    pub prefixes: Vec<Prefix>,
+    /// In file order. Left empty when no stream can hold IR, which spares most of a test tree.
+    pub directives: Vec<Directive>,
+}
+
+impl Checks {
+    pub fn new(text: &[u8], kind: FileKind, pipelines: &[Pipeline], settings: &Settings) -> Self {
+        let mut checks = Self { streams: streams::find(pipelines, settings), ..Self::default() };
+        let mut ids = checks.name_prefixes(pipelines);
+        if checks.streams.is_empty()
+            || checks.streams.iter().any(|stream| stream.output != Output::Other)
+        {
+            let takes_all = settings.stand_in && pipelines.is_empty();
+            checks.find_directives(text, kind, &mut ids, takes_all);
+            checks.classify(text, settings);
+        }
+        checks
+    }
+
+    /// The directives of a stream, in order, each with its index in [`Self::directives`].
+    pub fn of<'a>(&'a self, stream: &'a Stream) -> impl Iterator<Item = (usize, &'a Directive)> {
+        self.directives
+            .iter()
+            .enumerate()
+            .filter(|(_, directive)| stream.prefixes.contains(&directive.prefix))
+    }
+
+    pub fn reading(&self, directive: &Directive) -> Reading {
+        self.prefixes[directive.prefix].reading
+    }
+
+    fn name_prefixes(&mut self, pipelines: &[Pipeline]) -> FxHashMap<Vec<u8>, usize> {
+        let mut ids = FxHashMap::default();
+        for stream in &mut self.streams {
+            let Some((line, stage)) = stream.checker else { continue };
+            let command = &pipelines[line].commands[stage];
+            let lists = command.values("check-prefix").chain(command.values("check-prefixes"));
+            let mut names: Vec<&[u8]> =
+                lists.flat_map(|(_, list)| list.split(|&byte| byte == b',')).collect();
+            if names.is_empty() && !command.is_grep() {
+                names.push(b"CHECK");
+            }
+            stream.prefixes =
+                names.iter().map(|name| intern(&mut self.prefixes, &mut ids, name, true)).collect();
+            stream.prefixes.sort_unstable();
+        }
+        ids
+    }
+
+    /// Finds the streams' directives, and those that no RUN line we can read names:
+    /// they are disabled, or a substitution or another file runs them.
+    fn find_directives(
+        &mut self,
+        text: &[u8],
+        kind: FileKind,
+        ids: &mut FxHashMap<Vec<u8>, usize>,
+        takes_all: bool,
+    ) {
+        let named = self.prefixes.len();
+        let mut proven = vec![true; named];
+        self.directives = directives::find(text, |directive| {
+            let name = &text[directive.name];
+            let in_comment = || directive.leader(text).is_some();
+            if let Some(&id) = ids.get(name).filter(|&&id| id < named) {
+                // A block's label may be spelled like a prefix.
+                let line_before =
+                    || &text[line_around(text, directive.name.start).start..directive.name.start];
+                return (kind != FileKind::Ir || in_comment() || line_before().contains(&b';'))
+                    .then_some(id);
+            }
+            let shouts = name[0].is_ascii_uppercase() && !name.iter().any(u8::is_ascii_lowercase);
+            if !(shouts || takes_all) || !in_comment() {
+                return None;
+            }
+            let id = intern(&mut self.prefixes, ids, name, false);
+            proven.resize(self.prefixes.len(), false);
+            // Prose has its `NOTE:` and `TODO:`, but never a `NOTE-NEXT:`.
+            proven[id] |=
+                takes_all || directive.suffix != Suffix::Plain || name.starts_with(b"CHECK");
+            Some(id)
+        });
+        self.directives.retain(|directive| proven[directive.prefix]);
+        let output = if takes_all { Output::Ir } else { Output::Unknown };
+        let unnamed = (named..self.prefixes.len()).filter(|&id| proven[id]);
+        self.streams.extend(unnamed.map(|id| Stream {
+            checker: None,
+            producer: None,
+            output,
+            prefixes: vec![id],
+        }));
+    }
+
+    fn classify(&mut self, text: &[u8], settings: &Settings) {
+        let mut shows_ir = vec![false; self.prefixes.len()];
+        if self.streams.iter().any(|stream| stream.output == Output::Unknown) {
+            for directive in &self.directives {
+                shows_ir[directive.prefix] =
+                    shows_ir[directive.prefix] || is_line_of_ir(text, directive);
+            }
+        }
+        for stream in &mut self.streams {
+            if stream.output == Output::Unknown && stream.prefixes.iter().any(|&id| shows_ir[id]) {
+                stream.output = Output::Ir;
+            }
+            for &id in &stream.prefixes {
+                self.prefixes[id].reading = self.prefixes[id].reading.max(stream.reading());
+            }
+        }
+        for prefix in &mut self.prefixes {
+            if settings.frozen_prefixes.iter().any(|frozen| frozen.as_bytes() == prefix.name) {
+                prefix.reading = Reading::Foreign;
+            }
+        }
+    }
+}
+
+impl Stream {
+    pub fn reading(&self) -> Reading {
+        match self.output {
+            Output::Ir => Reading::Ir,
+            Output::Other => Reading::Foreign,
+            _ => Reading::Mixed,
+        }
+    }
+}
+
+fn intern(
+    prefixes: &mut Vec<Prefix>,
+    ids: &mut FxHashMap<Vec<u8>, usize>,
+    name: &[u8],
+    is_run: bool,
+) -> usize {
+    ids.get(name).copied().unwrap_or_else(|| {
+        prefixes.push(Prefix { name: name.to_vec(), reading: Reading::Foreign, is_run });
+        ids.insert(name.to_vec(), prefixes.len() - 1);
+        prefixes.len() - 1
+    })
+}
+
+/// Whether a pattern has a keyword of IR followed by a type, which no other language has.
+fn is_line_of_ir(text: &[u8], directive: &Directive) -> bool {
+    const KEYWORDS: [&[u8]; 12] = [
+        b"define",
+        b"declare",
+        b"load",
+        b"store",
+        b"call",
+        b"alloca",
+        b"bitcast",
+        b"ret",
+        b"phi",
+        b"global",
+        b"constant",
+        b"ptrtoint",
+    ];
+    let pattern = &text[directive.pattern];
+    let mut after_keyword = false;
+    contains(pattern, "getelementptr ") && !contains(pattern, "llvm.getelementptr")
+        || Lexer::new(text, directive.pattern, Mode::Pattern).any(|token| {
+            let word = &text[token.span()];
+            let typed = after_keyword && is_type_keyword(word);
+            if token.kind == Kind::Word {
+                after_keyword = KEYWORDS.contains(&word);
+            }
+            typed
+        })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::testfile::pipelines;
+
+    fn readings(text: &str) -> Vec<(String, Reading)> {
+        let text = text.as_bytes();
+        let checks = Checks::new(text, FileKind::Ir, &pipelines(text), &Settings::default());
+        let show = |directive: &Directive| {
+            (String::from_utf8_lossy(&text[directive.pattern]).into(), checks.reading(directive))
+        };
+        checks.directives.iter().map(show).collect()
+    }
+
+    #[test]
+    fn the_tool_before_filecheck_decides() {
+        let text = "; RUN: opt -S %s -o %t\n; RUN: FileCheck %s < %t\n; RUN: llc %s | sort | FileCheck -check-prefix ASM %s\n\
+                    ; CHECK-NEXT: a\nret void ; ASM: b\n; COM: CHECK: c\n; NOTE: d\nASM:\n";
+        assert_eq!(readings(text), [("a".into(), Reading::Ir), ("b".into(), Reading::Foreign)]);
+    }
+
+    #[test]
+    fn content_decides_for_an_unknown_tool() {
+        let text = "; RUN: a | FileCheck %s\n; RUN: b | FileCheck --check-prefixes=C %s\n; CHECK: load i8\n; C: float* v\n";
+        assert_eq!(
+            readings(text),
+            [("load i8".into(), Reading::Ir), ("float* v".into(), Reading::Mixed)]
+        );
+    }
+}

@@ -1,0 +1,111 @@
+//! FileCheck directives, found as FileCheck finds them.
+
+use crate::syntax::{Edits, Span, line_around};
+use memchr::memchr;
+
+/// How a directive's pattern must match.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Suffix {
+    Plain,
+    Next,
+    Same,
+    Empty,
+    Not,
+    Dag,
+    Label,
+    Count,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Directive {
+    /// The prefix as written.
+    pub name: Span,
+    /// Index into [`super::Checks::prefixes`].
+    pub prefix: usize,
+    pub suffix: Suffix,
+    /// The suffix as written, such as `-NEXT`.
+    pub suffix_span: Span,
+    /// Whether `{LITERAL}` turns holes off.
+    pub literal: bool,
+    pub pattern: Span,
+}
+
+impl Directive {
+    /// Reads what stands before the colon at `colon`, with `prefix` and `pattern` still unset.
+    fn before(text: &[u8], colon: usize) -> Option<Self> {
+        let head = text[..colon].strip_suffix(b"{LITERAL}");
+        let end = head.map_or(colon, <[u8]>::len);
+        let in_prefix = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+        let start = end - text[..end].iter().rev().take_while(in_prefix).count();
+        let word = &text[start..end];
+        let dash = |word: &[u8]| word.iter().rposition(|&byte| byte == b'-');
+        let (length, suffix) = match dash(word).map(|dash| (dash, &word[dash + 1..])) {
+            Some((dash, b"NEXT")) => (dash, Suffix::Next),
+            Some((dash, b"SAME")) => (dash, Suffix::Same),
+            Some((dash, b"EMPTY")) => (dash, Suffix::Empty),
+            Some((dash, b"NOT")) => (dash, Suffix::Not),
+            Some((dash, b"DAG")) => (dash, Suffix::Dag),
+            Some((dash, b"LABEL")) => (dash, Suffix::Label),
+            Some((dash, [b'0'..=b'9', ..])) if word[..dash].ends_with(b"-COUNT") => {
+                (dash - 6, Suffix::Count)
+            }
+            _ => (word.len(), Suffix::Plain),
+        };
+        (length > 0).then(|| Self {
+            name: Span::new(start, start + length),
+            prefix: 0,
+            suffix,
+            suffix_span: Span::new(start + length, end),
+            literal: head.is_some(),
+            pattern: Span::at(colon + 1),
+        })
+    }
+
+    /// Where the comment leader just before the directive starts, if there is one.
+    pub fn leader(&self, text: &[u8]) -> Option<usize> {
+        let blanks =
+            text[..self.name.start].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t'));
+        let end = self.name.start - blanks.count();
+        let marks = text[..end]
+            .iter()
+            .rev()
+            .take_while(|byte| matches!(byte, b';' | b'/' | b'#' | b'!'))
+            .count();
+        (marks > 0).then_some(end - marks)
+    }
+
+    /// Deletes the directive, and its comment and line if they hold nothing else.
+    pub fn remove(&self, text: &[u8], edits: &mut Edits) {
+        let start = self.leader(text).unwrap_or(self.name.start);
+        edits.delete_statement(text, Span::new(start, self.pattern.end));
+    }
+
+    /// Whether it must match on the line of the directive before it, or on the next.
+    pub fn is_anchored(&self) -> bool {
+        matches!(self.suffix, Suffix::Next | Suffix::Same | Suffix::Empty)
+    }
+}
+
+/// The first directive of each line that `accept` gives a prefix for.
+pub(super) fn find(
+    text: &[u8],
+    mut accept: impl FnMut(&Directive) -> Option<usize>,
+) -> Vec<Directive> {
+    let mut directives = Vec::new();
+    let mut offset = 0;
+    while let Some(found) = memchr(b':', &text[offset..]) {
+        offset += found + 1;
+        let Some(directive) = Directive::before(text, offset - 1) else { continue };
+        let is_comment =
+            directive.suffix == Suffix::Plain && matches!(&text[directive.name], b"COM" | b"RUN");
+        let prefix = if is_comment { None } else { accept(&directive) };
+        if is_comment || prefix.is_some() {
+            let end = line_around(text, offset).end;
+            let pattern = Span::new(offset, end).trimmed(text);
+            let pattern = if pattern.is_empty() { Span::at(offset) } else { pattern };
+            directives.extend(prefix.map(|prefix| Directive { prefix, pattern, ..directive }));
+            offset = end;
+        }
+    }
+    directives
+}

@@ -1,0 +1,21 @@
+//! Cuts a test file into regions: modules, MIR bodies, RUN lines and check streams.
+//! What is in none of them is source or prose, which nothing edits.
+
+mod checks;
+mod directives;
+mod regions;
+mod run_lines;
+mod settings;
+mod shell;
+mod streams;
+mod tools;
+
+pub use settings::{FileKind, Scope, Settings, ToolRole};
+
+pub(crate) use checks::{Checks, Reading};
+pub(crate) use directives::{Directive, Suffix};
+pub(crate) use regions::{ModuleRegion, Regions};
+pub(crate) use run_lines::pipelines;
+pub(crate) use shell::{Command, Pipeline, Role, Word};
+pub(crate) use streams::Stream;
+pub(crate) use tools::Output;

@@ -1,0 +1,79 @@
+//! What the user can tell us about a tree's tests.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
+
+/// What a file's ending says about its content.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum FileKind {
+    /// IR text.
+    Ir,
+    /// Machine IR: YAML documents, of which the first may hold a module.
+    Mir,
+    /// Source in a known language, of which only checks and RUN lines may change.
+    Source,
+    /// Any other ending: a module if it reads as one, and source otherwise.
+    Other,
+}
+
+/// Which parts of a test may change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Scope {
+    /// Modules, checks and RUN lines.
+    #[default]
+    All,
+    /// Checks and RUN lines, for teams whose tools upgrade the input while reading it.
+    Checks,
+    /// Modules and MIR bodies.
+    Ir,
+}
+
+/// What a program in a RUN line is, or what it prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum ToolRole {
+    /// Takes the flags of `opt`.
+    Opt,
+    /// Takes the flags of `llc`.
+    Llc,
+    /// Takes the flags of `clang`.
+    Clang,
+    /// Takes the flags of `FileCheck`.
+    Filecheck,
+    /// Prints IR.
+    Ir,
+    /// Prints machine IR.
+    Mir,
+    /// Prints an analysis, which may quote IR.
+    Analysis,
+    /// Prints errors or remarks, which may quote IR.
+    Diagnostics,
+    /// Prints assembly.
+    Assembly,
+    /// Prints something else that holds no IR.
+    Other,
+}
+
+/// How to read a test, and how much of it may change.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Settings {
+    /// Also rewrite files that show no sign of needing it.
+    pub force: bool,
+    /// Which parts of a test may change.
+    pub scope: Scope,
+    /// The team's own programs and lit substitutions, as RUN lines spell them.
+    pub tools: BTreeMap<String, ToolRole>,
+    /// Check prefixes whose lines never change.
+    pub frozen_prefixes: Vec<String>,
+    /// Choose files and checks as `opaquify.php` does.
+    #[serde(skip_deserializing)]
+    #[schemars(skip)]
+    pub stand_in: bool,
+}

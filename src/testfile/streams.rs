@@ -1,0 +1,65 @@
+//! One stream for each FileCheck or grep in the RUN lines, with the program whose output it reads.
+
+use super::{Command, Output, Pipeline, Role, Settings, ToolRole};
+use rustc_hash::FxHashMap;
+
+/// A command's place: the index of its pipeline, and its index in that.
+pub(crate) type Place = (usize, usize);
+
+#[derive(Debug)]
+pub(crate) struct Stream {
+    /// The FileCheck or grep; none for checks that no RUN line names.
+    pub checker: Option<Place>,
+    /// The command that prints what it reads, past any filters and files.
+    pub producer: Option<Place>,
+    pub output: Output,
+    /// Indices into [`super::Checks::prefixes`]; empty for a grep.
+    pub prefixes: Vec<usize>,
+}
+
+/// The streams of `pipelines`, still without prefixes.
+pub(super) fn find(pipelines: &[Pipeline], settings: &Settings) -> Vec<Stream> {
+    let mut streams = Vec::new();
+    let mut writers: FxHashMap<&[u8], Option<Place>> = FxHashMap::default();
+    for (line, pipeline) in pipelines.iter().enumerate() {
+        let mut producer = None;
+        for (stage, command) in pipeline.commands.iter().enumerate() {
+            let is_filecheck = command.role(settings) == Some(ToolRole::Filecheck);
+            if !is_filecheck && !command.is_filter() {
+                producer = Some((line, stage));
+            } else if stage == 0 || command.has_flag(|name| name == b"input-file") {
+                producer =
+                    files_read(command).find_map(|file| writers.get(file).copied().flatten());
+            }
+            if is_filecheck || command.is_grep() {
+                let output = producer.map_or(Output::Unknown, |(line, stage): Place| {
+                    pipelines[line].commands[stage].output(settings)
+                });
+                streams.push(Stream {
+                    checker: Some((line, stage)),
+                    producer,
+                    output,
+                    prefixes: Vec::new(),
+                });
+            }
+            writers.extend(files_written(command).map(|file| (file, producer)));
+        }
+    }
+    streams
+}
+
+fn files_read(command: &Command) -> impl Iterator<Item = &[u8]> {
+    let words =
+        command.words.iter().filter(|word| matches!(word.role, Role::Argument | Role::Input));
+    command.values("input-file").map(|(_, file)| file).chain(words.map(|word| &word.value[..]))
+}
+
+fn files_written(command: &Command) -> impl Iterator<Item = &[u8]> {
+    let redirected =
+        [Role::Output, Role::Errors].into_iter().filter_map(|role| command.redirection(role));
+    command
+        .values("o")
+        .map(|(_, file)| file)
+        .chain(redirected)
+        .filter(|file| !matches!(*file, b"-" | b"/dev/null"))
+}

@@ -1,0 +1,106 @@
+//! What the programs in RUN lines are, and what they print.
+
+use super::{Command, Role, Settings, ToolRole};
+
+/// What reaches a FileCheck or a grep.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Output {
+    Ir,
+    Mir,
+    Analysis,
+    Diagnostics,
+    /// Assembly, or anything else without IR in it.
+    Other,
+    /// The program is not one that we know, so the patterns must tell.
+    Unknown,
+}
+
+impl Command {
+    /// The program's name without its folder or the `%` of a substitution.
+    pub fn name(&self) -> &[u8] {
+        let name = self.program().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+        name.strip_prefix(b"%").unwrap_or(name)
+    }
+
+    /// What the program is, by the user's table or else by its name.
+    pub fn role(&self, settings: &Settings) -> Option<ToolRole> {
+        let listed = |name| settings.tools.get(str::from_utf8(name).ok()?).copied();
+        let name = self.name();
+        listed(self.program()).or_else(|| listed(name)).or_else(|| {
+            Some(match name {
+                b"opt" => ToolRole::Opt,
+                b"llc" | b"llc_dwarf" => ToolRole::Llc,
+                b"llvm-dis" | b"llvm-link" | b"llvm-extract" | b"llvm-reduce" => ToolRole::Ir,
+                b"llvm-as" | b"llvm-diff" | b"verify-uselistorder" => ToolRole::Diagnostics,
+                b"lli" | b"llvm-mc" | b"llvm-nm" | b"llvm-objdump" | b"llvm-readobj"
+                | b"llvm-readelf" | b"llvm-dwarfdump" | b"llvm-bcanalyzer" | b"llvm-symbolizer"
+                | b"llvm-profdata" | b"llvm-cov" | b"llvm-pdbutil" | b"obj2yaml" | b"spirv-dis" => {
+                    ToolRole::Other
+                }
+                _ if name.starts_with(b"clang") => ToolRole::Clang,
+                _ if name
+                    .get(..9)
+                    .is_some_and(|start| start.eq_ignore_ascii_case(b"filecheck")) =>
+                {
+                    ToolRole::Filecheck
+                }
+                _ => return None,
+            })
+        })
+    }
+
+    /// Whether it passes its input on, perhaps in part.
+    pub fn is_filter(&self) -> bool {
+        matches!(
+            self.name(),
+            b"cat"
+                | b"sed"
+                | b"sort"
+                | b"tee"
+                | b"tr"
+                | b"head"
+                | b"tail"
+                | b"uniq"
+                | b"awk"
+                | b"cut"
+        ) || self.is_grep()
+    }
+
+    pub fn is_grep(&self) -> bool {
+        matches!(self.name(), b"grep" | b"egrep" | b"fgrep")
+    }
+
+    /// What it prints.
+    pub fn output(&self, settings: &Settings) -> Output {
+        let Some(role) = self.role(settings) else {
+            return Output::Unknown;
+        };
+        let has =
+            |names: &[&str]| self.has_flag(|flag| names.iter().any(|name| flag == name.as_bytes()));
+        let errors = self
+            .redirection(Role::Merge)
+            .or(self.redirection(Role::Errors))
+            .is_some_and(|file| file != b"/dev/null");
+        let dumps_ir = errors
+            && self.has_flag(|flag| {
+                flag.starts_with(b"print-before") || flag.starts_with(b"print-after")
+            });
+        match role {
+            _ if self.is_negated() => Output::Diagnostics,
+            ToolRole::Opt if dumps_ir || (has(&["S"]) && !has(&["disable-output", "analyze"])) => {
+                Output::Ir
+            }
+            ToolRole::Opt | ToolRole::Analysis => Output::Analysis,
+            ToolRole::Llc if has(&["stop-after", "stop-before", "run-pass"]) => Output::Mir,
+            ToolRole::Llc if errors || has(&["pass-remarks-output"]) => Output::Analysis,
+            ToolRole::Clang if has(&["emit-llvm"]) || dumps_ir => Output::Ir,
+            ToolRole::Clang if errors && !has(&["###", "ast-dump", "fsyntax-only"]) => {
+                Output::Unknown
+            }
+            ToolRole::Ir => Output::Ir,
+            ToolRole::Mir => Output::Mir,
+            ToolRole::Diagnostics => Output::Diagnostics,
+            _ => Output::Other,
+        }
+    }
+}

@@ -1,7 +1,11 @@
 //! Migrates a repository's LLVM IR tests in place, with their RUN and CHECK lines.
 
+pub mod cli;
 pub mod document;
+mod engine;
 pub mod ir;
 pub mod passes;
+pub mod pipeline;
+mod report;
 pub mod syntax;
 mod testfile;

@@ -1,0 +1,260 @@
+//! The commands and their options. `--help`, completions and the reference all come from here.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use clap::builder::{PathBufValueParser, TypedValueParser};
+use clap::{Args, ColorChoice, Parser, Subcommand};
+
+use crate::engine::Shard;
+use crate::report::Format;
+
+/// Migrates a repository's LLVM IR tests in place, with their RUN and CHECK lines.
+#[derive(Debug, Parser)]
+#[command(
+    name = "irmigrate",
+    version,
+    after_help = "\
+Examples:
+  irmigrate diff --report review.html   See what would change, and what needs a person
+  irmigrate apply llvm/test             Migrate a folder to opaque pointers
+  irmigrate check --baseline known.json Fail on what is new since the baseline
+
+Exit codes:
+  0  Nothing needs a person
+  1  A file needs review or, for `check`, would change
+  2  Bad usage, or something could not be read or written"
+)]
+pub(super) struct Arguments {
+    #[command(subcommand)]
+    pub action: Action,
+    #[command(flatten)]
+    pub display: DisplayArguments,
+}
+
+#[derive(Debug, Subcommand)]
+pub(super) enum Action {
+    /// Rewrite files in place
+    #[command(after_help = "\
+Examples:
+  irmigrate apply --report review.html
+  irmigrate apply --keep-bitcasts --patch-dir undo test/CodeGen
+  irmigrate apply - --stdin-filename a.mir < old.mir > new.mir")]
+    Apply(RunArguments),
+
+    /// Print what `apply` would do, as one patch
+    #[command(after_help = "\
+Examples:
+  irmigrate diff > migration.patch
+  irmigrate diff --stat --report review.html
+  irmigrate diff --passes drop-casts --set drop-casts.keep-zero-geps=true a.ll")]
+    Diff {
+        /// Print each file's count of changed lines instead of the patch
+        #[arg(long)]
+        stat: bool,
+        #[command(flatten)]
+        run: RunArguments,
+    },
+
+    /// Say what would change and what needs review, and fail if anything does
+    #[command(after_help = "\
+Examples:
+  irmigrate check --report known.json
+  irmigrate check --baseline known.json --shard 2/4 --report shard-2.json")]
+    Check(RunArguments),
+
+    /// Stand in for opaquify.php: its flags, its endings and its choice of files
+    #[command(after_help = "\
+Exits with 0 unless an error occurred.
+
+Examples:
+  irmigrate opaquify clang/test
+  irmigrate opaquify -f --keep-bitcasts a.ll")]
+    Opaquify(OpaquifyArguments),
+
+    /// Show, convert or merge saved JSON reports
+    #[command(after_help = "\
+Examples:
+  irmigrate report
+  irmigrate report shard-*.json --report all.sarif --report all.md
+  irmigrate report run.json --patch-dir patches --report review.html")]
+    Report(ReportArguments),
+
+    /// List the recipes, passes and findings
+    List,
+
+    /// Describe a recipe, a pass or a finding, with an example
+    #[command(after_help = "\
+Examples:
+  irmigrate explain drop-casts
+  irmigrate explain phi-cast-dropped")]
+    Explain {
+        /// A name from `irmigrate list`
+        name: String,
+    },
+
+    /// Write the default configuration to irmigrate.toml in the current folder
+    Init,
+
+    /// Show or empty the cache
+    Cache {
+        /// What to do
+        action: CacheAction,
+        /// The cache's folder [default: .irmigrate in the root]
+        #[arg(long, value_name = "DIR")]
+        cache_dir: Option<PathBuf>,
+    },
+
+    /// Print a completion script for a shell
+    #[command(after_help = "\
+Examples:
+  irmigrate completions bash > ~/.local/share/bash-completion/completions/irmigrate")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+
+    /// Print the JSON Schema of irmigrate.toml, for editors
+    Schema,
+
+    /// Print the manual's reference page
+    #[command(hide = true)]
+    Reference,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+pub(super) enum CacheAction {
+    /// Say how much it holds
+    Stats,
+    /// Remove it
+    Clear,
+}
+
+#[derive(Debug, Args)]
+#[command(next_help_heading = "Display")]
+pub(super) struct DisplayArguments {
+    /// Print only errors and what was asked for, such as a patch
+    #[arg(short, long, global = true, conflicts_with = "verbose")]
+    pub quiet: bool,
+    /// Show every finding, notes too, and name every changed or skipped file
+    #[arg(short, long, global = true)]
+    pub verbose: bool,
+    /// When to use colour. `auto` means on a terminal, unless NO_COLOR is set
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    pub color: ColorChoice,
+}
+
+/// The options of `apply`, `diff` and `check`.
+#[derive(Debug, Default, Args)]
+pub(super) struct RunArguments {
+    /// Files and folders, or `-` for standard input
+    #[arg(value_name = "PATH", default_value = ".")]
+    pub paths: Vec<PathBuf>,
+    /// The name under which standard input is migrated and reported [default: stdin.ll]
+    #[arg(long, value_name = "FILE")]
+    pub stdin_filename: Option<PathBuf>,
+    /// Use this configuration instead of irmigrate.toml in the root
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Take only share K of N, from 1, by a hash of the path
+    #[arg(long, value_name = "K/N")]
+    pub shard: Option<Shard>,
+    /// The cache's folder [default: .irmigrate in the root]
+    #[arg(long, value_name = "DIR")]
+    pub cache_dir: Option<PathBuf>,
+    /// Neither read nor write the cache
+    #[arg(long)]
+    pub no_cache: bool,
+    /// How many threads to use [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+    #[command(flatten)]
+    pub migration: MigrationArguments,
+    #[command(flatten)]
+    pub output: OutputArguments,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Migration")]
+pub(super) struct MigrationArguments {
+    /// A built-in recipe, or a .toml recipe of your own [default: opaque-pointers]
+    #[arg(short, long, value_name = "NAME", group = "recipe")]
+    pub migration: Option<String>,
+    /// Upgrade to this release of LLVM
+    #[arg(long, value_name = "N", group = "recipe")]
+    pub to: Option<String>,
+    /// Run these passes instead of a recipe
+    #[arg(long, value_name = "A,B", value_delimiter = ',', group = "recipe")]
+    pub passes: Vec<String>,
+    /// Set an option of a pass, or a setting such as scope=checks. May repeat
+    #[arg(long, value_name = "PASS.OPTION=VALUE")]
+    pub set: Vec<String>,
+    /// Keep no-op casts and zero GEPs
+    #[arg(long)]
+    pub keep_bitcasts: bool,
+    /// Also rewrite tests that show no sign of needing it
+    #[arg(short, long)]
+    pub force: bool,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Results")]
+pub(super) struct OutputArguments {
+    /// Write a report: .json, .sarif, .html or .md. May repeat
+    #[arg(long = "report", value_name = "FILE", value_parser = report_file())]
+    pub reports: Vec<ReportFile>,
+    /// Write one patch per changed file, as DIR/PATH.patch
+    #[arg(long, value_name = "DIR")]
+    pub patch_dir: Option<PathBuf>,
+    /// Let the findings and unmigrated files of this saved JSON report pass
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct OpaquifyArguments {
+    /// Files and folders
+    #[arg(value_name = "PATH", required = true)]
+    pub paths: Vec<PathBuf>,
+    /// Also rewrite files that no flag pins to typed pointers
+    #[arg(short, long, overrides_with = "force")]
+    pub force: bool,
+    /// Keep no-op casts and zero GEPs
+    #[arg(long, overrides_with = "keep_bitcasts")]
+    pub keep_bitcasts: bool,
+    /// Write a report: .json, .sarif, .html or .md. May repeat
+    #[arg(long = "report", value_name = "FILE", value_parser = report_file())]
+    pub reports: Vec<ReportFile>,
+    /// How many threads to use [default: one per core]
+    #[arg(short, long, value_name = "N")]
+    pub jobs: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Args)]
+pub(super) struct ReportArguments {
+    /// Saved JSON reports [default: that of the last `apply` that changed a file]
+    #[arg(value_name = "JSON")]
+    pub saved: Vec<PathBuf>,
+    /// Write a report: .json, .sarif, .html or .md. May repeat
+    #[arg(long = "report", value_name = "FILE", value_parser = report_file())]
+    pub reports: Vec<ReportFile>,
+    /// Take the diffs of an HTML report from the patches that the run wrote here
+    #[arg(long, value_name = "DIR")]
+    pub patch_dir: Option<PathBuf>,
+    /// Mark the findings and unmigrated files of this saved JSON report as known
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct ReportFile {
+    pub path: PathBuf,
+    pub format: Format,
+}
+
+fn report_file() -> impl TypedValueParser<Value = ReportFile> {
+    PathBufValueParser::new().try_map(|path| match Format::of(&path) {
+        Some(format) => Ok(ReportFile { path, format }),
+        None => Err("a report's name ends in .json, .sarif, .html or .md"),
+    })
+}

@@ -1,0 +1,182 @@
+//! `list` and `explain`. An example's result is computed, so it cannot go stale.
+
+use std::fmt::Write;
+
+use bstr::ByteSlice;
+
+use crate::engine;
+use crate::passes::{Pass, Registry};
+use crate::pipeline::{
+    self, FileKind, FindingKind, Migration, Outcome, PassOptions, Recipe, Settings, Severity,
+    unknown,
+};
+
+/// Every kind of finding that a run can report, by code.
+pub(super) fn findings(registry: &Registry) -> Vec<&'static FindingKind> {
+    let mut kinds = registry.findings();
+    kinds.extend(pipeline::FINDINGS.iter().chain(engine::FINDINGS));
+    kinds.sort_by_key(|kind| kind.code);
+    kinds
+}
+
+pub(super) fn recipes(registry: &Registry) -> anyhow::Result<Vec<Recipe>> {
+    Ok(Recipe::built_in().map(|name| Recipe::load(registry, name)).collect::<Result<_, _>>()?)
+}
+
+pub(super) fn list(registry: &Registry) -> anyhow::Result<String> {
+    let recipes = recipes(registry)?;
+    let sections: [(&str, Vec<(&str, &str)>); 3] = [
+        ("Recipes", recipes.iter().map(|recipe| (recipe.name(), recipe.description())).collect()),
+        ("Passes", registry.passes().iter().map(|pass| (pass.name, pass.summary)).collect()),
+        ("Findings", findings(registry).iter().map(|kind| (kind.code, kind.summary)).collect()),
+    ];
+    let mut text = String::new();
+    for (title, rows) in sections {
+        let width = rows.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+        writeln!(text, "{title}:")?;
+        for (name, summary) in rows {
+            writeln!(text, "  {name:width$}  {summary}")?;
+        }
+        text.push('\n');
+    }
+    Ok(text + "`irmigrate explain NAME` says more about each.\n")
+}
+
+/// Describes all that has this name, as Markdown that also reads well in a terminal.
+pub(super) fn explain(registry: &Registry, name: &str) -> anyhow::Result<String> {
+    let (recipes, findings) = (recipes(registry)?, findings(registry));
+    let mut parts = Vec::new();
+    if let Some(recipe) = recipes.iter().find(|recipe| recipe.name() == name) {
+        parts.push(format!("# {name} (recipe)\n\n{}", describe_recipe(recipe)));
+    }
+    if let Some(pass) = registry.pass(name) {
+        parts.push(format!("# {name} (pass)\n\n{}", describe_pass(registry, &recipes, pass)?));
+    }
+    if let Some(kind) = findings.iter().find(|kind| kind.code == name) {
+        parts
+            .push(format!("# {name} (finding)\n\n{}", describe_finding(registry, &recipes, kind)?));
+    }
+    if parts.is_empty() {
+        let passes = registry.passes().iter().map(|pass| pass.name);
+        let known = Recipe::built_in().chain(passes).chain(findings.iter().map(|kind| kind.code));
+        return Err(unknown("name", name, known).into());
+    }
+    Ok(parts.join("\n"))
+}
+
+pub(super) fn describe_recipe(recipe: &Recipe) -> String {
+    format!(
+        "{}\n\nIt runs {}.\n",
+        recipe.description(),
+        names(recipe.passes().map(|pass| pass.name))
+    )
+}
+
+pub(super) fn describe_pass(
+    registry: &Registry,
+    recipes: &[Recipe],
+    pass: &Pass,
+) -> anyhow::Result<String> {
+    let mut text = format!("{}\n", pass.summary);
+    if !pass.details.is_empty() {
+        writeln!(text, "\n{}", pass.details.trim())?;
+    }
+    if !pass.options.is_empty() {
+        text += "\nOptions:\n\n";
+    }
+    for option in pass.options {
+        writeln!(
+            text,
+            "- `{}` (default `{}`): {}",
+            option.name,
+            option.default_value(),
+            option.help
+        )?;
+    }
+    if !pass.findings.is_empty() {
+        writeln!(text, "\nIt can report {}.", names(pass.findings.iter().map(|kind| kind.code)))?;
+    }
+    // Alone if that shows anything, since a pass of a recipe may need those before it.
+    let mut candidates = vec![Recipe::of_passes(registry, &[pass.name])?];
+    candidates.extend(recipes_with(recipes, |other| other.name == pass.name));
+    let shows = |outcome: &Outcome| outcome.output.is_some() || !outcome.findings.is_empty();
+    Ok(text + &example(registry, &candidates, pass.example, pass.example_kind, shows))
+}
+
+pub(super) fn describe_finding(
+    registry: &Registry,
+    recipes: &[Recipe],
+    kind: &FindingKind,
+) -> anyhow::Result<String> {
+    let severity = match kind.severity {
+        Severity::Review => "It needs review.",
+        Severity::Note => "It is a note, and needs no review.",
+    };
+    let reports = |pass: &Pass| pass.findings.iter().any(|other| other.code == kind.code);
+    let mut candidates = recipes_with(recipes, reports);
+    for pass in registry.passes().iter().filter(|pass| reports(pass)) {
+        candidates.push(Recipe::of_passes(registry, &[pass.name])?);
+    }
+    // Conditions and the pipeline report findings of their own.
+    candidates.extend(recipes_with(recipes, |_| true));
+    let shows =
+        |outcome: &Outcome| outcome.findings.iter().any(|finding| finding.code == kind.code);
+    let example = example(registry, &candidates, kind.example, kind.example_kind, shows);
+    Ok(format!("{} {severity}\n\nWhat to do: {}\n{example}", kind.summary, kind.help))
+}
+
+/// The recipes with such a pass, the shortest first.
+fn recipes_with(recipes: &[Recipe], wanted: impl Fn(&Pass) -> bool) -> Vec<Recipe> {
+    let mut found: Vec<Recipe> =
+        recipes.iter().filter(|recipe| recipe.passes().any(&wanted)).cloned().collect();
+    found.sort_by_key(|recipe| recipe.passes().count());
+    found
+}
+
+/// The input and its result under the first of `candidates` whose outcome `shows` the point.
+fn example(
+    registry: &Registry,
+    candidates: &[Recipe],
+    input: &str,
+    kind: FileKind,
+    shows: impl Fn(&Outcome) -> bool,
+) -> String {
+    if input.is_empty() {
+        return String::new();
+    }
+    let language = if kind == FileKind::Source { "c" } else { "llvm" };
+    let block = |text: &str| format!("```{language}\n{}\n```\n", text.trim_matches('\n'));
+    let input = input.trim_start_matches('\n');
+    let run = |recipe| {
+        Migration::new(recipe, Settings::default(), &PassOptions::default())
+            .run(input.as_bytes(), kind)
+    };
+    let Some((recipe, outcome)) = candidates
+        .iter()
+        .map(|recipe| (recipe.name(), run(recipe)))
+        .find(|(_, outcome)| shows(outcome))
+    else {
+        return format!(
+            "\nThis example has no effect with the default options:\n\n{}",
+            block(input)
+        );
+    };
+    let flag = if registry.pass(recipe).is_some() { "--passes" } else { "-m" };
+    let mut text = format!("\nWith `{flag} {recipe}`, this file\n\n{}", block(input));
+    text += &match &outcome.output {
+        Some(output) => format!("\nbecomes\n\n{}", block(&output.to_str_lossy())),
+        None => "\nstays as it is.\n".to_owned(),
+    };
+    for finding in &outcome.findings {
+        let _ = writeln!(
+            text,
+            "\nLine {} is reported as `{}`: {}",
+            finding.line, finding.code, finding.message
+        );
+    }
+    text
+}
+
+fn names<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,101 @@
+//! Standard output and standard error. A closed or full stream never stops a run.
+
+use std::fmt::Display;
+use std::io::{self, BufWriter, Write};
+
+use anstream::{AutoStream, stream::RawStream};
+use anstyle::{AnsiColor, Style};
+use anyhow::Context;
+use clap::ColorChoice;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::Exit;
+use super::arguments::DisplayArguments;
+use crate::engine::Status;
+use crate::report::Report;
+use crate::report::terminal::{Terminal, printable};
+
+pub(super) struct Console {
+    pub quiet: bool,
+    pub stdout: Terminal,
+    pub stderr: Terminal,
+}
+
+impl Console {
+    pub(super) fn new(arguments: &DisplayArguments) -> Self {
+        fn terminal(stream: &impl RawStream, arguments: &DisplayArguments) -> Terminal {
+            let color = match arguments.color {
+                ColorChoice::Auto => AutoStream::choice(stream) != anstream::ColorChoice::Never,
+                choice => choice == ColorChoice::Always,
+            };
+            Terminal { color, verbose: arguments.verbose }
+        }
+        Self {
+            quiet: arguments.quiet,
+            stdout: terminal(&io::stdout(), arguments),
+            stderr: terminal(&io::stderr(), arguments),
+        }
+    }
+
+    pub(super) fn error(&self, message: impl Display) {
+        self.message("error", AnsiColor::Red, message);
+    }
+
+    pub(super) fn warn(&self, message: impl Display) {
+        if !self.quiet {
+            self.message("warning", AnsiColor::Yellow, message);
+        }
+    }
+
+    pub(super) fn note(&self, message: impl Display) {
+        if !self.quiet {
+            self.message("note", AnsiColor::Cyan, message);
+        }
+    }
+
+    fn message(&self, level: &str, color: AnsiColor, message: impl Display) {
+        let style = if self.stderr.color { color.on_default().bold() } else { Style::new() };
+        let line = format!("{style}{level}:{style:#} {}\n", printable(&message.to_string()));
+        let _ = io::stderr().write_all(line.as_bytes());
+    }
+
+    /// Prints the whole answer to a command such as `list`.
+    pub(super) fn print(&self, text: &str) -> anyhow::Result<Exit> {
+        let mut stdout = io::stdout().lock();
+        match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+            // The reader has seen all that it wants.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(Exit::Success),
+            result => result.map(|()| Exit::Success).context("cannot write to standard output"),
+        }
+    }
+
+    /// Shows a report to a person: on standard output, unless that carries a patch or a file.
+    pub(super) fn show(&self, report: &Report, stdout_is_taken: bool) {
+        for file in report.files.iter().filter(|file| file.status == Status::Error) {
+            self.error(format_args!(
+                "{}: {}",
+                file.path,
+                file.error.as_deref().unwrap_or("failed")
+            ));
+        }
+        if self.quiet {
+            return;
+        }
+        let (terminal, stream): (_, Box<dyn Write>) = match stdout_is_taken {
+            true => (self.stderr, Box::new(io::stderr().lock())),
+            false => (self.stdout, Box::new(io::stdout().lock())),
+        };
+        let mut out = BufWriter::with_capacity(1 << 16, stream);
+        // The exit code carries the verdict, whether or not anyone reads this.
+        let _ = terminal.write_report(report, &mut out).and_then(|()| out.flush());
+    }
+
+    /// A bar that draws itself only on a terminal.
+    pub(super) fn progress(&self) -> ProgressBar {
+        if self.quiet {
+            return ProgressBar::hidden();
+        }
+        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} files");
+        ProgressBar::no_length().with_style(style.expect("the template is valid"))
+    }
+}

@@ -1,0 +1,46 @@
+//! The small commands: `init`, `cache` and `completions`. Each returns what it prints.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use clap::CommandFactory;
+use indicatif::HumanBytes;
+
+use super::arguments::{Arguments, CacheAction};
+use super::config;
+use super::workspace::Workspace;
+use crate::engine::{cache, disk};
+use crate::pipeline::CONFIG_FILE;
+
+pub(super) fn init() -> anyhow::Result<String> {
+    let path = Path::new(CONFIG_FILE);
+    ensure!(path.symlink_metadata().is_err(), "{CONFIG_FILE} already exists");
+    disk::create(path, |file| file.write_all(config::DEFAULTS.as_bytes()))
+        .with_context(|| format!("cannot write {CONFIG_FILE}"))?;
+    Ok(format!("Wrote {CONFIG_FILE}.\n"))
+}
+
+pub(super) fn cache(action: CacheAction, folder: Option<PathBuf>) -> anyhow::Result<String> {
+    let folder = Workspace::current()?.cache_folder(folder);
+    let name = folder.display();
+    match action {
+        CacheAction::Stats => {
+            let cache::Statistics { verdicts, files, bytes } = cache::statistics(&folder)
+                .with_context(|| format!("cannot read the cache in {name}"))?;
+            Ok(format!(
+                "folder:   {name}\nsize:     {}\nverdicts: {verdicts}\nfiles:    {files}\n",
+                HumanBytes(bytes)
+            ))
+        }
+        CacheAction::Clear => {
+            cache::clear(&folder).with_context(|| format!("cannot clear the cache in {name}"))?;
+            Ok(format!("Cleared the cache in {name}.\n"))
+        }
+    }
+}
+
+pub(super) fn completions(shell: clap_complete::Shell) -> String {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Arguments::command(), "irmigrate", &mut script);
+    String::from_utf8_lossy(&script).into_owned()
+}

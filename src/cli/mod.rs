@@ -1,0 +1,79 @@
+//! The command line: arguments, configuration, progress and exit codes.
+
+mod arguments;
+mod catalog;
+mod config;
+mod console;
+mod manage;
+mod migrate;
+mod outputs;
+mod plan;
+mod reference;
+mod saved;
+mod schema;
+mod workspace;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+use crate::passes::Registry;
+use crate::report::Command;
+use arguments::{Action, Arguments};
+use console::Console;
+
+/// How a run ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Exit {
+    Success = 0,
+    /// A file needs review or, for `check`, would change.
+    NeedsAPerson = 1,
+    /// Bad usage, or something could not be read or written.
+    Failure = 2,
+    /// As a shell reports a program that Ctrl-C has ended.
+    Interrupted = 130,
+}
+
+/// Runs irmigrate on the process's arguments, with the passes of `registry`.
+///
+/// A program that registers passes of its own and calls this has every command, the cache and
+/// the reports:
+///
+/// ```no_run
+/// fn main() -> std::process::ExitCode {
+///     let registry = irmigrate::passes::Registry::builtin();
+///     // registry.register(&MY_PASS);
+///     irmigrate::cli::run(registry)
+/// }
+/// ```
+pub fn run(registry: Registry) -> ExitCode {
+    let arguments = Arguments::parse();
+    let console = Console::new(&arguments.display);
+    let exit = dispatch(arguments.action, &registry, &console).unwrap_or_else(|error| {
+        console.error(format_args!("{error:#}"));
+        Exit::Failure
+    });
+    ExitCode::from(exit as u8)
+}
+
+fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
+    let job = match action {
+        Action::Apply(run) => migrate::Job::new(Command::Apply, run),
+        Action::Diff { run, stat } => {
+            migrate::Job { stat, ..migrate::Job::new(Command::Diff, run) }
+        }
+        Action::Check(run) => migrate::Job::new(Command::Check, run),
+        Action::Opaquify(arguments) => migrate::Job::opaquify(arguments),
+        Action::Report(arguments) => return saved::report(&arguments, console),
+        Action::List => return console.print(&catalog::list(registry)?),
+        Action::Explain { name } => return console.print(&catalog::explain(registry, &name)?),
+        Action::Init => return console.print(&manage::init()?),
+        Action::Cache { action, cache_dir } => {
+            return console.print(&manage::cache(action, cache_dir)?);
+        }
+        Action::Completions { shell } => return console.print(&manage::completions(shell)),
+        Action::Schema => return console.print(&schema::generate(registry)),
+        Action::Reference => return console.print(&reference::generate(registry)?),
+    };
+    job.run(registry, console)
+}

@@ -1,0 +1,147 @@
+//! Decides which migration each file gets, from the configuration and the command line.
+
+use std::collections::HashMap;
+use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, anyhow, bail};
+use toml::{Table, Value};
+
+use super::arguments::MigrationArguments;
+use super::config::{self, Layer};
+use crate::engine::{Patterns, Step};
+use crate::passes::Registry;
+use crate::pipeline::{FileKind, Fingerprint, Migration, Outcome, Recipe, Settings, TomlFile};
+
+/// What `--keep-bitcasts` is short for.
+const KEEP_BITCASTS: [&str; 2] = ["drop-casts.keep-casts=true", "drop-casts.keep-zero-geps=true"];
+/// `--to N` names the built-in recipe `llvm-N`.
+const RELEASE_PREFIX: &str = "llvm-";
+
+pub(super) struct Plan {
+    /// The recipe's name, for reports.
+    pub name: String,
+    /// For the files that no override matches.
+    pub common: Migration,
+    base: Layer,
+    overrides: Vec<(Patterns, Layer)>,
+    command_line: Layer,
+    stand_in: bool,
+    /// By the overrides that match.
+    variants: Mutex<HashMap<Vec<usize>, Arc<Migration>>>,
+}
+
+impl Plan {
+    /// `stand_in` asks for the behaviour of `opaquify.php`.
+    pub(super) fn new(
+        base: Layer,
+        overrides: Vec<(Patterns, Layer)>,
+        command_line: Layer,
+        stand_in: bool,
+    ) -> Self {
+        let (name, common) = build([&base, &command_line], stand_in);
+        Self { name, common, base, overrides, command_line, stand_in, variants: Mutex::default() }
+    }
+
+    /// Calls `action` with the migration of the file `name`.
+    pub(super) fn with_migration<T>(&self, name: &Path, action: impl FnOnce(&Migration) -> T) -> T {
+        let matching: Vec<usize> = (0..self.overrides.len())
+            .filter(|&index| self.overrides[index].0.matches(name))
+            .collect();
+        if matching.is_empty() {
+            return action(&self.common);
+        }
+        let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
+        let migration = Arc::clone(variants.entry(matching).or_insert_with_key(|matching| {
+            let overrides = matching.iter().map(|&index| &self.overrides[index].1);
+            let layers = [&self.base].into_iter().chain(overrides).chain([&self.command_line]);
+            Arc::new(build(layers, self.stand_in).1)
+        }));
+        drop(variants);
+        action(&migration)
+    }
+}
+
+impl Step for Plan {
+    fn fingerprint(&self, name: &Path) -> Option<Fingerprint> {
+        Some(self.with_migration(name, |migration| migration.fingerprint(FileKind::of(name))))
+    }
+
+    fn run(&self, name: &Path, bytes: &[u8]) -> Outcome {
+        self.with_migration(name, |migration| migration.run(bytes, FileKind::of(name)))
+    }
+}
+
+fn build<'a>(layers: impl IntoIterator<Item = &'a Layer>, stand_in: bool) -> (String, Migration) {
+    let mut all = Layer::default();
+    layers.into_iter().for_each(|layer| all.cover_with(layer));
+    let recipe = all.recipe.expect("the defaults name a recipe");
+    let mut settings: Settings =
+        all.settings.try_into().expect("each setting was checked when it was read");
+    settings.stand_in = stand_in;
+    (recipe.name().to_owned(), Migration::new(&recipe, settings, &all.options))
+}
+
+impl MigrationArguments {
+    /// What these flags say, which wins over the whole configuration.
+    pub(super) fn layer(&self, registry: &Registry) -> anyhow::Result<Layer> {
+        let mut layer = Layer { recipe: self.recipe(registry)?, ..Layer::default() };
+        if self.force {
+            layer.settings.insert("force".to_owned(), Value::Boolean(true));
+        }
+        let short = KEEP_BITCASTS.into_iter().filter(|_| self.keep_bitcasts);
+        for assignment in short.chain(self.set.iter().map(String::as_str)) {
+            set(&mut layer, registry, assignment).with_context(|| format!("--set {assignment}"))?;
+        }
+        Ok(layer)
+    }
+
+    fn recipe(&self, registry: &Registry) -> anyhow::Result<Option<Recipe>> {
+        Ok(Some(match (&self.migration, &self.to) {
+            (Some(name), _) => Recipe::load(registry, name)?,
+            (_, Some(release)) => Recipe::load(registry, &recipe_of_release(release)?)?,
+            _ if !self.passes.is_empty() => Recipe::of_passes(registry, &self.passes)?,
+            _ => return Ok(None),
+        }))
+    }
+}
+
+fn recipe_of_release(release: &str) -> anyhow::Result<String> {
+    let releases =
+        Recipe::built_in().filter_map(|name| name.strip_prefix(RELEASE_PREFIX)?.parse().ok());
+    let releases: Vec<u32> = releases.collect();
+    match (release.parse(), releases.iter().min().zip(releases.iter().max())) {
+        (Ok(number), _) if releases.contains(&number) => Ok(format!("{RELEASE_PREFIX}{number}")),
+        (_, Some((first, last))) => {
+            bail!("--to {release}: the supported releases are {first} to {last}")
+        }
+        (_, None) => bail!("--to {release}: this build has no recipe for a release"),
+    }
+}
+
+fn set(layer: &mut Layer, registry: &Registry, assignment: &str) -> anyhow::Result<()> {
+    let (key, value) =
+        assignment.split_once('=').ok_or_else(|| anyhow!("expected PASS.OPTION=VALUE"))?;
+    let (key, value) = (key.trim(), value.trim());
+    match key.split_once('.') {
+        Some((pass, option)) if !is_setting(pass) => {
+            layer.options.set(registry, pass, option, value)?
+        }
+        _ => config::merge(&mut layer.settings, setting(key, value)?),
+    }
+    Ok(())
+}
+
+fn is_setting(key: &str) -> bool {
+    schemars::schema_for!(Settings).pointer(&format!("/properties/{key}")).is_some()
+}
+
+/// Reads `key = value` as a line of the configuration, where a word needs no quotes.
+fn setting(key: &str, value: &str) -> anyhow::Result<Table> {
+    let value = value.parse().unwrap_or_else(|_| Value::from(value));
+    let line = TomlFile::unnamed(format!("{key} = {value}"));
+    let mut section = line.parse()?;
+    let settings = section.take_fields_of::<Settings>()?;
+    section.finish()?;
+    Ok(settings)
+}

@@ -1,0 +1,310 @@
+//! Turns the paths of a command line into a sorted list of files.
+
+use std::ffi::OsStr;
+use std::fs::{self, Metadata};
+use std::io;
+use std::path::{Component, Path, PathBuf};
+use std::sync::{Mutex, PoisonError};
+
+use ignore::{DirEntry, WalkBuilder, WalkState};
+
+use super::stat::Stat;
+use super::{Engine, FileResult, cache, disk, select, tracked};
+use crate::pipeline::CONFIG_FILE;
+
+/// The files and folders that the user named, with links resolved.
+#[derive(Debug, Default)]
+pub(crate) struct Targets {
+    files: Vec<PathBuf>,
+    folders: Vec<PathBuf>,
+}
+
+impl Targets {
+    /// Fails if a path does not exist, so that a mistyped command changes nothing.
+    pub(crate) fn resolve(paths: &[PathBuf]) -> io::Result<Self> {
+        let mut targets = Self::default();
+        for path in paths {
+            let real = fs::canonicalize(path).map_err(|error| {
+                io::Error::new(error.kind(), format!("{}: {error}", path.display()))
+            })?;
+            if real.is_dir() { &mut targets.folders } else { &mut targets.files }.push(real);
+        }
+        for list in [&mut targets.files, &mut targets.folders] {
+            list.sort();
+            list.dedup();
+        }
+        Ok(targets)
+    }
+
+    pub(crate) fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files.iter().chain(&self.folders).map(PathBuf::as_path)
+    }
+
+    pub(super) fn has_folders(&self) -> bool {
+        !self.folders.is_empty()
+    }
+
+    /// Whether `path` is in a named folder.
+    pub(super) fn covers(&self, path: &Path) -> bool {
+        self.folders.iter().any(|folder| path.starts_with(folder))
+    }
+
+    fn lie_under(&self, path: &Path) -> bool {
+        self.folders.iter().any(|folder| folder.starts_with(path))
+    }
+}
+
+/// The way from the folder `base` to `path`. Both are absolute.
+pub(crate) fn relative(base: &Path, path: &Path) -> PathBuf {
+    for (steps, above) in base.ancestors().enumerate() {
+        if let Ok(rest) = path.strip_prefix(above) {
+            return match steps {
+                0 => rest.to_owned(),
+                _ => std::iter::repeat_n(Component::ParentDir, steps)
+                    .chain(rest.components())
+                    .collect(),
+            };
+        }
+    }
+    path.to_owned()
+}
+
+/// A regular file that the run takes.
+#[derive(Debug)]
+pub(super) struct Candidate {
+    pub path: PathBuf,
+    pub name: PathBuf,
+    pub stat: Stat,
+}
+
+/// A file or folder that the run passes over, although the user may expect otherwise.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Skipped {
+    pub name: PathBuf,
+    pub reason: &'static str,
+    /// It stands on the command line.
+    pub named: bool,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Scan {
+    pub files: Vec<Candidate>,
+    pub errors: Vec<FileResult>,
+    pub skipped: Vec<Skipped>,
+    pub warnings: Vec<String>,
+    /// Temporary files of other runs.
+    pub leftovers: Vec<PathBuf>,
+    /// The named folders that a walk has entered.
+    entered: Vec<PathBuf>,
+    met_ignore_file: bool,
+}
+
+pub(super) fn scan(engine: &Engine, targets: &Targets) -> Scan {
+    let scanner = Scanner { engine, targets, found: Mutex::default() };
+    // Starting at the root brings in the ignore files between it and the named folders.
+    if targets.folders.iter().any(|folder| folder.starts_with(engine.root)) {
+        scanner.walk(engine.root);
+    }
+    // What that walk missed is outside the root, or is ignored and was named all the same.
+    for folder in &targets.folders {
+        if !scanner.with(|scan| scan.entered.contains(folder)) {
+            scanner.walk(folder);
+        }
+    }
+    scanner.with(Scan::sort);
+    let mut unwalked = scanner.ignored_but_tracked();
+    for path in &unwalked {
+        scanner.consider(path, false);
+    }
+    for path in &targets.files {
+        scanner.consider(path, true);
+    }
+
+    let mut scan = scanner.found.into_inner().unwrap_or_else(PoisonError::into_inner);
+    if engine.writes {
+        unwalked.extend_from_slice(&targets.files);
+        let mut folders: Vec<&Path> = unwalked.iter().filter_map(|path| path.parent()).collect();
+        folders.dedup();
+        let siblings = folders.into_iter().flat_map(fs::read_dir).flatten().flatten();
+        let leftovers = siblings.filter(|entry| disk::is_temporary(&entry.file_name()));
+        scan.leftovers.extend(leftovers.map(|entry| entry.path()));
+    }
+    scan.sort();
+    scan
+}
+
+impl Scan {
+    fn sort(&mut self) {
+        // As bytes, which is git's order and much faster than comparing components.
+        self.files.sort_unstable_by(|a, b| a.name.as_os_str().cmp(b.name.as_os_str()));
+        self.files.dedup_by(|a, b| a.name.as_os_str() == b.name.as_os_str());
+        self.errors.sort_by(|a, b| a.name.cmp(&b.name));
+        self.errors.dedup_by(|a, b| a.name == b.name);
+        self.skipped.sort();
+        self.skipped.dedup();
+        self.warnings.sort();
+        self.warnings.dedup();
+    }
+
+    fn has(&self, name: &Path) -> bool {
+        self.files.binary_search_by_key(&name.as_os_str(), |file| file.name.as_os_str()).is_ok()
+    }
+}
+
+struct Scanner<'a> {
+    engine: &'a Engine<'a>,
+    targets: &'a Targets,
+    found: Mutex<Scan>,
+}
+
+impl Scanner<'_> {
+    fn with<T>(&self, action: impl FnOnce(&mut Scan) -> T) -> T {
+        action(&mut self.found.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    fn name(&self, path: &Path) -> PathBuf {
+        relative(self.engine.root, path)
+    }
+
+    fn walk(&self, start: &Path) {
+        let all_wanted = self.targets.covers(start);
+        WalkBuilder::new(start)
+            .standard_filters(false)
+            .git_ignore(true)
+            .require_git(false)
+            .threads(self.engine.threads)
+            .build_parallel()
+            .run(|| {
+                Box::new(|entry| match entry {
+                    Ok(entry) => {
+                        self.visit(&entry, all_wanted || self.targets.covers(entry.path()))
+                    }
+                    Err(error) => {
+                        self.walk_failed(&error);
+                        WalkState::Continue
+                    }
+                })
+            });
+    }
+
+    fn visit(&self, entry: &DirEntry, wanted: bool) -> WalkState {
+        let (path, file_name) = (entry.path(), entry.file_name());
+        if entry.file_type().is_some_and(|kind| kind.is_dir()) {
+            return self.enter(entry, wanted);
+        }
+        if !wanted {
+            return WalkState::Continue;
+        }
+        if self.engine.selection.has_ending(path) {
+            self.consider(path, false);
+        } else if disk::is_temporary(file_name) {
+            self.with(|scan| scan.leftovers.push(path.to_owned()));
+        } else if file_name == CONFIG_FILE && path.parent() != Some(self.engine.root) {
+            let name = self.name(path);
+            let warning = format!(
+                "{} is not used: it counts only for runs on paths in its folder",
+                name.display()
+            );
+            self.with(|scan| scan.warnings.push(warning));
+        }
+        WalkState::Continue
+    }
+
+    fn enter(&self, folder: &DirEntry, wanted: bool) -> WalkState {
+        let path = folder.path();
+        let internal = [".git", cache::FOLDER].map(OsStr::new).contains(&folder.file_name());
+        if !self.targets.lie_under(path) {
+            if internal || !wanted {
+                return WalkState::Skip;
+            }
+            let name = self.name(path);
+            if self.engine.selection.excludes_folder(&name) {
+                self.skip(name, select::EXCLUDED, false);
+                return WalkState::Skip;
+            }
+        }
+        // Asked directly, since an ignore file may well ignore itself.
+        let has_rules = self.engine.in_git && path.join(".gitignore").exists();
+        self.with(|scan| {
+            scan.met_ignore_file |= has_rules;
+            scan.warnings.extend(folder.error().map(ToString::to_string));
+            scan.entered.extend(self.targets.folders.iter().find(|named| *named == path).cloned());
+        });
+        WalkState::Continue
+    }
+
+    fn walk_failed(&self, error: &ignore::Error) {
+        let mut inner = error;
+        while let ignore::Error::WithDepth { err, .. } = inner {
+            inner = err;
+        }
+        // Any other error is about ignore files above the start, which do not count.
+        if let ignore::Error::WithPath { path, err } = inner
+            && err.is_io()
+            && self.targets.covers(path)
+        {
+            self.fail(&self.name(path), format!("cannot read the folder: {err}"));
+        }
+    }
+
+    /// Takes the file if the selection allows it.
+    fn consider(&self, path: &Path, named: bool) {
+        let (selection, name) = (self.engine.selection, self.name(path));
+        if !selection.in_shard(&name) {
+            return;
+        }
+        if let Some(reason) = selection.objection(&name) {
+            return self.skip(name, reason, named);
+        }
+        match fs::symlink_metadata(path) {
+            Ok(metadata) if metadata.is_file() => {
+                let file = Candidate { path: path.to_owned(), name, stat: Stat::of(&metadata) };
+                self.with(|scan| scan.files.push(file));
+            }
+            Ok(_) if named => self.fail(&name, "not a regular file".to_owned()),
+            Ok(metadata) => self.skip(name, describe_irregular(&metadata), named),
+            Err(error) => self.fail(&name, format!("cannot read: {error}")),
+        }
+    }
+
+    fn skip(&self, name: PathBuf, reason: &'static str, named: bool) {
+        self.with(|scan| scan.skipped.push(Skipped { name, reason, named }));
+    }
+
+    fn fail(&self, name: &Path, error: String) {
+        let name = if name.as_os_str().is_empty() { Path::new(".") } else { name };
+        if self.engine.selection.in_shard(name) {
+            self.with(|scan| scan.errors.push(FileResult::failed(name, error)));
+        }
+    }
+
+    /// The tracked files that an ignore rule hid from the walk.
+    fn ignored_but_tracked(&self) -> Vec<PathBuf> {
+        let Engine { root, selection, .. } = self.engine;
+        self.with(|scan| {
+            if !scan.met_ignore_file {
+                return Vec::new();
+            }
+            let missed = |name: &Path| {
+                selection.has_ending(name)
+                    && !scan.has(name)
+                    && self.targets.covers(&root.join(name))
+                    && selection.in_shard(name)
+                    && !selection.excludes(name)
+            };
+            let names = tracked::list(root, missed).unwrap_or_else(|error| {
+                scan.warnings.push(format!(
+                    "tracked files that .gitignore matches are left out, as git failed: {error}"
+                ));
+                Vec::new()
+            });
+            // The index may list a file that is gone, or that is now reached through a link.
+            let paths = names.into_iter().map(|name| root.join(name));
+            paths.filter(|path| fs::canonicalize(path).is_ok_and(|real| real == *path)).collect()
+        })
+    }
+}
+
+fn describe_irregular(metadata: &Metadata) -> &'static str {
+    if metadata.is_symlink() { "it is a symbolic link" } else { "it is not a regular file" }
+}

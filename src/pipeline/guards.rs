@@ -1,0 +1,69 @@
+//! The reasons for which the pipeline leaves a whole file as it is.
+
+use bstr::ByteSlice;
+
+use super::{FileKind, FindingKind, Outcome, Settings};
+use crate::document::Document;
+
+/// A file with more bytes than this is left alone and reported.
+pub const MAX_FILE_SIZE: usize = 64 << 20;
+
+pub(super) const FILE_TOO_LARGE: FindingKind = FindingKind::review(
+    "file-too-large",
+    "The file is larger than the limit of 64 MiB, so it is left as it is.",
+    "Migrate whatever generates the file, or exclude it.",
+);
+
+pub(super) const WIDE_ENCODING: FindingKind = FindingKind::review(
+    "wide-encoding",
+    "The file is in UTF-16 or UTF-32, which LLVM does not read either, so it is left as it is.",
+    "Save it as UTF-8 and run again or, if the encoding is what it tests, exclude it.",
+);
+
+pub(super) const PASS_PANICKED: FindingKind = FindingKind::review(
+    "pass-panicked",
+    "A pass failed on the file, which is left as it is.",
+    "This is a bug in the pass. Please report it with the file, and migrate the file by hand.",
+);
+
+pub(super) const UNSTABLE_REWRITE: FindingKind = FindingKind::review(
+    "unstable-rewrite",
+    "A second run would change the result again, so the file is left as it is.",
+    "If the recipe is your own, reorder its passes or set `repeat = true`. Otherwise this is a bug: please report it with the file.",
+);
+
+/// Leaves a file as it is, for a reason at `offset` of its `bytes`.
+pub(crate) fn refuse(
+    bytes: &[u8],
+    kind: &FindingKind,
+    offset: usize,
+    message: impl Into<String>,
+) -> Outcome {
+    let settings = Settings::default();
+    let document = Document::new(bytes, FileKind::Other, &settings);
+    document.refuse(kind, offset, message);
+    document.finish()
+}
+
+/// The outcome for a file that passes cannot read, if this is one.
+pub(super) fn unreadable(bytes: &[u8], kind: FileKind) -> Option<Outcome> {
+    if bytes.len() > MAX_FILE_SIZE {
+        return Some(refuse(b"", &FILE_TOO_LARGE, 0, "the file is larger than 64 MiB"));
+    }
+    // Without a byte order mark, ASCII in a wide encoding still has a NUL in every pair of bytes.
+    let has_mark = [&b"\xff\xfe"[..], b"\xfe\xff"].iter().any(|mark| bytes.starts_with(mark));
+    let is_wide = has_mark
+        || bytes.get(..8).is_some_and(|start| start.chunks(2).all(|pair| pair.contains(&0)));
+    if !is_wide {
+        return None;
+    }
+    let narrow = bytes.replace("\0", "");
+    let is_test = matches!(kind, FileKind::Ir | FileKind::Mir)
+        || narrow.contains_str("RUN:")
+        || narrow.contains_str("CHECK");
+    Some(if is_test {
+        refuse(b"", &WIDE_ENCODING, 0, "the file is in UTF-16 or UTF-32")
+    } else {
+        Outcome::default()
+    })
+}

@@ -1,0 +1,181 @@
+//! A recipe with all its settings and options fixed.
+
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
+
+use super::comments::{Comments, UNKNOWN_COMMENT};
+use super::guards::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
+use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
+use crate::document::Document;
+use crate::passes::{Condition, Options, Pass};
+
+/// A recipe with `repeat` that still edits after so many rounds is taken to go round in circles.
+const MOST_ROUNDS: usize = 32;
+
+/// Stands for everything but a file's content that decides a migration's outcome.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Fingerprint([u8; 32]);
+
+impl Fingerprint {
+    /// The fingerprint as a key.
+    pub fn as_bytes(&self) -> &[u8; 32] {
+        &self.0
+    }
+}
+
+/// Migrates files. It is immutable, so threads can share it.
+#[derive(Clone, Debug)]
+pub struct Migration {
+    stages: Vec<Stage>,
+    settings: Settings,
+    fingerprint: [u8; 32],
+}
+
+#[derive(Clone, Debug)]
+struct Stage {
+    condition: Option<(&'static Condition, Options)>,
+    steps: Vec<(Pass, Options)>,
+    repeat: bool,
+}
+
+impl Migration {
+    /// `options` win over those that the recipe sets.
+    pub fn new(recipe: &Recipe, settings: Settings, options: &PassOptions) -> Self {
+        // JSON sets each field apart from the next, whatever it holds.
+        let mut identity = vec![serde_json::json!([env!("IRMIGRATE_BUILD"), settings])];
+        let mut stages = Vec::new();
+        for stage in &recipe.stages {
+            identity.push(serde_json::json!([
+                stage.condition.map(|(condition, _)| condition.name),
+                stage.repeat
+            ]));
+            let mut values = stage.options.clone();
+            values.extend(options);
+            let mut resolve = |pass: &Pass| {
+                let table = values.resolve(pass);
+                identity.push(serde_json::json!([pass.name, pass.version, table]));
+                Options::new(table)
+            };
+            stages.push(Stage {
+                condition: stage.condition.map(|(condition, pass)| {
+                    (condition, pass.as_ref().map(&mut resolve).unwrap_or_default())
+                }),
+                steps: stage.passes.iter().map(|pass| (*pass, resolve(pass))).collect(),
+                repeat: stage.repeat,
+            });
+        }
+        let fingerprint =
+            blake3::hash(serde_json::Value::from(identity).to_string().as_bytes()).into();
+        Self { stages, settings, fingerprint }
+    }
+
+    /// Equal fingerprints and equal bytes give equal outcomes.
+    pub fn fingerprint(&self, kind: FileKind) -> Fingerprint {
+        // The rest is a hash already, so one byte of it tells the few kinds apart.
+        let mut bytes = self.fingerprint;
+        bytes[0] ^= kind as u8;
+        Fingerprint(bytes)
+    }
+
+    /// Migrates one file. Whatever is wrong with it, a pass's panic too, becomes a finding.
+    pub fn run(&self, bytes: &[u8], kind: FileKind) -> Outcome {
+        let comments = Comments::read(bytes);
+        if comments.skip {
+            return Outcome::default();
+        }
+        let mut outcome = guards::unreadable(bytes, kind).unwrap_or_else(|| {
+            let running = Cell::new("");
+            let attempt = AssertUnwindSafe(|| self.run_twice(bytes, kind, &comments, &running));
+            panic::catch_unwind(attempt).unwrap_or_else(|payload| {
+                let text = payload.downcast_ref::<String>().map(String::as_str);
+                let reason =
+                    text.or(payload.downcast_ref::<&str>().copied()).unwrap_or("no message");
+                refuse(b"", &PASS_PANICKED, 0, format!("`{}` panicked: {reason}", running.get()))
+            })
+        });
+        comments.accept(&mut outcome.findings);
+        outcome
+    }
+
+    /// The second run, over the first one's output, holds the promise that it changes nothing.
+    fn run_twice(
+        &self,
+        bytes: &[u8],
+        kind: FileKind,
+        comments: &Comments,
+        running: &Cell<&'static str>,
+    ) -> Outcome {
+        running.set("the reader");
+        let mut first = Document::new(bytes, kind, &self.settings);
+        if !first.is_test() {
+            return Outcome::default();
+        }
+        if let Some(offset) = comments.unknown {
+            return refuse(
+                bytes,
+                &UNKNOWN_COMMENT,
+                offset,
+                "expected `skip`, `accept CODE` or `accept-file CODE`",
+            );
+        }
+        self.run_stages(&mut first, running);
+        let outcome = first.finish();
+        let Some(output) = &outcome.output else { return outcome };
+
+        let mut second = Document::new(output, kind, &self.settings);
+        let editor = second.is_test().then(|| self.run_stages(&mut second, running)).flatten();
+        match editor.and_then(|editor| Some((editor, second.finish().changes().first()?.0.start))) {
+            Some((editor, offset)) => {
+                let message = format!("`{editor}` would change the result again");
+                refuse(bytes, &UNSTABLE_REWRITE, offset_in_original(&outcome, offset), message)
+            }
+            None => outcome,
+        }
+    }
+
+    /// Returns the name of the first pass that made an edit.
+    fn run_stages(
+        &self,
+        document: &mut Document,
+        running: &Cell<&'static str>,
+    ) -> Option<&'static str> {
+        let mut first_editor = None;
+        for stage in &self.stages {
+            if let Some((condition, options)) = &stage.condition {
+                running.set(condition.name);
+                if !(condition.holds)(document, options) {
+                    continue;
+                }
+            }
+            for round in 1.. {
+                let mut editor = None;
+                for (pass, options) in &stage.steps {
+                    let revision = document.revision();
+                    running.set(pass.name);
+                    (pass.run)(document, options);
+                    editor = editor.or((document.revision() != revision).then_some(pass.name));
+                }
+                first_editor = first_editor.or(editor);
+                let Some(editor) = editor.filter(|_| stage.repeat) else { break };
+                if round == MOST_ROUNDS {
+                    document.refuse(
+                        &UNSTABLE_REWRITE,
+                        0,
+                        format!("`{editor}` still edits after {MOST_ROUNDS} rounds"),
+                    );
+                    return first_editor;
+                }
+            }
+        }
+        first_editor
+    }
+}
+
+/// Where a byte of the output came from, or the start of the edit that wrote it.
+fn offset_in_original(outcome: &Outcome, offset: usize) -> usize {
+    match outcome.changes().into_iter().rfind(|(_, new)| new.start <= offset) {
+        Some((old, new)) if offset < new.end => old.start,
+        Some((old, new)) => old.end + (offset - new.end),
+        None => offset,
+    }
+}

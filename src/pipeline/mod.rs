@@ -1,0 +1,48 @@
+//! Runs a recipe's passes over a file: bytes in, [`Outcome`] out. It touches no file but recipes.
+//!
+//! ```
+//! use irmigrate::passes::Registry;
+//! use irmigrate::pipeline::{FileKind, Migration, PassOptions, Recipe, Settings};
+//!
+//! let registry = Registry::builtin();
+//! let recipe = Recipe::load(&registry, "opaque-pointers")?;
+//! let migration = Migration::new(&recipe, Settings::default(), &PassOptions::default());
+//!
+//! let outcome = migration.run(b"declare i8* @next(i32*) ; i8* stays\n", FileKind::Ir);
+//! assert_eq!(outcome.output.unwrap(), b"declare ptr @next(ptr) ; i8* stays\n");
+//! # Ok::<(), irmigrate::pipeline::Error>(())
+//! ```
+
+mod comments;
+mod error;
+mod file_kind;
+mod guards;
+mod migration;
+mod options;
+mod recipe;
+mod toml_file;
+
+pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Severity};
+pub use error::Error;
+pub(crate) use error::unknown;
+pub use guards::MAX_FILE_SIZE;
+pub(crate) use guards::refuse;
+pub use migration::{Fingerprint, Migration};
+pub use options::PassOptions;
+pub use recipe::Recipe;
+pub(crate) use toml_file::{Section, TomlFile};
+
+/// The name of a tree's configuration.
+pub(crate) const CONFIG_FILE: &str = "irmigrate.toml";
+
+/// The stack of a thread that runs passes, with ample room for the deepest nesting allowed.
+pub(crate) const STACK_SIZE: usize = 16 << 20;
+
+/// The findings that the pipeline itself reports.
+pub(crate) const FINDINGS: &[FindingKind] = &[
+    guards::FILE_TOO_LARGE,
+    guards::WIDE_ENCODING,
+    guards::PASS_PANICKED,
+    guards::UNSTABLE_REWRITE,
+    comments::UNKNOWN_COMMENT,
+];

@@ -1,0 +1,187 @@
+//! Recipes: TOML files that list passes, built in or the user's own.
+
+use std::path::{Path, PathBuf};
+
+use toml::Spanned;
+
+use super::{Error, PassOptions, TomlFile, unknown};
+use crate::passes::{Condition, Pass, Registry};
+
+/// The name and text of each file in `migrations/recipes`.
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/recipes.rs"));
+
+/// A list of passes to run, with the recipes that it includes already resolved.
+#[derive(Clone, Debug)]
+pub struct Recipe {
+    name: String,
+    description: String,
+    pub(super) stages: Vec<Stage>,
+}
+
+/// What one recipe file adds, apart from its includes.
+#[derive(Clone, Debug)]
+pub(super) struct Stage {
+    /// With the pass whose options it reads.
+    pub condition: Option<(&'static Condition, Option<Pass>)>,
+    pub passes: Vec<Pass>,
+    pub repeat: bool,
+    pub options: PassOptions,
+}
+
+impl Recipe {
+    /// Loads a built-in recipe by name or, if `name` ends in `.toml`, that file.
+    pub fn load(registry: &Registry, name: &str) -> Result<Self, Error> {
+        Self::load_from(registry, name, Path::new(""))
+    }
+
+    /// As [`Recipe::load`], for a name that stands in a file in `folder`.
+    pub(crate) fn load_from(registry: &Registry, name: &str, folder: &Path) -> Result<Self, Error> {
+        let (origin, file) = open(name, folder)?;
+        let mut loader =
+            Loader { registry, stages: Vec::new(), open: Vec::new(), done: Vec::new() };
+        let description = loader.add(origin, &file)?;
+        Ok(Self { name: name.to_owned(), description, stages: loader.stages })
+    }
+
+    /// A recipe that runs these passes once, in this order, on every test.
+    pub fn of_passes(registry: &Registry, names: &[impl AsRef<str>]) -> Result<Self, Error> {
+        let passes = names
+            .iter()
+            .map(|name| find_pass(registry, name.as_ref()).copied())
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(Self {
+            name: passes.iter().map(|pass| pass.name).collect::<Vec<_>>().join(","),
+            description: String::new(),
+            stages: vec![Stage {
+                condition: None,
+                passes,
+                repeat: false,
+                options: PassOptions::default(),
+            }],
+        })
+    }
+
+    /// The names of the built-in recipes.
+    pub fn built_in() -> impl Iterator<Item = &'static str> {
+        BUILT_IN.iter().map(|(name, _)| *name)
+    }
+
+    /// The name that it was loaded by.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// What it is for.
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// Its passes in the order in which they run, those of included recipes too.
+    pub fn passes(&self) -> impl Iterator<Item = &Pass> {
+        self.stages.iter().flat_map(|stage| &stage.passes)
+    }
+}
+
+pub(super) fn find_pass<'a>(registry: &'a Registry, name: &str) -> Result<&'a Pass, Error> {
+    registry
+        .pass(name)
+        .ok_or_else(|| unknown("pass", name, registry.passes().iter().map(|pass| pass.name)))
+}
+
+/// Tells recipes apart, however they were named.
+#[derive(Clone, PartialEq)]
+enum Origin {
+    BuiltIn(&'static str),
+    File(PathBuf),
+}
+
+fn open(name: &str, folder: &Path) -> Result<(Origin, TomlFile), Error> {
+    if let Some((name, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) {
+        return Ok((Origin::BuiltIn(name), TomlFile::new(format!("{name}.toml"), *text)));
+    }
+    let path = folder.join(name);
+    if !name.ends_with(".toml") && !path.is_file() {
+        return Err(unknown("recipe", name, Recipe::built_in()));
+    }
+    let file = TomlFile::read(&path)?;
+    Ok((Origin::File(path.canonicalize().unwrap_or(path)), file))
+}
+
+struct Loader<'a> {
+    registry: &'a Registry,
+    stages: Vec<Stage>,
+    /// The recipes that are being loaded, outermost first.
+    open: Vec<Origin>,
+    done: Vec<Origin>,
+}
+
+impl Loader<'_> {
+    /// Adds the recipe's includes and then its own passes. Returns its description.
+    fn add(&mut self, origin: Origin, file: &TomlFile) -> Result<String, Error> {
+        let mut table = file.parse()?;
+        let description = table.take::<String>("description")?.map(Spanned::into_inner);
+        let includes = table.take_names("include")?;
+        let condition = table.take::<String>("only-if")?;
+        let has_passes = table.keys().iter().any(|key| key.get_ref() == "passes");
+        let names = table.take_names("passes")?;
+        let repeat = table.take::<bool>("repeat")?.is_some_and(Spanned::into_inner);
+        let options = table.take_section("options")?;
+        table.finish()?;
+        if !has_passes && includes.is_empty() {
+            return Err(file.error(0..0, "a recipe needs `passes` or `include`"));
+        }
+
+        let passes = names.iter().map(|name| {
+            find_pass(self.registry, name.get_ref())
+                .copied()
+                .map_err(|error| file.error(name.span(), error))
+        });
+        let passes = passes.collect::<Result<Vec<_>, _>>()?;
+        let condition = condition
+            .map(|name| {
+                self.condition(name.get_ref()).map_err(|error| file.error(name.span(), error))
+            })
+            .transpose()?;
+        let keys = options.iter().flat_map(|options| options.keys()).collect::<Vec<_>>();
+        let options = PassOptions::read(self.registry, options)?;
+        let readers = passes.iter().chain(condition.iter().flat_map(|(_, pass)| pass));
+        if let Some(key) =
+            keys.iter().find(|key| readers.clone().all(|pass| pass.name != key.get_ref()))
+        {
+            let message = format!(
+                "`{}` is not among this recipe's own `passes`; set its options in the configuration",
+                key.get_ref()
+            );
+            return Err(file.error(key.span(), message));
+        }
+
+        let folder = match &origin {
+            Origin::File(path) => path.parent().unwrap_or(path).to_owned(),
+            Origin::BuiltIn(_) => PathBuf::new(),
+        };
+        self.open.push(origin);
+        for name in includes {
+            let (origin, included) =
+                open(name.get_ref(), &folder).map_err(|error| file.error(name.span(), error))?;
+            if self.open.contains(&origin) {
+                return Err(
+                    file.error(name.span(), format!("`{}` includes itself", name.get_ref()))
+                );
+            }
+            if !self.done.contains(&origin) {
+                self.add(origin, &included)?;
+            }
+        }
+        self.done.extend(self.open.pop());
+        self.stages.push(Stage { condition, passes, repeat, options });
+        Ok(description.unwrap_or_default())
+    }
+
+    fn condition(&self, name: &str) -> Result<(&'static Condition, Option<Pass>), Error> {
+        let known = self.registry.conditions();
+        match known.iter().find(|condition| condition.name == name) {
+            Some(condition) => Ok((condition, self.registry.pass(condition.options_of).copied())),
+            None => Err(unknown("condition", name, known.iter().map(|condition| condition.name))),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Marks what an earlier report already had, so that only new things fail a run.
+
+use std::collections::HashMap;
+
+use super::{Command, FileReport, FindingReport, Report};
+use crate::engine::Status;
+
+impl Report {
+    /// Marks the findings and the unmigrated files that `baseline` has too.
+    pub(crate) fn compare_with(&mut self, baseline: &Report) {
+        let earlier: HashMap<&str, &FileReport> =
+            baseline.files.iter().map(|file| (file.path.as_str(), file)).collect();
+        // What `apply` changed is migrated, and must not slip back unnoticed.
+        let lists_unmigrated = baseline.command != Command::Apply;
+        for file in &mut self.files {
+            let earlier = earlier.get(file.path.as_str());
+            file.known = lists_unmigrated
+                && file.status == Status::Changed
+                && earlier.is_some_and(|earlier| earlier.status == Status::Changed);
+
+            // Counted, so that one known finding does not excuse a second line like it.
+            let mut allowance = HashMap::<_, usize>::new();
+            for finding in earlier.into_iter().flat_map(|earlier| &earlier.findings) {
+                *allowance.entry(identity(finding)).or_default() += 1;
+            }
+            for finding in &mut file.findings {
+                let left = allowance.get_mut(&identity(finding)).filter(|left| **left > 0);
+                finding.known = left.map(|left| *left -= 1).is_some();
+            }
+        }
+    }
+}
+
+/// What stays the same when lines move or are indented anew.
+pub(super) fn identity(finding: &FindingReport) -> (String, String) {
+    (finding.code.clone(), finding.text.trim().to_owned())
+}

@@ -24,15 +24,18 @@ impl History {
 
     /// Where a byte of `revision` is in the latest text.
     pub fn to_latest(&self, revision: usize, offset: usize) -> usize {
-        self.0[revision..].iter().fold(offset, |offset, changes| {
-            shift(changes, offset, |change| (change.old, change.new))
-        })
+        self.0[revision..].iter().fold(offset, |offset, changes| forward(changes, offset))
     }
 
     /// The changes from the original to the latest text.
     pub fn composed(&self) -> Vec<Change> {
         self.0.iter().fold(Vec::new(), |first, second| compose(&first, second))
     }
+}
+
+/// Where a byte is after `changes`.
+pub(super) fn forward(changes: &[Change], offset: usize) -> usize {
+    shift(changes, offset, |change| (change.old, change.new))
 }
 
 fn shift(changes: &[Change], offset: usize, direction: impl Fn(&Change) -> (Span, Span)) -> usize {

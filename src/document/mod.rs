@@ -5,16 +5,21 @@
 
 mod finding;
 mod history;
+mod line_offsets;
 mod modules;
 mod outcome;
 mod pieces;
+mod removal;
+mod variables;
 
 pub use crate::testfile::{FileKind, Scope, Settings, ToolRole};
 pub use finding::{Finding, FindingKind, Severity};
 pub use outcome::Outcome;
 pub use pieces::{Origin, Piece};
 
-use crate::syntax::{Edits, NESTING_LIMIT, Span, contains};
+pub(crate) use removal::Removal;
+
+use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains};
 use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
 use finding::Pending;
 use history::History;
@@ -96,17 +101,30 @@ impl<'a> Document<'a> {
             || (contains(self.text(), "CHECK") && has_check())
     }
 
-    /// Changes the text.
+    /// Changes the text, and keeps its checks sound: `@LINE` offsets stay true, and a variable
+    /// whose definition is edited away is defined at its next use.
     pub fn apply(&mut self, edits: Edits) {
         if edits.is_empty() {
             return;
         }
         let (text, changes) = edits.sweep(&self.text, Span::new(0, self.text.len()));
-        if text != *self.text {
-            self.text = Cow::Owned(text);
-            self.history.push(changes);
-            self.layout = Layout::default();
+        if text == *self.text {
+            return;
         }
+        let lost = variables::lost(self, &text, &changes);
+        let mut repairs = line_offsets::follow(&self.text, &text, &changes);
+        self.advance(text, changes);
+        variables::restore(self, &lost, &mut repairs);
+        if !repairs.is_empty() {
+            let (text, changes) = repairs.sweep(&self.text, Span::new(0, self.text.len()));
+            self.advance(text, changes);
+        }
+    }
+
+    fn advance(&mut self, text: Vec<u8>, changes: Vec<Change>) {
+        self.text = Cow::Owned(text);
+        self.history.push(changes);
+        self.layout = Layout::default();
     }
 
     /// Records a finding about the byte at `offset` of the current text.
@@ -160,9 +178,10 @@ impl<'a> Document<'a> {
     }
 
     pub(crate) fn checks(&self) -> &Checks {
-        self.layout
-            .checks
-            .get_or_init(|| Checks::new(&self.text, self.kind, self.pipelines(), self.settings))
+        self.layout.checks.get_or_init(|| {
+            let fragment = &self.regions().fragment;
+            Checks::new(&self.text, self.kind, self.pipelines(), fragment, self.settings)
+        })
     }
 
     /// Whether checks and RUN lines may change.

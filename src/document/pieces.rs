@@ -83,12 +83,8 @@ impl Document<'_> {
     pub(crate) fn check_piece(&self, index: usize) -> Piece {
         let directive = &self.checks().directives[index];
         let mode = if directive.literal { Mode::Ir } else { Mode::Pattern };
-        Piece {
-            span: directive.pattern,
-            origin: Origin::Check(index),
-            mode,
-            reading: self.checks().reading(directive),
-        }
+        let origin = if directive.is_fragment() { Origin::Fragment } else { Origin::Check(index) };
+        Piece { span: directive.pattern, origin, mode, reading: self.checks().reading(directive) }
     }
 
     fn input_pieces(&self, finder: &memmem::Finder, pieces: &mut Vec<Piece>) {
@@ -105,13 +101,6 @@ impl Document<'_> {
                 |found| add(list[found].span, Origin::Module(index), Mode::Ir),
             );
         }
-        search(
-            text,
-            finder,
-            &regions.fragment,
-            |&line| line,
-            |found| add(regions.fragment[found], Origin::Fragment, Mode::Pattern),
-        );
         for &body in &regions.machine_functions {
             let constants = machine_constants(text, body);
             search(

@@ -1,7 +1,7 @@
 //! A file's check streams and directives, and how much IR each may hold.
 
 use super::{Directive, FileKind, Output, Pipeline, Settings, Stream, Suffix, directives, streams};
-use crate::syntax::{Kind, Lexer, Mode, contains, is_type_keyword, line_around};
+use crate::syntax::{Kind, Lexer, Mode, Span, contains, is_type_keyword, line_around};
 use rustc_hash::FxHashMap;
 
 /// How much of a text is IR.
@@ -32,7 +32,13 @@ pub(crate) struct Checks {
 }
 
 impl Checks {
-    pub fn new(text: &[u8], kind: FileKind, pipelines: &[Pipeline], settings: &Settings) -> Self {
+    pub fn new(
+        text: &[u8],
+        kind: FileKind,
+        pipelines: &[Pipeline],
+        fragment: &[Span],
+        settings: &Settings,
+    ) -> Self {
         let mut checks = Self { streams: streams::find(pipelines, settings), ..Self::default() };
         let mut ids = checks.name_prefixes(pipelines);
         if checks.streams.is_empty()
@@ -42,7 +48,45 @@ impl Checks {
             checks.find_directives(text, kind, &mut ids, takes_all);
             checks.classify(text, settings);
         }
+        checks.add_fragment(fragment);
         checks
+    }
+
+    /// IR that is no module is edited as patterns are, so its lines form a stream without a prefix.
+    fn add_fragment(&mut self, lines: &[Span]) {
+        if lines.is_empty() {
+            return;
+        }
+        let prefix = self.prefixes.len();
+        self.prefixes.push(Prefix { name: Vec::new(), reading: Reading::Ir, is_run: false });
+        self.streams.push(Stream {
+            checker: None,
+            producer: None,
+            output: Output::Ir,
+            prefixes: vec![prefix],
+        });
+        self.directives.extend(lines.iter().map(|&pattern| {
+            let nothing = Span::at(pattern.start);
+            Directive {
+                name: nothing,
+                prefix,
+                suffix: Suffix::Plain,
+                suffix_span: nothing,
+                literal: false,
+                pattern,
+            }
+        }));
+        self.directives.sort_by_key(|directive| directive.pattern.start);
+        self.directives.dedup_by(|next, last| next.name.start < last.pattern.end);
+    }
+
+    /// One stream for each set of prefixes that is checked.
+    pub fn distinct_streams(&self) -> Vec<&Stream> {
+        let mut streams: Vec<_> =
+            self.streams.iter().filter(|stream| !stream.prefixes.is_empty()).collect();
+        streams.sort_by_key(|stream| (&stream.prefixes, std::cmp::Reverse(stream.reading())));
+        streams.dedup_by_key(|stream| &stream.prefixes);
+        streams
     }
 
     /// The directives of a stream, in order, each with its index in [`Self::directives`].
@@ -201,7 +245,7 @@ mod tests {
 
     fn readings(text: &str) -> Vec<(String, Reading)> {
         let text = text.as_bytes();
-        let checks = Checks::new(text, FileKind::Ir, &pipelines(text), &Settings::default());
+        let checks = Checks::new(text, FileKind::Ir, &pipelines(text), &[], &Settings::default());
         let show = |directive: &Directive| {
             (String::from_utf8_lossy(&text[directive.pattern]).into(), checks.reading(directive))
         };

@@ -1,6 +1,6 @@
 //! FileCheck directives, found as FileCheck finds them.
 
-use crate::syntax::{Edits, Span, line_around};
+use crate::syntax::{Span, line_around};
 use memchr::memchr;
 
 /// How a directive's pattern must match.
@@ -74,10 +74,14 @@ impl Directive {
         (marks > 0).then_some(end - marks)
     }
 
-    /// Deletes the directive, and its comment and line if they hold nothing else.
-    pub fn remove(&self, text: &[u8], edits: &mut Edits) {
-        let start = self.leader(text).unwrap_or(self.name.start);
-        edits.delete_statement(text, Span::new(start, self.pattern.end));
+    /// The directive with the comment leader before it.
+    pub fn whole(&self, text: &[u8]) -> Span {
+        Span::new(self.leader(text).unwrap_or(self.name.start), self.pattern.end)
+    }
+
+    /// Whether it is a line of a fragment, and no check.
+    pub fn is_fragment(&self) -> bool {
+        self.name.is_empty()
     }
 
     /// Whether it must match on the line of the directive before it, or on the next.

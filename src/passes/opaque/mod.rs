@@ -1,12 +1,29 @@
 //! From typed to opaque pointers.
 
-use super::{Condition, Pass};
+mod attribute_types;
+mod condition;
+mod element_types;
+mod explicit_types;
+mod fold_constant_casts;
+mod handle_types;
+mod merge_declarations;
+mod pointer_flags;
+mod pointers;
+mod remangle_intrinsics;
+mod typed_pointers;
 
-pub(super) const PASSES: &[Pass] = &[];
+use super::Pass;
 
-pub(super) const CONDITION: Condition = Condition {
-    name: "typed-pointers",
-    options_of: "pointer-flags",
-    findings: &[],
-    holds: |document, _| !document.pieces(&["*"]).is_empty(),
-};
+pub(super) use condition::CONDITION;
+
+pub(super) const PASSES: &[Pass] = &[
+    explicit_types::PASS,
+    attribute_types::PASS,
+    element_types::PASS,
+    handle_types::PASS,
+    typed_pointers::PASS,
+    remangle_intrinsics::PASS,
+    merge_declarations::PASS,
+    fold_constant_casts::PASS,
+    pointer_flags::PASS,
+];

@@ -1,0 +1,122 @@
+//! Moves the definition of a FileCheck variable to its next use when an edit removes it.
+
+use super::Document;
+use super::history::forward;
+use crate::syntax::{Change, Edits, Hole, Span, contains, holes};
+use crate::testfile::{Directive, Suffix};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A definition that is no longer in the text.
+pub(super) struct Lost {
+    name: Vec<u8>,
+    regex: Vec<u8>,
+    /// The whole hole, as written.
+    definition: Vec<u8>,
+    prefix: Vec<u8>,
+    /// Where it would stand in the new text.
+    offset: usize,
+}
+
+/// The definitions that `changes` remove from the document's text in making `new`.
+pub(super) fn lost(document: &Document, new: &[u8], changes: &[Change]) -> Vec<Lost> {
+    let text = document.text();
+    let mut lost = Vec::new();
+    for change in changes
+        .iter()
+        .filter(|change| text[change.old].contains(&b':') && contains(&text[change.old], "[["))
+    {
+        let directives = &document.checks().directives;
+        let first =
+            directives.partition_point(|directive| directive.pattern.end <= change.old.start);
+        for directive in directives[first..]
+            .iter()
+            .take_while(|directive| directive.pattern.start < change.old.end)
+        {
+            let removed = Span::new(
+                directive.pattern.start.max(change.old.start),
+                directive.pattern.end.min(change.old.end),
+            );
+            for hole in holes(text, removed).filter(|_| !directive.literal) {
+                let (Some(name), Some(regex)) = (hole.name, hole.regex) else { continue };
+                if !holes(new, change.new)
+                    .any(|kept| kept.name.is_some_and(|kept| new[kept] == text[name]))
+                {
+                    lost.push(Lost {
+                        name: text[name].to_vec(),
+                        regex: text[regex].to_vec(),
+                        definition: text[hole.span].to_vec(),
+                        prefix: text[directive.name].to_vec(),
+                        offset: forward(changes, hole.span.start).min(change.new.start),
+                    });
+                }
+            }
+        }
+    }
+    lost
+}
+
+/// Defines each lost variable at its next use, in every stream that had the definition.
+pub(super) fn restore(document: &Document, lost: &[Lost], edits: &mut Edits) {
+    if lost.is_empty() {
+        return;
+    }
+    let (text, checks) = (document.text(), document.checks());
+    let names: FxHashSet<&[u8]> = lost.iter().map(|lost| &lost.name[..]).collect();
+    let mut mentions: FxHashMap<(&[u8], usize), Vec<(Hole, &Directive)>> = FxHashMap::default();
+    for directive in checks.directives.iter().filter(|directive| !directive.literal) {
+        for hole in holes(text, directive.pattern) {
+            if let Some(name) =
+                hole.name.map(|name| &text[name]).filter(|name| names.contains(name))
+            {
+                mentions.entry((name, directive.prefix)).or_default().push((hole, directive));
+            }
+        }
+    }
+    let streams = checks.distinct_streams();
+    let mut rewritten = FxHashSet::default();
+    // Of two lost definitions before one use, the later one counts.
+    for lost in lost.iter().rev() {
+        let has_prefix =
+            |prefixes: &[usize]| prefixes.iter().any(|&id| checks.prefixes[id].name == lost.prefix);
+        for stream in streams.iter().filter(|stream| has_prefix(&stream.prefixes)) {
+            let next = |from: usize| {
+                let lists =
+                    stream.prefixes.iter().filter_map(|&id| mentions.get(&(&lost.name[..], id)));
+                let firsts = lists.filter_map(|list| {
+                    list.get(list.partition_point(|(hole, _)| hole.span.start < from))
+                });
+                firsts.min_by_key(|(hole, _)| hole.span.start).filter(|(hole, _)| !hole.defines())
+            };
+            let mut from = lost.offset;
+            while let Some(&(hole, directive)) = next(from) {
+                from = hole.span.end;
+                // A `-NOT` matches nothing, so it cannot define; it gets the regex alone.
+                let defines = directive.suffix != Suffix::Not;
+                if !rewritten.insert(hole.span.start) {
+                    break;
+                } else if defines {
+                    let rest = &text[hole.span.end..directive.pattern.end];
+                    edits.replace(hole.span, lost.definition_before(rest, next(from).is_some()));
+                    break;
+                }
+                let regex = if lost.regex.is_empty() { b"[0-9]+" } else { &lost.regex[..] };
+                edits.replace(hole.span, [b"{{", regex, b"}}"].concat());
+            }
+        }
+    }
+}
+
+impl Lost {
+    /// The definition for a place where `rest` follows. With nothing there to stop it,
+    /// a `.*` would take in the rest of the line, and later uses would not match.
+    fn definition_before(&self, rest: &[u8], is_used_again: bool) -> Vec<u8> {
+        let unbounded =
+            matches!(rest, [] | [b',' | b')'] | [b'{', b'{', ..] | [b',', b' ', b'{', b'{', ..]);
+        match self.regex.strip_suffix(b".*").or(self.regex.strip_suffix(b".+")) {
+            Some(start) if unbounded && is_used_again => {
+                [b"[[", &self.name[..], b":", start, b"[^ ,)]+]]"].concat()
+            }
+            _ => self.definition.clone(),
+        }
+    }
+}

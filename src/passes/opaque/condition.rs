@@ -1,0 +1,43 @@
+//! Which tests the `opaque-pointers` recipe takes.
+
+use super::pointer_flags::{self, Pin};
+use super::pointers::{Star, stars};
+use crate::document::{Document, FindingKind};
+use crate::passes::{Condition, Options};
+
+pub(in crate::passes) const CONDITION: Condition = Condition {
+    name: "typed-pointers",
+    options_of: pointer_flags::PASS.name,
+    findings: &[BOTH_MODES],
+    holds,
+};
+
+const BOTH_MODES: FindingKind = FindingKind::review(
+    "both-pointer-modes",
+    "The test runs once with typed and once with opaque pointers, so it is left as it is.",
+    "When you drop typed pointers, delete the typed RUN line and its checks, then migrate again.",
+)
+.example("; RUN: opt -opaque-pointers=0 -S %s\n; RUN: opt -opaque-pointers=1 -S %s\n@p = global i8* null\n");
+
+fn holds(document: &Document, options: &Options) -> bool {
+    let words = || document.commands().flat_map(|command| &command.words);
+    let pinned = |wanted| words().find(|word| pointer_flags::pin(word, options) == Some(wanted));
+    let typed = pinned(Pin::Typed);
+    if let Some(typed) = typed.filter(|_| pinned(Pin::Opaque).is_some()) {
+        document.report(
+            &BOTH_MODES,
+            typed.span.start,
+            "this run is pinned to typed pointers, and another to opaque ones",
+        );
+        return false;
+    }
+    let settings = document.settings();
+    settings.force || typed.is_some() || (!settings.stand_in && has_typed_pointer(document))
+}
+
+fn has_typed_pointer(document: &Document) -> bool {
+    document.pieces(&["*"]).iter().any(|piece| {
+        let tokens = document.tokens(piece);
+        stars(document, piece, &tokens).any(|star| matches!(star, Star::Pointer(_)))
+    })
+}

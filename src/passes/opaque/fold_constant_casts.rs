@@ -1,0 +1,177 @@
+//! Constant casts and all-zero GEPs that only changed a pointer's type.
+
+use crate::document::{Document, Origin, Piece};
+use crate::passes::{Options, Pass};
+use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens};
+use std::ops::Range;
+
+pub(super) const PASS: Pass = Pass::new("fold-constant-casts", "Replaces constant pointer casts and all-zero constant GEPs by their operand.", run)
+    .details("LLVM folds these when it reads them, so checks must not expect them. A GEP with `inrange` stays.")
+    .example("@g = global [4 x i8] zeroinitializer\n@p = global ptr getelementptr ([4 x i8], ptr @g, i64 0, i64 0)\n");
+
+/// A constant expression that does nothing.
+struct NoOp {
+    /// All its tokens.
+    whole: Range<usize>,
+    /// The operand's type, if the text shows it.
+    operand_type: Range<usize>,
+    operand: Range<usize>,
+}
+
+fn run(document: &mut Document, _: &Options) {
+    let text = document.text();
+    let mut edits = Edits::new();
+    for piece in document
+        .pieces(&["bitcast", "getelementptr"])
+        .iter()
+        .filter(|piece| text[piece.span].contains(&b'(') || piece.mode == Mode::Pattern)
+    {
+        let tokens = document.tokens(piece);
+        let mut index = 0;
+        while index < tokens.len() {
+            index = no_op(&tokens, index)
+                .map_or(index + 1, |outer| fold(piece, &tokens, outer, &mut edits));
+        }
+    }
+    document.apply(edits);
+}
+
+/// Strips `outer` and the no-ops directly inside it. Returns the token at which to go on.
+fn fold(piece: &Piece, tokens: &Tokens, outer: NoOp, edits: &mut Edits) -> usize {
+    let text = tokens.source();
+    let mut operand = outer.operand.clone();
+    while let Some(inner) = no_op(tokens, operand.start).filter(|inner| inner.whole == operand) {
+        operand = inner.operand;
+    }
+    let (whole, kept) = (tokens.span_of(outer.whole.clone()), tokens.span_of(operand.clone()));
+    let (mut before, mut after) =
+        (Span::new(whole.start, kept.start), Span::new(kept.end, whole.end));
+    let mut opening = Vec::new();
+    if is_alias_target(tokens, outer.whole.start) {
+        // Only an expression may stand there without its type.
+        opening = [
+            if outer.operand_type.is_empty() { b"ptr" } else { tokens.text_of(outer.operand_type) },
+            b" ",
+        ]
+        .concat();
+    } else if tokens.kind(operand.start) == Kind::Global
+        && let Some(tick) = machine_operand_start(piece, tokens, outer.whole.start)
+    {
+        // MIR writes a plain global without type and backticks.
+        before.start = tick;
+        after.end += usize::from(text.get(after.end) == Some(&b'`'));
+    }
+    edits.replace(before, opening);
+    edits.delete(after);
+    operand.start
+}
+
+fn is_alias_target(tokens: &Tokens, start: usize) -> bool {
+    let comma = start.wrapping_sub(1);
+    tokens.kind(comma) == Kind::Comma
+        && tokens
+            .type_start(comma)
+            .is_some_and(|first| tokens.is_any(first.wrapping_sub(1), &["alias", "ifunc"]))
+}
+
+/// The offset of the backtick before the type of the constant at `start`.
+fn machine_operand_start(piece: &Piece, tokens: &Tokens, start: usize) -> Option<usize> {
+    let first = tokens.type_start(start)?;
+    let tick = tokens.span(first).start.checked_sub(1)?;
+    (tokens.source()[tick] == b'`' && !matches!(piece.origin, Origin::Module(_))).then_some(tick)
+}
+
+fn no_op(tokens: &Tokens, opcode: usize) -> Option<NoOp> {
+    let is_cast = tokens.kind(opcode) == Kind::Word && tokens.is(opcode, "bitcast");
+    if !is_cast && !tokens.is(opcode, "getelementptr") {
+        return None;
+    }
+    let inside = tokens.expression_operands(opcode)?;
+    let whole = opcode..inside.end + 1;
+    let (source, target) =
+        if is_cast { cast_parts(tokens, inside)? } else { (zero_gep_base(tokens, inside)?, 0..0) };
+    let (operand_type, operand) = typed_value(tokens, source)?;
+    let known = |written: &Range<usize>| {
+        tokens.address_space(written.clone()).filter(|_| !written.is_empty())
+    };
+    let is_pointer = match (known(&operand_type), known(&target)) {
+        _ if !is_cast => true,
+        (Some(from), Some(to)) => from == to || tokens.mode() != Mode::Ir,
+        // A pointer casts only to a pointer, and the address of a global is one.
+        (Some(_), None) | (None, Some(_)) => tokens.mode() != Mode::Ir,
+        (None, None) if tokens.mode() != Mode::Ir && tokens.kind(operand.start) == Kind::Global => {
+            true
+        }
+        (None, None) => {
+            is_pointer_vector(tokens, &target) && tokens.same(operand_type.clone(), target)
+        }
+    };
+    // With typed pointers still in the text, the cast is needed.
+    let is_typed = whole.clone().any(|index| tokens.kind(index) == Kind::Star);
+    (is_pointer && !is_typed).then_some(NoOp { whole, operand_type, operand })
+}
+
+pub(super) fn is_pointer_vector(tokens: &Tokens, written: &Range<usize>) -> bool {
+    let element = written.clone().rfind(|&index| tokens.is(index, "x"));
+    tokens.kind(written.start) == Kind::Open(Bracket::Angle)
+        && element.is_some_and(|times| tokens.is(times + 1, "ptr"))
+}
+
+/// The source and the target type of `SOURCE to TYPE`. A pattern may hide all after the source.
+fn cast_parts(tokens: &Tokens, inside: Range<usize>) -> Option<(Range<usize>, Range<usize>)> {
+    match tokens.outermost(inside.clone()).find(|&index| tokens.is(index, "to")) {
+        Some(to) => Some((inside.start..to, to + 1..inside.end)),
+        None => {
+            let value = tokens
+                .outermost(inside.clone())
+                .find(|&index| tokens.kind(index) == Kind::Global)?;
+            Some((inside.start..value + 1, 0..0))
+        }
+    }
+}
+
+/// The base of a GEP whose indices are all a scalar zero.
+fn zero_gep_base(tokens: &Tokens, inside: Range<usize>) -> Option<Range<usize>> {
+    let operands = tokens.split(inside);
+    let indices =
+        operands.iter().rev().take_while(|operand| is_zero_index(tokens, operand)).count();
+    // In a pattern, one wildcard may cover the element type and the base's type.
+    let base = operands
+        .len()
+        .checked_sub(indices + 1)
+        .filter(|&base| base == 1 || (base == 0 && tokens.mode() != Mode::Ir))?;
+    (indices > 0 || tokens.mode() == Mode::Ir).then(|| operands[base].clone())
+}
+
+pub(super) fn is_zero_index(tokens: &Tokens, operand: &Range<usize>) -> bool {
+    let is_scalar = matches!(tokens.kind(operand.start), Kind::Word | Kind::Hole);
+    operand.len() == 2
+        && is_scalar
+        && tokens.is_any(operand.start + 1, &["0", "false", "zeroinitializer"])
+}
+
+/// Cuts `TYPE VALUE` in two. Where a wildcard stands for the type, that part is empty.
+pub(super) fn typed_value(
+    tokens: &Tokens,
+    run: Range<usize>,
+) -> Option<(Range<usize>, Range<usize>)> {
+    let end = tokens.type_end(run.start).filter(|&end| end < run.end)?;
+    let hidden = tokens.kind(run.start) == Kind::Hole;
+    // Skip a wildcard before the value, as in `{{.*}}ptr @g` or `ptr {{.*}}@g`.
+    let value = (end..run.end).find(|&index| {
+        tokens.value_end(index) == Some(run.end)
+            || (index + 1 == run.end && tokens.mode() != Mode::Ir)
+    })?;
+    let is_filler = |index| tokens.kind(index) == Kind::Hole || tokens.is(index, "ptr");
+    let known_type = if hidden {
+        tokens
+            .type_start(value)
+            .filter(|&start| tokens.is(start, "ptr"))
+            .map_or(0..0, |start| start..value)
+    } else {
+        run.start..end
+    };
+    (end..value)
+        .all(|index| is_filler(index) || known_type.contains(&index))
+        .then_some((known_type, value..run.end))
+}

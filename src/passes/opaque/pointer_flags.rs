@@ -1,0 +1,136 @@
+//! Takes the flags that pin typed pointers out of RUN lines.
+
+use crate::document::{Document, FindingKind};
+use crate::passes::{Options, Pass, PassOption};
+use crate::syntax::{Edits, contains};
+use crate::testfile::Word;
+
+pub(super) const PASS: Pass = Pass::new(
+    "pointer-flags",
+    "Removes the flags that pin a RUN line to typed pointers.",
+    run,
+)
+.details(
+    "Knows `-no-opaque-pointers` and `-opaque-pointers=0` or `=false`, with one or two dashes, \
+         also behind `-Xclang`, `-mllvm` and `-plugin-opt`.",
+)
+.source_example("// RUN: %clang -Xclang -no-opaque-pointers -S -emit-llvm %s -o - | FileCheck %s\n")
+.options(&[
+    PassOption::new(
+        "typed",
+        "[]",
+        "Your own flags and substitutions that pin typed pointers, which are deleted.",
+    ),
+    PassOption::new(
+        "replace",
+        "{}",
+        "Words of a RUN line that pin typed pointers, each with the text to write instead.",
+    ),
+    PassOption::new(
+        "opaque",
+        "[]",
+        "Your own flags that pin opaque pointers. A test with both kinds is left alone.",
+    ),
+])
+.findings(&[UNKNOWN_FLAG]);
+
+const UNKNOWN_FLAG: FindingKind = FindingKind::prediction(
+    "pointer-flag-unknown",
+    "A RUN line has a word that seems to ask for typed pointers, but it is not one that the configuration lists.",
+    "List it under `typed` or `replace` in `[options.pointer-flags]`, or exclude the test if it is to stay typed.",
+)
+.example("; RUN: acme-opt --typed-pointers %s\n@p = global i8* null\n");
+
+/// The pointer mode that a word of a RUN line asks for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Pin {
+    Typed,
+    Opaque,
+}
+
+pub(super) fn pin(word: &Word, options: &Options) -> Option<Pin> {
+    let is_word = |listed: &str| listed.as_bytes() == word.value;
+    if options.list("typed").any(is_word) || options.table("replace").any(|(old, _)| is_word(old)) {
+        return Some(Pin::Typed);
+    } else if options.list("opaque").any(is_word) {
+        return Some(Pin::Opaque);
+    }
+    let mut flag = word.value.strip_prefix(b"-")?;
+    for wrapper in ["Wl,", "-", "mllvm,", "mllvm=", "Xclang=", "-", "plugin-opt=", "-", "-", "lto-"]
+    {
+        flag = flag.strip_prefix(wrapper.as_bytes()).unwrap_or(flag);
+    }
+    match flag {
+        b"no-opaque-pointers" => Some(Pin::Typed),
+        _ => match flag.strip_prefix(b"opaque-pointers")? {
+            b"=0" | b"=false" | b"=False" | b"=FALSE" => Some(Pin::Typed),
+            b"" | b"=1" | b"=true" | b"=True" | b"=TRUE" => Some(Pin::Opaque),
+            _ => None,
+        },
+    }
+}
+
+fn run(document: &mut Document, options: &Options) {
+    let text = document.text();
+    let mut edits = Edits::new();
+    for command in document.commands().filter(|_| document.edits_checks()) {
+        for (index, word) in command.words.iter().enumerate() {
+            if let Some((_, new)) =
+                options.table("replace").find(|(old, _)| old.as_bytes() == word.value)
+            {
+                edits.replace(word.span, new);
+            } else if pin(word, options) == Some(Pin::Typed) && !word.span.is_empty() {
+                let wrapper = command.words[..index].last().filter(|word| passes_on_next(word));
+                match wrapper {
+                    Some(wrapper)
+                        if text[wrapper.span.end..word.span.start].trim_ascii().is_empty() =>
+                    {
+                        let span = crate::syntax::Span::new(wrapper.span.start, word.span.end);
+                        Word { span, ..word.clone() }.remove(text, &mut edits);
+                    }
+                    _ => wrapper
+                        .into_iter()
+                        .chain([word])
+                        .for_each(|word| word.remove(text, &mut edits)),
+                }
+            } else if seems_typed(word) {
+                let shown = String::from_utf8_lossy(&word.value);
+                document.report(
+                    &UNKNOWN_FLAG,
+                    word.span.start,
+                    format!("`{shown}` may pin this run to typed pointers"),
+                );
+            }
+        }
+    }
+    document.apply(edits);
+}
+
+fn passes_on_next(word: &Word) -> bool {
+    matches!(
+        word.flag(),
+        Some((b"Xclang" | b"mllvm" | b"Xlinker" | b"plugin-opt" | b"Xflang", None))
+    )
+}
+
+fn seems_typed(word: &Word) -> bool {
+    if !matches!(word.value.first(), Some(b'-' | b'%'))
+        || word.value.contains(&b'/')
+        || word.value.len() < 10
+    {
+        return false;
+    }
+    let name: Vec<u8> = word
+        .value
+        .iter()
+        .filter(|byte| !b"-_".contains(byte))
+        .map(u8::to_ascii_lowercase)
+        .collect();
+    let turned_off = name.ends_with(b"=0") || name.ends_with(b"=false");
+    let flag = name.split(|&byte| byte == b'=').next().unwrap_or_default();
+    let mentions = |mode: &str| {
+        contains(flag, format!("{mode}pointer")) || contains(flag, format!("{mode}ptr"))
+    };
+    (contains(flag, "typed") && mentions("typed") && !turned_off)
+        || (turned_off && mentions("opaque"))
+}

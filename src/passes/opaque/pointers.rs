@@ -1,0 +1,252 @@
+//! Tells a typed pointer from any other `*`, and finds where its type starts.
+
+use crate::document::{Document, Origin, Piece};
+use crate::syntax::{
+    Bracket, Hole, Kind, Mode, Span, Tokens, contains, is_name_byte, is_type_keyword,
+};
+use crate::testfile::Reading;
+use std::ops::Range;
+
+/// What a `*` turned out to be.
+pub(super) enum Star {
+    Pointer(Pointer),
+    /// A pointer to `void`, `label` or the like, which LLVM has always rejected.
+    Invalid(usize),
+    /// A pointer, as far as we can tell, whose type we cannot delimit.
+    Unreadable(usize),
+}
+
+/// An outermost typed pointer.
+pub(super) struct Pointer {
+    /// The text that `ptr` replaces.
+    pub span: Span,
+    /// Its tokens, up to and with the star.
+    pub run: Range<usize>,
+    /// What must follow `ptr`: the address space, or a hole that may hold one.
+    pub space: Option<Span>,
+    /// Whether the type starts in a wildcard before `span`, which stays.
+    pub starts_hidden: bool,
+}
+
+/// The stars of a piece that are or may be pointers, from right to left.
+pub(super) fn stars<'a>(
+    document: &'a Document,
+    piece: &'a Piece,
+    tokens: &'a Tokens,
+) -> impl Iterator<Item = Star> + 'a {
+    let mut end = tokens.len();
+    std::iter::from_fn(move || {
+        loop {
+            let star = (0..end).rfind(|&index| tokens.kind(index) == Kind::Star)?;
+            end = star;
+            if piece.is_check()
+                && (!tokens.is_joined(star) || names_accessed_type(document, piece, tokens, star))
+            {
+                continue;
+            }
+            let found = read(piece, tokens, star);
+            match &found {
+                Star::Pointer(pointer)
+                    if piece.reading == Reading::Ir || is_certain(tokens, pointer) =>
+                {
+                    end = pointer.run.start
+                }
+                Star::Invalid(_) if !piece.is_check() => {}
+                Star::Unreadable(_)
+                    if piece.reading == Reading::Ir && !is_text(piece, tokens, star) => {}
+                _ => continue,
+            }
+            return Some(found);
+        }
+    })
+}
+
+fn read(piece: &Piece, tokens: &Tokens, star: usize) -> Star {
+    let offset = tokens.span(star).start;
+    let quantified = tokens.mode() == Mode::Regex
+        && tokens.is_joined(star + 1)
+        && tokens.is_any(star + 1, &["?", "*"]);
+    let start = tokens.type_start(star + 1);
+    if start == Some(star.wrapping_sub(1))
+        && tokens.is_any(star - 1, &["void", "label", "metadata", "token", "ptr"])
+    {
+        return Star::Invalid(offset);
+    }
+    let start =
+        if tokens.mode() == Mode::Ir { start } else { pattern_type_start(tokens, start, star) };
+    let Some(mut start) = start.filter(|_| !quantified) else {
+        return Star::Unreadable(offset);
+    };
+    let mut space = tokens.address_space_before(star).map(|space| tokens.span_of(space));
+    let mut starts_hidden = false;
+    if tokens.kind(start) == Kind::Hole {
+        if let Some(pointee) = type_before_hole(tokens, start).filter(|_| start + 1 == star) {
+            space = Some(tokens.span(start));
+            start = pointee;
+        } else {
+            starts_hidden = piece.origin != Origin::Fragment
+                && is_wide(tokens, start)
+                && !takes_one_type(tokens, start);
+        }
+    }
+    let mut span = tokens.span_of(start..star + 1);
+    if starts_hidden {
+        span.start = tokens.span(start).end;
+    }
+    if tokens.mode() == Mode::Regex && tokens.is(star + 1, "+") {
+        span.end = tokens.span(star + 1).end;
+    }
+    Star::Pointer(Pointer { span, run: start..star + 1, space, starts_hidden })
+}
+
+/// A pattern may piece a type's name together, or hide the type's start in a wildcard.
+fn pattern_type_start(tokens: &Tokens, known: Option<usize>, star: usize) -> Option<usize> {
+    let is_part = |index| {
+        matches!(tokens.kind(index), Kind::Hole | Kind::Local | Kind::Word | Kind::Number)
+            || tokens.is_any(index, &["\"", "+"])
+    };
+    let mut last = star;
+    while last > 0 && tokens.kind(last) == Kind::Star {
+        last =
+            tokens.address_space_before(last).map_or(last, |space| space.start).checked_sub(1)?;
+    }
+    if tokens.mode() == Mode::Regex && known.is_none_or(|start| tokens.kind(start) == Kind::Hole) {
+        // As in `i[0-9]+\*` or `%.*\*`: the type is all that stands there without a break.
+        let breaks =
+            |index| !tokens.is_joined(index) || tokens.is_any(index - 1, &["|", "(", "\\(", ","]);
+        let first = (0..star).rfind(|&index| breaks(index))?;
+        return if tokens.text(first).starts_with(b"%") || tokens.is(first, "i") {
+            Some(first)
+        } else {
+            known
+        };
+    }
+    let named = |index| {
+        tokens.kind(index) == Kind::Word
+            && ["struct.", "class.", "union."]
+                .iter()
+                .any(|kind| tokens.text(index).starts_with(kind.as_bytes()))
+    };
+    match known {
+        Some(start) if tokens.kind(start) != Kind::Hole => Some(start),
+        None if !is_part(last) => {
+            let unpaired =
+                matches!(tokens.kind(last), Kind::Close(_)) && tokens.partner(last).is_none();
+            (0..last).rfind(|&index| is_wide(tokens, index)).or(Some(0)).filter(|_| unpaired)
+        }
+        _ => {
+            let mut first = known.unwrap_or(last);
+            while !named(first)
+                && tokens.is_joined(first)
+                && is_part(first - 1)
+                && (tokens.kind(first - 1) != Kind::Word || named(first - 1))
+            {
+                if is_wide(tokens, first)
+                    && tokens.kind(first - 1) != Kind::Word
+                    && !tokens.is(first - 1, "\"")
+                {
+                    break;
+                }
+                first -= 1;
+            }
+            (named(first) || matches!(tokens.kind(first), Kind::Hole | Kind::Local))
+                .then_some(first)
+        }
+    }
+}
+
+fn is_wide(tokens: &Tokens, index: usize) -> bool {
+    let span = tokens.span(index);
+    tokens.kind(index) == Kind::Hole
+        && Hole::at(tokens.source(), span.start, span.end)
+            .is_none_or(|hole| hole.is_wide(tokens.source()))
+}
+
+/// In `i8{{.*}}*` or `i8 [[SPACE]]*`, the hole stands for an address space.
+fn type_before_hole(tokens: &Tokens, hole: usize) -> Option<usize> {
+    let start = tokens.type_start(hole).filter(|&start| tokens.kind(start) != Kind::Hole)?;
+    let after_value = tokens.kind(start) == Kind::Local && !tokens.text(start).contains(&b'.');
+    let named = contains(tokens.text(hole), "addrspace");
+    // After these keywords, a wildcard more likely hides the operands in between.
+    let has_operands = start > 0
+        && tokens.is_any(
+            start - 1,
+            &[
+                "store",
+                "call",
+                "load",
+                "invoke",
+                "define",
+                "declare",
+                "bitcast",
+                "getelementptr",
+                "inbounds",
+                "inttoptr",
+            ],
+        );
+    let ends_pointer = tokens.kind(hole - 1) == Kind::Star || tokens.is(hole - 1, "ptr");
+    (named || !(after_value || has_operands || ends_pointer)).then_some(start)
+}
+
+/// Whether only a type, with no attribute or operand before it, can stand at `index`.
+fn takes_one_type(tokens: &Tokens, index: usize) -> bool {
+    index > 0 && !tokens.is_joined(index) && tokens.is_any(index - 1, &["to", "x"])
+}
+
+/// Whether a pointer among other output cannot be C, a product or a label.
+fn is_certain(tokens: &Tokens, pointer: &Pointer) -> bool {
+    let (first, next) = (pointer.run.start, pointer.run.end);
+    let multiplies = tokens.is_joined(next)
+        && tokens
+            .text(next)
+            .first()
+            .is_some_and(|&byte| is_name_byte(byte) || matches!(byte, b'%' | b'('));
+    let ambiguous = tokens.kind(first) == Kind::Hole
+        || tokens.is_any(first, &["float", "double", "half", "void"]);
+    let has_value = || {
+        (0..tokens.len()).any(|index| {
+            matches!(tokens.kind(index), Kind::Local | Kind::Global)
+                || tokens.is_any(index, &["`", "undef", "null"])
+        })
+    };
+    let is_typed = || {
+        pointer
+            .run
+            .clone()
+            .any(|index| tokens.kind(index) == Kind::Local || is_type_keyword(tokens.text(index)))
+    };
+    !multiplies && if ambiguous { has_value() } else { is_typed() || has_value() }
+}
+
+/// Whether a star that follows no type is plain text, as in a banner or a string cut short.
+fn is_text(piece: &Piece, tokens: &Tokens, star: usize) -> bool {
+    let after_type_end = star > 0 && matches!(tokens.kind(star - 1), Kind::Close(_) | Kind::Hole);
+    let in_string = (0..tokens.len()).any(|index| tokens.is(index, "\""));
+    !matches!(piece.origin, Origin::Module(_)) && (!after_type_end || in_string)
+}
+
+/// Alias analysis prints `TYPE* %pointer` for an access of that type, with opaque pointers too.
+fn names_accessed_type(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> bool {
+    let ends_type = !matches!(tokens.kind(star + 1), Kind::Star | Kind::Comma | Kind::Close(_))
+        && !tokens.is(star + 1, "addrspace");
+    let pattern = &document.text()[piece.span];
+    if !ends_type
+        || !["Alias", "Ptr:"].iter().any(|word| contains(pattern, word))
+        || contains(pattern, "AliasSet")
+    {
+        return false;
+    }
+    let mut depth = 0;
+    for index in (0..star).rev() {
+        match tokens.kind(index) {
+            Kind::Close(Bracket::Round) => depth += 1,
+            Kind::Open(Bracket::Round) if depth == 0 => return false,
+            Kind::Open(Bracket::Round) => depth -= 1,
+            // An instruction follows the arrow.
+            Kind::Close(Bracket::Angle) if tokens.is(index.wrapping_sub(1), "-") => return false,
+            Kind::Equals => return false,
+            _ => {}
+        }
+    }
+    true
+}

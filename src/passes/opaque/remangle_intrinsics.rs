@@ -1,0 +1,164 @@
+//! An overloaded intrinsic's name spells its types, pointees included.
+
+use crate::document::Document;
+use crate::passes::{Options, Pass, PassOption};
+use crate::syntax::{Edits, Hole, Kind, Span};
+
+pub(super) const PASS: Pass = Pass::new(
+    "remangle-intrinsics",
+    "Takes pointee types out of intrinsic names: `.p0i8` becomes `.p0`.",
+    run,
+)
+.example("declare void @llvm.memset.p0i8.i64(ptr, i8, i64, i1)\n")
+.options(&[
+    PassOption::new(
+        "prefixes",
+        r#"["llvm."]"#,
+        "Functions whose names start with one of these are remangled.",
+    ),
+    PassOption::new("keep", "[]", "Functions whose names start with one of these are not."),
+]);
+
+fn run(document: &mut Document, options: &Options) {
+    let text = document.text();
+    let starts_with =
+        |name: &[u8], list| options.list(list).any(|prefix| name.starts_with(prefix.as_bytes()));
+    // A pattern may show only the end of a name.
+    let triggers: Vec<_> = options.list("prefixes").chain([".p0"]).collect();
+    let mut edits = Edits::new();
+    for piece in
+        document.pieces(&triggers).iter().filter(|piece| has_mangled_pointer(&text[piece.span]))
+    {
+        let tokens = document.tokens(piece);
+        for index in 0..tokens.len() {
+            let written = tokens.text(index);
+            let name = match (tokens.kind(index), written) {
+                (Kind::Global, [b'@', b'"', .., b'"']) => {
+                    Span::new(tokens.span(index).start + 2, tokens.span(index).end - 1)
+                }
+                (Kind::Global, _) => {
+                    Span::new(tokens.span(index).start + 1, tokens.span(index).end)
+                }
+                (Kind::Word | Kind::Label, _) if piece.is_check() => tokens.span(index),
+                _ => continue,
+            };
+            let is_partial = piece.is_check()
+                && (tokens.kind(index) == Kind::Word || text[name].starts_with(b"{{"));
+            if (is_partial || starts_with(&text[name], "prefixes"))
+                && !starts_with(&text[name], "keep")
+            {
+                pointees(text, name).into_iter().for_each(|pointee| edits.delete(pointee));
+            }
+        }
+    }
+    document.apply(edits);
+}
+
+/// Whether some `p` is followed by an address space.
+pub(super) fn has_mangled_pointer(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'p', text).any(|found| {
+        let after_part =
+            text[..found].last().is_some_and(|&byte| byte == b'.' || byte.is_ascii_digit());
+        after_part && matches!(text.get(found + 1), Some(b'0'..=b'9' | b'{' | b'['))
+    })
+}
+
+/// The dot-separated parts of a name. A dot in a hole separates nothing.
+fn parts(text: &[u8], name: Span) -> Vec<Span> {
+    let mut parts = vec![Span::at(name.start)];
+    let mut offset = name.start;
+    while offset < name.end {
+        let separator =
+            [&b"."[..], b"\\."].into_iter().find(|dot| text[offset..name.end].starts_with(dot));
+        offset += separator
+            .map(<[u8]>::len)
+            .or(Hole::at(text, offset, name.end).map(|hole| hole.span.len()))
+            .unwrap_or(1);
+        match parts.last_mut() {
+            Some(last) if separator.is_none() => last.end = offset,
+            _ => parts.push(Span::at(offset)),
+        }
+    }
+    parts
+}
+
+/// The spans of a name that spell pointees.
+fn pointees(text: &[u8], name: Span) -> Vec<Span> {
+    let parts = parts(text, name);
+    let mut found = Vec::new();
+    let mut index = 1;
+    while let Some(&part) = parts.get(index) {
+        if let Some(start) =
+            pointer_end(text, part).filter(|&start| starts_type(&text[start..part.end]))
+        {
+            // A struct's name may have dots. It ends in `s`, or `f` in a function type, before the next type.
+            let is_named = crate::syntax::contains(&text[part], "s_");
+            let is_last = |index: usize| {
+                matches!(text[parts[index]].last(), Some(b's' | b'f'))
+                    && parts.get(index + 1).is_none_or(|&next| is_whole_type(text, next))
+            };
+            while is_named && index + 1 < parts.len() && !is_last(index) {
+                index += 1;
+            }
+            // A wildcard at the end may go on past the name.
+            let wildcard = (start..parts[index].end).find(|&offset| {
+                Hole::at(text, offset, name.end).is_some_and(|hole| hole.is_wide(text))
+            });
+            found.push(Span::new(start, wildcard.unwrap_or(parts[index].end)));
+        }
+        index += 1;
+    }
+    found
+}
+
+/// The end of the `p0` or `v4p0` that starts a part.
+fn pointer_end(text: &[u8], part: Span) -> Option<usize> {
+    let after = |offset: usize, letters: &[u8]| {
+        let start =
+            text[offset..part.end].starts_with(letters).then_some(offset + letters.len())?;
+        let digits = text[start..part.end].iter().take_while(|byte| byte.is_ascii_digit()).count();
+        (digits > 0)
+            .then_some(start + digits)
+            .or_else(|| Some(Hole::at(text, start, part.end)?.span.end))
+    };
+    after(after(part.start, b"v").or_else(|| after(part.start, b"nxv")).unwrap_or(part.start), b"p")
+}
+
+fn starts_type(mangled: &[u8]) -> bool {
+    let words = ["s_", "sl_", "f_", "nxv", "bf16", "x86", "ppcf", "isVoid", "Metadata", "[["];
+    matches!(mangled, [b'i'] | [b'i' | b'f' | b'v' | b'a' | b'p', b'0'..=b'9' | b'[' | b'{', ..])
+        || words.iter().any(|word| mangled.starts_with(word.as_bytes()))
+}
+
+fn is_whole_type(text: &[u8], part: Span) -> bool {
+    match &text[part] {
+        [b'i' | b'f', digits @ ..] if !digits.starts_with(b"_") => {
+            matches!(digits, [b'[' | b'{', ..]) || digits.iter().all(u8::is_ascii_digit)
+        }
+        mangled => match pointer_end(text, part) {
+            Some(end) => end == part.end || starts_type(&text[end..part.end]),
+            None => starts_type(mangled),
+        },
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_pointees_go() {
+        for (old, new) in [
+            ("llvm.x.p0i8.p1p0f32.i64", "llvm.x.p0.p1.i64"),
+            ("llvm.x.nxv2p0a3s_a.bus.i2cs.v4i32", "llvm.x.nxv2p0.v4i32"),
+            ("llvm.x.p0f_isVoidp0s_a.bsf.p0s_s.1", "llvm.x.p0.p0"),
+            ("llvm.x.p{{[0-9]}}i[[N]].p0i8{{.*}}", "llvm.x.p{{[0-9]}}.p0{{.*}}"),
+            ("llvm.interp.p10.f16.p2align", "llvm.interp.p10.f16.p2align"),
+        ] {
+            let (text, name) = (old.as_bytes(), Span::new(0, old.len()));
+            let mut edits = Edits::new();
+            pointees(text, name).into_iter().for_each(|pointee| edits.delete(pointee));
+            assert_eq!(String::from_utf8(edits.render(text, name)).unwrap(), new);
+        }
+    }
+}

@@ -1,0 +1,167 @@
+//! `T*` becomes `ptr`.
+
+use super::pointers::{Pointer, Star, stars};
+use crate::document::{Document, FindingKind, Origin, Piece};
+use crate::passes::{Options, Pass};
+use crate::syntax::{
+    Edits, Kind, Lexer, Mode, Span, Tokens, contains, holes, is_name_byte, line_ending,
+};
+use crate::testfile::Suffix;
+
+pub(super) const PASS: Pass = Pass::new("typed-pointers", "Writes `ptr` or `ptr addrspace(N)` for every typed pointer.", run)
+    .details(
+        "Works on modules, checks of IR, `--implicit-check-not`, `-D` values and `grep` patterns. \
+         In the output of an analysis or an unknown tool, a `*` counts only where it cannot be C or a product. \
+         A pattern such as `{{i8\\*|ptr}}`, which serves both spellings, stays.",
+    )
+    .example("; CHECK: load i8*, i8** [[P:%.*]]\ndeclare void @f(i8*, void (i32)* addrspace(1)*)\n")
+    .findings(&[UNREADABLE, INVALID_POINTEE, WIDENED]);
+
+const UNREADABLE: FindingKind = FindingKind::review(
+    "pointer-not-understood",
+    "A `*` looks like part of a pointer type whose start cannot be found, so it stays.",
+    "Write `ptr` for the whole type by hand.",
+)
+.example("declare void @f(i8*, ELEMENT*)\n");
+
+const INVALID_POINTEE: FindingKind = FindingKind::review(
+    "invalid-pointee",
+    "The module has a pointer to a type that cannot be pointed to. As `ptr` it would become valid, so it stays.",
+    "If the test is about this error, delete it when you drop typed pointers.",
+)
+.example("declare void @f(i8*, void*)\n");
+
+const WIDENED: FindingKind = FindingKind::review(
+    "negative-check-widened",
+    "A negative check forbade one pointer type and now forbids every pointer.",
+    "Make sure that it still forbids only what it should; name the value or the accessed type if not.",
+)
+.example("; RUN: opt -S %s | FileCheck %s\n; CHECK-NOT: load i8*\ndeclare void @f(i32*)\n");
+
+fn run(document: &mut Document, _: &Options) {
+    document.edit_pieces(&["*"], |document, piece, tokens, edits| {
+        for star in stars(document, piece, tokens) {
+            match star {
+                Star::Pointer(pointer) => {
+                    report_widening(document, piece, tokens, &pointer);
+                    replace(tokens, &pointer, edits);
+                }
+                Star::Invalid(offset) => {
+                    document.report(&INVALID_POINTEE, offset, "this type cannot be pointed to")
+                }
+                Star::Unreadable(offset) => {
+                    document.report(&UNREADABLE, offset, "cannot tell what this `*` points to")
+                }
+            }
+        }
+        if piece.mode == Mode::Pattern && contains(&document.text()[piece.span], "\\*") {
+            migrate_regexes(document, piece, edits);
+        }
+    });
+}
+
+fn replace(tokens: &Tokens, pointer: &Pointer, edits: &mut Edits) {
+    let (text, mut span) = (tokens.source(), pointer.span);
+    let touches_word =
+        !pointer.starts_hidden && text[..span.start].last().is_some_and(|&byte| is_name_byte(byte));
+    let touches_value =
+        text.get(span.end).is_some_and(|&byte| is_name_byte(byte) || matches!(byte, b'%' | b'@'));
+    let touches_value = touches_value && tokens.kind(pointer.run.end) != Kind::Hole;
+    let has_comments = tokens.mode() == Mode::Ir && text[span].contains(&b'\n');
+    if !(touches_word || touches_value || has_comments || pointer.starts_hidden)
+        && pointer.space.is_none()
+    {
+        return edits.replace(span, "ptr");
+    }
+    let mut new = Vec::new();
+    if pointer.starts_hidden && tokens.is(pointer.run.start, "{{.+}}") {
+        // What the wildcard had to match may have been the pointee alone.
+        span.start -= "+}}".len();
+        new.extend(b"*}}");
+    }
+    new.extend(if touches_word { &b" ptr"[..] } else { b"ptr" });
+    if let Some(space) = pointer.space {
+        new.extend(text[space].starts_with(b"addrspace").then_some(b' '));
+        let spaced = text[space].starts_with(b"[[") && text[space.start - 1] == b' ';
+        new.extend(spaced.then_some(b' '));
+        new.extend(&text[space]);
+    }
+    new.extend(touches_value.then_some(b' '));
+    for comment in
+        Lexer::new(text, span, Mode::Ir).filter(|token| has_comments && token.kind == Kind::Comment)
+    {
+        new.extend([b" ", &text[comment.span()], line_ending(text, span.start)].concat());
+    }
+    edits.replace(span, new);
+}
+
+/// Migrates the pointers that `{{..}}` and `[[NAME:..]]` spell with an escaped star.
+fn migrate_regexes(document: &Document, piece: &Piece, edits: &mut Edits) {
+    let text = document.text();
+    for hole in holes(text, piece.span) {
+        let Some(regex) = hole.regex.filter(|&regex| has_typed_regex(text, regex)) else {
+            continue;
+        };
+        let inner = Piece { span: regex, mode: Mode::Regex, ..*piece };
+        let tokens = document.tokens(&inner);
+        let mut inner_edits = Edits::new();
+        for star in stars(document, &inner, &tokens) {
+            match star {
+                Star::Pointer(pointer) => replace(&tokens, &pointer, &mut inner_edits),
+                Star::Unreadable(offset) => {
+                    document.report(&UNREADABLE, offset, "cannot tell what this `\\*` points to")
+                }
+                Star::Invalid(_) => {}
+            }
+        }
+        let new = inner_edits.render(text, regex);
+        let only_pointers = new.split(|&byte| byte == b'|').all(|choice| choice == b"ptr");
+        match (only_pointers, hole.name) {
+            (true, None) => edits.replace(hole.span, "ptr"),
+            (true, Some(_)) => edits.replace(regex, "ptr"),
+            (false, _) => edits.replace(regex, new),
+        }
+    }
+}
+
+/// Whether a regex has an escaped star, and does not already allow for `ptr`.
+fn has_typed_regex(text: &[u8], regex: Span) -> bool {
+    let mut words = text[regex].split(|byte| !byte.is_ascii_alphabetic());
+    contains(&text[regex], "\\*") && !words.any(|word| word == b"ptr")
+}
+
+fn report_widening(document: &Document, piece: &Piece, tokens: &Tokens, pointer: &Pointer) {
+    let checks = || document.checks();
+    let is_negative = match piece.origin {
+        Origin::Check(index) => checks().directives[index].suffix == Suffix::Not,
+        Origin::Argument(index) => {
+            piece.mode == Mode::Pattern
+                || document
+                    .checker(&checks().streams[index])
+                    .is_some_and(|checker| checker.is_negated())
+        }
+        _ => false,
+    };
+    if !is_negative || tokens.kind(pointer.run.start) == Kind::Hole {
+        return;
+    }
+    // The pattern forbids no more than before if it names a value, or still spells the pointee elsewhere.
+    let is_named = |index: usize| {
+        matches!(tokens.kind(index), Kind::Local | Kind::Global | Kind::Hole)
+            && !contains(tokens.text(index), "{{")
+    };
+    let names_value = (0..tokens.len()).any(|index| {
+        is_named(index) && !pointer.run.contains(&index) && tokens.kind(index + 1) != Kind::Star
+    });
+    let pointee = tokens.text(pointer.run.start);
+    let is_plain =
+        |index: usize| tokens.text(index) == pointee && tokens.kind(index + 1) != Kind::Star;
+    if !names_value && !(pointer.run.len() == 2 && (0..pointer.run.start).any(is_plain)) {
+        let forbidden = String::from_utf8_lossy(tokens.text_of(pointer.run.clone()));
+        document.report(
+            &WIDENED,
+            pointer.span.start,
+            format!("this forbade `{forbidden}` and now forbids any `ptr`"),
+        );
+    }
+}

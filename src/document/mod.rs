@@ -10,6 +10,7 @@ mod modules;
 mod outcome;
 mod pieces;
 mod removal;
+mod subjects;
 mod variables;
 
 pub use crate::testfile::{FileKind, Scope, Settings, ToolRole};
@@ -18,6 +19,7 @@ pub use outcome::Outcome;
 pub use pieces::{Origin, Piece};
 
 pub(crate) use removal::Removal;
+pub(crate) use subjects::Subjects;
 
 use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains};
 use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};

@@ -193,7 +193,9 @@ impl<'a> Lexer<'a> {
 
     fn sigil(&mut self, kind: Kind) -> Kind {
         self.offset += 1;
-        if !(self.rest().starts_with(b"\"") && self.skip_string()) {
+        if self.mode == Mode::Ir && self.rest().first().is_some_and(u8::is_ascii_digit) {
+            self.skip_while(|byte| byte.is_ascii_digit());
+        } else if !(self.rest().starts_with(b"\"") && self.skip_string()) {
             self.skip_name();
         }
         while kind == Kind::Metadata && self.rest().starts_with(b"\\") {
@@ -215,6 +217,9 @@ impl<'a> Lexer<'a> {
         self.offset += 1;
         self.skip_name_bytes();
         self.offset = self.offset.max(start + 1);
+        if self.mode == Mode::Ir && !self.rest().starts_with(b":") {
+            self.offset = start + first_of_run_together(&self.text[start..self.offset]);
+        }
         let word = &self.text[start..self.offset];
         match word {
             b"c" if self.rest().starts_with(b"\"") && self.skip_string() => return Kind::String,
@@ -299,6 +304,18 @@ impl<'a> Lexer<'a> {
             [0xEF, 0xBB, 0xBF, ..] => self.take(3, Kind::Space),
             rest => self.take(1, bracket(rest[0]).unwrap_or(Kind::Other)),
         }
+    }
+}
+
+/// The length of the first token in a run of name bytes that LLVM reads as two: `i16-1`, `8xi8`.
+fn first_of_run_together(run: &[u8]) -> usize {
+    let digits =
+        |from: usize| from + run[from..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    match run {
+        [b'i', b'0'..=b'9', ..] => digits(1),
+        [b'1'..=b'9', ..] if run.get(digits(0)) == Some(&b'x') => digits(0),
+        [b'x', b'i', b'0'..=b'9', ..] | b"xfloat" | b"xdouble" | b"xhalf" | b"xptr" => 1,
+        _ => run.len(),
     }
 }
 

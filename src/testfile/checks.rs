@@ -21,6 +21,8 @@ pub(crate) struct Prefix {
     pub reading: Reading,
     /// Whether a RUN line names it.
     pub is_run: bool,
+    /// Whether the user forbids changes to its lines.
+    pub is_frozen: bool,
 }
 
 #[derive(Debug, Default)]
@@ -58,7 +60,12 @@ impl Checks {
             return;
         }
         let prefix = self.prefixes.len();
-        self.prefixes.push(Prefix { name: Vec::new(), reading: Reading::Ir, is_run: false });
+        self.prefixes.push(Prefix {
+            name: Vec::new(),
+            reading: Reading::Ir,
+            is_run: false,
+            is_frozen: false,
+        });
         self.streams.push(Stream {
             checker: None,
             producer: None,
@@ -180,7 +187,7 @@ impl Checks {
         }
         for prefix in &mut self.prefixes {
             if settings.frozen_prefixes.iter().any(|frozen| frozen.as_bytes() == prefix.name) {
-                prefix.reading = Reading::Foreign;
+                (prefix.reading, prefix.is_frozen) = (Reading::Foreign, true);
             }
         }
     }
@@ -203,7 +210,12 @@ fn intern(
     is_run: bool,
 ) -> usize {
     ids.get(name).copied().unwrap_or_else(|| {
-        prefixes.push(Prefix { name: name.to_vec(), reading: Reading::Foreign, is_run });
+        prefixes.push(Prefix {
+            name: name.to_vec(),
+            reading: Reading::Foreign,
+            is_run,
+            is_frozen: false,
+        });
         ids.insert(name.to_vec(), prefixes.len() - 1);
         prefixes.len() - 1
     })

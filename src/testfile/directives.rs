@@ -79,6 +79,13 @@ impl Directive {
         Span::new(self.leader(text).unwrap_or(self.name.start), self.pattern.end)
     }
 
+    /// Whether it matches the line on which a function's definition starts.
+    pub fn is_definition(&self, text: &[u8]) -> bool {
+        let pattern = &text[self.pattern];
+        self.suffix != Suffix::Not
+            && pattern.strip_prefix(b"{{^}}").unwrap_or(pattern).starts_with(b"define")
+    }
+
     /// Whether it is a line of a fragment, and no check.
     pub fn is_fragment(&self) -> bool {
         self.name.is_empty()

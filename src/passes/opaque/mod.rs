@@ -2,6 +2,7 @@
 
 mod attribute_types;
 mod condition;
+mod drop_casts;
 mod element_types;
 mod explicit_types;
 mod fold_constant_casts;
@@ -25,5 +26,6 @@ pub(super) const PASSES: &[Pass] = &[
     remangle_intrinsics::PASS,
     merge_declarations::PASS,
     fold_constant_casts::PASS,
+    drop_casts::PASS,
     pointer_flags::PASS,
 ];

@@ -1,0 +1,72 @@
+//! `%ir.NAME` and `%ir-block.NAME`, by which machine IR and its checks refer to a function's values.
+
+use crate::document::{Document, Subjects};
+use crate::ir::{Fate, Renames};
+use crate::syntax::{Lexer, Mode, Span, line_around};
+use crate::testfile::Reading;
+use memchr::memmem;
+
+pub(super) struct Reference {
+    pub span: Span,
+    /// Where the name starts.
+    name: usize,
+    /// The function that it belongs to, if that can be told.
+    pub function: Option<usize>,
+    pub is_check: bool,
+}
+
+/// The references in machine functions and in checks.
+pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Reference> {
+    let (text, checks) = (document.text(), document.checks());
+    let reference = |start: usize| {
+        let marker = [&b"%ir."[..], b"%ir-block."]
+            .into_iter()
+            .find(|marker| text[start..].starts_with(marker))?;
+        let (name, line) = (start + marker.len(), line_around(text, start));
+        let end = Lexer::new(text, Span::new(name, line.end), Mode::Ir).next()?.span().end;
+        let span = Span::new(start, end - usize::from(text[..end].ends_with(b":")));
+        let index = checks.directives.partition_point(|directive| directive.pattern.end <= start);
+        let directive =
+            checks.directives.get(index).filter(|directive| directive.pattern.contains(start));
+        let before = &text[line.start..start];
+        let function = match directive {
+            Some(directive) if checks.reading(directive) == Reading::Foreign => return None,
+            Some(_) => subjects.of_directive[index],
+            None if before.contains(&b';') || before.contains(&b'#') => return None,
+            None => Some(
+                subjects
+                    .around(start)
+                    .filter(|&around| !subjects.functions[around].span.contains(start))?,
+            ),
+        };
+        // In `blockaddress(@f, %ir-block.1)`, the block is another function's.
+        let taken = memmem::rfind(before, b"blockaddress(@")
+            .map(|call| &before[call + 14..])
+            .and_then(|rest| rest.trim_ascii_end().strip_suffix(b","));
+        let function = taken
+            .filter(|name| !name.contains(&b')'))
+            .map_or(function, |name| subjects.named(name));
+        Some(Reference { span, name, function, is_check: directive.is_some() })
+    };
+    memmem::find_iter(text, "%ir").filter_map(reference).collect()
+}
+
+impl Reference {
+    /// The name as the function writes it.
+    pub fn local(&self, text: &[u8]) -> Vec<u8> {
+        [b"%", &text[self.name..self.span.end]].concat()
+    }
+
+    /// What to write for it, if its value has a fate: `None` inside if MIR cannot say that.
+    pub fn follow(&self, text: &[u8], renames: &Renames) -> Option<Option<Vec<u8>>> {
+        let marker = &text[self.span.start..self.name];
+        Some(match renames.get(&self.local(text))? {
+            Fate::Renumbered(number) => Some([marker, number.to_string().as_bytes()].concat()),
+            Fate::Replaced(value) if value.starts_with(b"%") => {
+                Some([marker, &value[1..]].concat())
+            }
+            Fate::Replaced(value) if value.starts_with(b"@") => Some(value.clone()),
+            _ => None,
+        })
+    }
+}

@@ -1,0 +1,118 @@
+//! Drops the instructions that only changed a pointer's type, and the checks of them.
+
+mod cast_check;
+mod decide;
+mod follow;
+mod instructions;
+mod machine;
+mod optimizer;
+
+use crate::document::{Document, FindingKind, Subjects};
+use crate::ir::Module;
+use crate::passes::{Options, Pass, PassOption};
+use crate::syntax::Edits;
+use decide::Plan;
+use instructions::Candidate;
+
+pub(super) use optimizer::pass_names;
+
+pub(super) const PASS: Pass = Pass::new("drop-casts", "Drops no-op `bitcast` and all-zero `getelementptr` instructions, with their checks.", run)
+    .details(
+        "Uses follow, in PHIs, checks and `%ir.NAME` too, and unnamed values are numbered anew. \
+         A function keeps its casts where something observes them that cannot follow: `uselistorder`, \
+         a `llvm.preserve.*` call, an analysis that lists them, or numbers in checks that cannot be worked out. \
+         So does a test that expects an error, or numbers lines by instruction with debugify. \
+         Checks of zero GEPs stay unless they are the input's or a pass folds them, since compilers still emit such GEPs.",
+    )
+    .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: [[Q:%.*]] = bitcast ptr %p to ptr\n; CHECK-NEXT: load i32, ptr [[Q]]\ndefine i32 @f(ptr %p) {\n  %1 = bitcast ptr %p to ptr\n  %2 = load i32, ptr %1\n  ret i32 %2\n}\n")
+    .options(&[
+        PassOption::new("keep-casts", "false", "Keep `bitcast` instructions and their checks."),
+        PassOption::new("keep-zero-geps", "false", "Keep all-zero `getelementptr` instructions and their checks."),
+    ])
+    .findings(&[PHI_CAST_DROPPED, NOT_UNDERSTOOD, CHECK_REMAINS, CHECK_UNCLEAR]);
+
+const PHI_CAST_DROPPED: FindingKind = FindingKind::review(
+    "phi-cast-dropped",
+    "A PHI used a cast that was dropped, and now uses the cast's operand.",
+    "Look at the PHI's entries, or run with `--verify` to have LLVM confirm the module.",
+)
+.example("define i32* @f(i8* %p) {\nentry:\n  %q = bitcast i8* %p to i32*\n  br label %next\nnext:\n  %r = phi i32* [ %q, %entry ]\n  ret i32* %r\n}\n");
+
+const NOT_UNDERSTOOD: FindingKind = FindingKind::note(
+    "casts-kept",
+    "A function could not be read, so it keeps its no-op casts.",
+    "Nothing, if the function is a template or invalid on purpose: the casts do no harm.",
+)
+.example("define i32* @f(i8* %p) {\n  %q = bitcast i8* %p to i32*\n  ret i32* %undefined\n}\n");
+
+const CHECK_REMAINS: FindingKind = FindingKind::prediction(
+    "cast-check-remains",
+    "A check expects a pointer cast, which compilers no longer emit, and cannot be deleted safely.",
+    "Delete the check, and let the uses of its result name the cast's operand.",
+)
+.source_example(
+    "// RUN: %clang_cc1 -emit-llvm %s -o - | FileCheck %s\n// CHECK: bitcast i8* %p to i32*\n",
+);
+
+const CHECK_UNCLEAR: FindingKind = FindingKind::prediction(
+    "cast-check-unclear",
+    "A check expects a `bitcast` without showing its types. If that was a pointer cast, it is gone.",
+    "Delete the check if it meant a pointer cast.",
+)
+.source_example("// RUN: %clang_cc1 -emit-llvm %s -o - | FileCheck %s\n// CHECK: load i8*\n// CHECK-NEXT: bitcast\n");
+
+/// The two kinds of instruction that may do nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum NoOp {
+    Cast,
+    ZeroGep,
+}
+
+/// Which kinds go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Dropping {
+    casts: bool,
+    zero_geps: bool,
+}
+
+impl Dropping {
+    const NOTHING: Self = Self { casts: false, zero_geps: false };
+
+    fn takes(self, kind: NoOp) -> bool {
+        if kind == NoOp::Cast { self.casts } else { self.zero_geps }
+    }
+
+    fn keep(&mut self, kind: NoOp) {
+        *(if kind == NoOp::Cast { &mut self.casts } else { &mut self.zero_geps }) = false;
+    }
+}
+
+fn run(document: &mut Document, options: &Options) {
+    let allowed =
+        Dropping { casts: !options.flag("keep-casts"), zero_geps: !options.flag("keep-zero-geps") };
+    if allowed != Dropping::NOTHING && !document.expects_error() {
+        let edits = edits(document, allowed);
+        document.apply(edits);
+    }
+}
+
+fn edits(document: &Document, allowed: Dropping) -> Edits {
+    let mut edits = Edits::new();
+    let mut pieces = document.pieces(&["bitcast", "getelementptr"]);
+    pieces.retain(|piece| instructions::may_be_no_op(&document.text()[piece.span]));
+    if pieces.is_empty() {
+        return edits;
+    }
+    let subjects = Subjects::new(document);
+    let regions = &document.regions().modules;
+    let modules: Vec<_> =
+        regions.iter().map(|region| Module::new(document.text(), &region.statements)).collect();
+    let mut candidates = Candidate::find(document, &subjects, &modules, &pieces, allowed);
+    let plan = Plan::settle(document, &subjects, &pieces, &mut candidates, allowed);
+    plan.write(&candidates, &mut edits);
+    for candidate in candidates.iter().flatten() {
+        candidate.write(document, &mut edits);
+    }
+    modules.iter().for_each(|module| module.finish(&mut edits));
+    edits
+}

@@ -13,6 +13,7 @@ mod saved;
 mod schema;
 mod workspace;
 
+use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -42,12 +43,29 @@ enum Exit {
 /// ```no_run
 /// fn main() -> std::process::ExitCode {
 ///     let registry = irmigrate::passes::Registry::builtin();
-///     // registry.register(&MY_PASS);
+///     // registry.register(MY_PASS);
 ///     irmigrate::cli::run(registry)
 /// }
 /// ```
 pub fn run(registry: Registry) -> ExitCode {
-    let arguments = Arguments::parse();
+    run_with_arguments(registry, std::env::args_os())
+}
+
+/// As [`run`], with other arguments than the process's. The first is the program's name.
+pub fn run_with_arguments(
+    registry: Registry,
+    arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>,
+) -> ExitCode {
+    let arguments = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(message) => {
+            let _ = message.print();
+            // `--help` and `--version` arrive as errors too.
+            return ExitCode::from(
+                if message.use_stderr() { Exit::Failure } else { Exit::Success } as u8,
+            );
+        }
+    };
     let console = Console::new(&arguments.display);
     let exit = dispatch(arguments.action, &registry, &console).unwrap_or_else(|error| {
         console.error(format_args!("{error:#}"));

@@ -11,6 +11,8 @@ mod scan;
 mod schedule;
 mod select;
 mod stat;
+#[cfg(test)]
+mod tests;
 mod tracked;
 
 use std::io;

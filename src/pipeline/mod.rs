@@ -20,6 +20,8 @@ mod guards;
 mod migration;
 mod options;
 mod recipe;
+#[cfg(test)]
+mod tests;
 mod toml_file;
 
 pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Severity};

@@ -8,6 +8,8 @@ mod model;
 pub(crate) mod patch;
 mod sarif;
 pub(crate) mod terminal;
+#[cfg(test)]
+mod tests;
 
 use std::io::{self, Write};
 use std::path::Path;

@@ -1,0 +1,13 @@
+//! The real binary, on real files and a real SQLite cache.
+#![cfg(unix)]
+#![allow(clippy::disallowed_methods, clippy::print_stderr)]
+
+mod cache;
+mod commands;
+mod configuration;
+mod custom_pass;
+mod files;
+mod html;
+mod manual;
+mod reports;
+mod support;

@@ -1,0 +1,113 @@
+//! The manual says what the program does.
+
+use std::path::Path;
+use std::{env, fs};
+
+use crate::support::*;
+
+fn page(name: &str) -> String {
+    fs::read_to_string(Path::new(PROJECT).join(name)).unwrap()
+}
+
+/// The fenced blocks in this language.
+fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+    page.split("```")
+        .skip(1)
+        .step_by(2)
+        .filter_map(move |block| block.strip_prefix(language)?.strip_prefix('\n'))
+}
+
+#[test]
+fn generated_files_are_current() {
+    for (command, name) in
+        [("reference", "docs/reference.md"), ("schema", "integrations/irmigrate.schema.json")]
+    {
+        let current = Tree::new(&[]).run(command).exits(0).stdout;
+        if env::var_os("IRMIGRATE_BLESS").is_some() {
+            fs::write(Path::new(PROJECT).join(name), &current).unwrap();
+        }
+        assert!(page(name) == current, "{name} is stale: run `IRMIGRATE_BLESS=1 cargo test`");
+    }
+}
+
+#[test]
+fn every_name_is_explained_and_every_example_shows_its_point() {
+    // What these are about cannot be shown as a few lines of text.
+    const WITHOUT_EXAMPLE: &[&str] = &[
+        "file-too-large",
+        "hard-linked",
+        "nesting-too-deep",
+        "pass-panicked",
+        "read-only",
+        "unstable-rewrite",
+        "wide-encoding",
+    ];
+    let tree = Tree::new(&[]);
+    let list = tree.run("list").exits(0).stdout;
+    let names = list.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+    let lacking = names.filter(|name| {
+        let text = tree.run(&format!("explain {name}")).exits(0).stdout;
+        let shown = text.contains("`, this file\n")
+            && !text.contains("has no effect with the default options");
+        !(shown || text.contains("(recipe)") || WITHOUT_EXAMPLE.contains(name))
+    });
+    assert_eq!(
+        lacking.collect::<Vec<_>>(),
+        [""; 0],
+        "these have no example, or one that shows nothing"
+    );
+    tree.run("explain phi-cast").exits(2).complains("did you mean `phi-cast-dropped`?");
+}
+
+/// Each section starts from a fresh repository. A line exits with 0 unless it ends in `# exit N`.
+#[test]
+fn the_guides_commands_work() {
+    if !has_git() {
+        return;
+    }
+    let guide = page("docs/guide.md");
+    let sections: Vec<Vec<&str>> = guide
+        .split("\n## ")
+        .map(|section| blocks(section, "sh").flat_map(str::lines).collect())
+        .collect();
+    assert!(sections.iter().filter(|lines| !lines.is_empty()).count() >= 3);
+    for lines in sections {
+        let tree =
+            Tree::new(&[("test/a.ll", CAST), ("test/phi.ll", PHI), ("test/done.ll", OPAQUE)]);
+        tree.shell("git init -q && git config user.name a && git config user.email a@example.invalid && git add . && git commit -qm a").exits(0);
+        for line in lines {
+            let ran = tree.shell(line);
+            let code = line.split_once("# exit ").map_or(0, |(_, rest)| rest[..1].parse().unwrap());
+            assert_eq!(ran.code, code, "{line}\n{ran:?}");
+        }
+    }
+}
+
+#[test]
+fn the_manuals_configurations_and_recipes_load() {
+    let manual = page("docs/configuration.md") + &page("docs/guide.md");
+    for block in blocks(&manual, "toml") {
+        let flag = if block.contains("\npasses = ") { "-m" } else { "--config" };
+        Tree::new(&[("example.toml", block)]).run(&format!("check {flag} example.toml")).exits(0);
+    }
+}
+
+#[test]
+fn the_hook_takes_the_default_endings() {
+    let defaults: toml::Table = page("config.toml").parse().unwrap();
+    let endings: Vec<_> = defaults["endings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|ending| ending.as_str().unwrap())
+        .collect();
+    assert!(page(".pre-commit-hooks.yaml").contains(&format!(r"\.({})$", endings.join("|"))));
+}
+
+#[test]
+fn the_workflow_passes_actionlint() {
+    if has(&["actionlint", "-version"]) {
+        let workflow = Path::new(PROJECT).join("integrations/github-workflow.yml");
+        finish(Tree::new(&[]).command("actionlint").arg(workflow)).exits(0);
+    }
+}

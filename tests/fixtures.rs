@@ -14,7 +14,8 @@ fn project() -> &'static Path {
 }
 
 fn entries(folder: &Path) -> Vec<PathBuf> {
-    let mut paths: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut paths: Vec<_> =
+        fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
     paths.sort();
     paths
 }
@@ -27,7 +28,9 @@ struct Fixture {
 
 impl Fixture {
     fn all() -> Vec<Self> {
-        let files = entries(&project().join("tests/fixtures")).into_iter().flat_map(|folder| entries(&folder));
+        let files = entries(&project().join("tests/fixtures"))
+            .into_iter()
+            .flat_map(|folder| entries(&folder));
         let fixture = |path: PathBuf| {
             let (name, ending) = path.file_name()?.to_str()?.split_once(".in.")?;
             Some(Self { folder: path.parent()?.into(), name: name.into(), ending: ending.into() })
@@ -49,14 +52,34 @@ impl Fixture {
         let extra = fs::read_to_string(self.file("args")).unwrap_or_default();
         let done = Command::new(env!("CARGO_BIN_EXE_irmigrate"))
             .current_dir(scratch.path())
-            .args(["apply", "--no-cache", "--report", "report.json", if is_recipe { "-m" } else { "--passes" }, subject])
+            .args([
+                "apply",
+                "--no-cache",
+                "--report",
+                "report.json",
+                if is_recipe { "-m" } else { "--passes" },
+                subject,
+            ])
             .args(extra.split_whitespace())
             .output()
             .unwrap();
-        assert!(matches!(done.status.code(), Some(0 | 1)), "{}: {}", self.name, String::from_utf8_lossy(&done.stderr));
-        let report: serde_json::Value = serde_json::from_slice(&fs::read(scratch.path().join("report.json")).unwrap()).unwrap();
+        assert!(
+            matches!(done.status.code(), Some(0 | 1)),
+            "{}: {}",
+            self.name,
+            String::from_utf8_lossy(&done.stderr)
+        );
+        let report: serde_json::Value =
+            serde_json::from_slice(&fs::read(scratch.path().join("report.json")).unwrap()).unwrap();
         let findings = report["files"][0]["findings"].as_array().cloned().unwrap_or_default();
-        let line = |finding: &serde_json::Value| format!("{}: {}: {}\n", finding["line"], finding["code"].as_str().unwrap(), finding["message"].as_str().unwrap());
+        let line = |finding: &serde_json::Value| {
+            format!(
+                "{}: {}: {}\n",
+                finding["line"],
+                finding["code"].as_str().unwrap(),
+                finding["message"].as_str().unwrap()
+            )
+        };
         (fs::read(&test).unwrap(), findings.iter().map(line).collect())
     }
 
@@ -94,7 +117,10 @@ fn compare(path: &Path, actual: &[u8], default: &[u8]) -> Option<String> {
         return None;
     }
     let (expected, actual) = (String::from_utf8_lossy(&expected), String::from_utf8_lossy(actual));
-    Some(format!("not as expected:\n{}", similar::TextDiff::from_lines(&*expected, &*actual).unified_diff()))
+    Some(format!(
+        "not as expected:\n{}",
+        similar::TextDiff::from_lines(&*expected, &*actual).unified_diff()
+    ))
 }
 
 #[test]
@@ -109,6 +135,8 @@ fn every_pass_has_a_fixture() {
     let fixtures = Fixture::all();
     let registry = Registry::builtin();
     let names = registry.passes().iter().map(|pass| pass.name);
-    let missing: Vec<_> = names.filter(|name| !fixtures.iter().any(|fixture| fixture.folder.ends_with(name))).collect();
+    let missing: Vec<_> = names
+        .filter(|name| !fixtures.iter().any(|fixture| fixture.folder.ends_with(name)))
+        .collect();
     assert!(missing.is_empty(), "no folder in tests/fixtures for {missing:?}");
 }

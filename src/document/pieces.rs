@@ -1,9 +1,16 @@
 //! Token edits: every stretch of a file that holds IR, whatever region it is in.
 
-use super::{Document, Scope};
+use super::{Document, FindingKind, Scope};
 use crate::syntax::{Edits, Mode, Span, Tokens, contains};
 use crate::testfile::{Command, Reading, Role, Word};
 use memchr::{memchr_iter, memmem};
+
+pub(crate) const CHECK_NOT_UNDERSTOOD: FindingKind = FindingKind::review(
+    "check-not-understood",
+    "A check has a `[[` or `{{` that is never closed, so it is left as it is.",
+    "Close it or escape it, as FileCheck demands too, and migrate again.",
+)
+.example("; CHECK: load i8*, i8** [[POINTER\ndeclare void @f(i8*)\n");
 
 /// Where a piece stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,11 +77,14 @@ impl Document<'_> {
         pieces
     }
 
-    /// Lexes a piece.
+    /// Lexes a piece. A check that FileCheck could not read is reported, and has no tokens.
     pub fn tokens(&self, piece: &Piece) -> Tokens<'_> {
         let tokens = Tokens::new(self.text(), piece.span, piece.mode);
         if tokens.is_too_deep() {
             self.refuse_nesting(piece.span.start);
+        } else if tokens.has_unclosed_hole() && piece.is_check() {
+            self.report(&CHECK_NOT_UNDERSTOOD, piece.span.start, "a `[[` or `{{` is never closed");
+            return Tokens::new(self.text(), Span::at(piece.span.start), piece.mode);
         }
         tokens
     }

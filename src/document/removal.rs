@@ -52,15 +52,19 @@ impl<'a> Removal<'a> {
         }
         let (text, checks) = (self.document.text(), self.document.checks());
         for stream in checks.distinct_streams() {
-            let mut unanchored = false;
+            let (mut unanchored, mut last_kept) = (false, &b""[..]);
             for (index, directive) in
                 checks.of(stream).filter(|(_, directive)| directive.suffix != Suffix::Not)
             {
                 if self.removed[index] {
-                    unanchored |= !directive.is_anchored();
-                } else if std::mem::take(&mut unanchored) && directive.suffix == Suffix::Next {
+                    // A repeat leaves its twin as the anchor.
+                    unanchored |= !directive.is_anchored() && text[directive.pattern] != *last_kept;
+                    continue;
+                }
+                if std::mem::take(&mut unanchored) && directive.suffix == Suffix::Next {
                     edits.delete(directive.suffix_span);
                 }
+                last_kept = &text[directive.pattern];
             }
         }
         let numbered_until = self.end_of_numbered_source();

@@ -121,6 +121,11 @@ impl<'a> Lexer<'a> {
         Self { text, offset: region.start, mode, reads_holes: mode == Mode::Pattern }
     }
 
+    /// Whether a `[[` or `{{` so far was never closed.
+    pub(super) fn met_unclosed_hole(&self) -> bool {
+        self.mode == Mode::Pattern && !self.reads_holes
+    }
+
     fn rest(&self) -> &'a [u8] {
         &self.text[self.offset..]
     }

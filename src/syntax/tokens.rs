@@ -13,6 +13,7 @@ pub struct Tokens<'a> {
     list: Vec<(Token, u32)>,
     mode: Mode,
     too_deep: bool,
+    has_unclosed_hole: bool,
 }
 
 const UNPAIRED: u32 = u32::MAX;
@@ -23,7 +24,8 @@ impl<'a> Tokens<'a> {
         let mut list: Vec<(Token, u32)> = Vec::with_capacity(region.len() / 3 + 1);
         // The open brackets form a stack, linked through their unset partners.
         let (mut innermost, mut depth, mut too_deep) = (UNPAIRED, 0, false);
-        for token in Lexer::new(source, region, mode) {
+        let mut lexer = Lexer::new(source, region, mode);
+        for token in &mut lexer {
             let mut partner = UNPAIRED;
             match token.kind {
                 Kind::Space | Kind::Comment => continue,
@@ -56,7 +58,7 @@ impl<'a> Tokens<'a> {
         while let Some((_, outer)) = list.get_mut(innermost as usize) {
             innermost = std::mem::replace(outer, UNPAIRED);
         }
-        Self { source, list, mode, too_deep }
+        Self { source, list, mode, too_deep, has_unclosed_hole: lexer.met_unclosed_hole() }
     }
 
     /// Lexes all of `source` as IR.
@@ -76,6 +78,10 @@ impl<'a> Tokens<'a> {
 
     pub(crate) fn is_too_deep(&self) -> bool {
         self.too_deep
+    }
+
+    pub(crate) fn has_unclosed_hole(&self) -> bool {
+        self.has_unclosed_hole
     }
 
     /// The number of tokens.

@@ -72,6 +72,10 @@ pub struct Settings {
     pub tools: BTreeMap<String, ToolRole>,
     /// Check prefixes whose lines never change.
     pub frozen_prefixes: Vec<String>,
+    /// The release of LLVM that the tests were written for. It settles the few forms whose meaning depends on that.
+    pub from: Option<u32>,
+    /// An upgrade makes only the edits that this release of LLVM accepts too, and lists the rest.
+    pub keep_working_on: Option<u32>,
     /// Choose files and checks as `opaquify.php` does.
     #[serde(skip_deserializing)]
     #[schemars(skip)]

@@ -44,7 +44,7 @@ pub(super) fn stars<'a>(
             {
                 continue;
             }
-            let found = read(piece, tokens, star);
+            let found = read(document, piece, tokens, star);
             match &found {
                 Star::Pointer(pointer)
                     if piece.reading == Reading::Ir || is_certain(tokens, pointer) =>
@@ -61,7 +61,7 @@ pub(super) fn stars<'a>(
     })
 }
 
-fn read(piece: &Piece, tokens: &Tokens, star: usize) -> Star {
+fn read(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> Star {
     let offset = tokens.span(star).start;
     let quantified = tokens.mode() == Mode::Regex
         && tokens.is_joined(star + 1)
@@ -72,8 +72,11 @@ fn read(piece: &Piece, tokens: &Tokens, star: usize) -> Star {
     {
         return Star::Invalid(offset);
     }
-    let start =
-        if tokens.mode() == Mode::Ir { start } else { pattern_type_start(tokens, start, star) };
+    let start = if tokens.mode() == Mode::Ir {
+        start.or_else(|| template_type(document, tokens, star))
+    } else {
+        pattern_type_start(tokens, start, star)
+    };
     let Some(mut start) = start.filter(|_| !quantified) else {
         return Star::Unreadable(offset);
     };
@@ -97,6 +100,18 @@ fn read(piece: &Piece, tokens: &Tokens, star: usize) -> Star {
         span.end = tokens.span(star + 1).end;
     }
     Star::Pointer(Pointer { span, run: start..star + 1, space, starts_hidden })
+}
+
+/// A word that a RUN line replaces by a type, as `sed 's/iXLen/i64/'` does.
+fn template_type(document: &Document, tokens: &Tokens, star: usize) -> Option<usize> {
+    let word = (0..star)
+        .rfind(|&index| tokens.kind(index) != Kind::Star)
+        .filter(|&index| tokens.kind(index) == Kind::Word)?;
+    let mut scripts = document
+        .commands()
+        .filter(|command| command.name() == b"sed")
+        .flat_map(|command| &command.words);
+    scripts.any(|script| contains(&script.value, tokens.text(word))).then_some(word)
 }
 
 /// A pattern may piece a type's name together, or hide the type's start in a wildcard.

@@ -1,7 +1,7 @@
 //! `T*` becomes `ptr`.
 
 use super::pointers::{Pointer, Star, stars};
-use crate::document::{Document, FindingKind, Origin, Piece};
+use crate::document::{CHECK_NOT_UNDERSTOOD, Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, Pass};
 use crate::syntax::{
     Edits, Kind, Lexer, Mode, Span, Tokens, contains, holes, is_name_byte, line_ending,
@@ -15,7 +15,7 @@ pub(super) const PASS: Pass = Pass::new("typed-pointers", "Writes `ptr` or `ptr 
          A pattern such as `{{i8\\*|ptr}}`, which serves both spellings, stays.",
     )
     .example("; CHECK: load i8*, i8** [[P:%.*]]\ndeclare void @f(i8*, void (i32)* addrspace(1)*)\n")
-    .findings(&[UNREADABLE, INVALID_POINTEE, WIDENED]);
+    .findings(&[UNREADABLE, INVALID_POINTEE, WIDENED, CHECK_NOT_UNDERSTOOD]);
 
 const UNREADABLE: FindingKind = FindingKind::review(
     "pointer-not-understood",

@@ -24,6 +24,9 @@ use crate::report::{Command, Format, Report, display_path};
 const OPAQUIFY_ENDINGS: [&str; 11] =
     ["ll", "mir", "c", "cpp", "cl", "clcpp", "cu", "m", "mm", "mlir", "fir"];
 
+/// Each thread has a stack and a buffer of its own, so a mistyped `-j` must not be taken at its word.
+const MOST_THREADS: usize = 256;
+
 /// One run over files.
 pub(super) struct Job {
     pub command: Command,
@@ -98,8 +101,7 @@ impl Job {
 
         // Findings about an edit appear only in the run that makes it, so they are saved first.
         let on_disk = matches!(input, Input::Disk(_));
-        if self.command == Command::Apply && on_disk && !self.stand_in && report.summary.changed > 0
-        {
+        if self.command == Command::Apply && on_disk && !self.stand_in {
             saved::keep_as_last(&report, &workspace, console);
         }
         let mut exit = saved::write_reports(&report, &diffs, &output.reports, console)
@@ -172,15 +174,16 @@ impl Job {
             selection,
             cache: (!self.arguments.no_cache)
                 .then(|| (cache_folder.as_path(), plan.common.fingerprint(FileKind::Ir))),
-            threads: threads.map_or(1, NonZeroUsize::get),
+            threads: threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS),
             writes: self.command == Command::Apply,
             stop: &STOP,
         };
         let step: &dyn Step = plan;
         match input {
             Input::Disk(targets) => {
-                // Without a handler a signal just ends the process, which also leaves files whole.
-                let _ = ctrlc::set_handler(|| {
+                // This fails where a signal is ignored, as under `nohup`. Any other then just ends
+                // the process, which also leaves files whole.
+                let _ = ctrlc::try_set_handler(|| {
                     if STOP.swap(true, Ordering::Relaxed) {
                         process::exit(Exit::Interrupted as i32);
                     }

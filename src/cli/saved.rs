@@ -28,7 +28,7 @@ pub(super) fn write_reports(
 ) -> Exit {
     let mut exit = Exit::Success;
     for ReportFile { path, format } in files {
-        if let Err(error) = disk::create(path, |file| format.write(report, diffs, file)) {
+        if let Err(error) = disk::create_named(path, |file| format.write(report, diffs, file)) {
             console.error(format_args!("cannot write the report {}: {error}", path.display()));
             exit = Exit::Failure;
         }
@@ -36,9 +36,13 @@ pub(super) fn write_reports(
     exit
 }
 
-/// Saves the report of an `apply` where `irmigrate report` finds it.
+/// Saves the report of an `apply` where `irmigrate report` finds it. A run that changed nothing
+/// does not replace an earlier one, whose findings about edits would be lost.
 pub(super) fn keep_as_last(report: &Report, workspace: &Workspace, console: &Console) {
     let path = workspace.last_report();
+    if report.summary.changed == 0 && path.exists() {
+        return;
+    }
     let saved = cache::prepare_folder(&workspace.cache_folder(None)).and_then(|()| {
         disk::create(&path, |file| Format::Json.write(report, &Diffs::default(), file))
     });
@@ -52,7 +56,7 @@ pub(super) fn report(arguments: &ReportArguments, console: &Console) -> anyhow::
     let mut paths = arguments.saved.clone();
     if paths.is_empty() {
         let last = Workspace::current()?.last_report();
-        ensure!(last.exists(), "no `apply` has changed a file here yet; name a JSON report");
+        ensure!(last.exists(), "no `apply` has run here yet; name a JSON report");
         paths.push(last);
     }
     let reports = paths.iter().map(|path| read(path)).collect::<Result<_, _>>()?;

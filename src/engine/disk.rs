@@ -83,28 +83,40 @@ pub(crate) fn replace(path: &Path, original: &Original, new: &[u8]) -> io::Resul
     Ok(())
 }
 
-/// Creates or replaces a file of our own, such as a report, and any missing folders above it.
+/// Creates or replaces a file of our own, such as a patch, and any missing folders above it.
 pub(crate) fn create(
     path: &Path,
     content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
 ) -> io::Result<()> {
-    let fill = |file: &File| {
-        let mut writer = BufWriter::with_capacity(1 << 16, file);
-        content(&mut writer)?;
-        writer.flush()
-    };
-    // A link, a device or a pipe is written through, as a shell's `>` would.
-    if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
-        return fill(&File::options().write(true).create(true).truncate(true).open(path)?);
-    }
-    fs::create_dir_all(folder_of(path))?;
+    fs::create_dir_all(folder_of(path)).map_err(|error| match error.kind() {
+        io::ErrorKind::AlreadyExists => io::ErrorKind::NotADirectory.into(),
+        _ => error,
+    })?;
     let mut builder = tempfile::Builder::new();
     #[cfg(unix)]
     builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
     let temporary = temporary_beside(path, &mut builder)?;
-    fill(temporary.as_file())?;
+    fill(temporary.as_file(), content)?;
     temporary.persist(path)?;
     Ok(())
+}
+
+/// As [`create`], for a path that the user named: a link, a device or a pipe is written through,
+/// as by a shell's `>`.
+pub(crate) fn create_named(
+    path: &Path,
+    content: impl FnOnce(&mut dyn Write) -> io::Result<()>,
+) -> io::Result<()> {
+    if fs::symlink_metadata(path).is_ok_and(|metadata| !metadata.is_file()) {
+        return fill(&File::options().write(true).create(true).truncate(true).open(path)?, content);
+    }
+    create(path, content)
+}
+
+fn fill(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let mut writer = BufWriter::with_capacity(1 << 16, file);
+    content(&mut writer)?;
+    writer.flush()
 }
 
 fn temporary_beside(path: &Path, builder: &mut tempfile::Builder) -> io::Result<NamedTempFile> {

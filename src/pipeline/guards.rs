@@ -1,5 +1,7 @@
 //! The reasons for which the pipeline leaves a whole file as it is.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 
 use super::{FileKind, FindingKind, Outcome, Settings};
@@ -18,6 +20,12 @@ pub(super) const WIDE_ENCODING: FindingKind = FindingKind::review(
     "wide-encoding",
     "The file is in UTF-16 or UTF-32, which LLVM does not read either, so it is left as it is.",
     "Save it as UTF-8 and run again or, if the encoding is what it tests, exclude it.",
+);
+
+pub(super) const CR_LINE_ENDS: FindingKind = FindingKind::review(
+    "cr-line-ends",
+    "The file's lines end in CR alone, so it reads as one line and is left as it is.",
+    "Save it with LF or CRLF and run again or, if the line ends are what it tests, exclude it.",
 );
 
 pub(super) const PASS_PANICKED: FindingKind = FindingKind::review(
@@ -54,16 +62,15 @@ pub(super) fn unreadable(bytes: &[u8], kind: FileKind) -> Option<Outcome> {
     let has_mark = [&b"\xff\xfe"[..], b"\xfe\xff"].iter().any(|mark| bytes.starts_with(mark));
     let is_wide = has_mark
         || bytes.get(..8).is_some_and(|start| start.chunks(2).all(|pair| pair.contains(&0)));
-    if !is_wide {
-        return None;
-    }
-    let narrow = bytes.replace("\0", "");
-    let is_test = matches!(kind, FileKind::Ir | FileKind::Mir)
-        || narrow.contains_str("RUN:")
-        || narrow.contains_str("CHECK");
-    Some(if is_test {
-        refuse(b"", &WIDE_ENCODING, 0, "the file is in UTF-16 or UTF-32")
+    let (reason, message, text) = if is_wide {
+        (&WIDE_ENCODING, "the file is in UTF-16 or UTF-32", Cow::Owned(bytes.replace("\0", "")))
+    } else if !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r') {
+        (&CR_LINE_ENDS, "every line ends in a lone carriage return", Cow::Borrowed(bytes))
     } else {
-        Outcome::default()
-    })
+        return None;
+    };
+    let is_test = matches!(kind, FileKind::Ir | FileKind::Mir)
+        || text.contains_str("RUN:")
+        || text.contains_str("CHECK");
+    Some(if is_test { refuse(b"", reason, 0, message) } else { Outcome::default() })
 }

@@ -44,6 +44,7 @@ pub(crate) const STACK_SIZE: usize = 16 << 20;
 pub(crate) const FINDINGS: &[FindingKind] = &[
     guards::FILE_TOO_LARGE,
     guards::WIDE_ENCODING,
+    guards::CR_LINE_ENDS,
     guards::PASS_PANICKED,
     guards::UNSTABLE_REWRITE,
     comments::UNKNOWN_COMMENT,

@@ -233,6 +233,12 @@ fn wide_encodings_are_refused_with_or_without_a_mark() {
 }
 
 #[test]
+fn a_file_with_only_cr_line_ends_is_refused() {
+    refusal(run(&["a-to-b"], "a\ra\r"), "cr-line-ends");
+    assert_eq!(run(&["a-to-b"], "a\ra\r\n").output.unwrap(), b"b\rb\r\n");
+}
+
+#[test]
 fn a_file_past_the_size_limit_is_refused() {
     refusal(run(&["a-to-b"], vec![b'a'; MAX_FILE_SIZE + 1]), "file-too-large");
 }

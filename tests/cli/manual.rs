@@ -34,6 +34,7 @@ fn generated_files_are_current() {
 fn every_name_is_explained_and_every_example_shows_its_point() {
     // What these are about cannot be shown as a few lines of text.
     const WITHOUT_EXAMPLE: &[&str] = &[
+        "cr-line-ends",
         "file-too-large",
         "hard-linked",
         "nesting-too-deep",

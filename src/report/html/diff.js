@@ -62,7 +62,7 @@ function pairLines(removed, added) {
  * @param {string} left @param {string} right @returns {{likeness: number, pieces: Piece[][]}}
  */
 function compareWords(left, right) {
-  const [a, b] = [left, right].map((text) => text.match(/[\w.%@$]+|\s+|[^]/gu) ?? []);
+  const [a, b] = [left, right].map((text) => text.match(/[-\w.%@$]+|\s+|[^]/gu) ?? []);
   const pieces = [a, b].map((words) => words.map((text) => ({ text, changed: true })));
   if (a.length * b.length > MOST_CELLS) return { likeness: 0, pieces: [] };
   const width = b.length + 1;

@@ -3,7 +3,8 @@
 //! The page holds the report as JSON, and its script builds only what is on the screen. The script
 //! sets text and never markup, so nothing in a user's file can become an element.
 
-use std::collections::BTreeMap;
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BinaryHeap};
 use std::io::{self, Write};
 
 use bstr::ByteSlice;
@@ -17,17 +18,17 @@ const ALL_DIFFS: usize = 32 * MEBIBYTE;
 /// A longer diff is cut, so that a few generated files cannot crowd out the rest.
 const ONE_DIFF: usize = MEBIBYTE / 8;
 
-/// The diffs that fit into a page. Those of files that need review push the others out.
+/// The diffs that fit into a page: those of files that need review, and then the shortest.
 #[derive(Debug, Default)]
 pub(crate) struct Diffs {
-    for_review: Vec<(String, Diff)>,
-    others: Vec<(String, Diff)>,
+    /// The top of the heap is the first to go.
+    kept: BinaryHeap<(Reverse<bool>, usize, String, Diff)>,
     size: usize,
     /// Whether there were any to choose from.
     offered: bool,
 }
 
-#[derive(Debug, Serialize)]
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct Diff {
     hunks: String,
     cut: bool,
@@ -37,24 +38,18 @@ impl Diffs {
     /// Offers a file's patch. Offers come in the order of their paths.
     pub(crate) fn offer(&mut self, path: &str, needs_review: bool, patch: &[u8]) {
         self.offered = true;
-        let hunks = patch.find("\n@@ ").map_or(&[][..], |at| &patch[at + 1..]);
+        let mut hunks = patch.find("\n@@ ").map_or(&[][..], |at| &patch[at + 1..]);
         let cut = hunks.len() > ONE_DIFF;
-        let end = if cut {
-            hunks[..ONE_DIFF].rfind_byte(b'\n').map_or(0, |at| at + 1)
-        } else {
-            hunks.len()
-        };
-        let diff = Diff { hunks: hunks[..end].to_str_lossy().into_owned(), cut };
-        while needs_review
-            && self.size + diff.hunks.len() > ALL_DIFFS
-            && let Some((_, dropped)) = self.others.pop()
-        {
-            self.size -= dropped.hunks.len();
+        if cut {
+            hunks = &hunks[..hunks[..ONE_DIFF].rfind_byte(b'\n').map_or(0, |at| at + 1)];
         }
-        if self.size + diff.hunks.len() <= ALL_DIFFS {
-            self.size += diff.hunks.len();
-            if needs_review { &mut self.for_review } else { &mut self.others }
-                .push((path.to_owned(), diff));
+        let diff = Diff { hunks: hunks.to_str_lossy().into_owned(), cut };
+        self.size += hunks.len();
+        self.kept.push((Reverse(needs_review), hunks.len(), path.to_owned(), diff));
+        while self.size > ALL_DIFFS
+            && let Some((_, size, ..)) = self.kept.pop()
+        {
+            self.size -= size;
         }
     }
 }
@@ -68,13 +63,13 @@ struct Data<'a> {
 }
 
 pub(super) fn write(report: &Report, diffs: &Diffs, out: &mut dyn Write) -> io::Result<()> {
-    let kept = diffs.for_review.iter().chain(&diffs.others);
-    let kept: BTreeMap<_, _> = kept.map(|(path, diff)| (path.as_str(), diff)).collect();
+    let kept: BTreeMap<_, _> =
+        diffs.kept.iter().map(|(.., path, diff)| (path.as_str(), diff)).collect();
     let omission = match report.summary.changed.saturating_sub(kept.len()) {
         0 => String::new(),
         _ if !diffs.offered => "This page shows findings only. For diffs, give `irmigrate report` the run's --patch-dir.".to_owned(),
         missing => format!(
-            "This page holds at most {} MiB of diffs, those of files that need review first. It leaves out {}; --patch-dir saves all.",
+            "This page holds at most {} MiB of diffs, those of files that need review and then the shortest. It leaves out {}; --patch-dir saves all.",
             ALL_DIFFS / MEBIBYTE,
             super::count(missing, "diff"),
         ),

@@ -137,16 +137,16 @@ fn a_configuration_from_windows_reads_the_same() {
 
 #[test]
 fn the_schema_accepts_what_irmigrate_does() {
-    let schema = Path::new(PROJECT).join("integrations/irmigrate.schema.json");
     let tree = Tree::new(&[
         ("good.toml", "[[override]]\npaths = ['a']\noptions.drop-casts.keep-casts = true"),
         ("bad.toml", "scope = 'some'"),
     ]);
+    tree.write("schema.json", tree.run("schema").exits(0).stdout);
     for (file, code) in [
         (Path::new(PROJECT).join("config.toml"), 0),
         (tree.path("good.toml"), 0),
         (tree.path("bad.toml"), 1),
     ] {
-        validate(&schema, &file).map(|ran| ran.exits(code));
+        validate(&tree.path("schema.json"), &file).map(|ran| ran.exits(code));
     }
 }

@@ -16,9 +16,9 @@ use crate::report::Format;
     version,
     after_help = "\
 Examples:
-  irmigrate diff --report review.html   See what would change, and what needs a person
-  irmigrate apply llvm/test             Migrate a folder to opaque pointers
-  irmigrate check --baseline known.json Fail on what is new since the baseline
+  irmigrate diff --report review.html    See what would change, and what needs a person
+  irmigrate apply llvm/test              Migrate a folder to opaque pointers
+  irmigrate check --baseline known.json  Fail on what is new since the baseline
 
 Exit codes:
   0  Nothing needs a person
@@ -139,7 +139,7 @@ pub(super) struct DisplayArguments {
     /// Show every finding, notes too, and name every changed or skipped file
     #[arg(short, long, global = true)]
     pub verbose: bool,
-    /// When to use colour. `auto` means on a terminal, unless NO_COLOR is set
+    /// When to use colour (by default on a terminal, unless NO_COLOR is set)
     #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
     pub color: ColorChoice,
 }
@@ -183,6 +183,12 @@ pub(super) struct MigrationArguments {
     /// Upgrade to this release of LLVM
     #[arg(long, value_name = "N", group = "recipe")]
     pub to: Option<String>,
+    /// The release that the tests were written for; settles the few forms whose meaning depends on it
+    #[arg(long, value_name = "N", value_parser = major_release)]
+    pub from: Option<u32>,
+    /// Make only the edits that this release accepts too, and list the rest
+    #[arg(long, value_name = "N", value_parser = major_release)]
+    pub keep_working_on: Option<u32>,
     /// Run these passes instead of a recipe
     #[arg(long, value_name = "A,B", value_delimiter = ',', group = "recipe")]
     pub passes: Vec<String>,
@@ -250,6 +256,12 @@ pub(super) struct ReportArguments {
 pub(super) struct ReportFile {
     pub path: PathBuf,
     pub format: Format,
+}
+
+/// `3.7` and `15.0.6` count as 3 and 15.
+pub(super) fn major_release(text: &str) -> Result<u32, &'static str> {
+    let numbers: Option<Vec<u32>> = text.split('.').map(|number| number.parse().ok()).collect();
+    numbers.map(|numbers| numbers[0]).ok_or("expected a release of LLVM, such as 16")
 }
 
 fn report_file() -> impl TypedValueParser<Value = ReportFile> {

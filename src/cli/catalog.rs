@@ -1,5 +1,6 @@
 //! `list` and `explain`. An example's result is computed, so it cannot go stale.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 
 use bstr::ByteSlice;
@@ -177,6 +178,12 @@ fn example(
     text
 }
 
+/// Each name once, though a recipe may run a pass several times.
 fn names<'a>(names: impl Iterator<Item = &'a str>) -> String {
-    names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(", ")
+    let mut seen = HashSet::new();
+    names
+        .filter(|name| seen.insert(*name))
+        .map(|name| format!("`{name}`"))
+        .collect::<Vec<_>>()
+        .join(", ")
 }

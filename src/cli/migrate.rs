@@ -14,7 +14,7 @@ use super::console::Console;
 use super::outputs::{Listing, Outputs};
 use super::plan::Plan;
 use super::workspace::{self, Workspace};
-use super::{Exit, catalog, saved};
+use super::{Exit, catalog, releases, saved};
 use crate::engine::{Engine, Run, Selection, Step, Targets};
 use crate::passes::Registry;
 use crate::pipeline::{CONFIG_FILE, FileKind};
@@ -146,7 +146,9 @@ impl Job {
             selection.endings = OPAQUIFY_ENDINGS.map(str::to_owned).into();
         }
         let command_line = self.arguments.migration.layer(registry)?;
-        Ok((selection, Plan::new(base, overrides, command_line, self.stand_in)))
+        let plan = Plan::new(base, overrides, command_line, self.stand_in);
+        releases::check(&plan.name, plan.common.settings())?;
+        Ok((selection, plan))
     }
 
     fn listing(&self) -> Listing {

@@ -9,6 +9,7 @@ mod migrate;
 mod outputs;
 mod plan;
 mod reference;
+mod releases;
 mod saved;
 mod schema;
 mod workspace;

@@ -4,19 +4,18 @@ use std::collections::HashMap;
 use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use anyhow::{Context, anyhow, bail};
+use anyhow::{Context, anyhow};
 use toml::{Table, Value};
 
 use super::arguments::MigrationArguments;
 use super::config::{self, Layer};
+use super::releases;
 use crate::engine::{Patterns, Step};
 use crate::passes::Registry;
 use crate::pipeline::{FileKind, Fingerprint, Migration, Outcome, Recipe, Settings, TomlFile};
 
 /// What `--keep-bitcasts` is short for.
 const KEEP_BITCASTS: [&str; 2] = ["drop-casts.keep-casts=true", "drop-casts.keep-zero-geps=true"];
-/// `--to N` names the built-in recipe `llvm-N`.
-const RELEASE_PREFIX: &str = "llvm-";
 
 pub(super) struct Plan {
     /// The recipe's name, for reports.
@@ -89,6 +88,9 @@ impl MigrationArguments {
         if self.force {
             layer.settings.insert("force".to_owned(), Value::Boolean(true));
         }
+        for (key, release) in [("from", self.from), ("keep-working-on", self.keep_working_on)] {
+            layer.settings.extend(release.map(|release| (key.to_owned(), release.into())));
+        }
         let short = KEEP_BITCASTS.into_iter().filter(|_| self.keep_bitcasts);
         for assignment in short.chain(self.set.iter().map(String::as_str)) {
             set(&mut layer, registry, assignment).with_context(|| format!("--set {assignment}"))?;
@@ -99,23 +101,10 @@ impl MigrationArguments {
     fn recipe(&self, registry: &Registry) -> anyhow::Result<Option<Recipe>> {
         Ok(Some(match (&self.migration, &self.to) {
             (Some(name), _) => Recipe::load(registry, name)?,
-            (_, Some(release)) => Recipe::load(registry, &recipe_of_release(release)?)?,
+            (_, Some(release)) => Recipe::load(registry, &releases::recipe(release)?)?,
             _ if !self.passes.is_empty() => Recipe::of_passes(registry, &self.passes)?,
             _ => return Ok(None),
         }))
-    }
-}
-
-fn recipe_of_release(release: &str) -> anyhow::Result<String> {
-    let releases =
-        Recipe::built_in().filter_map(|name| name.strip_prefix(RELEASE_PREFIX)?.parse().ok());
-    let releases: Vec<u32> = releases.collect();
-    match (release.parse(), releases.iter().min().zip(releases.iter().max())) {
-        (Ok(number), _) if releases.contains(&number) => Ok(format!("{RELEASE_PREFIX}{number}")),
-        (_, Some((first, last))) => {
-            bail!("--to {release}: the supported releases are {first} to {last}")
-        }
-        (_, None) => bail!("--to {release}: this build has no recipe for a release"),
     }
 }
 

@@ -69,6 +69,11 @@ impl Migration {
         Self { stages, settings, fingerprint }
     }
 
+    /// The settings that it was made with.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
     /// Equal fingerprints and equal bytes give equal outcomes.
     pub fn fingerprint(&self, kind: FileKind) -> Fingerprint {
         // The rest is a hash already, so one byte of it tells the few kinds apart.

@@ -43,6 +43,8 @@ fn bad_usage_is_exit_2_and_changes_nothing() {
         ("-m mine.toml", "mine.toml: No such file"),
         ("-m opaque-pointers --passes drop-casts", "cannot be used with"),
         ("--to 3", "--to 3: "),
+        ("--keep-working-on 3", "--keep-working-on 3: "),
+        ("--from old", "expected a release"),
         ("--set drop-casts.keep-cast=true", "did you mean `keep-casts`?"),
         ("--set drop-casts.keep-casts=yes", "takes true or false"),
         ("--set scop=ir", "did you mean `scope`?"),

@@ -117,23 +117,17 @@ impl Database {
         Ok(query.query_row([path], file_row).optional()?)
     }
 
-    pub(super) fn each_verdict(&self, mut take: impl FnMut(Key, VerdictRow)) -> Result<(), Error> {
+    pub(super) fn verdicts(&self) -> Result<Vec<(Key, VerdictRow)>, Error> {
         let sql = "SELECT changes, findings, used, key FROM verdicts WHERE family = ?";
         let mut query = self.connection.prepare(sql)?;
-        let mut rows = query.query([self.family])?;
-        while let Some(row) = rows.next()? {
-            take(row.get(3)?, verdict_row(row)?);
-        }
-        Ok(())
+        let rows = query.query_map([self.family], |row| Ok((row.get(3)?, verdict_row(row)?)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    pub(super) fn each_file(&self, mut take: impl FnMut(Vec<u8>, FileRow)) -> Result<(), Error> {
+    pub(super) fn files(&self) -> Result<Vec<(Vec<u8>, FileRow)>, Error> {
         let mut query = self.connection.prepare("SELECT stamp, content, path FROM files")?;
-        let mut rows = query.query([])?;
-        while let Some(row) = rows.next()? {
-            take(row.get(2)?, file_row(row)?);
-        }
-        Ok(())
+        let rows = query.query_map([], |row| Ok((row.get(2)?, file_row(row)?)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
     }
 
     /// Writes in one short transaction, or not at all if there is nothing new.

@@ -5,6 +5,7 @@
 mod database;
 
 use std::fs;
+use std::hash::Hash;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -37,7 +38,6 @@ struct State {
     warning: Option<String>,
 }
 
-#[derive(Default)]
 struct Loaded {
     verdicts: FxHashMap<Key, Marked<VerdictRow>>,
     files: FxHashMap<Vec<u8>, Marked<FileRow>>,
@@ -50,10 +50,6 @@ struct Marked<T> {
 }
 
 impl<T> Marked<T> {
-    fn new(row: T) -> Self {
-        Self { row, used: AtomicBool::new(false) }
-    }
-
     fn get(&self) -> &T {
         self.used.store(true, Ordering::Relaxed);
         &self.row
@@ -193,12 +189,12 @@ impl Cache {
 }
 
 fn load(database: &Database) -> Result<Loaded, Error> {
-    let mut loaded = Loaded::default();
-    database.each_verdict(|key, row| drop(loaded.verdicts.insert(key, Marked::new(row))))?;
-    database.each_file(|path, row| {
-        loaded.files.insert(path, Marked::new(row));
-    })?;
-    Ok(loaded)
+    fn mark<K: Hash + Eq, T>(rows: Vec<(K, T)>) -> FxHashMap<K, Marked<T>> {
+        rows.into_iter()
+            .map(|(key, row)| (key, Marked { row, used: AtomicBool::new(false) }))
+            .collect()
+    }
+    Ok(Loaded { verdicts: mark(database.verdicts()?), files: mark(database.files()?) })
 }
 
 /// Removes the database if it is damaged, and says what happened.

@@ -69,7 +69,7 @@ impl Console {
         }
     }
 
-    /// Shows a report to a person: on standard output, unless that carries a patch or a file.
+    /// Shows a report to a person: on standard output, unless a program reads that.
     pub(super) fn show(&self, report: &Report, stdout_is_taken: bool) {
         for file in report.files.iter().filter(|file| file.status == Status::Error) {
             self.error(format_args!(

@@ -106,10 +106,9 @@ impl Job {
         }
         let mut exit = saved::write_reports(&report, &diffs, &output.reports, console)
             .max(self.verdict(&report));
-        console.show(
-            &report,
-            self.command == Command::Diff || self.command == Command::Apply && !on_disk,
-        );
+        // `opaquify.php` prints nothing, so scripts may count on that.
+        let filters = self.command == Command::Apply && !on_disk;
+        console.show(&report, self.command == Command::Diff || filters || self.stand_in);
         if let Err(error) = printed {
             if error.kind() != io::ErrorKind::BrokenPipe {
                 console.error(format_args!("cannot write the patch: {error}"));

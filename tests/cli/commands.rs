@@ -92,7 +92,7 @@ fn standard_input_is_filtered_under_its_name() {
 fn opaquify_takes_pinned_files_unless_forced() {
     let pinned = format!("; RUN: opt -opaque-pointers=0 -S %s\n{PHI}");
     let tree = Tree::new(&[("pinned.ll", &pinned), ("free.ll", TYPED), ("other.lgc", &pinned)]);
-    tree.run("opaquify .").exits(0).prints("phi-cast-dropped");
+    assert_eq!(tree.run("opaquify .").exits(0).complains("phi-cast-dropped").stdout, "");
     assert!(tree.read("pinned.ll").starts_with("; RUN: opt -S %s\ndefine ptr @f(ptr %p)"));
     assert_eq!(tree.read("free.ll"), TYPED);
     tree.run("opaquify . -f").exits(0);

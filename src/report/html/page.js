@@ -1,7 +1,7 @@
 // Builds the page from the embedded report.
 
 /**
- * @typedef {{code: string, severity: string, line: number, message: string, help: string, text: string, known?: boolean}} Finding
+ * @typedef {{code: string, severity: string, line: number, new_line: number, message: string, help: string, text: string, known?: boolean}} Finding
  * @typedef {{path: string, status: string, needs_review: boolean, error?: string, known?: boolean, findings: Finding[], words?: string}} FileReport
  */
 
@@ -188,7 +188,8 @@ function fileBody(file) {
 
 /** @param {Finding} finding */
 function findingTitle(finding) {
-  const place = element("span", { className: "faint" }, ` line ${finding.line}${finding.known ? ", in the baseline" : ""}: `);
+  const moved = report.command === "apply" && finding.new_line !== finding.line ? ` (now ${finding.new_line})` : "";
+  const place = element("span", { className: "faint" }, ` line ${finding.line}${moved}${finding.known ? ", in the baseline" : ""}: `);
   return [element("b", {}, finding.code), place, prose(finding.message)];
 }
 

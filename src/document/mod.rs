@@ -18,6 +18,7 @@ pub use finding::{Finding, FindingKind, Severity};
 pub use outcome::Outcome;
 pub use pieces::{Origin, Piece};
 
+pub(crate) use finding::update_script;
 pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
 pub(crate) use removal::Removal;
 pub(crate) use subjects::Subjects;

@@ -11,12 +11,14 @@ pub struct Outcome {
     pub output: Option<Vec<u8>>,
     /// In the order of their lines.
     pub findings: Vec<Finding>,
+    /// Whether a pass that does more than respell has edited it.
+    pub(crate) changes_program: bool,
     history: History,
 }
 
 impl Outcome {
     pub(super) fn new(output: Option<Vec<u8>>, findings: Vec<Finding>, history: History) -> Self {
-        Self { output, findings, history }
+        Self { output, findings, changes_program: false, history }
     }
 
     /// The byte ranges, old and new, outside which `output` equals the original.

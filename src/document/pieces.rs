@@ -1,8 +1,8 @@
 //! Token edits: every stretch of a file that holds IR, whatever region it is in.
 
 use super::{Document, FindingKind, Scope};
-use crate::syntax::{Edits, Mode, Span, Tokens, contains};
-use crate::testfile::{Command, Reading, Role, Word};
+use crate::syntax::{Edits, Mode, Span, Tokens};
+use crate::testfile::{Command, Reading, Role, Word, is_entity};
 use memchr::{memchr_iter, memmem};
 
 pub(crate) const CHECK_NOT_UNDERSTOOD: FindingKind = FindingKind::review(
@@ -22,6 +22,8 @@ pub enum Origin {
     Fragment,
     /// A constant in backticks, in a machine function.
     MachineConstant,
+    /// A module that a RUN line writes with `echo`.
+    Echo,
     /// The pattern of the file's check directive with this index.
     Check(usize),
     /// A pattern in a RUN line, of the stream with this index.
@@ -62,10 +64,19 @@ impl Document<'_> {
 
     /// The pieces that may change and hold one of `triggers`, in file order.
     pub fn pieces(&self, triggers: &[&str]) -> Vec<Piece> {
+        self.find_pieces(triggers, self.settings.scope != Scope::Checks)
+    }
+
+    /// The same, among checks only.
+    pub(crate) fn pieces_in_checks(&self, triggers: &[&str]) -> Vec<Piece> {
+        self.find_pieces(triggers, false)
+    }
+
+    fn find_pieces(&self, triggers: &[&str], with_input: bool) -> Vec<Piece> {
         let mut pieces = Vec::new();
-        for trigger in triggers.iter().filter(|trigger| contains(self.text(), trigger)) {
+        for trigger in triggers.iter() {
             let finder = memmem::Finder::new(trigger);
-            if self.settings.scope != Scope::Checks {
+            if with_input {
                 self.input_pieces(&finder, &mut pieces);
             }
             if self.edits_checks() {
@@ -110,6 +121,16 @@ impl Document<'_> {
                 |statement| statement.span,
                 |found| add(list[found].span, Origin::Module(index), Mode::Ir),
             );
+        }
+        let echoed = self
+            .commands()
+            .filter(|command| command.name() == b"echo")
+            .flat_map(|command| command.arguments().skip(1));
+        for span in echoed
+            .map(|word| unquoted(text, word.span))
+            .filter(|&span| is_entity(text, span) && finder.find(&text[span]).is_some())
+        {
+            add(span, Origin::Echo, Mode::Ir);
         }
         for &body in &regions.machine_functions {
             let constants = machine_constants(text, body);
@@ -193,14 +214,18 @@ fn machine_constants(text: &[u8], body: Span) -> Vec<Span> {
     constants
 }
 
+fn unquoted(text: &[u8], word: Span) -> Span {
+    match &text[word] {
+        [open @ (b'"' | b'\''), .., close] if open == close => {
+            Span::new(word.start + 1, word.end - 1)
+        }
+        _ => word,
+    }
+}
+
 /// The patterns among a FileCheck's or a grep's arguments, inside their quotes.
 fn argument_patterns(text: &[u8], checker: &Command) -> Vec<(Span, Mode)> {
-    let unquoted = |span: Span| match &text[span] {
-        [open @ (b'"' | b'\''), .., close] if open == close => {
-            Span::new(span.start + 1, span.end - 1)
-        }
-        _ => span,
-    };
+    let unquoted = |span| unquoted(text, span);
     if checker.is_grep() {
         let fixed = checker.name() == b"fgrep" || checker.has_flag(|name| name == b"F");
         let pattern = checker.arguments().skip(1).find(|word| word.flag().is_none());

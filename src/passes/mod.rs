@@ -13,8 +13,11 @@ pub use registry::Registry;
 
 pub(crate) use pass::Condition;
 
-/// Every family of built-in passes.
-const FAMILIES: &[&[Pass]] = &[opaque::PASSES, compiler::PASSES, cleanup::PASSES];
+/// The families of passes that only change how a program is written.
+const RESPELLING: &[&[Pass]] = &[opaque::PASSES];
+
+/// The families that change the program.
+const TRANSFORMING: &[&[Pass]] = &[compiler::PASSES, cleanup::PASSES];
 
 /// Every condition that a recipe can name.
 const CONDITIONS: &[Condition] = &[opaque::CONDITION];

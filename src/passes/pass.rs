@@ -23,6 +23,8 @@ pub struct Pass {
     pub options: &'static [PassOption],
     /// The findings that it can report.
     pub findings: &'static [FindingKind],
+    /// Whether it only changes how a program is written, so that `--verify` can demand the same program.
+    pub respells: bool,
     /// The rewrite itself.
     pub run: fn(&mut Document, &Options),
 }
@@ -43,6 +45,7 @@ impl Pass {
             version: "",
             options: &[],
             findings: &[],
+            respells: false,
             run,
         }
     }
@@ -65,6 +68,11 @@ impl Pass {
     /// Sets the version that cached results belong to.
     pub const fn version(self, version: &'static str) -> Self {
         Self { version, ..self }
+    }
+
+    /// Promises that it only changes how a program is written.
+    pub const fn respells(self) -> Self {
+        Self { respells: true, ..self }
     }
 
     /// Declares its options.

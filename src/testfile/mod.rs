@@ -14,7 +14,7 @@ pub use settings::{FileKind, Scope, Settings, ToolRole};
 
 pub(crate) use checks::{Checks, Reading};
 pub(crate) use directives::{Directive, Suffix};
-pub(crate) use regions::{ModuleRegion, Regions};
+pub(crate) use regions::{ModuleRegion, Regions, is_entity};
 pub(crate) use run_lines::pipelines;
 pub(crate) use shell::{Command, Pipeline, Role, Word};
 pub(crate) use streams::Stream;

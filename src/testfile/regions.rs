@@ -1,7 +1,7 @@
 //! Where a file holds IR: modules, fragments and the bodies of machine functions.
 
 use super::{FileKind, Pipeline};
-use crate::syntax::{Kind, Mode, Span, Statements, Tokens, line_around, lines};
+use crate::syntax::{Kind, Mode, Span, Statements, Tokens, contains, line_around, lines};
 use memchr::memmem;
 
 #[derive(Debug)]
@@ -44,6 +44,10 @@ impl Regions {
     fn add(&mut self, text: &[u8], span: Span, kind: FileKind) {
         match kind {
             FileKind::Source => {}
+            // `llc` goes by the content.
+            FileKind::Mir if !text[span].starts_with(b"---") && !contains(&text[span], "\n---") => {
+                self.add(text, span, FileKind::Other)
+            }
             FileKind::Mir => {
                 let module = embedded_module(text, span);
                 let rest = Span::new(module.map_or(span.start, |module| module.end), span.end);
@@ -69,7 +73,7 @@ impl Regions {
 }
 
 /// Whether a statement starts as something at the top level of a module does.
-fn is_entity(text: &[u8], statement: Span) -> bool {
+pub(crate) fn is_entity(text: &[u8], statement: Span) -> bool {
     let head = Span::new(statement.start, statement.end.min(statement.start + 4096));
     let tokens = Tokens::new(text, head, Mode::Ir);
     match tokens.kind(0) {

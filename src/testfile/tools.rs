@@ -94,9 +94,10 @@ impl Command {
             ToolRole::Llc if has(&["stop-after", "stop-before", "run-pass"]) => Output::Mir,
             ToolRole::Llc if errors || has(&["pass-remarks-output"]) => Output::Analysis,
             ToolRole::Clang if has(&["emit-llvm"]) || dumps_ir => Output::Ir,
-            ToolRole::Clang if errors && !has(&["###", "ast-dump", "fsyntax-only"]) => {
-                Output::Unknown
+            ToolRole::Clang if has(&["###", "ast-dump", "ast-print", "fsyntax-only", "E"]) => {
+                Output::Other
             }
+            ToolRole::Clang if errors || has(&["flto"]) || !has(&["S"]) => Output::Unknown,
             ToolRole::Ir => Output::Ir,
             ToolRole::Mir => Output::Mir,
             ToolRole::Diagnostics => Output::Diagnostics,

@@ -1,12 +1,14 @@
 //! Constant casts and all-zero GEPs that only changed a pointer's type.
 
+use super::reshaped_geps::is_combined;
 use crate::document::{Document, Origin, Piece};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens};
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("fold-constant-casts", "Replaces constant pointer casts and all-zero constant GEPs by their operand.", run)
-    .details("LLVM folds these when it reads them, so checks must not expect them. A GEP with `inrange` stays.")
+    .details("LLVM folds these when it reads them, so checks must not expect them. A GEP with `inrange` stays. \
+         In checks of instcombine's output, an argument that becomes a plain global gains `nonnull`.")
     .example("@g = global [4 x i8] zeroinitializer\n@p = global ptr getelementptr ([4 x i8], ptr @g, i64 0, i64 0)\n");
 
 /// A constant expression that does nothing.
@@ -30,14 +32,20 @@ fn run(document: &mut Document, _: &Options) {
         let mut index = 0;
         while index < tokens.len() {
             index = no_op(&tokens, index)
-                .map_or(index + 1, |outer| fold(piece, &tokens, outer, &mut edits));
+                .map_or(index + 1, |outer| fold(document, piece, &tokens, outer, &mut edits));
         }
     }
     document.apply(edits);
 }
 
 /// Strips `outer` and the no-ops directly inside it. Returns the token at which to go on.
-fn fold(piece: &Piece, tokens: &Tokens, outer: NoOp, edits: &mut Edits) -> usize {
+fn fold(
+    document: &Document,
+    piece: &Piece,
+    tokens: &Tokens,
+    outer: NoOp,
+    edits: &mut Edits,
+) -> usize {
     let text = tokens.source();
     let mut operand = outer.operand.clone();
     while let Some(inner) = no_op(tokens, operand.start).filter(|inner| inner.whole == operand) {
@@ -50,7 +58,11 @@ fn fold(piece: &Piece, tokens: &Tokens, outer: NoOp, edits: &mut Edits) -> usize
     if is_alias_target(tokens, outer.whole.start) {
         // Only an expression may stand there without its type.
         opening = [
-            if outer.operand_type.is_empty() { b"ptr" } else { tokens.text_of(outer.operand_type) },
+            if outer.operand_type.is_empty() {
+                b"ptr"
+            } else {
+                tokens.text_of(outer.operand_type.clone())
+            },
             b" ",
         ]
         .concat();
@@ -61,9 +73,43 @@ fn fold(piece: &Piece, tokens: &Tokens, outer: NoOp, edits: &mut Edits) -> usize
         before.start = tick;
         after.end += usize::from(text.get(after.end) == Some(&b'`'));
     }
+    if let Origin::Check(index) = piece.origin
+        && tokens.kind(operand.start) == Kind::Global
+        && let Some(attribute) = place_for_nonnull(tokens, outer.whole.start)
+        && is_combined(document, index)
+    {
+        // instcombine marks an argument that is a plain global, though not one behind a cast.
+        edits.insert(tokens.span(attribute).start, "nonnull ");
+    }
     edits.replace(before, opening);
     edits.delete(after);
     operand.start
+}
+
+/// Where `nonnull` would be printed, if the constant at `start` is a call's `ptr` argument without it.
+fn place_for_nonnull(tokens: &Tokens, start: usize) -> Option<usize> {
+    let call = tokens.find_all("call").next()?;
+    let open = tokens
+        .outermost(call..start)
+        .last()
+        .filter(|&open| matches!(tokens.kind(open - 1), Kind::Global | Kind::Local | Kind::Hole))?;
+    let argument = tokens
+        .split(tokens.parenthesized(open)?)
+        .into_iter()
+        .find(|argument| tokens.value_end(start) == Some(argument.end))?;
+    let mut attributes = argument.start + 1..start;
+    if !tokens.is(argument.start, "ptr")
+        || attributes.clone().any(|index| {
+            tokens.kind(index) == Kind::Hole || tokens.is_any(index, &["nonnull", "addrspace"])
+        })
+    {
+        return None;
+    }
+    Some(
+        attributes
+            .find(|&index| !tokens.is_any(index, &["noalias", "nocapture", "nofree", "noundef"]))
+            .unwrap_or(start),
+    )
 }
 
 fn is_alias_target(tokens: &Tokens, start: usize) -> bool {

@@ -7,10 +7,12 @@ mod element_types;
 mod explicit_types;
 mod fold_constant_casts;
 mod handle_types;
+mod hidden_casts;
 mod merge_declarations;
 mod pointer_flags;
 mod pointers;
 mod remangle_intrinsics;
+mod reshaped_geps;
 mod typed_pointers;
 
 use super::Pass;
@@ -26,6 +28,8 @@ pub(super) const PASSES: &[Pass] = &[
     remangle_intrinsics::PASS,
     merge_declarations::PASS,
     fold_constant_casts::PASS,
+    hidden_casts::PASS,
+    reshaped_geps::PASS,
     drop_casts::PASS,
     pointer_flags::PASS,
 ];

@@ -1,8 +1,8 @@
 //! An overloaded intrinsic's name spells its types, pointees included.
 
-use crate::document::Document;
+use crate::document::{Document, Piece};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Hole, Kind, Span};
+use crate::syntax::{Edits, Hole, Kind, Mode, Span, holes};
 
 pub(super) const PASS: Pass = Pass::new(
     "remangle-intrinsics",
@@ -26,10 +26,14 @@ fn run(document: &mut Document, options: &Options) {
     // A pattern may show only the end of a name.
     let triggers: Vec<_> = options.list("prefixes").chain([".p0"]).collect();
     let mut edits = Edits::new();
-    for piece in
-        document.pieces(&triggers).iter().filter(|piece| has_mangled_pointer(&text[piece.span]))
-    {
-        let tokens = document.tokens(piece);
+    let mut pieces = document.pieces(&triggers);
+    pieces.retain(|piece| has_mangled_pointer(&text[piece.span]));
+    let regexes = pieces.iter().filter(|piece| piece.mode == Mode::Pattern).flat_map(|piece| {
+        let anonymous = holes(text, piece.span).filter(|hole| hole.name.is_none());
+        anonymous.filter_map(|hole| Some(Piece { span: hole.regex?, mode: Mode::Regex, ..*piece }))
+    });
+    for piece in pieces.iter().copied().chain(regexes) {
+        let tokens = document.tokens(&piece);
         for index in 0..tokens.len() {
             let written = tokens.text(index);
             let name = match (tokens.kind(index), written) {

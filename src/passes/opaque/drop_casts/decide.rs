@@ -8,8 +8,8 @@ use super::optimizer::{Effect, effect};
 use super::{CHECK_REMAINS, CHECK_UNCLEAR, Dropping, NoOp};
 use crate::document::{Document, FileKind, Origin, Piece, Removal, Subjects};
 use crate::ir::Fate;
-use crate::syntax::{Edits, Hole, Span, number};
-use crate::testfile::{Output, Reading};
+use crate::syntax::{Edits, Hole, Span, contains, number};
+use crate::testfile::{Output, Reading, Suffix};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
@@ -158,6 +158,9 @@ impl<'a> Plan<'a> {
             let names =
                 follow::literal_names(self.document, index, self.is_machine[directive.prefix]);
             let counted = subject.map_or(0, |subject| numbered_checks[subject]);
+            if self.may_describe_zero_gep(index) {
+                judge(subject, &|_, verdict| verdict.keep(NoOp::ZeroGep));
+            }
             if !names.is_empty() || self.cast_checks.contains_key(&index) {
                 judge(subject, &|candidate, verdict| {
                     self.observe(index, &names, counted, candidate, verdict)
@@ -187,6 +190,29 @@ impl<'a> Plan<'a> {
                 candidate.drop_only(verdict);
             }
         }
+    }
+
+    /// Whether the directive with this index may depend on a zero GEP without showing it: it hides
+    /// a GEP's indices, or checks the copy that instruction selection makes of one.
+    fn may_describe_zero_gep(&self, index: usize) -> bool {
+        let directive = &self.document.checks().directives[index];
+        let pattern = &self.document.text()[directive.pattern];
+        if self.is_machine[directive.prefix] {
+            return self.document.kind() != FileKind::Mir
+                && contains(pattern, ":_(p")
+                && contains(pattern, "= COPY [[");
+        }
+        let hides_indices = || {
+            !matches!(
+                pattern.rsplit(|&byte| byte == b',').next(),
+                Some([b' ', b'i' | b'<' | b'!', ..])
+            )
+        };
+        directive.suffix != Suffix::Not
+            && self.effect(index) != Effect::Folds
+            && contains(pattern, "getelementptr")
+            && !pattern.contains(&b'(')
+            && hides_indices()
     }
 
     /// Whether a reference that is to stand in a check has a number which `llc` may change.

@@ -2,7 +2,8 @@
 //! and literal numbers close up. Each stream is read by itself, and all must agree on a shared line.
 
 use super::cast_check::CastCheck;
-use crate::document::Document;
+use super::suffixes;
+use crate::document::{Document, FileKind};
 use crate::ir::{Fate, Renames};
 use crate::syntax::{Edits, Hole, Kind, Span, contains, holes, is_name_byte, number};
 use crate::testfile::{Stream, Suffix};
@@ -136,7 +137,9 @@ struct Reader<'a> {
     document: &'a Document<'a>,
     bindings: Vec<Binding<'a>>,
     current: FxHashMap<&'a [u8], usize>,
-    /// The literal names since the function began, which no binding explains.
+    /// The directives since the function began.
+    directives: Vec<usize>,
+    /// The literal names since then, which no binding explains.
     literals: Vec<Mention>,
     /// The literal results dropped since then.
     dropped: Vec<usize>,
@@ -150,6 +153,7 @@ impl<'a> Reader<'a> {
             document,
             bindings: Vec::new(),
             current: FxHashMap::default(),
+            directives: Vec::new(),
             literals: Vec::new(),
             dropped: Vec::new(),
             last_number: None,
@@ -200,6 +204,7 @@ impl<'a> Reader<'a> {
             {
                 self.end_function(line);
             }
+            self.directives.push(index);
             self.last_number = numbered.or(self.last_number);
             let result = this.dropped.and_then(|check| check.result).unwrap_or_default();
             let holes = holes(text, directive.pattern)
@@ -219,6 +224,10 @@ impl<'a> Reader<'a> {
         self.end_function(line);
         (0..self.bindings.len()).for_each(|binding| self.rewrite(binding));
         self.rewrites
+    }
+
+    fn is_phi(&self, directive: usize) -> bool {
+        contains(self.text(self.document.checks().directives[directive].pattern), "phi ")
     }
 
     /// The variable of `[[X]]` or `%[[X:.*]]`, if that is all of `span`.
@@ -269,11 +278,13 @@ impl<'a> Reader<'a> {
             Some((hole, name)) if hole.defines() => {
                 self.bind(name, Mention { directive, span: hole.span })
             }
-            // A PHI before it has bound the variable already.
-            Some((_, name)) => {
-                let Some(&binding) = self.current.get(name) else { return };
-                binding
-            }
+            // A PHI before it may have bound the variable already.
+            Some((hole, name)) => match self.current.get(name) {
+                Some(&binding) if self.is_phi(self.bindings[binding].definition.directive) => {
+                    binding
+                }
+                _ => self.bind(name, Mention { directive, span: hole.span }),
+            },
             None => {
                 self.dropped.push(self.bindings.len());
                 self.bind(self.text(result), Mention { directive, span: result })
@@ -308,6 +319,15 @@ impl<'a> Reader<'a> {
 
     /// Rewrites the literal names of the function that ends here, and forgets them.
     fn end_function<'l>(&mut self, line: &impl Fn(usize) -> Line<'l>) {
+        // Names that a module brings keep their numbers.
+        if self.document.kind() == FileKind::Source {
+            for (directive, span, new, cause) in
+                suffixes::follow(self.document, &self.directives, line)
+            {
+                self.rewrites.insert((directive, span), (new, Some(cause)));
+            }
+        }
+        self.directives.clear();
         let dropped = std::mem::take(&mut self.dropped);
         let numbered = |&binding: &usize| {
             Some((
@@ -320,13 +340,9 @@ impl<'a> Reader<'a> {
         for mention in std::mem::take(&mut self.literals) {
             let (written, this) = (self.text(mention.span), line(mention.directive));
             let name = as_local(written);
-            let is_phi = || {
-                contains(
-                    self.text(self.document.checks().directives[mention.directive].pattern),
-                    "phi ",
-                )
-            };
-            if let Some(&binding) = self.current.get(written).filter(|_| is_phi()) {
+            if let Some(&binding) =
+                self.current.get(written).filter(|_| self.is_phi(mention.directive))
+            {
                 self.bindings[binding].uses.push(mention);
                 continue;
             }

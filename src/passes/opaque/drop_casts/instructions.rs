@@ -1,10 +1,11 @@
 //! The no-op instructions of one function.
 
 use super::super::fold_constant_casts::is_pointer_vector;
+use super::suffixes::variable_for;
 use super::{Dropping, NOT_UNDERSTOOD, NoOp, PHI_CAST_DROPPED};
 use crate::document::{Document, Origin, Piece, Scope, Subjects};
 use crate::ir::{Function, Instruction, Module, Name, Opcode, Renames, Value};
-use crate::syntax::{Edits, Span, Tokens, contains, number};
+use crate::syntax::{Edits, Span, Tokens, contains, line_around, number};
 use rustc_hash::FxHashMap;
 
 /// A function with no-op instructions, and what is to become of them.
@@ -21,6 +22,8 @@ pub(super) struct Candidate<'a> {
     /// How many of the no-ops that go have a number.
     pub numbered: usize,
     pub renames: Renames,
+    /// Where the instructions that go stand.
+    erased: Vec<Span>,
     /// Each PHI that used a dropped instruction, with that instruction.
     phis: Vec<(Instruction, Instruction)>,
 }
@@ -50,6 +53,7 @@ impl<'a> Candidate<'a> {
         allowed: Dropping,
     ) -> Vec<Option<Self>> {
         let text = document.text();
+        let expects_error = document.expects_error();
         let counts_instructions = document
             .commands()
             .any(|command| command.words.iter().any(|word| contains(&word.value, "debugify")));
@@ -72,6 +76,7 @@ impl<'a> Candidate<'a> {
         for index in indices {
             let subject = &subjects.functions[index];
             let is_observed = counts_instructions
+                || expects_error
                 || orders_uses[subject.module]
                 || contains(&text[subject.span], "@llvm.preserve.");
             let dropping = if is_observed || document.settings().scope == Scope::Checks {
@@ -84,6 +89,7 @@ impl<'a> Candidate<'a> {
                     candidates[index] =
                         Some(candidate).filter(|candidate| !candidate.no_ops.is_empty())
                 }
+                Err(_) if expects_error => {}
                 Err(error) => document.report(&NOT_UNDERSTOOD, error.offset, error.message),
             }
         }
@@ -107,17 +113,8 @@ impl<'a> Candidate<'a> {
             |instruction| Name::of(&function.name_of(instruction).unwrap_or_default()).spelled("%");
         let no_ops: FxHashMap<Vec<u8>, NoOp> =
             found.iter().map(|&(instruction, kind)| (name(instruction), kind)).collect();
-        let variable = |name: &[u8]| {
-            name[1..]
-                .iter()
-                .map(
-                    |&byte| {
-                        if matches!(byte, b'.' | b'-') { b'_' } else { byte.to_ascii_uppercase() }
-                    },
-                )
-                .collect()
-        };
-        let variables = no_ops.iter().map(|(name, &kind)| (variable(name), kind)).collect();
+        let variables =
+            no_ops.iter().map(|(name, &kind)| (variable_for(&name[1..]), kind)).collect();
         let numbered = no_ops
             .iter()
             .filter(|(name, kind)| dropping.takes(**kind) && number(&name[1..]).is_some())
@@ -134,6 +131,7 @@ impl<'a> Candidate<'a> {
             .map(|(operand, cast)| (function.user(operand), cast))
             .filter(|&(user, _)| function.opcode(user) == Opcode::Phi)
             .collect();
+        let mut erased = Vec::new();
         for instruction in going() {
             let source =
                 function.operands(instruction).next().map(|operand| function.value(operand));
@@ -141,6 +139,7 @@ impl<'a> Candidate<'a> {
             if let Some(source) = source.filter(|&source| source != instruction.into()) {
                 function.replace_uses(instruction, source);
                 function.erase(instruction);
+                erased.push(function.span(instruction));
             }
         }
         Ok(Self {
@@ -152,6 +151,7 @@ impl<'a> Candidate<'a> {
             no_ops,
             variables,
             numbered,
+            erased,
             phis,
         })
     }
@@ -176,6 +176,17 @@ impl<'a> Candidate<'a> {
 
     pub fn write(&self, document: &Document, edits: &mut Edits) {
         self.function.print(edits);
+        // Old releases printed each value's type and count of uses beside it. That goes with the value.
+        let text = document.text();
+        for &span in &self.erased {
+            let comment = Span::new(span.end, line_around(text, span.end).end).trimmed(text);
+            if text[comment].starts_with(b"; <")
+                && contains(&text[comment], "[#uses=")
+                && text[comment].ends_with(b"]")
+            {
+                edits.delete_statement(text, Span::new(span.start, comment.end));
+            }
+        }
         for &(phi, cast) in &self.phis {
             let name = self.function.name_of(cast).unwrap_or_default();
             let message =

@@ -6,6 +6,7 @@ mod follow;
 mod instructions;
 mod machine;
 mod optimizer;
+mod suffixes;
 
 use crate::document::{Document, FindingKind, Subjects};
 use crate::ir::Module;
@@ -90,7 +91,7 @@ impl Dropping {
 fn run(document: &mut Document, options: &Options) {
     let allowed =
         Dropping { casts: !options.flag("keep-casts"), zero_geps: !options.flag("keep-zero-geps") };
-    if allowed != Dropping::NOTHING && !document.expects_error() {
+    if allowed != Dropping::NOTHING {
         let edits = edits(document, allowed);
         document.apply(edits);
     }

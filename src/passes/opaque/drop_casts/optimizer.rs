@@ -69,16 +69,24 @@ pub(super) fn effect(document: &Document, stream: &Stream) -> Effect {
     }
 }
 
-/// The flags and `-passes=` entries of each `opt` before a stream's FileCheck, in order.
+/// The flags and `-passes=` entries of each `opt`, and the optimisation level of each `clang`, before a stream's FileCheck, in order.
 pub(in super::super) fn pass_names<'a>(document: &'a Document, stream: &Stream) -> Vec<&'a [u8]> {
     let commands = stream
         .producer
         .map_or(&[][..], |(line, stage)| &document.pipelines()[line].commands[..=stage]);
     let mut names = Vec::new();
-    for command in
-        commands.iter().filter(|command| command.role(document.settings()) == Some(ToolRole::Opt))
-    {
-        names.extend(command.words.iter().filter_map(|word| Some(word.flag()?.0)));
+    for command in commands {
+        let flags = command.words.iter().filter_map(|word| Some(word.flag()?.0));
+        let is_skipped = || {
+            command.has_flag(|name| matches!(name, b"disable-llvm-passes" | b"disable-llvm-optzns"))
+        };
+        match command.role(document.settings()) {
+            Some(ToolRole::Opt) => names.extend(flags),
+            Some(ToolRole::Clang) if !is_skipped() => {
+                names.extend(flags.filter(|name| matches!(name, [b'O', _])).next_back())
+            }
+            _ => continue,
+        }
         let entries =
             command.values("passes").flat_map(|(_, list)| list.split(|&byte| !is_name_byte(byte)));
         names.extend(entries.filter(|name| !name.is_empty()));

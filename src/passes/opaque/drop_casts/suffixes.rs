@@ -1,0 +1,112 @@
+//! LLVM makes a name unique with a number from one counter for the whole function. A cast that
+//! is no longer emitted takes no number, so the names made after it get lower ones.
+
+use super::follow::{Line, literal_names};
+use crate::document::{Document, update_script};
+use crate::syntax::{Span, holes, is_name_byte, number};
+use rustc_hash::FxHashSet;
+
+/// A name that the checks of one function show.
+struct Name {
+    /// Without its number, spelled as LLVM's update scripts spell a variable.
+    stem: Vec<u8>,
+    number: Option<usize>,
+    directive: usize,
+    /// Where the check spells the number out, if it does.
+    digits: Option<Span>,
+    is_dropped: bool,
+}
+
+/// The variable that LLVM's update scripts make of a name.
+pub(super) fn variable_for(name: &[u8]) -> Vec<u8> {
+    name.iter()
+        .map(|&byte| if matches!(byte, b'.' | b'-') { b'_' } else { byte.to_ascii_uppercase() })
+        .collect()
+}
+
+/// For the directives of one function: each number to change, its directive, its new text and the check that caused it.
+pub(super) fn follow<'l>(
+    document: &Document,
+    directives: &[usize],
+    line: &impl Fn(usize) -> Line<'l>,
+) -> Vec<(usize, Span, Vec<u8>, usize)> {
+    if directives.iter().all(|&index| line(index).dropped.is_none()) {
+        return Vec::new();
+    }
+    let names = names(document, directives, line);
+    // A number is the counter's only if the plain name was taken; otherwise it is part of the name.
+    let taken: FxHashSet<_> =
+        names.iter().filter(|name| name.number.is_none()).map(|name| &name.stem).collect();
+    let counted: Vec<_> =
+        names.iter().filter(|name| name.number.is_some() && taken.contains(&name.stem)).collect();
+    let mut freed: Vec<_> = counted
+        .iter()
+        .filter(|name| name.is_dropped)
+        .map(|name| (name.number, name.directive))
+        .collect();
+    for plain in names.iter().filter(|name| name.is_dropped && name.number.is_none()) {
+        let is_heir = |name: &&&Name| {
+            name.stem == plain.stem
+                && !name.is_dropped
+                && freed.iter().all(|(number, _)| *number != name.number)
+        };
+        let heir = counted.iter().filter(is_heir).map(|name| name.number).min();
+        freed.extend(heir.map(|number| (number, plain.directive)));
+    }
+    freed.sort_unstable();
+    let renumber = |name: &&Name| {
+        let below = freed.partition_point(|(number, _)| *number <= name.number);
+        let &(nearest, cause) = freed[..below].last()?;
+        let new = if nearest == name.number {
+            String::new()
+        } else {
+            name.number?.checked_sub(below)?.to_string()
+        };
+        Some((name.directive, name.digits?, new.into_bytes(), cause))
+    };
+    counted.iter().filter_map(renumber).collect()
+}
+
+fn names<'l>(
+    document: &Document,
+    directives: &[usize],
+    line: &impl Fn(usize) -> Line<'l>,
+) -> Vec<Name> {
+    let text = document.text();
+    let variables_are_names = update_script(text).is_some();
+    let mut names = Vec::new();
+    for &directive in directives {
+        let pattern = document.checks().directives[directive].pattern;
+        let result = line(directive).dropped.and_then(|check| check.result).unwrap_or_default();
+        let mut add = |span: Span, is_literal: bool| {
+            let length = text[span]
+                .iter()
+                .rposition(|byte| !byte.is_ascii_digit())
+                .map_or(0, |last| last + 1);
+            let (stem, digits) =
+                (variable_for(&text[span][..length]), Span::new(span.start + length, span.end));
+            if !stem.is_empty() && stem != b"TMP" {
+                let (number, is_dropped) = (number(&text[digits]), result.contains(span.start));
+                names.push(Name {
+                    stem,
+                    number,
+                    directive,
+                    digits: is_literal.then_some(digits),
+                    is_dropped,
+                });
+            }
+        };
+        match text[pattern]
+            .strip_suffix(b":")
+            .filter(|label| label.iter().all(|&byte| is_name_byte(byte)))
+        {
+            Some(label) => add(Span::new(pattern.start, pattern.start + label.len()), true),
+            None => literal_names(document, directive, true)
+                .iter()
+                .for_each(|name| add(Span::new(name.start + 1, name.end), true)),
+        }
+        let defined = holes(text, pattern).filter(|hole| variables_are_names && hole.defines());
+        defined.filter_map(|hole| hole.name).for_each(|name| add(name, false));
+    }
+    names
+}

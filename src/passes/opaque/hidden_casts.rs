@@ -1,0 +1,197 @@
+//! Checks that show only part of a constant cast, or hide it in a wildcard.
+
+use super::fold_constant_casts::is_zero_index;
+use crate::document::Document;
+use crate::passes::{Options, Pass};
+use crate::syntax::{Bracket, Edits, Hole, Kind, Mode, Span, Tokens, contains};
+use crate::testfile::Reading;
+
+pub(super) const PASS: Pass = Pass::new("hidden-casts", "Mends checks that showed part of a constant cast around a global.", run)
+    .details(
+        "The cast is no longer printed, so its visible remains go, such as the ` to ptr)` of `{{.*}} @f to ptr)`. \
+         A wildcard beside a global, which had to match something, may now match nothing.",
+    )
+    .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @p = global ptr {{.*}} @g\n; CHECK: @q = {{.*}} @g to ptr)\n");
+
+fn run(document: &mut Document, _: &Options) {
+    for step in [remove_remains, loosen_wildcards] {
+        let mut edits = Edits::new();
+        let pieces = document.pieces_in_checks(&["{{.", "bitcast", " to", "0)"]);
+        for piece in pieces
+            .iter()
+            .filter(|piece| piece.mode == Mode::Pattern && piece.reading == Reading::Ir)
+        {
+            if may_hide_cast(&document.text()[piece.span]) {
+                step(&document.tokens(piece), &mut edits);
+            }
+        }
+        document.apply(edits);
+    }
+}
+
+fn may_hide_cast(pattern: &[u8]) -> bool {
+    let is_whole = !contains(pattern, "{{.")
+        && pattern.iter().filter(|&&byte| byte == b'(').count()
+            == pattern.iter().filter(|&&byte| byte == b')').count();
+    contains(pattern, "bitcast (")
+        || pattern.ends_with(b" bitcast")
+        || (pattern.contains(&b'@') && (!is_whole || pattern.ends_with(b" to")))
+}
+
+fn is_wide(tokens: &Tokens, index: usize) -> bool {
+    let span = tokens.span(index);
+    Hole::at(tokens.source(), span.start, span.end)
+        .is_some_and(|hole| hole.is_wide(tokens.source()))
+}
+
+/// Whether a token is a global, or a variable that is defined as one.
+fn is_global(tokens: &Tokens, index: usize) -> bool {
+    tokens.kind(index) == Kind::Global
+        || (tokens.kind(index) == Kind::Hole && contains(tokens.text(index), ":@"))
+}
+
+/// The index of the first closing parenthesis from `start` on whose opening one is not shown.
+fn unpaired_close(tokens: &Tokens, start: usize) -> Option<usize> {
+    tokens
+        .outermost(start..tokens.len())
+        .find(|&index| tokens.kind(index) == Kind::Close(Bracket::Round))
+}
+
+fn remove_remains(tokens: &Tokens, edits: &mut Edits) {
+    let end = tokens.span(tokens.len()).end;
+    let shows_opcode = |before: usize| {
+        (0..before).any(|index| {
+            tokens.is_any(
+                index,
+                &[
+                    "ptrtoint",
+                    "inttoptr",
+                    "addrspacecast",
+                    "getelementptr",
+                    "bitcast",
+                    "trunc",
+                    "invoke",
+                ],
+            )
+        })
+    };
+    for index in 0..tokens.len() {
+        if tokens.is(index, "bitcast")
+            && index > 0
+            && tokens.type_start(index).is_some() | tokens.is(index - 1, "noundef")
+        {
+            if let Some(rest) = without_opening(tokens, index) {
+                edits.replace(Span::new(tokens.span(index).start, rest.0), rest.1);
+                return;
+            }
+        } else if is_global(tokens, index) && index > 0 && !shows_opcode(index) {
+            let Some(last) = closing_part(tokens, index + 1) else { continue };
+            let close = tokens.span(last).end;
+            edits.replace(
+                Span::new(tokens.span(index).start, close),
+                bounded(tokens, index, close == end),
+            );
+        }
+    }
+}
+
+/// For a `bitcast` whose parentheses are unclosed or hold only a wildcard: where it ends, and what to write for it.
+fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> {
+    let end = tokens.span(tokens.len()).end;
+    let is_operand = tokens.is_any(keyword - 1, &["ptr", "noundef"])
+        || tokens.find_all("call").any(|call| call < keyword);
+    if keyword + 1 == tokens.len() {
+        return is_operand.then(|| (end, b"@".to_vec()));
+    }
+    let open = keyword + 1;
+    if tokens.kind(open) != Kind::Open(Bracket::Round)
+        || !(is_operand || tokens.is(open + 1, "ptr"))
+    {
+        return None;
+    }
+    match tokens.inside(open) {
+        Some(inside) => inside
+            .clone()
+            .all(|index| is_wide(tokens, index) || tokens.is_any(index, &["ptr", "to"]))
+            .then(|| (tokens.span(inside.end).end, b"{{.*}}".to_vec())),
+        None => {
+            let value = (open + 1..tokens.len())
+                .find(|&index| !tokens.is(index, "ptr") && !is_wide(tokens, index));
+            match value {
+                Some(value) if is_global(tokens, value) || tokens.kind(value) == Kind::Hole => {
+                    let is_cut_short = value + 1 == tokens.len() || tokens.is(value + 1, "to");
+                    Some(if is_cut_short {
+                        (end, bounded(tokens, value, true))
+                    } else {
+                        (tokens.span(value).start, Vec::new())
+                    })
+                }
+                // The wildcard runs past the cast's end.
+                _ => Some((
+                    tokens
+                        .span((open + 1..tokens.len()).find(|&index| is_wide(tokens, index))?)
+                        .start,
+                    Vec::new(),
+                )),
+            }
+        }
+    }
+}
+
+/// The last token of the ` to ptr)` or `, i64 0, i64 0)` that starts at `start`, if one does.
+fn closing_part(tokens: &Tokens, start: usize) -> Option<usize> {
+    if tokens.is(start, "to") {
+        let close = unpaired_close(tokens, start);
+        let is_pointer = (start + 1..close.unwrap_or(tokens.len()))
+            .all(|index| tokens.is(index, "ptr") || is_wide(tokens, index));
+        let is_function = close.is_none()
+            && tokens.kind(start + 1) == Kind::Word
+            && (tokens.is(start + 1, "void") || tokens.is(start + 2, "("));
+        return (is_pointer || is_function).then(|| close.unwrap_or(tokens.len() - 1));
+    }
+    let zeros = (start..)
+        .step_by(3)
+        .take_while(|&comma| {
+            tokens.kind(comma) == Kind::Comma && is_zero_index(tokens, &(comma + 1..comma + 3))
+        })
+        .count();
+    let after = start + 3 * zeros;
+    let is_unopened =
+        tokens.kind(after) == Kind::Close(Bracket::Round) && tokens.partner(after).is_none();
+    let is_call = tokens.find_all("call").next().is_some();
+    (zeros == 2 && (after == tokens.len() || (is_unopened && !is_call)))
+        .then_some(after.min(tokens.len() - 1))
+}
+
+/// A global's token. Without the text that followed it, a variable's `.+` would run on to the end of the line.
+fn bounded(tokens: &Tokens, index: usize, is_last: bool) -> Vec<u8> {
+    let written = tokens.text(index);
+    match written.strip_suffix(b".+]]").or(written.strip_suffix(b".*]]")) {
+        Some(start) if is_last || tokens.is(index + 1, "to") => [start, b"[^ ,()]+]]"].concat(),
+        _ => written.to_vec(),
+    }
+}
+
+/// FileCheck needs two blanks for ` {{.*}} `, where the text now has one or none.
+fn loosen_wildcards(tokens: &Tokens, edits: &mut Edits) {
+    for index in (1..tokens.len().saturating_sub(1))
+        .filter(|&index| is_wide(tokens, index) && !tokens.is_joined(index))
+    {
+        let is_callee = tokens.kind(index + 2) == Kind::Open(Bracket::Round)
+            && tokens.is_any(0, &["define", "declare"]);
+        let opens = is_global(tokens, index + 1)
+            && !tokens.is_joined(index + 1)
+            && tokens.is_any(index - 1, &["ptr", "noundef"])
+            && !is_callee;
+        let closes = is_global(tokens, index - 1)
+            && index > 1
+            && !tokens.is(0, "define")
+            && !contains(tokens.text(index - 1), "llvm.");
+        let wildcard = tokens.span(index);
+        if opens {
+            edits.replace(Span::new(wildcard.start, tokens.span(index + 1).start), "{{.*}}");
+        } else if closes {
+            edits.replace(Span::new(tokens.span(index - 1).end, wildcard.end), "{{.*}}");
+        }
+    }
+}

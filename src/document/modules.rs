@@ -1,1 +1,220 @@
 //! Module edits: parses the functions that a pass asks for, and turns what it did into edits.
+
+use super::{Document, FindingKind};
+use crate::ir::{Function, Module, Name, ParseError};
+use crate::syntax::{Edits, Kind, Lexer, Mode, Span, contains, lines};
+use crate::testfile::{ModuleRegion, Suffix};
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+const FUNCTION_NOT_READ: FindingKind = FindingKind::review(
+    "function-not-read",
+    "A function is not valid IR, so the passes that edit instructions leave it as it is.",
+    "Mend the function and run again or, if it is invalid on purpose, accept this finding.",
+);
+
+const FUNCTION_PINNED: FindingKind = FindingKind::review(
+    "function-pinned",
+    "A function would change, but a machine function or a `uselistorder` depends on its exact instructions.",
+    "Edit the function by hand, together with what depends on it.",
+);
+
+const CHECKED_FUNCTION_CHANGED: FindingKind = FindingKind::prediction(
+    "checked-function-changed",
+    "The instructions of a function that check lines describe have changed.",
+    "Run the test, and make sure that it still tests what it was written for.",
+);
+
+/// What any pass that edits functions can report.
+pub(crate) const MODULE_FINDINGS: &[FindingKind] =
+    &[FUNCTION_NOT_READ, FUNCTION_PINNED, CHECKED_FUNCTION_CHANGED];
+
+/// One function's edits can open the way for another's, by dropping a `blockaddress`.
+const MOST_SWEEPS: usize = 32;
+
+/// One module, while a pass edits it.
+pub(crate) struct ModuleEditor<'a, 'e> {
+    pub document: &'a Document<'a>,
+    pub module: &'a Module<'a>,
+    region: &'a ModuleRegion,
+    /// Set when the first function is written.
+    dependents: Option<Dependents>,
+    edits: &'e mut Edits,
+}
+
+impl Document<'_> {
+    /// Calls `edit` for each function whose text holds one of `triggers`, then applies what it did.
+    /// The trigger `""` takes every function.
+    ///
+    /// A function that cannot be read, or on whose exact instructions something else depends, is
+    /// left as it is and reported. So is, for review, a changed function that checks describe.
+    pub fn edit_functions(
+        &mut self,
+        triggers: &[&str],
+        mut edit: impl FnMut(&Document, &mut Function),
+    ) {
+        if !triggers.iter().any(|trigger| contains(self.text(), trigger)) {
+            return;
+        }
+        self.edit_modules(|editor| {
+            let document = editor.document;
+            for &span in editor.definitions() {
+                if triggers.iter().any(|trigger| contains(&document.text()[span], trigger))
+                    && let Some(mut function) = editor.read(span)
+                {
+                    edit(document, &mut function);
+                    editor.write(&function);
+                }
+            }
+        });
+    }
+
+    /// Repeats [`Self::edit_functions`] until the text stays the same.
+    pub fn edit_functions_until_stable(
+        &mut self,
+        triggers: &[&str],
+        mut edit: impl FnMut(&Document, &mut Function),
+    ) {
+        for _ in 0..MOST_SWEEPS {
+            let revision = self.revision();
+            self.edit_functions(triggers, &mut edit);
+            if self.revision() == revision {
+                return;
+            }
+        }
+    }
+
+    /// Calls `edit` for each module, then applies the edits of the functions that it wrote.
+    pub(crate) fn edit_modules(&mut self, mut edit: impl FnMut(&mut ModuleEditor)) {
+        let mut edits = Edits::new();
+        for region in self.modules() {
+            let module = &Module::new(self.text(), &region.statements);
+            edit(&mut ModuleEditor {
+                document: self,
+                module,
+                region,
+                dependents: None,
+                edits: &mut edits,
+            });
+            module.finish(&mut edits);
+        }
+        self.apply(edits);
+    }
+}
+
+impl<'a> ModuleEditor<'a, '_> {
+    /// Where each function is defined.
+    pub fn definitions(&self) -> &'a [Span] {
+        &self.region.statements.functions
+    }
+
+    /// Parses a definition, or reports why it cannot.
+    pub fn read(&self, definition: Span) -> Option<Function<'a>> {
+        let report = |ParseError { offset, message }| {
+            if !self.document.expects_error() {
+                self.document.report(&FUNCTION_NOT_READ, offset, message);
+            }
+        };
+        Function::parse(self.module, definition).map_err(report).ok()
+    }
+
+    fn dependents(&mut self) -> &Dependents {
+        self.dependents
+            .get_or_insert_with(|| Dependents::new(self.document, self.region, self.module))
+    }
+
+    /// Whether a function is unchanged or may change. If not, that is reported.
+    pub fn may_write(&mut self, function: &Function) -> bool {
+        let obstacle =
+            function.is_changed().then(|| self.dependents().obstacle(function)).flatten();
+        if let Some(obstacle) = obstacle {
+            let message = format!("{obstacle} depends on `{}` as it is", function.name().as_bstr());
+            self.document.report(&FUNCTION_PINNED, function.definition().start, message);
+        }
+        obstacle.is_none()
+    }
+
+    /// Adds a function's edits, if it may change.
+    pub fn write(&mut self, function: &Function<'a>) {
+        if !function.is_changed() || !self.may_write(function) {
+            return;
+        }
+        function.print(self.edits);
+        let start = function.definition().start;
+        if self.dependents().described.as_ref().is_none_or(|described| described.contains(&start)) {
+            let message =
+                format!("`{}` has changed, and its checks have not", function.name().as_bstr());
+            self.document.report(&CHECKED_FUNCTION_CHANGED, start, message);
+        }
+    }
+}
+
+/// What else in the file relies on a module's functions.
+struct Dependents {
+    has_use_list_order: bool,
+    machine_functions: FxHashSet<Vec<u8>>,
+    /// Where the functions that checks describe start; none if they may describe any.
+    described: Option<FxHashSet<usize>>,
+}
+
+impl Dependents {
+    fn new(document: &Document, region: &ModuleRegion, module: &Module) -> Self {
+        let text = document.text();
+        let names = lines(text, region.machine_functions.unwrap_or_default())
+            .filter_map(|line| text[line].strip_prefix(b"name:"))
+            .map(|name| name.trim_with(|it| it.is_whitespace() || "'\"".contains(it)).to_vec());
+        Self {
+            has_use_list_order: module.has_token("uselistorder")
+                || module.has_token("uselistorder_bb"),
+            machine_functions: names.collect(),
+            described: described_functions(document, &region.statements.functions),
+        }
+    }
+
+    fn obstacle(&self, function: &Function) -> Option<&'static str> {
+        if self.has_use_list_order {
+            return Some("a `uselistorder` directive");
+        }
+        self.machine_functions
+            .contains(Name::of(function.name()).text())
+            .then_some("a machine function")
+    }
+}
+
+/// A directive describes the function that it stands in or that its section is labelled with.
+fn described_functions(document: &Document, functions: &[Span]) -> Option<FxHashSet<usize>> {
+    let (text, checks) = (document.text(), document.checks());
+    // A grep, or checks of assembly, whose directives are not read.
+    let is_opaque =
+        |stream| document.checker(stream).is_some() && checks.of(stream).next().is_none();
+    if checks.streams.iter().any(is_opaque) {
+        return None;
+    }
+    let words = |span, mode, kinds: &'static [Kind]| {
+        let tokens = Lexer::new(text, span, mode).filter(|token| kinds.contains(&token.kind));
+        tokens.map(|token| Name::of(&text[token.span()]))
+    };
+    let name = |span: &Span| Some((words(*span, Mode::Ir, &[Kind::Global]).next()?, span.start));
+    let by_name: FxHashMap<_, _> = functions.iter().filter_map(name).collect();
+    let (mut described, mut sections) = (FxHashSet::default(), FxHashMap::default());
+    for directive in &checks.directives {
+        let is_label = directive.suffix == Suffix::Label;
+        let kinds: &[_] =
+            if is_label { &[Kind::Global, Kind::Word, Kind::Label] } else { &[Kind::Global] };
+        let named =
+            words(directive.pattern, Mode::Ir, kinds).find_map(|it| by_name.get(&it).copied());
+        if is_label || contains(&text[directive.pattern], "define") {
+            sections.insert(directive.prefix, named);
+        }
+        let section = sections.get(&directive.prefix).copied().flatten();
+        let offset = directive.name.start;
+        let next = functions.get(functions.partition_point(|function| function.end <= offset));
+        let is_inside = next.is_some_and(|function| function.contains(offset));
+        // Past the end of its section's function, it may be meant for the next.
+        if is_inside || section? < offset && named.is_none() {
+            described.extend(next.map(|function| function.start));
+        }
+        described.extend(section);
+    }
+    Some(described)
+}

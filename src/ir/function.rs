@@ -1,9 +1,11 @@
 //! A parsed function, and what can be read off it.
 
+use super::additions::Needs;
 use super::uses::{Slot, Target, UseSet};
 use super::{Block, Instruction, Module, Name, Opcode, Operand, Parameter, Value};
 use crate::syntax::Span;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::OnceCell;
 use std::iter::successors;
 
 /// One function definition, which can be edited and printed back as small changes to its text.
@@ -23,8 +25,12 @@ pub struct Function<'a> {
     pub(super) directives: Vec<Instruction>,
     /// How many edits were made.
     pub(super) changes: usize,
-    /// Where the earliest edited instruction stood.
-    pub(super) first_change: usize,
+    /// The blocks in or into which something was edited, for [`Self::revisit`].
+    pub(super) touched: Vec<Block>,
+    /// How often each name was wanted again.
+    pub(super) name_counts: FxHashMap<Vec<u8>, usize>,
+    pub(super) address_taken: OnceCell<FxHashSet<Block>>,
+    pub(super) needs: Needs<'a>,
 }
 
 /// How a node is referred to.
@@ -48,6 +54,7 @@ pub(super) struct Node<'a> {
     /// Where the source writes its name, without sigil or colon; empty if it does not.
     pub name_span: Span,
     pub sets: [u32; 2],
+    /// For a block, whether its predecessors may have changed.
     pub uses_changed: bool,
     pub is_erased: bool,
     /// What took over its uses.
@@ -62,13 +69,17 @@ pub(super) struct Node<'a> {
     pub opcode: Opcode,
     /// An instruction's text after `%name =`, or a parameter's whole text.
     pub text: &'a [u8],
-    /// Where `text` stood in the source, unless it was rewritten.
+    /// Where its first `text` stood in the source.
     pub text_start: usize,
     pub is_rewritten: bool,
     /// Where in `text` the attachments start.
     pub attachments: usize,
     pub ty: &'a [u8],
     pub operands: Vec<Operand>,
+    /// Whether it is a PHI that has gained or lost entries, so that `text` no longer shows them.
+    pub entries_changed: bool,
+    /// How many of `operands` belong to removed entries.
+    pub removed: usize,
 }
 
 impl<'a> Function<'a> {
@@ -98,6 +109,8 @@ impl<'a> Function<'a> {
             attachments: 0,
             ty: b"",
             operands: Vec::new(),
+            entries_changed: false,
+            removed: 0,
         });
         &mut self.nodes[index]
     }
@@ -206,6 +219,16 @@ impl<'a> Function<'a> {
     /// Whether anything has been edited.
     pub fn is_changed(&self) -> bool {
         self.changes > 0
+    }
+
+    /// A number that grows with each edit.
+    pub fn revision(&self) -> usize {
+        self.changes
+    }
+
+    /// Where its definition stands in the file.
+    pub fn definition(&self) -> Span {
+        self.span
     }
 
     /// Whether `uselistorder` directives count the uses of its values or blocks.

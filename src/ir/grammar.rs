@@ -146,8 +146,10 @@ impl<'t, 'a> Reader<'t, 'a> {
     }
 
     fn starts_line(&self, index: usize) -> bool {
-        let gap = Span::new(self.tokens.span(index - 1).end, self.tokens.span(index).start);
-        self.tokens.source()[gap].contains(&b'\n')
+        let tokens = self.tokens;
+        index == 0
+            || tokens.source()[tokens.span(index - 1).end..tokens.span(index).start]
+                .contains(&b'\n')
     }
 
     /// Skips flags and attributes up to a type.
@@ -379,7 +381,7 @@ impl<'t, 'a> Reader<'t, 'a> {
     fn unknown(&mut self) {
         let tokens = self.tokens;
         let mut end = self.at;
-        while end + 1 < tokens.len() && !self.starts_line(end) {
+        while end < tokens.len() && !self.starts_line(end) && !tokens.is(end, "}") {
             end = tokens.skip(end);
         }
         while self.at < end {

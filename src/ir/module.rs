@@ -1,7 +1,11 @@
 //! A module: its text, and what its functions share.
 
-use super::{Fate, Name, Renames};
+use super::additions::{Needs, NewMetadata};
+use super::layout::DataLayout;
+use super::symbols::Index;
+use super::{Fate, Function, Layout, Name, Renames, Type};
 use crate::syntax::{Edits, Kind, Mode, Span, Statements, Tokens, contains};
+use bumpalo::Bump;
 use rustc_hash::FxHashMap;
 use std::cell::{OnceCell, RefCell};
 
@@ -9,7 +13,17 @@ use std::cell::{OnceCell, RefCell};
 pub struct Module<'a> {
     /// The whole file.
     pub(super) text: &'a [u8],
-    statements: &'a Statements,
+    pub(super) statements: &'a Statements,
+    /// Holds the text that edits add, so that it lives as long as the file's.
+    arena: Bump,
+    index: OnceCell<Index<'a>>,
+    data_layout: OnceCell<DataLayout>,
+    has_typed_pointers: OnceCell<bool>,
+    pub(super) types: RefCell<FxHashMap<&'a [u8], Type<'a>>>,
+    pub(super) layouts: RefCell<FxHashMap<&'a [u8], Option<Layout>>>,
+    pub(super) new_metadata: RefCell<NewMetadata<'a>>,
+    /// What the printed functions need.
+    needs: RefCell<Needs<'a>>,
     /// By the function that they name.
     block_references: OnceCell<FxHashMap<Vec<u8>, Vec<BlockReference>>>,
     /// What became of the names of printed functions whose blocks are named elsewhere.
@@ -29,10 +43,69 @@ impl<'a> Module<'a> {
         Self {
             text,
             statements,
+            arena: Bump::new(),
+            index: OnceCell::new(),
+            data_layout: OnceCell::new(),
+            has_typed_pointers: OnceCell::new(),
+            types: RefCell::default(),
+            layouts: RefCell::default(),
+            new_metadata: RefCell::default(),
+            needs: RefCell::default(),
             block_references: OnceCell::new(),
             renames: RefCell::default(),
             held_back: RefCell::default(),
         }
+    }
+
+    /// A copy of `text` that lives as long as the module, as a new [`Value::Constant`](super::Value) must.
+    pub fn keep(&'a self, text: &[u8]) -> &'a [u8] {
+        self.arena.alloc_slice_copy(text)
+    }
+
+    pub(super) fn index(&self) -> &Index<'a> {
+        self.index.get_or_init(|| Index::new(self.text, self.statements))
+    }
+
+    /// Its target triple; empty if it names none.
+    pub fn triple(&self) -> &'a [u8] {
+        self.index().triple
+    }
+
+    pub(crate) fn data_layout(&self) -> &DataLayout {
+        self.data_layout
+            .get_or_init(|| DataLayout::new(self.index().data_layout.unwrap_or_default()))
+    }
+
+    /// Whether it names a target but no data layout, so that a tool may use that target's.
+    pub(crate) fn leaves_layout_open(&self) -> bool {
+        self.index().data_layout.is_none() && !self.triple().is_empty()
+    }
+
+    /// Whether it writes `T*`, and never `ptr`.
+    pub fn has_typed_pointers(&self) -> bool {
+        *self.has_typed_pointers.get_or_init(|| self.has_token("*") && !self.has_token("ptr"))
+    }
+
+    /// Whether this token stands anywhere in its code.
+    pub(crate) fn has_token(&self, token: &str) -> bool {
+        self.statements_with(token).any(|tokens| tokens.find_all(token).next().is_some())
+    }
+
+    /// The tokens of each statement whose text holds `needle`.
+    pub(crate) fn statements_with(&self, needle: &str) -> impl Iterator<Item = Tokens<'a>> {
+        let (text, finder) = (self.text, memchr::memmem::Finder::new(needle));
+        let occurs = finder.find(&text[self.span()]).is_some();
+        let spans = self.statements.list.iter().take_while(move |_| occurs).map(|it| it.span);
+        spans
+            .filter(move |&span| finder.find(&text[span]).is_some())
+            .map(move |span| Tokens::new(text, span, Mode::Ir))
+    }
+
+    /// Reads the definition of the function called `name`, as the text has it.
+    pub(crate) fn read_function(&'a self, name: &[u8]) -> Option<Function<'a>> {
+        let (start, functions) = (self.symbol(name)?.span.start, &self.statements.functions);
+        let found = functions.binary_search_by_key(&start, |function| function.start).ok()?;
+        Function::parse(self, functions[found]).ok()
     }
 
     /// From its first statement to its last.
@@ -47,17 +120,10 @@ impl<'a> Module<'a> {
     pub(super) fn block_references(&self, name: &[u8]) -> &[BlockReference] {
         let all = self.block_references.get_or_init(|| {
             let mut all: FxHashMap<_, Vec<_>> = FxHashMap::default();
-            let has_one = |span: Span| {
-                ["blockaddress", "uselistorder_bb"]
-                    .iter()
-                    .any(|word| contains(&self.text[span], word))
-            };
-            if has_one(self.span()) {
-                let spans = self.statements.list.iter().map(|statement| statement.span);
-                for span in spans.filter(|&span| has_one(span)) {
-                    for (function, reference) in block_references(self.text, span) {
-                        all.entry(function).or_default().push(reference);
-                    }
+            let statements = self.statements_with("blockaddress");
+            for tokens in statements.chain(self.statements_with("uselistorder_bb")) {
+                for (function, reference) in block_references(&tokens) {
+                    all.entry(function).or_default().push(reference);
                 }
             }
             all
@@ -66,9 +132,10 @@ impl<'a> Module<'a> {
         found.flatten().map_or(&[], Vec::as_slice)
     }
 
-    pub(super) fn note_renames(&self, function: &[u8], renames: &Renames) {
-        if !self.block_references(function).is_empty() {
-            self.renames.borrow_mut().insert(Name::of(function).spelled("@"), renames.clone());
+    pub(super) fn note_printed(&self, function: &Function<'a>, renames: &Renames) {
+        self.needs.borrow_mut().include(&function.needs);
+        if !self.block_references(function.name).is_empty() {
+            self.renames.borrow_mut().insert(Name::of(function.name).spelled("@"), renames.clone());
         }
     }
 
@@ -82,6 +149,7 @@ impl<'a> Module<'a> {
 
     /// Adds the edits that follow from those of its printed functions. Call it once, after the last.
     pub(crate) fn finish(&self, edits: &mut Edits) {
+        self.needs.take().print(self, edits);
         let renames = self.renames.take();
         let follow = |text: &[u8], function: &[u8], block: Span, edits: &mut Edits| {
             let fate = renames.get(function).and_then(|renames| renames.get(&text[block]));
@@ -91,7 +159,7 @@ impl<'a> Module<'a> {
         };
         for (span, text) in self.held_back.take() {
             let (whole, mut inner) = (Span::new(0, text.len()), Edits::new());
-            for (function, reference) in block_references(&text, whole) {
+            for (function, reference) in block_references(&Tokens::of(&text)) {
                 follow(&text, &function, reference.block, &mut inner);
             }
             edits.replace(span, inner.render(&text, whole));
@@ -104,9 +172,8 @@ impl<'a> Module<'a> {
     }
 }
 
-/// The references in `span`, each with its function's name as LLVM prints it.
-fn block_references(text: &[u8], span: Span) -> Vec<(Vec<u8>, BlockReference)> {
-    let tokens = Tokens::new(text, span, Mode::Ir);
+/// The references among `tokens`, each with its function's name as LLVM prints it.
+fn block_references(tokens: &Tokens) -> Vec<(Vec<u8>, BlockReference)> {
     let reference = |keyword: usize| {
         let (function, takes_address) = match tokens.text(keyword) {
             b"blockaddress" => (keyword + 2, true),

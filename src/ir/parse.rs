@@ -1,5 +1,6 @@
 //! From a function's text to its blocks, instructions and uses.
 
+use super::additions::Needs;
 use super::comments::label_comment;
 use super::function::Naming;
 use super::grammar::{Reader, Shape};
@@ -7,6 +8,7 @@ use super::uses::{Slot, Target};
 use super::{Block, Function, Instruction, Module, Name, Opcode, Operand, Parameter, Role, Value};
 use crate::syntax::{Kind, Mode, Span, Tokens};
 use rustc_hash::FxHashMap;
+use std::cell::OnceCell;
 
 /// Why a function could not be read.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -44,7 +46,10 @@ impl<'a> Function<'a> {
             parameter_count: 0,
             directives: Vec::new(),
             changes: 0,
-            first_change: span.end,
+            touched: Vec::new(),
+            name_counts: FxHashMap::default(),
+            address_taken: OnceCell::new(),
+            needs: Needs::default(),
         };
         let mut parser = Parser { function, reader: Reader::new(&tokens, 0), next_number: 0 };
         parser.header()?;
@@ -76,6 +81,7 @@ impl<'a> Function<'a> {
         let node = self.node_mut(instruction.0);
         (node.opcode, node.ty, node.operands) = (shape.opcode, &source[shape.ty], operands);
         (node.text, node.attachments) = (&source[span], shape.attachments - span.start);
+        (node.entries_changed, node.removed) = (false, 0);
     }
 }
 
@@ -234,6 +240,9 @@ impl<'a> Parser<'_, 'a> {
             function.slots[operand.0 as usize].written = value;
             function.attach(operand, value);
         }
+        // Linking the operands was no edit.
+        function.nodes.iter_mut().for_each(|node| node.uses_changed = false);
+        (function.changes, function.touched) = (0, Vec::new());
         Ok(())
     }
 }

@@ -65,7 +65,7 @@ impl<'a> Function<'a> {
         match self.slot(operand).target {
             Target::Constant(text) => Value::Constant(text),
             Target::Set { set, .. } => self.sets[set as usize].owner,
-            Target::Removed => Value::Constant(b"undef"),
+            Target::Removed => Value::UNDEF,
         }
     }
 
@@ -104,7 +104,6 @@ impl<'a> Function<'a> {
         if value != self.value(operand) {
             self.detach(operand);
             self.attach(operand, value);
-            self.note_change(self.user(operand));
         }
     }
 
@@ -127,14 +126,14 @@ impl<'a> Function<'a> {
         let (Some(from), Some(&first)) = (old.node(), self.set_of(old, which).first()) else {
             return;
         };
-        self.note_change(self.user(first));
+        self.note_operand(first, old);
         if let Some(to) = new.node()
             && self.set_of(old, which).len() > self.set_of(new, which).len()
         {
             let (larger, smaller) = (self.nodes[from].sets[which], self.nodes[to].sets[which]);
             (self.nodes[from].sets[which], self.nodes[to].sets[which]) = (smaller, larger);
             (self.sets[smaller as usize].owner, self.sets[larger as usize].owner) = (old, new);
-            self.nodes[to].uses_changed |= which == USES;
+            self.note_operand(first, new);
         }
         let set = self.nodes[from].sets[which] as usize;
         for operand in std::mem::take(&mut self.sets[set].operands) {
@@ -142,7 +141,17 @@ impl<'a> Function<'a> {
         }
     }
 
+    /// Records that `operand` starts or stops naming `value`.
+    fn note_operand(&mut self, operand: Operand, value: Value<'a>) {
+        self.note_change(self.block_of(self.user(operand)));
+        if let Some(block) = value.block().filter(|_| self.role(operand) != Role::Incoming) {
+            self.node_mut(block.0).uses_changed = true;
+            self.note_change(block);
+        }
+    }
+
     pub(super) fn attach(&mut self, operand: Operand, value: Value<'a>) {
+        self.note_operand(operand, value);
         let slot = &mut self.slots[operand.0 as usize];
         slot.target = match (value.node(), value) {
             (Some(node), _) => {
@@ -150,7 +159,6 @@ impl<'a> Function<'a> {
                 let set = self.nodes[node].sets[if is_use { USES } else { MENTIONS }];
                 let operands = &mut self.sets[set as usize].operands;
                 operands.push(operand);
-                self.nodes[node].uses_changed |= is_use && self.changes > 0;
                 Target::Set { set, position: operands.len() as u32 - 1 }
             }
             (None, constant) => Target::Constant(constant.constant().unwrap_or_default()),
@@ -158,16 +166,13 @@ impl<'a> Function<'a> {
     }
 
     pub(super) fn detach(&mut self, operand: Operand) {
-        self.note_change(self.user(operand));
+        self.note_operand(operand, self.value(operand));
         let target = std::mem::replace(&mut self.slots[operand.0 as usize].target, Target::Removed);
         if let Target::Set { set, position } = target {
-            let UseSet { owner, operands } = &mut self.sets[set as usize];
+            let operands = &mut self.sets[set as usize].operands;
             operands.swap_remove(position as usize);
             if let Some(moved) = operands.get(position as usize) {
                 self.slots[moved.0 as usize].target = target;
-            }
-            if let Some(node) = owner.node().map(|node| &mut self.nodes[node]) {
-                node.uses_changed |= node.sets[USES] == set;
             }
         }
     }

@@ -30,6 +30,9 @@ pub enum Value<'a> {
 }
 
 impl<'a> Value<'a> {
+    /// `undef`, which every release of LLVM knows.
+    pub const UNDEF: Self = Self::Constant(b"undef");
+
     /// The instruction, if it is one.
     pub fn instruction(self) -> Option<Instruction> {
         if let Self::Instruction(instruction) = self { Some(instruction) } else { None }

@@ -97,6 +97,11 @@ fn place_for_nonnull(tokens: &Tokens, start: usize) -> Option<usize> {
         .split(tokens.parenthesized(open)?)
         .into_iter()
         .find(|argument| tokens.value_end(start) == Some(argument.end))?;
+    // instcombine is done with most intrinsics before it looks at their arguments.
+    let callee = tokens.text(open - 1);
+    if callee.starts_with(b"@llvm.") && !callee.starts_with(b"@llvm.mem") {
+        return None;
+    }
     let mut attributes = argument.start + 1..start;
     if !tokens.is(argument.start, "ptr")
         || attributes.clone().any(|index| {

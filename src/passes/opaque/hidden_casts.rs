@@ -84,6 +84,8 @@ fn remove_remains(tokens: &Tokens, edits: &mut Edits) {
                 edits.replace(Span::new(tokens.span(index).start, rest.0), rest.1);
                 return;
             }
+        } else if index > 0 && is_wide(tokens, index - 1) && opens_hidden_cast(tokens, index) {
+            edits.delete(Span::new(tokens.span(index - 1).end, tokens.span(index).end));
         } else if is_global(tokens, index) && index > 0 && !shows_opcode(index) {
             let Some(last) = closing_part(tokens, index + 1) else { continue };
             let close = tokens.span(last).end;
@@ -93,6 +95,14 @@ fn remove_remains(tokens: &Tokens, edits: &mut Edits) {
             );
         }
     }
+}
+
+/// Whether this is the parenthesis of `{{.*}} (ptr @g`, with the opcode in the wildcard.
+fn opens_hidden_cast(tokens: &Tokens, open: usize) -> bool {
+    let is_unclosed = tokens.kind(open) == Kind::Open(Bracket::Round)
+        && tokens.partner(open).is_none()
+        && !tokens.is_joined(open);
+    is_unclosed && tokens.is(open + 1, "ptr") && is_global(tokens, open + 2)
 }
 
 /// For a `bitcast` whose parentheses are unclosed or hold only a wildcard: where it ends, and what to write for it.
@@ -184,7 +194,7 @@ fn loosen_wildcards(tokens: &Tokens, edits: &mut Edits) {
             && tokens.is_any(index - 1, &["ptr", "noundef"])
             && !is_callee;
         let closes = is_global(tokens, index - 1)
-            && index > 1
+            && (index > 1 || is_global(tokens, index + 1))
             && !tokens.is(0, "define")
             && !contains(tokens.text(index - 1), "llvm.");
         let wildcard = tokens.span(index);

@@ -65,7 +65,7 @@ fn count_in_elements(tokens: &Tokens, inside: Range<usize>, edits: &mut Edits) -
         _ if element.is_empty() || tokens.kind(element.start) == Kind::Open(Bracket::Square) => {
             return None;
         }
-        (1, 0) if tokens.find_all("icmp").next().is_some() => length,
+        (1, 0) => length,
         (0, step @ 1..) if is_constructed() => step,
         _ => return None,
     };

@@ -63,7 +63,9 @@ impl CastCheck {
         let source = operands.start..to.unwrap_or(operands.end);
         let target = to.map_or(0..0, |to| to + 1..operands.end);
         let sides = [shows_pointer(tokens, &source), shows_pointer(tokens, &target)];
-        if sides.contains(&Some(false)) {
+        // A pointer casts to nothing else but a vector of one, so any other target was cut short.
+        let is_cut_short = sides[0] == Some(true) && tokens.kind(target.start) == Kind::Word;
+        if sides.contains(&Some(false)) && !is_cut_short {
             return None;
         }
         let value = typed_value(tokens, source.clone())
@@ -157,7 +159,7 @@ fn shows_pointer(tokens: &Tokens, side: &Range<usize>) -> Option<bool> {
     let first = side.clone().find(|&index| tokens.kind(index) != Kind::Hole)?;
     match tokens.kind(first) {
         Kind::Word if tokens.is(first, "ptr") => Some(true),
-        // A type cut short, as in `to i8`, may have gone on with a star.
+
         Kind::Word if is_type_keyword(tokens.text(first)) => Some(false),
         Kind::Open(Bracket::Angle) => Some(
             is_pointer_vector(tokens, &(first..tokens.skip(first))) && !tokens.is(first + 1, "1"),

@@ -6,6 +6,7 @@ mod opaque;
 mod options;
 mod pass;
 mod registry;
+mod upgrade;
 
 pub use options::{Options, PassOption};
 pub use pass::Pass;
@@ -14,7 +15,7 @@ pub use registry::Registry;
 pub(crate) use pass::Condition;
 
 /// The families of passes that only change how a program is written.
-const RESPELLING: &[&[Pass]] = &[opaque::PASSES];
+const RESPELLING: &[&[Pass]] = &[opaque::PASSES, upgrade::PASSES];
 
 /// The families that change the program.
 const TRANSFORMING: &[&[Pass]] = &[compiler::PASSES, cleanup::PASSES];

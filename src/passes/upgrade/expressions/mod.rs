@@ -1,0 +1,129 @@
+//! Constant expressions that a release removed are folded, expanded or reported.
+
+mod checks;
+mod fold;
+
+use super::step::{self, RELEASE, Step, keeps_its_error, shown};
+use crate::document::{Document, FindingKind, Origin, Piece};
+use crate::passes::{Options, Pass, PassOption, Registry};
+use crate::syntax::{Kind, Tokens};
+use memchr::memchr_iter;
+use toml::{Table, Value};
+
+pub(super) const PASS: Pass = Pass::new(
+    "removed-expressions",
+    "Folds the constant expressions that a release removed, or turns them into instructions.",
+    run,
+)
+.details(
+    "An expression of literals is folded, as LLVM did on reading it. In a function, any other goes \
+     to `break-constant-expr`, and a check that spells it gets a check of the new instruction before it.",
+)
+.example("@g = global i64 zext (i8 -1 to i64)\ndefine i64 @f() {\n  ret i64 or (i64 ptrtoint (ptr @g to i64), i64 1)\n}\n")
+.options(&[RELEASE, PassOption::new("opcodes", r#"["zext", "or"]"#, "The opcodes that the release removed.")])
+.findings(&[IN_INITIALIZER, IN_CHECK]);
+
+const IN_INITIALIZER: FindingKind = FindingKind::review(
+    "constant-expr-removed",
+    "A constant expression that LLVM no longer has stands where no instruction can, and does not fold.",
+    "Write the value in another way, or compute it in a function.",
+)
+.example("@g = global i64 or (i64 ptrtoint (ptr @g to i64), i64 1)\n");
+
+const IN_CHECK: FindingKind = FindingKind::prediction(
+    "constant-expr-in-check",
+    "A check spelled a constant expression that LLVM no longer has. Passes may treat an instruction differently.",
+    "Run the test, and compare the check with what is printed.",
+)
+.example("; RUN: opt -S %s | FileCheck %s\n; CHECK: ret i64 or (i64 ptrtoint (ptr @g to i64), i64 1)\n");
+
+fn run(document: &mut Document, options: &Options) {
+    let opcodes: Vec<&str> = options.list("opcodes").filter(|opcode| !opcode.is_empty()).collect();
+    let present = present_opcodes(document.text(), &opcodes);
+    if present.is_empty() {
+        return;
+    }
+    Step::PORTABLE.rewrite(document, &present, |_, _, tokens, edits| {
+        for opcode in expressions(tokens, &present) {
+            if let Some((literal, end)) = fold::expression(tokens, opcode) {
+                edits.replace(tokens.span_of(opcode..end), literal.spelled());
+            }
+        }
+    });
+    let holders = |document: &Document| -> Vec<Piece> {
+        let mut pieces = step::pieces(document, &present);
+        pieces.retain(|piece| expressions(&document.tokens(piece), &present).next().is_some());
+        pieces
+    };
+    if !keeps_its_error(document)
+        && holders(document).iter().any(|piece| is_in_function(document, piece))
+    {
+        let only = Table::from_iter([("opcodes".to_owned(), Value::from(present.clone()))]);
+        let expand = Registry::builtin().pass("break-constant-expr").map(|pass| pass.run);
+        expand.expect("the pass is built in")(document, &Options::new(only));
+    }
+
+    let left = holders(document);
+    for piece in left.iter().filter(|piece| !is_in_function(document, piece)) {
+        let tokens = document.tokens(piece);
+        let Some(opcode) = expressions(&tokens, &present).next() else { continue };
+        let kind = if piece.is_check() { &IN_CHECK } else { &IN_INITIALIZER };
+        let message = format!(
+            "since LLVM {}, `{}` is no constant expression",
+            step::release(options),
+            shown(tokens.text(opcode))
+        );
+        document.report(kind, tokens.span(opcode).start, message);
+    }
+    let edits = checks::follow(document, &left, &present);
+    document.apply(edits);
+}
+
+/// The opcodes that stand before a parenthesis somewhere, which spares lexing nearly every file.
+fn present_opcodes<'a>(text: &[u8], opcodes: &[&'a str]) -> Vec<&'a str> {
+    let mut present = vec![false; opcodes.len()];
+    for open in memchr_iter(b'(', text) {
+        // The first operand starts with a type.
+        if !matches!(
+            text[open + 1..].trim_ascii_start(),
+            [b'i', b'0'..=b'9', ..]
+                | [b'<' | b'[' | b'{' | b'%' | b'p' | b'f' | b'd' | b'h' | b'b' | b'x', ..]
+        ) {
+            continue;
+        }
+        let mut before = text[..open].trim_ascii_end();
+        // Up to two flags, or a predicate, follow the opcode.
+        for _ in 0..3 {
+            let length =
+                before.iter().rev().take(13).take_while(|byte| byte.is_ascii_lowercase()).count();
+            let (rest, word) = before.split_at(before.len() - length);
+            if length < 2 {
+                break;
+            } else if let Some(found) = opcodes.iter().position(|opcode| opcode.as_bytes() == word)
+            {
+                present[found] = true;
+            }
+            before = rest.trim_ascii_end();
+        }
+    }
+    opcodes.iter().zip(present).filter_map(|(opcode, present)| present.then_some(*opcode)).collect()
+}
+
+/// Where expressions with these opcodes start.
+fn expressions<'a>(tokens: &'a Tokens, opcodes: &'a [&str]) -> impl Iterator<Item = usize> + 'a {
+    (0..tokens.len()).filter(|&index| {
+        tokens.kind(index) == Kind::Word
+            && tokens.is_any(index, opcodes)
+            && tokens.expression_operands(index).is_some_and(|operands| {
+                tokens
+                    .type_end(operands.start)
+                    .is_some_and(|value| value < operands.end && tokens.value_end(value).is_some())
+            })
+    })
+}
+
+fn is_in_function(document: &Document, piece: &Piece) -> bool {
+    let Origin::Module(module) = piece.origin else { return false };
+    let list = &document.modules()[module].statements.list;
+    list[list.partition_point(|statement| statement.span.start < piece.span.start)].in_body
+}

@@ -1,0 +1,63 @@
+//! Lists of operands and fields, which a pattern may show only in part.
+
+use crate::syntax::{Bracket, Edits, Hole, Kind, Span, Tokens};
+use std::ops::Range;
+
+/// The items between a pair of brackets.
+pub(super) struct List {
+    pub open: usize,
+    pub items: Vec<Range<usize>>,
+    /// None if the pattern stops before it.
+    pub close: Option<usize>,
+}
+
+impl List {
+    /// The list in the parentheses that open at `open`.
+    pub fn parenthesized(tokens: &Tokens, open: usize) -> Option<Self> {
+        (tokens.kind(open) == Kind::Open(Bracket::Round)).then(|| Self::new(tokens, open))
+    }
+
+    pub fn new(tokens: &Tokens, open: usize) -> Self {
+        let close = tokens.partner(open);
+        Self { open, items: tokens.split(open + 1..close.unwrap_or(tokens.len())), close }
+    }
+
+    /// Deletes the items for which `goes` holds, each with one comma.
+    pub fn remove(&self, tokens: &Tokens, goes: impl Fn(usize) -> bool, edits: &mut Edits) {
+        let last_kept = (0..self.items.len()).rfind(|&position| !goes(position));
+        for (position, item) in self.items.iter().enumerate().filter(|(at, _)| goes(*at)) {
+            let span = tokens.span_of(item.clone());
+            edits.delete(match (self.items.get(position + 1), position) {
+                (Some(next), _) if last_kept.is_none_or(|kept| position < kept) => {
+                    Span::new(span.start, tokens.span(next.start).start)
+                }
+                // A pattern that stops after the comma keeps the comma before the item.
+                _ if tokens.kind(item.end) == Kind::Comma && item.end + 1 == tokens.len() => {
+                    Span::new(tokens.span(item.start - 1).end, tokens.span(item.end).end)
+                }
+                (_, 0) => span,
+                _ => Span::new(tokens.span(item.start - 2).end, span.end),
+            });
+        }
+    }
+}
+
+/// Whether a token is `{{.*}}` or the like, which can stand for many tokens.
+pub(super) fn is_wildcard(tokens: &Tokens, index: usize) -> bool {
+    let (text, span) = (tokens.source(), tokens.span(index));
+    tokens.kind(index) == Kind::Hole
+        && Hole::at(text, span.start, span.end).is_none_or(|hole| hole.is_wide(text))
+}
+
+/// Deletes a token with the blanks after it or, if it ends its line, before it.
+pub(super) fn remove_token(tokens: &Tokens, index: usize, edits: &mut Edits) {
+    let (text, span) = (tokens.source(), tokens.span(index));
+    let is_blank = |byte: &&u8| matches!(byte, b' ' | b'\t');
+    let after = text[span.end..].iter().take_while(is_blank).count();
+    if after > 0 && index + 1 < tokens.len() && tokens.span(index + 1).start == span.end + after {
+        edits.delete(Span::new(span.start, span.end + after));
+    } else {
+        let before = text[..span.start].iter().rev().take_while(is_blank).count();
+        edits.delete(Span::new(span.start - if index > 0 { before } else { 0 }, span.end));
+    }
+}

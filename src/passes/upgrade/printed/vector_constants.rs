@@ -1,0 +1,120 @@
+//! Vector constants: `poison` in shuffle masks since LLVM 17, and `splat` since 20.
+
+use crate::document::Document;
+use crate::passes::upgrade::operands::{List, is_wildcard};
+use crate::passes::upgrade::step::Step;
+use crate::passes::{Options, Pass};
+use crate::syntax::{Bracket, Kind, Tokens, is_type_keyword};
+use std::ops::Range;
+
+pub(in crate::passes::upgrade) const SHUFFLE_MASKS: Pass = Pass::new(
+    "shuffle-masks",
+    "Writes `poison` for `undef` in the mask of a shuffle.",
+    poison_masks,
+)
+.example(
+    "define <2 x i8> @f(<2 x i8> %v) {\n  \
+             %s = shufflevector <2 x i8> %v, <2 x i8> undef, <2 x i32> <i32 1, i32 undef>\n  \
+             ret <2 x i8> %s\n}\n",
+);
+
+pub(in crate::passes::upgrade) const SPLATS: Pass = Pass::new(
+    "splats",
+    "Writes `splat (T x)` for a vector whose elements are one number.",
+    splats,
+)
+.details(
+    "Also replaces the `shufflevector` of an `insertelement` that spelled a scalable splat. \
+             Shuffle masks and vectors of zeros stay, since LLVM prints neither as a splat.",
+)
+.example("@ones = global <4 x i32> <i32 1, i32 1, i32 1, i32 1>\n");
+
+fn poison_masks(document: &mut Document, _: &Options) {
+    Step::printed(17).rewrite(document, &["shufflevector"], |_, _, tokens, edits| {
+        for index in masks(tokens).flatten().filter(|&index| tokens.is(index, "undef")) {
+            edits.replace(tokens.span(index), "poison");
+        }
+    });
+}
+
+fn splats(document: &mut Document, _: &Options) {
+    let triggers = ["<i", "<float", "<double", "<half", "<bfloat", "<fp128", "insertelement ("];
+    Step::printed(20).rewrite(document, &triggers, |_, _, tokens, edits| {
+        let masks: Vec<_> = masks(tokens).collect();
+        for index in 0..tokens.len() {
+            let splat = match tokens.kind(index) {
+                Kind::Open(Bracket::Angle) if !masks.iter().any(|mask| mask.contains(&index)) => {
+                    repeated_element(tokens, index)
+                }
+                Kind::Word if tokens.is(index, "shufflevector") => broadcast_element(tokens, index),
+                _ => None,
+            };
+            if let Some((element, end)) = splat.filter(|(at, _)| is_nonzero_number(tokens, *at)) {
+                let gap: &[u8] =
+                    if index > 0 && tokens.is(index - 1, ">") && tokens.is_joined(index) {
+                        b" "
+                    } else {
+                        b""
+                    };
+                let new =
+                    [gap, b"splat (", tokens.text(element), b" ", tokens.text(element + 1), b")"];
+                edits.replace(tokens.span_of(index..end), new.concat());
+            }
+        }
+    });
+}
+
+/// The mask of each shuffle, with its type.
+fn masks<'a>(tokens: &'a Tokens) -> impl Iterator<Item = Range<usize>> + 'a {
+    tokens.find_all("shufflevector").filter_map(|keyword| {
+        let all = tokens.expression_operands(keyword).unwrap_or(keyword + 1..tokens.len());
+        let mut operands = tokens.split(all);
+        operands.retain(|operand| tokens.kind(operand.start) != Kind::Metadata);
+        if let Some(mask) = operands.get(2) {
+            return Some(mask.clone());
+        }
+        // Past a wildcard, a list of `i32` that ends the pattern is taken for the mask.
+        let last = operands.last()?;
+        let hidden = (keyword..last.end).rfind(|&index| is_wildcard(tokens, index))?;
+        let list = tokens.outermost(hidden..last.end).last()?;
+        (tokens.is(list, "<") && tokens.is(list + 1, "i32")).then_some(list..last.end)
+    })
+}
+
+/// The first element of `<T x, T x>`, and the end of the vector.
+fn repeated_element(tokens: &Tokens, open: usize) -> Option<(usize, usize)> {
+    if !is_type_keyword(tokens.text(open + 1)) {
+        return None;
+    }
+    let list = List::new(tokens, open);
+    let repeats = list.items.iter().all(|item| tokens.same(item.clone(), open + 1..open + 3));
+    Some((open + 1, list.close.filter(|_| repeats)? + 1))
+}
+
+/// The element that a constant shuffle copies to every lane, and the end of the shuffle.
+fn broadcast_element(tokens: &Tokens, keyword: usize) -> Option<(usize, usize)> {
+    let all = tokens.expression_operands(keyword)?;
+    let [source, _, mask] = &tokens.split(all.clone())[..] else { return None };
+    let insertion = tokens.type_end(source.start).filter(|&at| tokens.is(at, "insertelement"))?;
+    let [base, element, lane] = &tokens.split(tokens.expression_operands(insertion)?)[..] else {
+        return None;
+    };
+    let is_broadcast = tokens.is(mask.end - 1, "zeroinitializer")
+        && tokens.is_any(base.end - 1, &["undef", "poison"])
+        && tokens.is(lane.end - 1, "0")
+        && element.len() == 2;
+    is_broadcast.then_some((element.start, all.end + 1))
+}
+
+fn is_nonzero_number(tokens: &Tokens, element: usize) -> bool {
+    let value = tokens.text(element + 1);
+    let digits = match value {
+        [b'0', b'x', b'H' | b'R' | b'K' | b'L' | b'M', digits @ ..] | [b'0', b'x', digits @ ..] => {
+            digits
+        }
+        _ => value.split(|byte| matches!(byte, b'e' | b'E')).next().unwrap_or(value),
+    };
+    value == b"true"
+        || (tokens.kind(element + 1) == Kind::Number
+            && !digits.iter().all(|byte| matches!(byte, b'0' | b'.' | b'+')))
+}

@@ -1,0 +1,122 @@
+//! Since LLVM 19, `inrange` is a range of bytes before a GEP's operands, and no mark on an index.
+
+use crate::document::{Document, FindingKind, Origin};
+use crate::ir::Module;
+use crate::passes::upgrade::operands::remove_token;
+use crate::passes::upgrade::step::{self, Step};
+use crate::passes::{Options, Pass};
+use crate::syntax::{Edits, Span, Statements, Tokens, contains};
+use std::ops::Range;
+
+pub(in crate::passes::upgrade) const PASS: Pass =
+    Pass::new("in-range", "Turns the `inrange` of a GEP's index into `inrange(LOW, HIGH)` in bytes.", run)
+        .details("A file without a module takes the size of a pointer from the triples in its RUN lines.")
+        .example(
+            "@table = constant { [3 x ptr] } zeroinitializer\n\
+             @point = constant ptr getelementptr inbounds ({ [3 x ptr] }, ptr @table, i32 0, inrange i32 0, i32 2)\n",
+        )
+        .findings(&[UNKNOWN_RANGE]);
+
+const UNKNOWN_RANGE: FindingKind = FindingKind::review(
+    "in-range-unknown",
+    "The bytes that an old `inrange` covers cannot be worked out, since a type, an index or the size of a pointer is not shown.",
+    "Write `inrange(LOW, HIGH)` before the operands, relative to the GEP's result.",
+)
+.example("@p = constant ptr getelementptr (%unknown, ptr @p, i32 0, inrange i32 0, i32 2)\n");
+
+fn run(document: &mut Document, _: &Options) {
+    let pieces = step::pieces(document, &["inrange "]);
+    if pieces.is_empty() {
+        return;
+    }
+    let text = document.text();
+    let modules: Vec<_> =
+        document.regions().modules.iter().map(|it| Module::new(text, &it.statements)).collect();
+    let assumed = assumed_layout(document);
+    let statements =
+        assumed.map(|layout| (layout, Statements::new(layout, Span::new(0, layout.len()))));
+    let stand_in = statements.as_ref().map(|(layout, statements)| Module::new(layout, statements));
+    let mut edits = Edits::new();
+    for piece in pieces {
+        let module = match piece.origin {
+            Origin::Module(index) => modules.get(index),
+            _ => modules.first().or(stand_in.as_ref()),
+        };
+        let tokens = document.tokens(&piece);
+        for marker in
+            tokens.find_all("inrange").filter(|&marker| marker > 0 && tokens.is(marker - 1, ","))
+        {
+            let encloses =
+                |keyword| tokens.expression_operands(keyword).filter(|all| all.contains(&marker));
+            let operands = tokens.find_all("getelementptr").filter_map(encloses).last();
+            match module
+                .zip(operands)
+                .and_then(|(module, all)| Some((all.start - 1, bytes(module, &tokens, all)?)))
+            {
+                Some((open, range)) => {
+                    edits.insert(
+                        tokens.span(open - 1).end,
+                        format!(" inrange({}, {})", range.start, range.end),
+                    );
+                    remove_token(&tokens, marker, &mut edits);
+                }
+                None => document.report(
+                    &UNKNOWN_RANGE,
+                    tokens.span(marker).start,
+                    "since LLVM 19, `inrange` counts bytes",
+                ),
+            }
+        }
+    }
+    drop(modules);
+    Step::rejected(19).commit(document, edits);
+}
+
+/// The bytes that the marked index selects, relative to the result.
+fn bytes<'a>(
+    module: &Module<'a>,
+    tokens: &Tokens<'a>,
+    operands: Range<usize>,
+) -> Option<Range<i128>> {
+    let parts = tokens.split(operands);
+    let mut ty = tokens.text_of(parts.first()?.clone());
+    let (mut offset, mut marked) = (0i128, None);
+    for (depth, part) in parts.get(2..)?.iter().enumerate() {
+        let index: i64 = str::from_utf8(tokens.text(part.end - 1)).ok()?.parse().ok()?;
+        let fields = module.layout(ty)?.offsets;
+        if depth > 0 {
+            ty = module.read_type(ty).element(usize::try_from(index).unwrap_or(0))?;
+        }
+        let size = i128::from(module.layout(ty)?.size);
+        offset = offset.checked_add(match depth == 0 || fields.is_empty() {
+            true => i128::from(index) * size,
+            false => i128::from(*fields.get(usize::try_from(index).ok()?)?),
+        })?;
+        if tokens.is(part.start, "inrange") {
+            marked = Some(offset..offset + size);
+        }
+    }
+    marked.map(|range| range.start - offset..range.end - offset)
+}
+
+/// A data layout for the checks of a source file, if all its runs agree on the size of a pointer.
+fn assumed_layout(document: &Document) -> Option<&'static [u8]> {
+    let triples = document
+        .commands()
+        .flat_map(|command| command.values("triple").chain(command.values("target")));
+    let mut layouts = triples.map(|(_, triple)| {
+        let machine = triple.split(|&byte| byte == b'-').next()?;
+        let is_narrow = contains(machine, "32")
+            || contains(triple, "x32")
+            || ["i386", "i686", "armv", "thumb"]
+                .iter()
+                .any(|it| machine.starts_with(it.as_bytes()));
+        let layout: &[u8] = if is_narrow {
+            b"target datalayout = \"p:32:32\""
+        } else {
+            b"target datalayout = \"p:64:64\""
+        };
+        (is_narrow || contains(machine, "64")).then_some(layout)
+    });
+    layouts.next()?.filter(|&first| layouts.all(|other| other == Some(first)))
+}

@@ -1,0 +1,173 @@
+//! Top-level syntax that LLVM dropped between 3.6 and 15.
+
+use crate::document::Document;
+use crate::passes::upgrade::attributes::attribute_end;
+use crate::passes::upgrade::operands::{List, remove_token};
+use crate::passes::upgrade::step::{Step, keeps_its_error};
+use crate::passes::{Options, Pass};
+use crate::syntax::{
+    Edits, Kind, Mode, Span, Statement, Tokens, contains, line_around, line_ending, number,
+};
+
+pub(in crate::passes::upgrade) const PASS: Pass =
+    Pass::new("old-globals", "Mends the top-level syntax that LLVM dropped between 3.6 and 15.", run)
+        .details(
+            "A global without a name gets its number, `comdat $c` its parentheses, and each entry of \
+             `llvm.global_ctors` and `llvm.global_dtors` a third field. `target` lines move to the top. \
+             `deplibs` goes, and so do the DLL storage of a local symbol and the `align` of a parameter \
+             that is no pointer.",
+        )
+        .example("@llvm.global_ctors = appending global [1 x { i32, ptr }] [{ i32, ptr } { i32 1, ptr null }]\nglobal i32 0\n");
+
+const STARTS_OF_GLOBAL: &[&str] = &[
+    "global",
+    "constant",
+    "private",
+    "internal",
+    "external",
+    "weak",
+    "linkonce",
+    "common",
+    "appending",
+    "thread_local",
+    "unnamed_addr",
+    "hidden",
+    "addrspace",
+];
+
+fn run(document: &mut Document, _: &Options) {
+    let triggers = ["comdat $", "@llvm.global_", " dll"];
+    Step::PORTABLE.rewrite(document, &triggers, |_, _, tokens, edits| {
+        let is_local =
+            (0..tokens.len().min(4)).any(|index| tokens.is_any(index, &["internal", "private"]));
+        for index in 0..tokens.len() {
+            match tokens.text(index) {
+                b"comdat" if tokens.kind(index + 1) == Kind::Comdat => {
+                    edits.replace(
+                        tokens.span_of(index..index + 2),
+                        [b"comdat(", tokens.text(index + 1), b")"].concat(),
+                    );
+                }
+                b"dllexport" | b"dllimport" if is_local => remove_token(tokens, index, edits),
+                b"@llvm.global_ctors" | b"@llvm.global_dtors" if index == 0 => {
+                    add_third_fields(tokens, edits);
+                }
+                _ => {}
+            }
+        }
+    });
+
+    let mut edits = Edits::new();
+    for module in document.modules() {
+        mend_statements(document.text(), &module.statements.list, &mut edits);
+    }
+    if !edits.is_empty() && !keeps_its_error(document) {
+        Step::PORTABLE.commit(document, edits);
+    }
+}
+
+fn add_third_fields(tokens: &Tokens, edits: &mut Edits) -> Option<()> {
+    const ENTRY: &str = "{ i32, ptr, ptr }";
+    let array = tokens.find_all("[").next()?;
+    let element = array + 3..tokens.partner(array)?;
+    let has_two = |open: usize| tokens.is(open, "{") && List::new(tokens, open).items.len() == 2;
+    let entries = tokens.split(tokens.inside(element.end + 1).unwrap_or_default());
+    let values: Vec<usize> =
+        entries.iter().map(|entry| tokens.type_end(entry.start)).collect::<Option<_>>()?;
+    if !has_two(element.start) && !values.iter().any(|&value| has_two(value)) {
+        return None;
+    }
+    edits.replace(tokens.span_of(element), ENTRY);
+    for (entry, value) in entries.iter().zip(values) {
+        edits.replace(tokens.span_of(entry.start..value), ENTRY);
+        if has_two(value) {
+            edits.insert(tokens.span(tokens.partner(value)? - 1).end, ", ptr null");
+        }
+    }
+    Some(())
+}
+
+fn mend_statements(text: &[u8], statements: &[Statement], edits: &mut Edits) {
+    // The first statement that must follow the `target` lines.
+    let mut first_entity: Option<Span> = None;
+    let mut late_targets = Vec::new();
+    let (mut next_number, mut is_misaligned) = (0, false);
+    let mut previous: &[u8] = b"";
+    for span in statements.iter().filter(|it| !it.in_body).map(|it| it.span) {
+        let written = &text[span];
+        let word = written
+            .split(|byte| !byte.is_ascii_alphabetic() && *byte != b'_')
+            .next()
+            .unwrap_or_default();
+        let lexed = || Tokens::new(text, span, Mode::Ir);
+        match word {
+            b"target" if lexed().is_any(1, &["triple", "datalayout"]) => {
+                late_targets.extend(first_entity.map(|_| span))
+            }
+            b"source_filename" => {}
+            b"deplibs" => edits.delete_statement(text, span),
+            _ => drop(first_entity.get_or_insert(span)),
+        }
+        if matches!(word, b"define" | b"declare") && contains(written, " align ") {
+            is_misaligned |= drop_alignments(&lexed(), edits);
+        } else if STARTS_OF_GLOBAL.iter().any(|start| start.as_bytes() == word)
+            && is_unnamed(&lexed(), previous)
+        {
+            edits.insert(span.start, format!("@{next_number} = "));
+            next_number += 1;
+        } else if let [b'@', digits @ ..] = written {
+            let digits = digits.split(|byte| !byte.is_ascii_digit()).next().unwrap_or_default();
+            next_number = number(digits).map_or(next_number, |own| own + 1);
+        }
+        previous = written;
+    }
+    for call in statements
+        .iter()
+        .filter(|it| is_misaligned && it.in_body && contains(&text[it.span], " align "))
+    {
+        drop_alignments(&Tokens::new(text, call.span, Mode::Ir), edits);
+    }
+    if let Some(first) = first_entity.filter(|_| !late_targets.is_empty()) {
+        let indent = &text[line_around(text, first.start).start..first.start];
+        let separator = [
+            line_ending(text, first.start),
+            if indent.trim_ascii().is_empty() { indent } else { b"" },
+        ]
+        .concat();
+        let moved: Vec<u8> =
+            late_targets.iter().flat_map(|&span| [&text[span], &separator].concat()).collect();
+        edits.insert(first.start, moved);
+        late_targets.iter().for_each(|&span| edits.delete_statement(text, span));
+    }
+}
+
+/// Whether a statement defines a variable, and does not go on from the line before it.
+fn is_unnamed(tokens: &Tokens, previous: &[u8]) -> bool {
+    let defines = |tokens: &Tokens| {
+        (0..tokens.len().min(12))
+            .any(|at| tokens.is_any(at, &["global", "constant", "alias", "ifunc"]))
+    };
+    defines(tokens) && (!previous.starts_with(b"@") || defines(&Tokens::of(previous)))
+}
+
+/// Returns whether a parameter or an argument that is no pointer had an `align`.
+fn drop_alignments(tokens: &Tokens, edits: &mut Edits) -> bool {
+    let callee = tokens
+        .outermost(0..tokens.len())
+        .find(|&at| tokens.kind(at) == Kind::Global && tokens.is(at + 1, "("));
+    let mut found = false;
+    for item in callee.map_or(Vec::new(), |callee| List::new(tokens, callee + 1).items) {
+        let Some(end) = tokens.type_end(item.start) else { continue };
+        let is_pointer = (item.start..end)
+            .any(|at| tokens.is_any(at, &["ptr", "*"]) || tokens.kind(at) == Kind::Local);
+        let mut attributes = std::iter::successors(Some(end), |&at| attribute_end(tokens, at));
+        if let Some(align) = attributes
+            .find(|&at| tokens.is(at, "align") && tokens.kind(at + 1) == Kind::Number)
+            .filter(|_| !is_pointer)
+        {
+            edits.delete(Span::new(tokens.span(align - 1).end, tokens.span(align + 1).end));
+            found = true;
+        }
+    }
+    found
+}

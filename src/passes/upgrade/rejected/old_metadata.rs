@@ -1,0 +1,53 @@
+//! Metadata as LLVM 3.5 wrote it, and operations that `!DIExpression` no longer has.
+
+use crate::document::Document;
+use crate::passes::upgrade::operands::remove_token;
+use crate::passes::upgrade::step::Step;
+use crate::passes::{Options, Pass};
+use crate::syntax::{Edits, Kind, Tokens};
+
+pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+    "old-metadata",
+    "Takes the `metadata` type out of nodes, and respells old operations of `!DIExpression`.",
+    run,
+)
+.example("!0 = metadata !{metadata !\"a\", i32 1}\n!1 = !DIExpression(DW_OP_plus, 8)\n");
+
+fn run(document: &mut Document, _: &Options) {
+    let triggers =
+        ["= metadata", "metadata !{", "DW_OP_plus,", "DW_OP_minus,", "DIFlagBlockByrefStruct"];
+    Step::PORTABLE.rewrite(document, &triggers, |_, _, tokens, edits| {
+        // The end of the outermost node that is open.
+        let mut node_end = 0;
+        for index in 0..tokens.len() {
+            match tokens.text(index) {
+                b"!" if tokens.is(index + 1, "{") => {
+                    node_end = node_end.max(tokens.partner(index + 1).unwrap_or(tokens.len()));
+                    unwrap_local(tokens, index, edits);
+                }
+                b"metadata" if index < node_end || (index > 0 && tokens.is(index - 1, "=")) => {
+                    remove_token(tokens, index, edits);
+                }
+                b"DW_OP_plus" if tokens.kind(index + 2) == Kind::Number => {
+                    edits.replace(tokens.span(index), "DW_OP_plus_uconst");
+                }
+                b"DW_OP_minus" if tokens.kind(index + 2) == Kind::Number => {
+                    edits.replace(tokens.span(index), "DW_OP_constu");
+                    edits.insert(tokens.span(index + 2).end, ", DW_OP_minus");
+                }
+                b"DIFlagBlockByrefStruct" => edits.replace(tokens.span(index), "DIFlagZero"),
+                _ => {}
+            }
+        }
+    });
+}
+
+/// An argument `metadata !{i32 %x}` is now `metadata i32 %x`.
+fn unwrap_local(tokens: &Tokens, node: usize, edits: &mut Edits) {
+    let Some(inside) = tokens.inside(node + 1) else { return };
+    let is_local = tokens.type_end(inside.start) == Some(inside.end - 1)
+        && tokens.kind(inside.end - 1) == Kind::Local;
+    if is_local && node > 0 && tokens.is(node - 1, "metadata") {
+        edits.replace(tokens.span_of(node..inside.end + 1), tokens.text_of(inside));
+    }
+}

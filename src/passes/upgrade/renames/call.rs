@@ -1,0 +1,189 @@
+//! Applies a row of the `intrinsics` pass to one call, declaration or pattern.
+
+use super::signature::{Row, Source, is_constant, mangled};
+use crate::passes::upgrade::attributes::{attribute_end, printed_position};
+use crate::passes::upgrade::operands::{List, is_wildcard};
+use crate::syntax::{Edits, Kind, Mode, Span, Tokens};
+use std::ops::Range;
+
+/// A place where an intrinsic is named.
+pub(super) struct Call<'t, 'a> {
+    tokens: &'t Tokens<'a>,
+    index: usize,
+    /// Without `@` and quotes.
+    pub name: Span,
+    operands: Option<List>,
+    pub is_declaration: bool,
+}
+
+impl<'t, 'a> Call<'t, 'a> {
+    pub fn at(tokens: &'t Tokens<'a>, index: usize) -> Option<Self> {
+        let span = tokens.span(index);
+        let name = match (tokens.kind(index), tokens.text(index)) {
+            (Kind::Global, [b'@', b'"', .., b'"']) => Span::new(span.start + 2, span.end - 1),
+            (Kind::Global, _) => Span::new(span.start + 1, span.end),
+            (Kind::Word, word) if word.contains(&b'.') => span,
+            _ => return None,
+        };
+        let operands = List::parenthesized(tokens, index + 1);
+        Some(Self { tokens, index, name, operands, is_declaration: tokens.is(0, "declare") })
+    }
+
+    fn items(&self) -> &[Range<usize>] {
+        self.operands.as_ref().map_or(&[], |list| &list.items)
+    }
+
+    /// Whether it shows the old operands of `row`, or enough of them to be sure.
+    pub fn has_operands_of(&self, row: &Row) -> bool {
+        let Some(wanted) = &row.old.operands else { return true };
+        let (tokens, items) = (self.tokens, self.items());
+        let fits = |(position, wanted): (usize, &&str)| {
+            let Some((ty, value)) = wanted.split_once(' ') else { return true };
+            items.get(position).is_some_and(|item| {
+                tokens.is(item.start, ty)
+                    && (!is_constant(wanted)
+                        || self.is_declaration
+                        || tokens.is(item.end - 1, value))
+            })
+        };
+        let is_closed = self.operands.as_ref().is_some_and(|list| list.close.is_some());
+        let hides = items.iter().any(|item| item.clone().any(|at| is_wildcard(tokens, at)));
+        let new_count = row.new.operands.as_ref().map_or(0, Vec::len);
+        wanted.iter().enumerate().all(fits)
+            && match new_count.cmp(&wanted.len()) {
+                _ if is_closed && !hides => items.len() == wanted.len(),
+                // Only an operand that stands in its place shows that the pattern is old.
+                std::cmp::Ordering::Less => wanted.iter().any(|operand| operand.contains(' ')),
+                std::cmp::Ordering::Equal => tokens.mode() != Mode::Ir,
+                std::cmp::Ordering::Greater => false,
+            }
+    }
+
+    fn type_of(&self, row: &Row, name: &str) -> Option<Range<usize>> {
+        if name == "result" {
+            return Some(self.tokens.type_start(self.index)?..self.index);
+        }
+        let start = self.items().get(row.old.position(name)?)?.start;
+        Some(start..self.tokens.type_end(start)?)
+    }
+
+    /// The new name; None if it spells a type that a module does not show.
+    pub fn new_name(&self, row: &Row, rest: &[u8]) -> Option<Vec<u8>> {
+        let old = &self.tokens.source()[self.name];
+        let mut name = Vec::new();
+        for part in row.new.name.split('.') {
+            if matches!(part, "*" | "?") {
+                name.extend(rest);
+                continue;
+            }
+            let operand = part.strip_prefix('{').and_then(|part| part.strip_suffix('}'));
+            let spelled = match operand {
+                None => Some(part.as_bytes().to_vec()),
+                Some(operand) => self.type_of(row, operand).and_then(|ty| mangled(self.tokens, ty)),
+            };
+            match spelled {
+                Some(spelled) => {
+                    name.extend([if name.is_empty() { &b""[..] } else { b"." }, &spelled].concat())
+                }
+                None if self.tokens.mode() == Mode::Ir => return None,
+                // A pattern that stops at the name matches a longer one too.
+                None if self.operands.is_none() => {
+                    return Some(if old.starts_with(&name) { old.to_vec() } else { name });
+                }
+                None => return Some([&name[..], b".{{[^(]+}}"].concat()),
+            }
+        }
+        Some(name)
+    }
+
+    /// Returns whether a checked operand is lost; None if the operands do not allow the edit.
+    pub fn edit_operands(&self, row: &Row, edits: &mut Edits) -> Option<bool> {
+        let (Some(list), Some(old)) = (&self.operands, &row.old.operands) else {
+            return Some(false);
+        };
+        let (tokens, sources) = (self.tokens, row.sources()?);
+        let (mut kept, mut used) = (vec![false; old.len()], vec![false; old.len()]);
+        let mut previous: Option<usize> = None;
+        let mut leading = Vec::new();
+        let mut added: Vec<Vec<u8>> = vec![Vec::new(); old.len()];
+        for source in sources {
+            match source {
+                Source::Kept { position, alignment } => {
+                    (kept[position], previous) = (true, Some(position));
+                    if let Some(alignment) = alignment {
+                        used[alignment] = self.align(position, alignment, edits)?;
+                    }
+                }
+                Source::Constant(written) => {
+                    let constant = self.constant(row, written)?;
+                    match previous {
+                        Some(previous) => added[previous].extend([b", ", &constant[..]].concat()),
+                        None => leading.extend([&constant[..], b", "].concat()),
+                    }
+                }
+            }
+        }
+        if !leading.is_empty() {
+            let end = leading.len() - if old.is_empty() { ", ".len() } else { 0 };
+            let start = list.items.first().map_or(list.open + 1, |item| item.start);
+            edits.insert(tokens.span(start).start, &leading[..end]);
+        }
+        for (item, added) in list.items.iter().zip(added).filter(|(_, added)| !added.is_empty()) {
+            edits.insert(tokens.span(item.end - 1).end, added);
+        }
+        let goes = |position: usize| kept.get(position) == Some(&false);
+        list.remove(tokens, goes, edits);
+        let is_lost = |position| goes(position) && !used[position] && !is_constant(old[position]);
+        Some(!self.is_declaration && (0..list.items.len()).any(is_lost))
+    }
+
+    /// A new operand. Its type may be `{result}`, or that of another operand.
+    fn constant(&self, row: &Row, written: &str) -> Option<Vec<u8>> {
+        let (ty, value) = written.rsplit_once(' ')?;
+        let ty = match ty.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
+            Some(name) => self.tokens.text_of(self.type_of(row, name)?),
+            None => ty.as_bytes(),
+        };
+        Some(if self.is_declaration { ty.to_vec() } else { [ty, b" ", value.as_bytes()].concat() })
+    }
+
+    /// Writes the operand at `alignment` as the `align` of the one at `position`, if that shows its type.
+    fn align(&self, position: usize, alignment: usize, edits: &mut Edits) -> Option<bool> {
+        let tokens = self.tokens;
+        let (pointer, operand) = (self.items().get(position)?, self.items().get(alignment)?);
+        let bytes = operand.end - 1;
+        if self.is_declaration || tokens.is(bytes, "0") {
+            return Some(true);
+        } else if !matches!(tokens.kind(bytes), Kind::Number | Kind::Hole) {
+            return (tokens.mode() != Mode::Ir).then_some(false);
+        }
+        let end = tokens.type_end(pointer.start).filter(|_| !is_wildcard(tokens, pointer.start));
+        let Some(end) = end else { return Some(false) };
+        let place = printed_position(tokens, end, "align");
+        if tokens.is(place, "align") {
+            edits.replace(tokens.span(place + 1), tokens.text(bytes));
+        } else {
+            edits.insert(tokens.span(place - 1).end, [b" align ", tokens.text(bytes)].concat());
+        }
+        Some(true)
+    }
+
+    /// Gives each parameter of a declaration the attributes that `printed` lists for it.
+    pub fn set_attributes(&self, printed: &[&str], edits: &mut Edits) {
+        let tokens = self.tokens;
+        for (item, attributes) in
+            self.items().iter().zip(printed).filter(|_| self.items().len() == printed.len())
+        {
+            let Some(start) = tokens.type_end(item.start) else { continue };
+            let end = std::iter::successors(Some(start), |&at| attribute_end(tokens, at)).last();
+            let is_newer = item.clone().any(|at| tokens.is(at, "captures"));
+            if end == Some(item.end) && tokens.kind(item.start) != Kind::Hole && !is_newer {
+                let old = Span::new(tokens.span(start - 1).end, tokens.span(item.end - 1).end);
+                edits.replace(
+                    old,
+                    if *attributes == "_" { String::new() } else { format!(" {attributes}") },
+                );
+            }
+        }
+    }
+}

@@ -1,0 +1,244 @@
+//! Intrinsics that a release renamed, gave other operands or removed.
+
+use super::call::Call;
+use super::keywords::REMOVED;
+use super::signature::{Row, Signature, stem};
+use crate::document::{Document, FindingKind, Origin, Piece};
+use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
+use crate::passes::{Options, Pass, PassOption};
+use crate::syntax::{Edits, Span, Tokens, is_name_byte};
+use memchr::memmem;
+use rustc_hash::{FxHashMap, FxHashSet};
+use toml::Value;
+
+pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+    "intrinsics",
+    "Gives intrinsics their new names and operands, by the rows of a recipe.",
+    run,
+)
+.details(
+    "In a name, `.*` stands for any parts and `.?` for one; on the right, `{result}` and `{OPERAND}` \
+     spell a type. An operand is a name, with its type where that tells old calls from new ones, or a \
+     constant. `p align n` makes the operand `n` an attribute of `p`. A module changes all the calls \
+     of an intrinsic, or none.",
+)
+.example("declare i32 @llvm.flt.rounds()\n")
+.options(&[
+    RELEASE,
+    PassOption::new(
+        "changed",
+        r#"{ "llvm.flt.rounds" = "llvm.get.rounding" }"#,
+        "Each old name, with or without operands, and what it becomes.",
+    )
+    .checked(check_rows),
+    PassOption::new(
+        "declared",
+        "{}",
+        "For checks of declarations: each name, and the attributes of its parameters (`_` for none).",
+    ),
+    PassOption::new("removed", "{}", "Each name that is reported, and what to do about it."),
+])
+.findings(&[NOT_CONVERTED, REMOVED, step::WEAKENED, step::HELD_BACK, step::NO_COMMON_SPELLING]);
+
+const NOT_CONVERTED: FindingKind = FindingKind::review(
+    "intrinsic-not-converted",
+    "A use of a changed intrinsic does not have the operands that its row expects, so all its uses in the module stay.",
+    "Write the new form by hand.",
+);
+
+fn check_rows(rows: &Value) -> Result<(), String> {
+    let mut rows = rows.as_table().into_iter().flatten();
+    rows.try_for_each(|(old, new)| Row::new(old, new.as_str().unwrap_or_default()).check())
+}
+
+fn run(document: &mut Document, options: &Options) {
+    let step = Step::printed(step::release(options));
+    let names = Names::of(document.text());
+    let present = |table| -> Vec<(&str, &str)> {
+        options.table(table).filter(|(old, _)| names.has(stem(old))).collect()
+    };
+    let (changed, declared, removed) =
+        (present("changed"), present("declared"), present("removed"));
+    report_removed(document, step, &removed);
+    if !changed.is_empty() {
+        let edits = change(document, step, &changed);
+        step.commit(document, edits);
+    }
+    if !(changed.is_empty() && declared.is_empty()) {
+        follow_declarations(document, step, &options.table("declared").collect::<Vec<_>>());
+    }
+}
+
+/// The names in a file that start with `llvm.`, sorted, which spares a search for each row.
+struct Names<'a> {
+    text: &'a [u8],
+    sorted: Vec<&'a [u8]>,
+}
+
+impl<'a> Names<'a> {
+    fn of(text: &'a [u8]) -> Self {
+        let name = |start: usize| {
+            &text[start..]
+                [..text[start..].iter().take(256).take_while(|&&byte| is_name_byte(byte)).count()]
+        };
+        let mut sorted: Vec<_> = memmem::find_iter(text, "llvm.").map(name).collect();
+        sorted.dedup();
+        sorted.sort_unstable();
+        Self { text, sorted }
+    }
+
+    fn has(&self, stem: &str) -> bool {
+        if !stem.starts_with("llvm.") {
+            return crate::syntax::contains(self.text, stem);
+        }
+        let next = self.sorted.partition_point(|name| *name < stem.as_bytes());
+        self.sorted.get(next).is_some_and(|name| name.starts_with(stem.as_bytes()))
+    }
+}
+
+fn stems<'a>(rows: &[(&'a str, &str)]) -> Vec<&'a str> {
+    rows.iter().map(|(old, _)| stem(old)).collect()
+}
+
+fn calls<'t, 'a>(tokens: &'t Tokens<'a>) -> impl Iterator<Item = Call<'t, 'a>> {
+    (0..tokens.len()).filter_map(|index| Call::at(tokens, index))
+}
+
+/// What happens to one intrinsic in one module.
+#[derive(Default)]
+struct Plan {
+    edits: Edits,
+    /// Its declaration, with the new name.
+    declaration: Option<(Span, Vec<u8>)>,
+    is_changed: bool,
+    /// A use that no row fits.
+    misfit: Option<usize>,
+}
+
+fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> Edits {
+    let text = document.text();
+    let parsed: Vec<Row> = rows.iter().map(|(old, new)| Row::new(old, new)).collect();
+    let mut edits = Edits::new();
+    let mut plans: FxHashMap<(usize, &[u8]), Plan> = FxHashMap::default();
+    for piece in step::pieces(document, &stems(rows)) {
+        let tokens = document.tokens(&piece);
+        let mut of_pattern = Edits::new();
+        for call in calls(&tokens) {
+            let name = &text[call.name];
+            let mut named =
+                parsed.iter().filter_map(|row| Some((row, row.old.rest_of(name)?))).peekable();
+            if named.peek().is_none() {
+                continue;
+            }
+            let mut own = Edits::new();
+            let done = named.find(|(row, _)| call.has_operands_of(row)).and_then(|(row, rest)| {
+                Some((call.new_name(row, rest)?, call.edit_operands(row, &mut own)?))
+            });
+            if let Some((new_name, _)) = &done {
+                own.replace(call.name, new_name);
+            }
+            if let Origin::Module(module) = piece.origin {
+                let plan = plans.entry((module, name)).or_default();
+                let Some((new_name, _)) = done else {
+                    plan.misfit.get_or_insert(call.name.start);
+                    continue;
+                };
+                plan.edits.append(own);
+                plan.is_changed = true;
+                if call.is_declaration && new_name != name {
+                    plan.declaration = Some((piece.span, new_name));
+                }
+            } else if let Some((_, loses_operand)) = done {
+                of_pattern.append(own);
+                if loses_operand && piece.is_check() {
+                    step.weakens(document, call.name.start, "an operand that this checked is gone");
+                }
+            }
+        }
+        step::edit_piece(document, &piece, &mut edits, |edits| edits.append(of_pattern));
+    }
+    carry_out(document, step, plans, &mut edits);
+    edits
+}
+
+fn carry_out(
+    document: &Document,
+    step: Step,
+    plans: FxHashMap<(usize, &[u8]), Plan>,
+    edits: &mut Edits,
+) {
+    let mut plans: Vec<_> = plans.into_iter().filter(|(_, plan)| plan.is_changed).collect();
+    plans.sort_by_key(|(_, plan)| plan.declaration.as_ref().map(|(span, _)| *span));
+    let is_renamed = plans.iter().any(|(_, plan)| plan.declaration.is_some());
+    let mut declared = if is_renamed { declared_names(document) } else { FxHashSet::default() };
+    for ((module, name), plan) in plans {
+        if let Some(offset) = plan.misfit {
+            let message = format!(
+                "LLVM {} changed `{}`, and this use does not fit",
+                step.release,
+                shown(name)
+            );
+            document.report(&NOT_CONVERTED, offset, message);
+            continue;
+        }
+        edits.append(plan.edits);
+        if let Some((span, new_name)) = plan.declaration
+            && !declared.insert((module, new_name))
+        {
+            edits.delete_statement(document.text(), span);
+        }
+    }
+}
+
+/// The functions that each module declares.
+fn declared_names(document: &Document) -> FxHashSet<(usize, Vec<u8>)> {
+    let name = |piece: &Piece| {
+        let Origin::Module(module) = piece.origin else { return None };
+        let tokens = document.tokens(piece);
+        let call = calls(&tokens).find(|call| call.is_declaration)?;
+        Some((module, document.text()[call.name].to_vec()))
+    };
+    document.pieces(&["declare"]).iter().filter_map(name).collect()
+}
+
+/// LLVM prints an intrinsic's own attributes, whatever the module declares.
+fn follow_declarations(document: &mut Document, step: Step, rows: &[(&str, &str)]) {
+    let mut edits = Edits::new();
+    let text = document.text();
+    for (index, directive) in document.checks().directives.iter().enumerate() {
+        let piece = document.check_piece(index);
+        let is_wanted = text[directive.pattern].starts_with(b"declare")
+            && piece.is_check()
+            && piece.reading == crate::testfile::Reading::Ir;
+        if !is_wanted || !document.edits_checks() {
+            continue;
+        }
+        let tokens = document.tokens(&piece);
+        for call in calls(&tokens) {
+            let row = rows
+                .iter()
+                .find(|(name, _)| Signature::new(name).rest_of(&text[call.name]).is_some());
+            if let Some((_, printed)) = row {
+                call.set_attributes(
+                    &printed.split(',').map(str::trim).collect::<Vec<_>>(),
+                    &mut edits,
+                );
+            }
+        }
+    }
+    step.commit(document, edits);
+}
+
+fn report_removed(document: &Document, step: Step, rows: &[(&str, &str)]) {
+    let mut seen = FxHashSet::default();
+    for piece in step::pieces(document, &stems(rows)).iter().filter(|piece| !piece.is_check()) {
+        for call in calls(&document.tokens(piece)) {
+            let name = &document.text()[call.name];
+            let row = rows.iter().find(|(old, _)| Signature::new(old).rest_of(name).is_some());
+            if let Some((old, advice)) = row.filter(|(old, _)| seen.insert(*old)) {
+                let message = format!("LLVM {} has no `{}`: {advice}", step.release, stem(old));
+                document.report(&REMOVED, call.name.start, message);
+            }
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Keywords, attributes and types that a release respelled or removed.
+
+use crate::document::{Document, FindingKind};
+use crate::passes::upgrade::operands::remove_token;
+use crate::passes::upgrade::step::{self, RELEASE, Step};
+use crate::passes::{Options, Pass, PassOption};
+use crate::syntax::{Edits, Kind, Tokens};
+use crate::testfile::Reading;
+use std::ops::Range;
+
+pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+    "keywords",
+    "Respells keywords, attributes and types, by the rows of a recipe.",
+    run,
+)
+.details(
+    "A row matches whole tokens, whatever their spacing. Of two rows that match, the longer wins.",
+)
+.example("declare x86_64_win64cc void @f()\n")
+.options(&[
+    RELEASE,
+    PassOption::new(
+        "changed",
+        r#"{ x86_64_win64cc = "win64cc" }"#,
+        "Each old spelling and the new one. An empty one deletes it.",
+    ),
+    PassOption::new(
+        "removed",
+        r#"{ webkit_jscc = "use another calling convention" }"#,
+        "Each spelling that is reported, and what to do about it.",
+    ),
+])
+.findings(&[REMOVED, step::NO_COMMON_SPELLING]);
+
+pub(in crate::passes::upgrade) const REMOVED: FindingKind = FindingKind::review(
+    "feature-removed",
+    "The module has something that a release of LLVM no longer accepts, and that no mechanical edit replaces.",
+    "Rewrite the test as the message says, or delete it if it is about what was removed.",
+)
+.example("declare webkit_jscc void @f()\n");
+
+struct Row<'a> {
+    old: Tokens<'a>,
+    /// The new spelling, or the advice.
+    text: &'a str,
+    is_removed: bool,
+}
+
+fn run(document: &mut Document, options: &Options) {
+    let step = Step::rejected(step::release(options));
+    let all = || {
+        let changed = options.table("changed").map(|row| (row, false));
+        changed.chain(options.table("removed").map(|row| (row, true)))
+    };
+    let mut triggers: Vec<&str> = all()
+        .filter_map(|((old, _), _)| old.split([' ', '=', '(']).next())
+        .filter(|word| !word.is_empty())
+        .collect();
+    triggers.dedup_by(|next, last| next.starts_with(*last));
+    let rows = std::cell::LazyCell::new(|| {
+        let rows = all().map(|((old, text), is_removed)| Row {
+            old: Tokens::of(old.as_bytes()),
+            text,
+            is_removed,
+        });
+        rows.collect::<Vec<_>>()
+    });
+    step.rewrite(document, &triggers, |document, piece, tokens, edits| {
+        let mut index = 0;
+        while index < tokens.len() && piece.reading == Reading::Ir {
+            let matches = |row: &&Row| {
+                !row.old.is_empty()
+                    && (0..row.old.len()).all(|at| row.old.text(at) == tokens.text(index + at))
+            };
+            let Some(row) = rows.iter().filter(matches).max_by_key(|row| row.old.len()) else {
+                index += 1;
+                continue;
+            };
+            let run = index..index + row.old.len();
+            index = run.end;
+            if !row.is_removed {
+                respell(tokens, run, row.text, piece.is_check(), edits);
+            } else if !piece.is_check() {
+                let old = step::shown(row.old.source());
+                let message = format!("LLVM {} has no `{old}`: {}", step.release, row.text);
+                document.report(&REMOVED, tokens.span(run.start).start, message);
+            }
+        }
+    });
+}
+
+fn respell(tokens: &Tokens, run: Range<usize>, new: &str, is_check: bool, edits: &mut Edits) {
+    // LLVM prints string attributes last, sorted by their names.
+    let mut place = run.start;
+    while is_check
+        && tokens.kind(run.start) == Kind::String
+        && place > 0
+        && tokens.kind(place - 1) == Kind::String
+    {
+        let name = if place > 2 && tokens.is(place - 2, "=") { place - 3 } else { place - 1 };
+        if new.starts_with('"') && tokens.text(name) < new.as_bytes() {
+            break;
+        }
+        place = name;
+    }
+    if place == run.start && !new.is_empty() {
+        return edits.replace(tokens.span_of(run), new);
+    } else if !new.is_empty() {
+        edits.insert(tokens.span(place).start, format!("{new} "));
+    }
+    edits.delete(tokens.span_of(run.clone()));
+    remove_token(tokens, run.end - 1, edits);
+}

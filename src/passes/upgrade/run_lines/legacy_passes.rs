@@ -1,0 +1,295 @@
+//! `opt -instcombine -gvn` becomes `opt -passes=instcombine,gvn`.
+
+use super::pipeline::{self, Entry};
+use super::tables::{self, LegacyPass, Level};
+use super::{PASS_REMOVED, opt_commands, quoted};
+use crate::document::{Document, FindingKind};
+use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
+use crate::passes::{Options, Pass, PassOption};
+use crate::syntax::{Edits, contains};
+use crate::testfile::{Command, Role, Word};
+use serde::Deserialize;
+use std::borrow::Cow;
+use toml::Value;
+
+pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+    "legacy-passes",
+    "Joins the pass flags of `opt` into one `-passes=` pipeline.",
+    run,
+)
+.details(
+    "A command changes only if the release refuses it, so `-codegenprepare` stays. Alias analyses \
+     go to `-aa-pipeline=`, and `-analyze` becomes a printer. A command with a flag that may be a \
+     pass of your own is reported and left as it is.",
+)
+.example("; RUN: opt -tbaa -sroa -licm -globaldce -S %s | FileCheck %s\n")
+.options(&[
+    RELEASE,
+    PassOption::new(
+        "passes",
+        "{}",
+        "Your own pass flags, each with its level: `module`, `cgscc`, `function`, `loop`, `loop-mssa` or `alias`. \
+         Write `loop:new-name` if `-passes=` has another name for it.",
+    )
+    .checked(check_passes),
+    PassOption::new("flags", "[]", "Your own flags that are not passes, and take no `=`."),
+])
+.findings(&[UNKNOWN_FLAG, NOT_CONVERTED, PASS_REMOVED, step::NO_COMMON_SPELLING]);
+
+const UNKNOWN_FLAG: FindingKind = FindingKind::prediction(
+    "flag-unknown",
+    "A command of `opt` has a flag that may be a pass, so its passes stay flags.",
+    "List it under `passes` or `flags` in `[options.legacy-passes]`.",
+)
+.example("; RUN: opt -sroa -acme-fold -S %s\n");
+
+const NOT_CONVERTED: FindingKind = FindingKind::prediction(
+    "pipeline-needs-review",
+    "A command of `opt` has no exact equal in the new pass manager.",
+    "Write its `-passes=` by hand, and compare the checks with what it prints.",
+)
+.example("; RUN: opt -analyze -sroa %s\n");
+
+/// The first release that refuses `-analyze`, pass flags and `-enable-new-pm=0`.
+const NO_ANALYZE: u32 = 15;
+const NO_PASS_FLAGS: u32 = 16;
+const NO_OLD_MANAGER: u32 = 17;
+
+fn own_pass(written: &str) -> Option<LegacyPass> {
+    let (level, name) =
+        written.split_once(':').map_or((written, None), |(level, name)| (level, Some(name)));
+    let level = Level::deserialize(Value::from(level)).ok()?;
+    Some(LegacyPass { level: Some(level), name: name.map(str::to_owned), ..LegacyPass::default() })
+}
+
+fn check_passes(passes: &Value) -> Result<(), String> {
+    let mut levels =
+        passes.as_table().into_iter().flatten().filter_map(|(_, level)| level.as_str());
+    match levels.find(|level| own_pass(level).is_none()) {
+        Some(level) => {
+            Err(format!("`{level}` is not module, cgscc, function, loop, loop-mssa or alias"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// A command's flags, sorted by what they are.
+#[derive(Default)]
+struct Invocation<'a> {
+    /// In order, with `-O2` and the like.
+    passes: Vec<(&'a Word, Cow<'static, LegacyPass>)>,
+    optimization_levels: usize,
+    pipeline: Option<&'a Word>,
+    analyze: Option<&'a Word>,
+    /// `-enable-new-pm`, and whether it asks for the old manager.
+    manager: Option<(&'a Word, bool)>,
+    unknown: Option<&'a Word>,
+}
+
+fn run(document: &mut Document, options: &Options) {
+    let release = step::release(options);
+    let mut edits = Edits::new();
+    for command in opt_commands(document) {
+        let invocation = Invocation::read(command, options);
+        let is_refused = invocation.is_refused_by(release);
+        if let Some(word) = invocation.unknown.filter(|_| invocation.pipeline.is_none()) {
+            if is_refused || (release >= NO_PASS_FLAGS && !invocation.uses_old_manager(release)) {
+                let message = format!(
+                    "`{}` may be a pass, which LLVM 16 does not take as a flag",
+                    shown(&word.value)
+                );
+                document.report(&UNKNOWN_FLAG, word.span.start, message);
+            }
+        } else if is_refused {
+            invocation.convert(document, command, release, &mut edits);
+        } else if let Some((word, _)) = invocation.manager.filter(|_| release >= NO_OLD_MANAGER) {
+            word.remove(document.text(), &mut edits);
+        }
+    }
+    // The passes that kept their flags longest came to the new pass manager only then.
+    Step::rejected(if release > NO_OLD_MANAGER { release } else { 0 }).commit(document, edits);
+}
+
+impl<'a> Invocation<'a> {
+    fn read(command: &'a Command, options: &Options) -> Self {
+        let mut invocation = Self::default();
+        for word in command.arguments().skip(1) {
+            let Some((name, value)) = word.flag().filter(|(name, _)| !name.is_empty()) else {
+                continue;
+            };
+            let is_named = |listed: &str| listed.trim_start_matches('-').as_bytes() == name;
+            match (name, value) {
+                (b"passes" | b"p", _) => invocation.pipeline = Some(word),
+                (b"analyze", None) => invocation.analyze = Some(word),
+                (b"enable-new-pm", _) => {
+                    invocation.manager = Some((word, matches!(value, Some(b"0" | b"false"))))
+                }
+                (_, Some(_)) => {}
+                ([b'O', b'0'..=b'3' | b's' | b'z'], _) => {
+                    let pass = own_pass(&format!("module:default<{}>", shown(name)));
+                    invocation.passes.extend(pass.map(|pass| (word, Cow::Owned(pass))));
+                    invocation.optimization_levels += 1;
+                }
+                _ if options.list("flags").any(is_named) => {}
+                _ => {
+                    let own = options
+                        .table("passes")
+                        .find(|(flag, _)| is_named(flag))
+                        .and_then(|(_, level)| own_pass(level));
+                    match own.map(Cow::Owned).or(tables::legacy_pass(name).map(Cow::Borrowed)) {
+                        Some(pass) => invocation.passes.push((word, pass)),
+                        None if tables::is_option(name) || name[0].is_ascii_digit() => {}
+                        None => drop(invocation.unknown.get_or_insert(word)),
+                    }
+                }
+            }
+        }
+        invocation
+    }
+
+    fn uses_old_manager(&self, release: u32) -> bool {
+        self.passes.iter().any(|(_, pass)| pass.pins)
+            || (release < NO_OLD_MANAGER && self.manager.is_some_and(|(_, is_old)| is_old))
+    }
+
+    fn is_refused_by(&self, release: u32) -> bool {
+        let has_flags = self.passes.len() > self.optimization_levels;
+        let mixes_levels =
+            self.optimization_levels > 0 && (self.passes.len() > 1 || self.pipeline.is_some());
+        (self.analyze.is_some() && release >= NO_ANALYZE)
+            || self.passes.iter().any(|(_, pass)| pass.gone.is_some_and(|gone| gone <= release))
+            || mixes_levels
+            || (has_flags && release >= NO_PASS_FLAGS && !self.uses_old_manager(release))
+    }
+
+    fn convert(&self, document: &Document, command: &Command, release: u32, edits: &mut Edits) {
+        let text = document.text();
+        if !self.can_convert(document, release) {
+            return;
+        }
+        let (mut entries, mut analyses) = (Vec::new(), Vec::new());
+        for (word, pass) in &self.passes {
+            let flag = shown(word.flag().map_or(&[][..], |(name, _)| name));
+            let name =
+                pass.printer.as_ref().filter(|_| self.analyze.is_some()).or(pass.name.as_ref());
+            match (pass.level, name) {
+                // An alias analysis of the whole module must be computed before anything can ask it.
+                (Some(Level::Alias), Some(name)) if name.starts_with("require<") => {
+                    entries.push(Entry { name: name.clone(), level: Level::Module });
+                    analyses.push(flag.into_owned());
+                }
+                (Some(Level::Alias), _) => {
+                    analyses.push(name.cloned().unwrap_or(flag.into_owned()))
+                }
+                (level, _) => entries.extend(level.map(|level| Entry {
+                    name: name.cloned().unwrap_or(flag.into_owned()),
+                    level,
+                })),
+            }
+        }
+        let mut replaced: Vec<&Word> = self.passes.iter().map(|(word, _)| *word).collect();
+        if let Some(word) = self.pipeline {
+            let name =
+                shown(word.flag().and_then(|(_, value)| value).unwrap_or_default()).into_owned();
+            entries.push(Entry { name, level: Level::Module });
+            replaced.push(word);
+        }
+        let interleaved = self.manager.map_or(step::predates(document, 13), |(_, is_old)| is_old);
+        let mut flags = Vec::from_iter(self.alias_pipeline(text, command, analyses));
+        if !entries.is_empty() {
+            flags.push(format!("-passes={}", quoted(&pipeline::write(&entries, interleaved))));
+        }
+        if self.analyze.is_some() {
+            flags.extend(
+                (!command.has_flag(|name| name == b"disable-output"))
+                    .then(|| "-disable-output".to_owned()),
+            );
+            // Printers write to standard error.
+            let last = command.words.last().filter(|_| command.redirection(Role::Merge).is_none());
+            last.inspect(|last| edits.insert(last.span.end, " 2>&1"));
+        }
+        replaced.extend(self.analyze.into_iter().chain(self.manager.map(|(word, _)| word)));
+        let first = replaced.first().filter(|_| !flags.is_empty()).map(|word| word.span);
+        first.inspect(|&span| edits.replace(span, flags.join(" ")));
+        replaced.retain(|word| Some(word.span) != first);
+        super::remove_words(text, replaced, edits);
+    }
+
+    /// Reports why not, if not.
+    fn can_convert(&self, document: &Document, release: u32) -> bool {
+        let needs_review =
+            |word: &Word, message: &str| document.report(&NOT_CONVERTED, word.span.start, message);
+        let still_pins =
+            |pass: &LegacyPass| pass.pins && pass.gone.is_none_or(|gone| gone > release);
+        if let Some((word, pass)) =
+            self.passes.iter().find(|(_, pass)| pass.level.is_none() && !still_pins(pass))
+        {
+            let since = pass.gone.unwrap_or(release).min(release);
+            let advice =
+                pass.advice.as_ref().map(|advice| format!(": {advice}")).unwrap_or_default();
+            let message =
+                format!("since LLVM {since}, `opt` cannot run `{}`{advice}", shown(&word.value));
+            document.report(&PASS_REMOVED, word.span.start, message);
+        } else if let Some((word, _)) = self
+            .passes
+            .iter()
+            .find(|(_, pass)| still_pins(pass) && (pass.level.is_none() || pass.gone.is_some()))
+        {
+            needs_review(
+                word,
+                &format!(
+                    "in LLVM {release} this pass needs the old pass manager, and others here the new one"
+                ),
+            );
+        } else if let Some((word, _)) = self.passes.iter().find(|(word, _)| word.span.is_empty()) {
+            needs_review(word, "this flag is pieced together from substitutions");
+        } else if let Some(word) = self.pipeline.filter(|word| {
+            self.passes.len() > self.optimization_levels || !word.value.contains(&b'=')
+        }) {
+            needs_review(word, "`opt` does not take `-passes` together with pass flags");
+        } else if let Some(word) = self.analyze.filter(|_| {
+            self.passes
+                .iter()
+                .all(|(_, pass)| pass.printer.is_none() && pass.level != Some(Level::Alias))
+        }) {
+            needs_review(
+                word,
+                "since LLVM 15 there is no `-analyze`, and none of these passes has a printer",
+            );
+        } else {
+            let keeps_heading =
+                self.passes.iter().any(|(word, _)| word.value.ends_with(b"-scalar-evolution"));
+            if let Some(word) = self
+                .analyze
+                .filter(|_| !keeps_heading && contains(document.text(), "Printing analysis"))
+            {
+                needs_review(
+                    word,
+                    "the printer does not write the `Printing analysis` heading of `-analyze`",
+                );
+            }
+            return true;
+        }
+        false
+    }
+
+    /// Pass flags used `basic-aa` and the analyses that they named, where `-passes=` uses all.
+    fn alias_pipeline(
+        &self,
+        text: &[u8],
+        command: &Command,
+        mut analyses: Vec<String>,
+    ) -> Option<String> {
+        const OTHERS_ANSWER: [&str; 5] = ["!tbaa", "!alias.scope", "amdgcn", "r600", "nvptx"];
+        let has_basic = !command.has_flag(|name| name == b"disable-basic-aa");
+        let differs = !has_basic
+            || analyses.iter().any(|name| name != "basic-aa")
+            || OTHERS_ANSWER.iter().any(|sign| contains(text, sign));
+        if has_basic && !analyses.iter().any(|name| name == "basic-aa") {
+            analyses.push("basic-aa".to_owned());
+        }
+        let is_settled =
+            self.optimization_levels > 0 || command.has_flag(|name| name == b"aa-pipeline");
+        (differs && !is_settled).then(|| format!("-aa-pipeline={}", analyses.join(",")))
+    }
+}

@@ -1,0 +1,78 @@
+//! What each release of `opt` and `llc` knows, from `migrations/tables`.
+
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+/// Where a pass stands in a pipeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum Level {
+    Module,
+    Cgscc,
+    Function,
+    Loop,
+    LoopMssa,
+    Alias,
+}
+
+/// A row of `legacy-passes.toml`, whose header says what the fields mean.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct LegacyPass {
+    pub level: Option<Level>,
+    pub name: Option<String>,
+    pub printer: Option<String>,
+    pub pins: bool,
+    pub gone: Option<u32>,
+    pub advice: Option<String>,
+}
+
+#[derive(Deserialize)]
+struct ToolOptions {
+    current: String,
+    removed: BTreeMap<String, String>,
+}
+
+static LEGACY_PASSES: LazyLock<FxHashMap<String, LegacyPass>> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../../migrations/tables/legacy-passes.toml"))
+        .expect("a test reads the table")
+});
+
+static OPTIONS: LazyLock<FxHashMap<Vec<u8>, Option<u32>>> = LazyLock::new(|| {
+    let table: ToolOptions =
+        toml::from_str(include_str!("../../../../migrations/tables/tool-options.toml"))
+            .expect("a test reads the table");
+    let lists = table.removed.iter().map(|(release, names)| (names, release.parse().ok()));
+    let lists = lists.chain([(&table.current, None)]);
+    lists
+        .flat_map(|(names, gone)| names.split_whitespace().map(move |name| (name.into(), gone)))
+        .collect()
+});
+
+pub(super) fn legacy_pass(flag: &[u8]) -> Option<&'static LegacyPass> {
+    LEGACY_PASSES.get(str::from_utf8(flag).ok()?)
+}
+
+/// Whether some release has an option of this name.
+pub(super) fn is_option(flag: &[u8]) -> bool {
+    OPTIONS.contains_key(flag)
+}
+
+/// The first release without this option.
+pub(super) fn option_removed_in(flag: &[u8]) -> Option<u32> {
+    *OPTIONS.get(flag)?
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_flag_is_both_a_pass_and_an_option() {
+        assert_eq!(legacy_pass(b"licm").unwrap().level, Some(Level::LoopMssa));
+        assert_eq!(option_removed_in(b"enable-unsafe-fp-math"), Some(22));
+        assert_eq!(LEGACY_PASSES.keys().find(|flag| is_option(flag.as_bytes())), None);
+    }
+}

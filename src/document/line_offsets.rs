@@ -1,45 +1,104 @@
-//! Keeps `[[@LINE+N]]` pointing at the same line when lines come or go.
+//! Keeps checks pointing at the same place in their own file: `[[@LINE+1]]`, and the
+//! `:LINE:COLUMN: error` of a message about the file.
 
 use super::history::forward;
 use crate::syntax::{Change, Edits, Span, number};
 use memchr::{memchr_iter, memmem};
+use std::cell::LazyCell;
 
-/// Edits to `new` that mend the offsets which `changes` made false.
-pub(super) fn follow(old: &[u8], new: &[u8], changes: &[Change]) -> Edits {
+/// A text before and after some changes.
+struct Move<'a> {
+    old: &'a [u8],
+    new: &'a [u8],
+    changes: &'a [Change],
+    /// Where each line ends, in the old text and in the new.
+    ends: [Vec<usize>; 2],
+}
+
+/// Edits to `new` that mend the positions which `changes` made false.
+pub(super) fn follow(old: &[u8], new: &[u8], changes: &[Change], is_input: bool) -> Edits {
+    let line_ends = |text| memchr_iter(b'\n', text).chain([text.len()]).collect();
+    let moved =
+        LazyCell::new(|| Move { old, new, changes, ends: [line_ends(old), line_ends(new)] });
     let mut edits = Edits::new();
-    let mut uses = memmem::find_iter(old, "@LINE").peekable();
-    if uses.peek().is_none() {
-        return edits;
+    for start in memmem::find_iter(old, "@LINE") {
+        moved.relative(start, is_input, &mut edits);
     }
-    let line_ends = |text| memchr_iter(b'\n', text).chain([text.len()]).collect::<Vec<_>>();
-    let line_of = |ends: &[usize], offset| ends.partition_point(|&end| end < offset);
-    let (old_ends, new_ends) = (line_ends(old), line_ends(new));
-    for start in uses {
-        let Some((digits, below)) = distance(old, start + "@LINE".len()) else { continue };
-        let here = line_of(&old_ends, start);
-        let target = number(&old[digits]).and_then(|lines| {
-            if below { here.checked_add(lines) } else { here.checked_sub(lines) }
-        });
-        let Some(&target_end) = target.and_then(|line| old_ends.get(line)) else { continue };
-        let moved = forward(changes, digits.start);
-        let lines =
-            line_of(&new_ends, forward(changes, target_end)).abs_diff(line_of(&new_ends, moved));
-        let survives = new[..moved].ends_with(&old[start..digits.start])
-            && new[moved..].starts_with(&old[digits]);
-        if survives && Some(lines) != number(&old[digits]) {
-            edits.replace(Span::new(moved, moved + digits.len()), lines.to_string());
-        }
+    for start in memmem::find_iter(if is_input { old } else { b"" }, ": error") {
+        moved.absolute(start, &mut edits);
     }
     edits
 }
 
-/// The digits of the `+N` or `-N` at `offset`, and whether it is a plus.
-fn distance(text: &[u8], offset: usize) -> Option<(Span, bool)> {
-    let skip = |from: usize, wanted: fn(&&u8) -> bool| {
-        from + text[from..].iter().take_while(wanted).count()
-    };
-    let sign = skip(offset, |&&byte| byte == b' ');
-    let below = *text.get(sign).filter(|byte| matches!(byte, b'+' | b'-'))? == b'+';
-    let start = skip(sign + 1, |&&byte| byte == b' ');
-    Some((Span::new(start, skip(start, |byte| byte.is_ascii_digit())), below))
+impl Move<'_> {
+    fn line_of(&self, side: usize, offset: usize) -> usize {
+        self.ends[side].partition_point(|&end| end < offset)
+    }
+
+    fn line_start(&self, side: usize, line: usize) -> usize {
+        line.checked_sub(1).map_or(0, |before| self.ends[side][before] + 1)
+    }
+
+    fn digits_from(&self, start: usize) -> Span {
+        Span::new(
+            start,
+            start + self.old[start..].iter().take_while(|byte| byte.is_ascii_digit()).count(),
+        )
+    }
+
+    fn digits_until(&self, end: usize) -> Span {
+        Span::new(
+            end - self.old[..end].iter().rev().take_while(|byte| byte.is_ascii_digit()).count(),
+            end,
+        )
+    }
+
+    /// The index that an old line has now.
+    fn new_line(&self, line: usize) -> Option<usize> {
+        Some(self.line_of(1, forward(self.changes, *self.ends[0].get(line)?)))
+    }
+
+    /// Writes `value` for the old `digits`, unless an edit has taken them.
+    fn rewrite(&self, digits: Span, value: usize, edits: &mut Edits) {
+        let start = forward(self.changes, digits.start);
+        let survives = forward(self.changes, digits.end - 1) + 1 == start + digits.len()
+            && self.new[start..].starts_with(&self.old[digits]);
+        if survives && number(&self.old[digits]) != Some(value) {
+            edits.replace(Span::new(start, start + digits.len()), value.to_string());
+        }
+    }
+
+    /// Mends the `@LINE` at `start`, and a column after it.
+    fn relative(&self, start: usize, has_columns: bool, edits: &mut Edits) -> Option<()> {
+        let blanks =
+            |from: usize| from + self.old[from..].iter().take_while(|&&byte| byte == b' ').count();
+        let sign = blanks(start + "@LINE".len());
+        let below = *self.old.get(sign).filter(|byte| matches!(byte, b'+' | b'-'))? == b'+';
+        let digits = self.digits_from(blanks(sign + 1));
+        let (here, distance) = (self.line_of(0, start), number(&self.old[digits])?);
+        let target = if below { here.checked_add(distance) } else { here.checked_sub(distance) }?;
+        self.rewrite(digits, self.new_line(target)?.abs_diff(self.new_line(here)?), edits);
+        let has_column = has_columns && self.old[digits.end..].starts_with(b"]]:");
+        has_column.then(|| self.column(target, self.digits_from(digits.end + 3), edits))?
+    }
+
+    /// Mends the `<stdin>:LINE:COLUMN` or `.ll:LINE:COLUMN` that ends at `end`.
+    fn absolute(&self, end: usize, edits: &mut Edits) -> Option<()> {
+        let column = self.digits_until(end);
+        let digits = self.digits_until(self.old[..column.start].strip_suffix(b":")?.len());
+        let names_input = ["<stdin>:", ".ll:", ".mir:"]
+            .iter()
+            .any(|name| self.old[..digits.start].ends_with(name.as_bytes()));
+        let line = number(&self.old[digits]).filter(|_| names_input)?.checked_sub(1)?;
+        self.rewrite(digits, self.new_line(line)? + 1, edits);
+        self.column(line, column, edits)
+    }
+
+    fn column(&self, line: usize, digits: Span, edits: &mut Edits) -> Option<()> {
+        let offset =
+            self.line_start(0, line).checked_add(number(&self.old[digits])?.checked_sub(1)?)?;
+        let moved = (offset <= self.ends[0][line]).then(|| forward(self.changes, offset))?;
+        self.rewrite(digits, moved - self.line_start(1, self.line_of(1, moved)) + 1, edits);
+        Some(())
+    }
 }

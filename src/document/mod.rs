@@ -19,6 +19,7 @@ pub use outcome::Outcome;
 pub use pieces::{Origin, Piece};
 
 pub(crate) use finding::update_script;
+pub(crate) use modules::MODULE_FINDINGS;
 pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
 pub(crate) use removal::Removal;
 pub(crate) use subjects::Subjects;
@@ -116,7 +117,8 @@ impl<'a> Document<'a> {
             return;
         }
         let lost = variables::lost(self, &text, &changes);
-        let mut repairs = line_offsets::follow(&self.text, &text, &changes);
+        let mut repairs =
+            line_offsets::follow(&self.text, &text, &changes, self.kind != FileKind::Source);
         self.advance(text, changes);
         variables::restore(self, &lost, &mut repairs);
         if !repairs.is_empty() {

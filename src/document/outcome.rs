@@ -2,6 +2,8 @@
 
 use super::Finding;
 use super::history::History;
+use crate::syntax::{Edits, Span};
+use memchr::memchr_iter;
 use std::ops::Range;
 
 /// The result of migrating one file.
@@ -11,7 +13,7 @@ pub struct Outcome {
     pub output: Option<Vec<u8>>,
     /// In the order of their lines.
     pub findings: Vec<Finding>,
-    /// Whether a pass that does more than respell has edited it.
+    /// Whether a pass edited it that does more than respell.
     pub(crate) changes_program: bool,
     history: History,
 }
@@ -19,6 +21,39 @@ pub struct Outcome {
 impl Outcome {
     pub(super) fn new(output: Option<Vec<u8>>, findings: Vec<Finding>, history: History) -> Self {
         Self { output, findings, changes_program: false, history }
+    }
+
+    /// The result of making `edits` to `text`, and nothing else.
+    pub(crate) fn of_edits(text: &[u8], edits: Edits) -> Self {
+        let (output, changes) = edits.sweep(text, Span::new(0, text.len()));
+        let mut history = History::default();
+        history.push(changes);
+        Self::new(Some(output), Vec::new(), history)
+    }
+
+    /// This rewrite, and then the edits of `later` to its output. The findings move with their lines.
+    pub(crate) fn followed_by(mut self, later: Self) -> Self {
+        let (Some(old), Some(new)) = (&self.output, &later.output) else { return self };
+        let [old_ends, new_ends] =
+            [old, new].map(|text| memchr_iter(b'\n', text).collect::<Vec<_>>());
+        for finding in &mut self.findings {
+            let end = old_ends.get(finding.new_line - 1).copied().unwrap_or(old.len());
+            let moved = later.offset_in_output(end);
+            finding.new_line = new_ends.partition_point(|&end| end < moved) + 1;
+        }
+        self.history.push(later.history.composed());
+        Self { output: later.output, ..self }
+    }
+
+    /// Where a byte of the output came from.
+    pub(crate) fn offset_in_original(&self, offset: usize) -> usize {
+        let revision = if self.output.is_some() { self.history.len() } else { 0 };
+        self.history.to_original(revision, offset)
+    }
+
+    /// Where a byte of the original went.
+    pub(crate) fn offset_in_output(&self, offset: usize) -> usize {
+        if self.output.is_some() { self.history.to_latest(0, offset) } else { offset }
     }
 
     /// The byte ranges, old and new, outside which `output` equals the original.

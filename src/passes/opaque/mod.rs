@@ -3,6 +3,7 @@
 mod attribute_types;
 mod condition;
 mod drop_casts;
+mod either_pointer;
 mod element_types;
 mod explicit_types;
 mod fold_constant_casts;
@@ -32,4 +33,6 @@ pub(super) const PASSES: &[Pass] = &[
     reshaped_geps::PASS,
     drop_casts::PASS,
     pointer_flags::PASS,
+    either_pointer::WIDEN,
+    either_pointer::COLLAPSE,
 ];

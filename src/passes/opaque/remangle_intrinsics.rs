@@ -51,7 +51,7 @@ fn run(document: &mut Document, options: &Options) {
             if (is_partial || starts_with(&text[name], "prefixes"))
                 && !starts_with(&text[name], "keep")
             {
-                pointees(text, name).into_iter().for_each(|pointee| edits.delete(pointee));
+                mangled_pointees(text, name).into_iter().for_each(|pointee| edits.delete(pointee));
             }
         }
     }
@@ -87,7 +87,7 @@ fn parts(text: &[u8], name: Span) -> Vec<Span> {
 }
 
 /// The spans of a name that spell pointees.
-fn pointees(text: &[u8], name: Span) -> Vec<Span> {
+pub(super) fn mangled_pointees(text: &[u8], name: Span) -> Vec<Span> {
     let parts = parts(text, name);
     let mut found = Vec::new();
     let mut index = 1;
@@ -161,7 +161,7 @@ mod tests {
         ] {
             let (text, name) = (old.as_bytes(), Span::new(0, old.len()));
             let mut edits = Edits::new();
-            pointees(text, name).into_iter().for_each(|pointee| edits.delete(pointee));
+            mangled_pointees(text, name).into_iter().for_each(|pointee| edits.delete(pointee));
             assert_eq!(String::from_utf8(edits.render(text, name)).unwrap(), new);
         }
     }

@@ -4,13 +4,14 @@ use std::collections::HashSet;
 use std::fmt::Write;
 
 use bstr::ByteSlice;
+use clap::{Args, FromArgMatches};
 
+use super::arguments::MigrationArguments;
+use super::config::Layer;
+use super::plan::Plan;
 use crate::engine;
 use crate::passes::{Pass, Registry};
-use crate::pipeline::{
-    self, FileKind, FindingKind, Migration, Outcome, PassOptions, Recipe, Settings, Severity,
-    unknown,
-};
+use crate::pipeline::{self, FileKind, FindingKind, Outcome, Recipe, Severity, unknown};
 
 /// Every kind of finding that a run can report, by code.
 pub(super) fn findings(registry: &Registry) -> Vec<&'static FindingKind> {
@@ -101,7 +102,7 @@ pub(super) fn describe_pass(
     let mut candidates = vec![Recipe::of_passes(registry, &[pass.name])?];
     candidates.extend(recipes_with(recipes, |other| other.name == pass.name));
     let shows = |outcome: &Outcome| outcome.output.is_some() || !outcome.findings.is_empty();
-    Ok(text + &example(registry, &candidates, pass.example, pass.example_kind, shows))
+    Ok(text + &example(registry, &candidates, pass.example, pass.example_kind, shows)?)
 }
 
 pub(super) fn describe_finding(
@@ -122,7 +123,7 @@ pub(super) fn describe_finding(
     candidates.extend(recipes_with(recipes, |_| true));
     let shows =
         |outcome: &Outcome| outcome.findings.iter().any(|finding| finding.code == kind.code);
-    let example = example(registry, &candidates, kind.example, kind.example_kind, shows);
+    let example = example(registry, &candidates, kind.example, kind.example_kind, shows)?;
     Ok(format!("{} {severity}\n\nWhat to do: {}\n{example}", kind.summary, kind.help))
 }
 
@@ -135,35 +136,40 @@ fn recipes_with(recipes: &[Recipe], wanted: impl Fn(&Pass) -> bool) -> Vec<Recip
 }
 
 /// The input and its result under the first of `candidates` whose outcome `shows` the point.
+/// An example that needs flags starts with a line such as `$ --keep-working-on 16`.
 fn example(
     registry: &Registry,
     candidates: &[Recipe],
     input: &str,
     kind: FileKind,
     shows: impl Fn(&Outcome) -> bool,
-) -> String {
+) -> anyhow::Result<String> {
     if input.is_empty() {
-        return String::new();
+        return Ok(String::new());
     }
     let language = if kind == FileKind::Source { "c" } else { "llvm" };
     let block = |text: &str| format!("```{language}\n{}\n```\n", text.trim_matches('\n'));
     let input = input.trim_start_matches('\n');
-    let run = |recipe| {
-        Migration::new(recipe, Settings::default(), &PassOptions::default())
-            .run(input.as_bytes(), kind)
+    let (flags, input) =
+        input.strip_prefix('$').and_then(|rest| rest.split_once('\n')).unwrap_or(("", input));
+    let parser =
+        MigrationArguments::augment_args(clap::Command::new("example").no_binary_name(true));
+    let matches = parser.try_get_matches_from(flags.split_whitespace())?;
+    let command_line = MigrationArguments::from_arg_matches(&matches)?.layer(registry)?;
+    let run = |recipe: &Recipe| {
+        let base = Layer { recipe: Some(recipe.clone()), ..Layer::default() };
+        let plan = Plan::new(base, Vec::new(), command_line.clone(), false);
+        (plan.common.run(input.as_bytes(), kind), plan.name)
     };
-    let Some((recipe, outcome)) = candidates
-        .iter()
-        .map(|recipe| (recipe.name(), run(recipe)))
-        .find(|(_, outcome)| shows(outcome))
+    let Some((outcome, recipe)) = candidates.iter().map(run).find(|(outcome, _)| shows(outcome))
     else {
-        return format!(
+        return Ok(format!(
             "\nThis example has no effect with the default options:\n\n{}",
             block(input)
-        );
+        ));
     };
-    let flag = if registry.pass(recipe).is_some() { "--passes" } else { "-m" };
-    let mut text = format!("\nWith `{flag} {recipe}`, this file\n\n{}", block(input));
+    let choice = if registry.pass(&recipe).is_some() { "--passes" } else { "-m" };
+    let mut text = format!("\nWith `{choice} {recipe}{flags}`, this file\n\n{}", block(input));
     text += &match &outcome.output {
         Some(output) => format!("\nbecomes\n\n{}", block(&output.to_str_lossy())),
         None => "\nstays as it is.\n".to_owned(),
@@ -175,7 +181,7 @@ fn example(
             finding.line, finding.code, finding.message
         );
     }
-    text
+    Ok(text)
 }
 
 /// Each name once, though a recipe may run a pass several times.
@@ -186,4 +192,23 @@ fn names<'a>(names: impl Iterator<Item = &'a str>) -> String {
         .map(|name| format!("`{name}`"))
         .collect::<Vec<_>>()
         .join(", ")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_example_runs_with_the_flags_on_its_first_line() {
+        let registry = Registry::builtin();
+        let recipes = [Recipe::load(&registry, "opaque-pointers").unwrap()];
+        let input = "$ --keep-bitcasts\ndefine void @f(i8* %p) {\n  %q = bitcast i8* %p to i32*\n  ret void\n}\n";
+        let text = example(&registry, &recipes, input, FileKind::Ir, |_| true).unwrap();
+        assert!(
+            text.contains(
+                "With `-m opaque-pointers --keep-bitcasts`, this file\n\n```llvm\ndefine"
+            )
+        );
+        assert!(text.contains("bitcast ptr %p to ptr"));
+    }
 }

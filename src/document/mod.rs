@@ -19,7 +19,7 @@ pub use outcome::Outcome;
 pub use pieces::{Origin, Piece};
 
 pub(crate) use finding::update_script;
-pub(crate) use modules::MODULE_FINDINGS;
+
 pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
 pub(crate) use removal::Removal;
 pub(crate) use subjects::Subjects;

@@ -12,6 +12,8 @@ pub(super) struct Lost {
     regex: Vec<u8>,
     /// The whole hole, as written.
     definition: Vec<u8>,
+    /// Whether it stood before the `=` of an instruction.
+    is_result: bool,
     prefix: Vec<u8>,
     /// Where it would stand in the new text.
     offset: usize,
@@ -45,6 +47,7 @@ pub(super) fn lost(document: &Document, new: &[u8], changes: &[Change]) -> Vec<L
                         name: text[name].to_vec(),
                         regex: text[regex].to_vec(),
                         definition: text[hole.span].to_vec(),
+                        is_result: text[hole.span.end..].starts_with(b" = "),
                         prefix: text[directive.name].to_vec(),
                         offset: forward(changes, hole.span.start).min(change.new.start),
                     });
@@ -112,11 +115,20 @@ impl Lost {
     fn definition_before(&self, rest: &[u8], is_used_again: bool) -> Vec<u8> {
         let unbounded =
             matches!(rest, [] | [b',' | b')'] | [b'{', b'{', ..] | [b',', b' ', b'{', b'{', ..]);
-        match self.regex.strip_suffix(b".*").or(self.regex.strip_suffix(b".+")) {
-            Some(start) if unbounded && is_used_again => {
-                [b"[[", &self.name[..], b":", start, b"[^ ,)]+]]"].concat()
-            }
-            _ => self.definition.clone(),
+        let too_wide = self
+            .regex
+            .strip_suffix(b".*")
+            .or(self.regex.strip_suffix(b".+"))
+            .filter(|_| unbounded && is_used_again);
+        // The line that defined it may have made an unnamed value of one that has a name.
+        let too_narrow = self
+            .regex
+            .strip_suffix(b"[0-9]+")
+            .or(self.regex.strip_suffix(b"[0-9]*"))
+            .filter(|_| self.is_result);
+        match too_wide.or(too_narrow) {
+            Some(start) => [b"[[", &self.name[..], b":", start, b"[^ ,)]+]]"].concat(),
+            None => self.definition.clone(),
         }
     }
 }

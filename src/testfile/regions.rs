@@ -82,8 +82,19 @@ pub(crate) fn is_entity(text: &[u8], statement: Span) -> bool {
         Kind::Word if tokens.is_any(0, &["target", "module"]) => {
             tokens.is_any(1, &["triple", "datalayout", "asm"])
         }
-        _ => tokens
-            .is_any(0, &["define", "declare", "source_filename", "attributes", "deplibs", "^"]),
+        _ => tokens.is_any(
+            0,
+            &[
+                "define",
+                "declare",
+                "source_filename",
+                "attributes",
+                "deplibs",
+                "^",
+                "global",
+                "constant",
+            ],
+        ),
     }
 }
 

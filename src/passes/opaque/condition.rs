@@ -35,6 +35,13 @@ fn holds(document: &Document, options: &Options) -> bool {
     settings.force || typed.is_some() || (!settings.stand_in && has_typed_pointer(document))
 }
 
+/// Whether the test is typed, and not only taken by force.
+pub(super) fn shows_typed_pointers(document: &Document) -> bool {
+    let mut words = document.commands().flat_map(|command| &command.words);
+    words.any(|word| pointer_flags::stock_pin(word) == Some(Pin::Typed))
+        || has_typed_pointer(document)
+}
+
 fn has_typed_pointer(document: &Document) -> bool {
     document.pieces(&["*"]).iter().any(|piece| {
         let tokens = document.tokens(piece);

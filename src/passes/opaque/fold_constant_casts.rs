@@ -81,6 +81,12 @@ fn fold(
         // instcombine marks an argument that is a plain global, though not one behind a cast.
         edits.insert(tokens.span(attribute).start, "nonnull ");
     }
+    if piece.is_check()
+        && tokens.kind(operand.start) == Kind::Global
+        && let Some(keyword) = becomes_inbounds(tokens, &outer.whole)
+    {
+        edits.insert(tokens.span(keyword).end, " inbounds");
+    }
     edits.replace(before, opening);
     edits.delete(after);
     operand.start
@@ -115,6 +121,16 @@ fn place_for_nonnull(tokens: &Tokens, start: usize) -> Option<usize> {
             .find(|&index| !tokens.is_any(index, &["noalias", "nocapture", "nofree", "noundef"]))
             .unwrap_or(start),
     )
+}
+
+/// The GEP around `base`, if it steps by one. LLVM takes that to be in bounds once the base is a plain global.
+fn becomes_inbounds(tokens: &Tokens, base: &Range<usize>) -> Option<usize> {
+    let close = base.end + 3;
+    let keyword = tokens
+        .partner(close)
+        .filter(|&open| open < base.start && tokens.is(base.end + 2, "1"))?
+        .checked_sub(1)?;
+    tokens.is(keyword, "getelementptr").then_some(keyword)
 }
 
 fn is_alias_target(tokens: &Tokens, start: usize) -> bool {

@@ -34,6 +34,8 @@ fn may_hide_cast(pattern: &[u8]) -> bool {
         && pattern.iter().filter(|&&byte| byte == b'(').count()
             == pattern.iter().filter(|&&byte| byte == b')').count();
     contains(pattern, "bitcast (")
+        || contains(pattern, " bitcast{{")
+        || contains(pattern, " bitcast {{")
         || pattern.ends_with(b" bitcast")
         || (pattern.contains(&b'@') && (!is_whole || pattern.ends_with(b" to")))
 }
@@ -86,6 +88,8 @@ fn remove_remains(tokens: &Tokens, edits: &mut Edits) {
             }
         } else if index > 0 && is_wide(tokens, index - 1) && opens_hidden_cast(tokens, index) {
             edits.delete(Span::new(tokens.span(index - 1).end, tokens.span(index).end));
+        } else if closes_hidden_cast(tokens, index) {
+            edits.delete(tokens.span(index));
         } else if is_global(tokens, index) && index > 0 && !shows_opcode(index) {
             let Some(last) = closing_part(tokens, index + 1) else { continue };
             let close = tokens.span(last).end;
@@ -105,6 +109,18 @@ fn opens_hidden_cast(tokens: &Tokens, open: usize) -> bool {
     is_unclosed && tokens.is(open + 1, "ptr") && is_global(tokens, open + 2)
 }
 
+/// Whether this is the first parenthesis of `@f({{.*}}@g{{.*}}), i64 4)`, which has one too many.
+fn closes_hidden_cast(tokens: &Tokens, close: usize) -> bool {
+    let follows_global = close > 2
+        && tokens.kind(close - 1) == Kind::Global
+        && tokens.text(close - 1).ends_with(b"{{.*}}")
+        && is_wide(tokens, close - 2);
+    follows_global
+        && tokens.kind(close) == Kind::Close(Bracket::Round)
+        && tokens.is(close + 1, ",")
+        && unpaired_close(tokens, close + 1).is_some()
+}
+
 /// For a `bitcast` whose parentheses are unclosed or hold only a wildcard: where it ends, and what to write for it.
 fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> {
     let end = tokens.span(tokens.len()).end;
@@ -114,8 +130,18 @@ fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> 
         return is_operand.then(|| (end, b"@".to_vec()));
     }
     let open = keyword + 1;
+    if is_wide(tokens, open)
+        && is_global(tokens, open + 1)
+        && (is_operand || is_wide(tokens, keyword - 1))
+    {
+        let last = closing_part(tokens, open + 2).unwrap_or(open + 1);
+        return Some((
+            tokens.span(last).end,
+            [b"{{.*}}", &bounded(tokens, open + 1, last > open + 1)[..]].concat(),
+        ));
+    }
     if tokens.kind(open) != Kind::Open(Bracket::Round)
-        || !(is_operand || tokens.is(open + 1, "ptr"))
+        || !(is_operand || (open + 1..open + 3).any(|index| tokens.is(index, "ptr")))
     {
         return None;
     }
@@ -136,6 +162,7 @@ fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> 
                         (tokens.span(value).start, Vec::new())
                     })
                 }
+                None if tokens.is(tokens.len() - 1, "ptr") => Some((end, b"@".to_vec())),
                 // The wildcard runs past the cast's end.
                 _ => Some((
                     tokens
@@ -154,10 +181,11 @@ fn closing_part(tokens: &Tokens, start: usize) -> Option<usize> {
         let close = unpaired_close(tokens, start);
         let is_pointer = (start + 1..close.unwrap_or(tokens.len()))
             .all(|index| tokens.is(index, "ptr") || is_wide(tokens, index));
-        let is_function = close.is_none()
+        // Only a pointer type can follow, so any other is cut short.
+        let is_cut_short = close.is_none()
             && tokens.kind(start + 1) == Kind::Word
-            && (tokens.is(start + 1, "void") || tokens.is(start + 2, "("));
-        return (is_pointer || is_function).then(|| close.unwrap_or(tokens.len() - 1));
+            && (start + 2 == tokens.len() || tokens.is(start + 2, "("));
+        return (is_pointer || is_cut_short).then(|| close.unwrap_or(tokens.len() - 1));
     }
     let zeros = (start..)
         .step_by(3)
@@ -193,6 +221,12 @@ fn loosen_wildcards(tokens: &Tokens, edits: &mut Edits) {
             && !tokens.is_joined(index + 1)
             && tokens.is_any(index - 1, &["ptr", "noundef"])
             && !is_callee;
+        // As in `@text, {{.*}} i8 1`, where the wildcard held the indices and the end of a GEP.
+        let opens = opens
+            || (!tokens.is_joined(index + 1)
+                && index > 2
+                && tokens.is_any(index - 1, &[",", ")"])
+                && (is_global(tokens, index - 2) || tokens.find_all("inrange").next().is_some()));
         let closes = is_global(tokens, index - 1)
             && (index > 1 || is_global(tokens, index + 1))
             && !tokens.is(0, "define")

@@ -2,6 +2,7 @@
 
 mod attribute_types;
 mod condition;
+mod coroutine_frames;
 mod drop_casts;
 mod either_pointer;
 mod element_types;
@@ -9,9 +10,11 @@ mod explicit_types;
 mod fold_constant_casts;
 mod handle_types;
 mod hidden_casts;
+mod hidden_pointers;
 mod merge_declarations;
 mod pointer_flags;
 mod pointers;
+mod predictions;
 mod remangle_intrinsics;
 mod reshaped_geps;
 mod typed_pointers;
@@ -21,6 +24,7 @@ use super::Pass;
 pub(super) use condition::CONDITION;
 
 pub(super) const PASSES: &[Pass] = &[
+    predictions::PASS,
     explicit_types::PASS,
     attribute_types::PASS,
     element_types::PASS,
@@ -30,8 +34,10 @@ pub(super) const PASSES: &[Pass] = &[
     merge_declarations::PASS,
     fold_constant_casts::PASS,
     hidden_casts::PASS,
+    hidden_pointers::PASS,
     reshaped_geps::PASS,
     drop_casts::PASS,
+    coroutine_frames::PASS,
     pointer_flags::PASS,
     either_pointer::WIDEN,
     either_pointer::COLLAPSE,

@@ -55,6 +55,11 @@ pub(super) fn pin(word: &Word, options: &Options) -> Option<Pin> {
     } else if options.list("opaque").any(is_word) {
         return Some(Pin::Opaque);
     }
+    stock_pin(word)
+}
+
+/// The mode that a flag of LLVM's own tools asks for.
+pub(super) fn stock_pin(word: &Word) -> Option<Pin> {
     let mut flag = word.value.strip_prefix(b"-")?;
     for wrapper in ["Wl,", "-", "mllvm,", "mllvm=", "Xclang=", "-", "plugin-opt=", "-", "-", "lto-"]
     {

@@ -225,9 +225,9 @@ impl<'a> Plan<'a> {
     fn numbered_cast_checks(&self) -> Vec<usize> {
         let mut counts = vec![0; self.subjects.functions.len()];
         for (&index, check) in &self.cast_checks {
-            let is_numbered = check.result.is_some_and(|result| {
-                self.document.text()[result].strip_prefix(b"%").and_then(number).is_some()
-            });
+            let is_numbered = check
+                .result
+                .is_some_and(|result| follow::number_of(self.document, result).is_some());
             if let Some(subject) = self.subjects.of_directive[index].filter(|_| is_numbered) {
                 counts[subject] += 1;
             }

@@ -3,7 +3,7 @@
 
 use super::cast_check::CastCheck;
 use super::suffixes;
-use crate::document::{Document, FileKind};
+use crate::document::{Document, FileKind, update_script};
 use crate::ir::{Fate, Renames};
 use crate::syntax::{Edits, Hole, Kind, Span, contains, holes, is_name_byte, number};
 use crate::testfile::{Stream, Suffix};
@@ -100,6 +100,17 @@ pub(super) fn literal_names(document: &Document, index: usize, has_registers: bo
         .collect()
 }
 
+/// The number of a check's result: that of `%3`, or of the `[[TMP3:%.*]]` that LLVM's update scripts write for it.
+pub(super) fn number_of(document: &Document, result: Span) -> Option<usize> {
+    let text = document.text();
+    match Hole::at(text, result.start, result.end) {
+        Some(hole) => {
+            number(text[hole.name?].strip_prefix(b"TMP")?).filter(|_| update_script(text).is_some())
+        }
+        None => number(text[result].strip_prefix(b"%")?),
+    }
+}
+
 /// `%3` for the label `3:`, and a `%name` as it is.
 pub(super) fn as_local(name: &[u8]) -> Vec<u8> {
     name.strip_suffix(b":").map_or_else(|| name.to_vec(), |label| [b"%", label].concat())
@@ -143,6 +154,8 @@ struct Reader<'a> {
     literals: Vec<Mention>,
     /// The literal results dropped since then.
     dropped: Vec<usize>,
+    /// The numbers of the unnamed results dropped since then, each with its check.
+    numbers: Vec<(usize, usize)>,
     last_number: Option<usize>,
     rewrites: Rewrites,
 }
@@ -156,6 +169,7 @@ impl<'a> Reader<'a> {
             directives: Vec::new(),
             literals: Vec::new(),
             dropped: Vec::new(),
+            numbers: Vec::new(),
             last_number: None,
             rewrites: Rewrites::new(),
         }
@@ -172,7 +186,11 @@ impl<'a> Reader<'a> {
                 self.variable(result).is_none() && !contains(&text[result], "{{")
             })
         };
-        let has_literals = checks.of(stream).any(|(index, _)| drops_literal(line(index)));
+        let is_numbered_label =
+            |pattern: &[u8]| pattern.strip_suffix(b":").and_then(number).is_some();
+        let has_literals = checks.of(stream).any(|(index, directive)| {
+            drops_literal(line(index)) || is_numbered_label(&text[directive.pattern])
+        });
         if !checks
             .of(stream)
             .any(|(index, _)| line(index).dropped.is_some() || line(index).renames.is_some())
@@ -235,7 +253,9 @@ impl<'a> Reader<'a> {
         let start = span.start + usize::from(matches!(self.text(span), [b'%' | b'@', ..]));
         let hole = Hole::at(self.document.text(), start, span.end)
             .filter(|hole| hole.span.end == span.end)?;
-        Some((hole, self.text(hole.name?))).filter(|_| !self.text(hole.span).starts_with(b"[[#"))
+        let name = hole.name?;
+        // `[[#N+1]]` is another value than `[[#N]]`.
+        (hole.defines() || name.end + 2 == hole.span.end).then(|| (hole, self.text(name)))
     }
 
     fn bind(&mut self, name: &'a [u8], definition: Mention) -> usize {
@@ -273,6 +293,7 @@ impl<'a> Reader<'a> {
         let Some(result) = check.result.filter(|&result| !contains(self.text(result), "{{")) else {
             return;
         };
+        self.numbers.extend(number_of(self.document, result).map(|number| (number, directive)));
         let source = check.source.and_then(|span| self.source(Mention { directive, span }));
         let binding = match self.variable(result) {
             Some((hole, name)) if hole.defines() => {
@@ -329,13 +350,7 @@ impl<'a> Reader<'a> {
         }
         self.directives.clear();
         let dropped = std::mem::take(&mut self.dropped);
-        let numbered = |&binding: &usize| {
-            Some((
-                number(&self.bindings[binding].name[1..])?,
-                self.bindings[binding].definition.directive,
-            ))
-        };
-        let mut numbers: Vec<_> = dropped.iter().filter_map(numbered).collect();
+        let mut numbers = std::mem::take(&mut self.numbers);
         numbers.sort_unstable();
         for mention in std::mem::take(&mut self.literals) {
             let (written, this) = (self.text(mention.span), line(mention.directive));
@@ -400,7 +415,15 @@ impl<'a> Reader<'a> {
         };
         let spelled = match source {
             Source::Variable(source, sigil) => {
-                [sigil, &b"[["[..], &self.name(*source), b"]]"].concat()
+                let is_numeric =
+                    self.text(self.bindings[*source].definition.span).starts_with(b"[[#");
+                [
+                    &sigil[..],
+                    if is_numeric { &b"[[#"[..] } else { b"[[" },
+                    &self.name(*source),
+                    b"]]",
+                ]
+                .concat()
             }
             Source::Text(text) => self
                 .rewrites
@@ -438,7 +461,9 @@ impl<'a> Reader<'a> {
         let (text, Span { start, end }) = (self.document.text(), mention.span);
         let span = Span::new(start - usize::from(text[..start].ends_with(b"%")), end);
         let touches = |byte: Option<&u8>| byte.is_some_and(|&byte| is_name_byte(byte));
-        (!touches(text[..span.start].last()) && !touches(text.get(end)))
+        let is_computed =
+            text[mention.span].starts_with(b"[[#") && self.variable(mention.span).is_none();
+        (!is_computed && !touches(text[..span.start].last()) && !touches(text.get(end)))
             .then_some(Mention { span, ..mention })
     }
 }

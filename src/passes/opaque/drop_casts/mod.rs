@@ -15,7 +15,7 @@ use crate::syntax::Edits;
 use decide::Plan;
 use instructions::Candidate;
 
-pub(super) use optimizer::pass_names;
+pub(super) use optimizer::{copies_input, pass_names};
 
 pub(super) const PASS: Pass = Pass::new("drop-casts", "Drops no-op `bitcast` and all-zero `getelementptr` instructions, with their checks.", run)
     .details(

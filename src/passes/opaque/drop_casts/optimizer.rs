@@ -69,6 +69,11 @@ pub(super) fn effect(document: &Document, stream: &Stream) -> Effect {
     }
 }
 
+/// Whether a stream checks the input itself, read and printed again.
+pub(in super::super) fn copies_input(document: &Document, stream: &Stream) -> bool {
+    effect(document, stream) == Effect::Copies
+}
+
 /// The flags and `-passes=` entries of each `opt`, and the optimisation level of each `clang`, before a stream's FileCheck, in order.
 pub(in super::super) fn pass_names<'a>(document: &'a Document, stream: &Stream) -> Vec<&'a [u8]> {
     let commands = stream

@@ -1,0 +1,94 @@
+//! Checks of a pointer type that stop, or go into a wildcard, before its `*`.
+
+use crate::document::{Document, Origin};
+use crate::passes::{Options, Pass};
+use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, contains};
+use crate::testfile::Reading;
+use std::ops::Range;
+
+pub(super) const PASS: Pass = Pass::new("hidden-pointers", "Mends checks of a pointer type that never show its `*`.", run)
+    .details(
+        "The address of a `load`, `store` or `getelementptr` is a pointer whatever the check shows of it, \
+         and so is a type that ends in an address space. A `%{{.*}}` that stands for a type may now match `ptr`.",
+    )
+    .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: store i64 1, i64\n; CHECK: icmp eq %{{.*}} %p, null\n");
+
+fn run(document: &mut Document, _: &Options) {
+    let (text, checks) = (document.text(), document.checks());
+    let mut edits = Edits::new();
+    for (index, directive) in checks.directives.iter().enumerate() {
+        let pattern = &text[directive.pattern];
+        let is_open_ended = matches!(pattern.rsplit(|&byte| byte == b',').next(), Some(last) if !last.contains(&b'%') || last.ends_with(b"]]") || !last.trim_ascii().contains(&b' '));
+        let is_whole =
+            pattern.ends_with(b")") && !contains(pattern, "addrspace") || contains(pattern, "ptr ");
+        if checks.reading(directive) != Reading::Ir
+            || !(contains(pattern, "{{") || (is_open_ended && !is_whole))
+            || !document.edits_checks()
+        {
+            continue;
+        }
+        let piece = document.check_piece(index);
+        if piece.mode == Mode::Pattern && piece.origin != Origin::Fragment {
+            let tokens = document.tokens(&piece);
+            if let Some(written) = cut_short(&tokens) {
+                edits.replace(tokens.span_of(written), "ptr");
+            }
+            free_type_wildcards(&tokens, &mut edits);
+        }
+    }
+    document.apply(edits);
+}
+
+/// The pointee that a pattern shows in place of a whole pointer type.
+fn cut_short(tokens: &Tokens) -> Option<Range<usize>> {
+    if let Some(space) = tokens.address_space_before(tokens.len()) {
+        let start = tokens.type_start(space.start).filter(|&start| {
+            start > 0 && tokens.kind(start) != Kind::Hole && !tokens.is(start, "ptr")
+        })?;
+        return tokens
+            .is_any(start - 1, &["alloca", "load", "to", "(", "store", "ret", "phi"])
+            .then_some(start..space.start);
+    }
+    let keyword = (0..tokens.len()).find(|&index| tokens.kind(index) == Kind::Word)?;
+    let operands = tokens.split(keyword + 1..tokens.len());
+    let address =
+        operands.get(1).filter(|_| tokens.is_any(keyword, &["load", "store", "getelementptr"]))?;
+    // A wildcard in the first operand may hide commas, and so more operands.
+    let is_exact = operands[0].clone().all(|index| !tokens.text(index).starts_with(b"{{"))
+        || tokens.is(keyword, "store");
+    let end = tokens
+        .type_end(address.start)
+        .filter(|&end| is_exact && (end == tokens.len() || tokens.text(end).starts_with(b"{{")))?;
+    let repeats_type = operands[0]
+        .clone()
+        .any(|start| tokens.same(start..start + end - address.start, address.start..end));
+    let is_pointer = tokens.address_space(address.start..end).is_some()
+        || (tokens.is(keyword, "getelementptr")
+            && tokens.kind(address.start) == Kind::Open(Bracket::Angle));
+    (repeats_type
+        && !is_pointer
+        && tokens.kind(address.start) != Kind::Hole
+        && !contains(tokens.text(address.start), "{{"))
+    .then_some(address.start..end)
+}
+
+/// Takes the `%` off a wildcard that stands for the type of an operand.
+fn free_type_wildcards(tokens: &Tokens, edits: &mut Edits) {
+    for index in 1..tokens.len().saturating_sub(1) {
+        let sigil = match tokens.text(index) {
+            b"%{{.*}}" | b"%{{.+}}" => 0,
+            b"{{%.*}}" | b"{{%.+}}" => 2,
+            _ => continue,
+        };
+        let has_value = matches!(tokens.kind(index + 1), Kind::Local | Kind::Global)
+            || tokens.is_any(index + 1, &["noundef", "null"])
+            || tokens.text(index + 1).starts_with(b"[[");
+        if has_value
+            && !tokens.is_joined(index + 1)
+            && tokens.is_any(index - 1, &["(", ",", "eq", "ne", "load", "store", "ret"])
+        {
+            let offset = tokens.span(index).start + sigil;
+            edits.delete(Span::new(offset, offset + 1));
+        }
+    }
+}

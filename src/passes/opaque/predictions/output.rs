@@ -1,0 +1,153 @@
+//! Output that differs because the compiler no longer knows what a pointer points to.
+
+use super::super::drop_casts::pass_names;
+use super::super::reshaped_geps::is_combined;
+use super::{Sign, checks_of_ir};
+use crate::document::{Document, FileKind, FindingKind, Origin, Subjects};
+use crate::passes::Options;
+use crate::syntax::{Kind, contains};
+use crate::testfile::Reading;
+
+pub(super) const POINTEE_PASS: FindingKind = FindingKind::prediction(
+    "pointee-dependent-pass",
+    "A pass chose its output by pointee types. Without them it counts offsets in bytes, or names and orders values differently.",
+    "Run the test, and update the checks if the new output is as good.",
+)
+.example("; RUN: opt -S -passes=argpromotion %s | FileCheck %s\n; CHECK: getelementptr %pair, %pair* %p, i64 0, i32 1\ndeclare void @f(i8*)\n");
+
+pub(super) const CONSTANT_GEP: FindingKind = FindingKind::prediction(
+    "constant-gep-may-differ",
+    "A check expects a constant GEP that LLVM may now fold away or print in another shape.",
+    "Run the test, and copy the constant from its output.",
+)
+.source_example("// RUN: %clang_cc1 -no-opaque-pointers -emit-llvm %s -o - | FileCheck %s\n// CHECK: call void @f(i8* getelementptr {{.*}}@text\n");
+
+pub(super) const DIRECT_CALL: FindingKind = FindingKind::prediction(
+    "call-becomes-direct",
+    "A call went through a cast of its callee. It is a direct call now, which passes treat differently.",
+    "Run the test. If it was about the cast, make sure that the two function types still differ.",
+)
+.example("; RUN: opt -S -passes=inline %s | FileCheck %s\n; CHECK: call\ndeclare void @g(i8*)\ndefine void @f(i32* %p) {\n  call void bitcast (void (i8*)* @g to void (i32*)*)(i32* %p)\n  ret void\n}\n");
+
+/// A value that is named after code which goes by pointee types.
+pub(super) fn telltale_name(document: &Document) -> Option<Sign> {
+    const NAMES: [(&str, &str); 2] = [
+        ("scevgep", "the expansion of a loop's addresses now counts in bytes"),
+        ("FramePtr", "a coroutine's frame is no longer cast to its type"),
+    ];
+    NAMES.iter().find_map(|(name, why)| {
+        let (_, piece) = checks_of_ir(document, &[name, &name.to_uppercase()]).next()?;
+        Some((piece.span.start, (*why).into()))
+    })
+}
+
+/// instcombine turned casts into GEPs, and gave an `alloca` the type that it was cast to.
+pub(super) fn combined_cast(document: &Document) -> Option<Sign> {
+    let (text, checks) = (document.text(), document.checks());
+    let mut combined: Vec<Option<bool>> = vec![None; checks.prefixes.len()];
+    let subjects = std::cell::LazyCell::new(|| Subjects::new(document));
+    let mut has_cast: rustc_hash::FxHashMap<Option<usize>, bool> = Default::default();
+    checks_of_ir(document, &["= getelementptr", "= alloca"]).find_map(|(index, piece)| {
+        if !*combined[checks.directives[index].prefix]
+            .get_or_insert_with(|| is_combined(document, index))
+        {
+            return None;
+        }
+        let pattern = &text[piece.span];
+        let steps_inside = (contains(pattern, " 0, i") && !pattern.ends_with(b" 0"))
+            || (pattern.ends_with(b" 0")
+                && !contains(pattern, " 0, i")
+                && !contains(pattern, "vscale"));
+        let subject = subjects.of_directive[index];
+        let casts = *has_cast.entry(subject).or_insert_with(|| {
+            let input = subject.map_or(text, |subject| &text[subjects.functions[subject].span]);
+            memchr::memmem::find_iter(input, "= bitcast ").any(|start| {
+                input[start..]
+                    .split(|&byte| byte == b'\n')
+                    .next()
+                    .is_some_and(|line| line.contains(&b'*'))
+            })
+        });
+        let is_source = document.kind() == FileKind::Source;
+        (if is_source {
+            steps_inside
+        } else {
+            casts && (steps_inside || contains(pattern, "= alloca"))
+        })
+        .then(|| (piece.span.start, "instcombine may have derived this type from a cast".into()))
+    })
+}
+
+pub(super) fn listed_pass(document: &Document, options: &Options) -> Option<Sign> {
+    let checks = document.checks();
+    checks.streams.iter().filter(|stream| stream.reading() == Reading::Ir).find_map(|stream| {
+        let names = pass_names(document, stream);
+        let pass = options.list("pointee-passes").find(|pass| names.contains(&pass.as_bytes()))?;
+        let shows_pointers = checks.of(stream).any(|(_, directive)| {
+            document.text()[directive.pattern].contains(&b'*')
+                || contains(&document.text()[directive.pattern], "getelementptr")
+        });
+        let offset = document.producer(stream)?.offset();
+        shows_pointers.then(|| (offset, format!("the output of `{pass}` depends on pointee types")))
+    })
+}
+
+pub(super) fn constant_gep(document: &Document) -> Option<Sign> {
+    let text = document.text();
+    let is_constant = |pattern: &[u8]| pattern.contains(&b'@') || contains(pattern, "{{");
+    let mut candidates = checks_of_ir(document, &["getelementptr"]).filter(|(_, piece)| {
+        is_constant(&text[piece.span]) && !contains(&text[piece.span], "= getelementptr")
+    });
+    candidates.find_map(|(_, piece)| {
+        let tokens = document.tokens(&piece);
+        let keyword =
+            tokens.find_all("getelementptr").filter(|&keyword| keyword > 1).find(|&keyword| {
+                match tokens.expression_operands(keyword) {
+                    // With the base's own type in sight, LLVM can tell that an offset is in bounds.
+                    Some(operands) => {
+                        !tokens.is(keyword + 1, "inbounds")
+                            && tokens.is(operands.start + 4, "bitcast")
+                            && tokens.find_all("global").next().is_none()
+                    }
+                    None => true,
+                }
+            })?;
+        Some((
+            tokens.span(keyword).start,
+            "this GEP may be printed differently, or not at all".into(),
+        ))
+    })
+}
+
+pub(super) fn call_through_cast(document: &Document) -> Option<Sign> {
+    let checks = document.checks();
+    if !checks.streams.iter().any(|stream| {
+        stream.reading() == Reading::Ir && !super::super::drop_casts::copies_input(document, stream)
+    }) {
+        return None;
+    }
+    let inputs = document
+        .pieces(&[")*)("])
+        .into_iter()
+        .filter(|piece| matches!(piece.origin, Origin::Module(_)));
+    inputs.into_iter().find_map(|piece| {
+        let tokens = document.tokens(&piece);
+        let cast = tokens.find_all("bitcast").find(|&cast| {
+            tokens.value_end(cast).is_some_and(|end| tokens.parenthesized(end).is_some())
+        })?;
+        let callee = (cast..tokens.len()).find(|&at| tokens.kind(at) == Kind::Global)?;
+        let is_checked = checks
+            .directives
+            .iter()
+            .any(|directive| contains(&document.text()[directive.pattern], tokens.text(callee)));
+        (is_checked || checks.directives.len() < 3).then(|| {
+            (
+                tokens.span(cast).start,
+                format!(
+                    "this becomes a direct call of `{}`",
+                    String::from_utf8_lossy(tokens.text(callee))
+                ),
+            )
+        })
+    })
+}

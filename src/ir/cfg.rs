@@ -64,6 +64,14 @@ impl<'a> Function<'a> {
         if self.opcode(first).is_pad() { self.next(first) } else { Some(first) }
     }
 
+    /// The instruction before which new code can first use a result in the same block.
+    pub fn after(&self, instruction: Instruction) -> Option<Instruction> {
+        match self.opcode(instruction) {
+            Opcode::Phi => self.insertion_point(self.block_of(instruction)),
+            _ => self.next(instruction),
+        }
+    }
+
     /// Whether a `blockaddress` anywhere in the module's text names the block.
     pub fn is_address_taken(&self, block: Block) -> bool {
         let find = || {

@@ -3,7 +3,7 @@
 use super::function::Naming;
 use super::grammar::Reader;
 use super::text::handle;
-use super::{Block, Function, Instruction, Name, Opcode, Operand, Value, list};
+use super::{Block, Function, Instruction, Name, Opcode, Operand, Typed, Value, list};
 use crate::syntax::{Edits, Span, Tokens};
 use crate::text;
 use std::borrow::Cow;
@@ -162,6 +162,25 @@ impl<'a> Function<'a> {
         if edited != text {
             self.rewrite(instruction, edited);
         }
+    }
+
+    /// Makes some operands of one instruction name a value that may have another type.
+    pub(crate) fn retype_operands(&mut self, operands: &[Operand], (ty, value): Typed<'a>) {
+        operands.iter().for_each(|&operand| self.set_operand(operand, value));
+        let Some(&first) = operands.first().filter(|&&it| self.operand_type(it) != ty) else {
+            return;
+        };
+        // A mark in each operand's place shows which type to replace.
+        let user = self.user(first);
+        let marked = self.text_with(user, |it| {
+            if operands.contains(&it) { text!["?"] } else { text![self.value(it)] }
+        });
+        let (tokens, mut edits) = (Tokens::of(&marked), Edits::new());
+        for mark in tokens.find_all("?") {
+            let start = tokens.type_start(mark).unwrap_or(mark);
+            edits.replace(tokens.span_of(start..mark + 1), text![ty, " ", value]);
+        }
+        self.rewrite(user, edits.render(&marked, Span::new(0, marked.len())));
     }
 
     /// Gives an instruction without operands this text, and says whether it has a result.

@@ -86,6 +86,12 @@ impl<'a> Module<'a> {
         *self.has_typed_pointers.get_or_init(|| self.has_token("*") && !self.has_token("ptr"))
     }
 
+    /// Whether a module flag lets any instruction raise an exception.
+    pub(crate) fn has_asynchronous_exceptions(&self) -> bool {
+        let flags = self.metadata_items(b"!llvm.module.flags");
+        flags.into_iter().any(|flag| contains(self.metadata(flag), "\"eh-asynch\""))
+    }
+
     /// Whether this token stands anywhere in its code.
     pub(crate) fn has_token(&self, token: &str) -> bool {
         self.statements_with(token).any(|tokens| tokens.find_all(token).next().is_some())

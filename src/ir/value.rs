@@ -29,6 +29,13 @@ pub enum Value<'a> {
     Constant(&'a [u8]),
 }
 
+impl Parameter {
+    /// Its place among the parameters, from 0.
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
 impl<'a> Value<'a> {
     /// `undef`, which every release of LLVM knows.
     pub const UNDEF: Self = Self::Constant(b"undef");

@@ -1,0 +1,52 @@
+//! Joins blocks that always run one after the other.
+
+use crate::document::Document;
+use crate::ir::{Block, Function};
+use crate::passes::{Options, Pass};
+
+pub(super) const PASS: Pass =
+    Pass::new("merge-blocks", "Merges a block into its only predecessor, if that has no other successor.", run)
+        .details(
+            "The predecessor must end in a plain `br`. The block's PHIs collapse, and the merged block keeps \
+the predecessor's label.
+
+LLVM also merges a block whose address is taken, and replaces that address with a dummy. Here it stays.",
+        )
+        .example(
+            "define i32 @f(i32 %x) {
+entry:
+  br label %next
+next:
+  %y = phi i32 [ %x, %entry ]
+  ret i32 %y
+}
+",
+        );
+
+fn run(document: &mut Document, _: &Options) {
+    document.edit_functions_until_stable(&["br"], |_, function| {
+        function.revisit(function.blocks_in_flow_order(), merge_chain);
+    });
+}
+
+/// The block that `block` can be appended to.
+fn absorber(function: &Function, block: Block) -> Option<Block> {
+    let is_absorber = |&it: &Block| it != block && function.jump_target(it) == Some(block);
+    function
+        .only_predecessor(block)
+        .filter(is_absorber)
+        .filter(|_| !function.is_address_taken(block))
+}
+
+/// Merges the whole chain that `block` is part of, from its head, so that nothing moves twice.
+pub(super) fn merge_chain(function: &mut Function, block: Block) {
+    let mut head = block;
+    while let Some(earlier) = absorber(function, head).filter(|&earlier| earlier != block) {
+        head = earlier;
+    }
+    while let Some(next) =
+        function.jump_target(head).filter(|&next| absorber(function, next).is_some())
+    {
+        function.merge_into(next, head);
+    }
+}

@@ -4,6 +4,9 @@ use super::{Attributes, Function, Instruction, Opcode, Operand, Role, Symbol, Sy
 use crate::syntax::{Bracket, Kind, Tokens};
 use std::ops::Range;
 
+const FAST_MATH_FLAGS: &[&str] =
+    &["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
+
 /// What a call says about itself, apart from what its callee does.
 #[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct CallSite<'a> {
@@ -19,6 +22,8 @@ pub(crate) struct CallSite<'a> {
 pub(crate) struct CallTokens {
     /// The keyword `call`, `invoke` or `callbr`.
     pub opcode: usize,
+    /// Its fast-math flags.
+    pub flags: Range<usize>,
     /// The type of the result or of the callee.
     pub ty: Range<usize>,
     /// Between the parentheses.
@@ -35,7 +40,9 @@ impl CallTokens {
         let arguments = tokens.parenthesized(tokens.value_end(ty.end)?)?;
         let is_end = |&at: &usize| tokens.is_any(at, &["to", ","]);
         let end = tokens.outermost(arguments.end + 1..tokens.len()).find(is_end);
-        Some(Self { opcode, ty, arguments, end: end.unwrap_or(tokens.len()) })
+        let is_flag = |&at: &usize| tokens.is_any(at, FAST_MATH_FLAGS);
+        let flags = opcode + 1..opcode + 1 + (opcode + 1..).take_while(is_flag).count();
+        Some(Self { opcode, flags, ty, arguments, end: end.unwrap_or(tokens.len()) })
     }
 }
 
@@ -78,7 +85,7 @@ impl<'a> Function<'a> {
     pub(crate) fn call_site(&self, call: Instruction) -> CallSite<'a> {
         let (tokens, mut site) = (self.tokens(call), CallSite::default());
         let Some(parts) = CallTokens::new(&tokens) else { return site };
-        site.result.read(None, &tokens, parts.opcode + 1..parts.ty.start);
+        site.result.read(None, &tokens, parts.flags.end..parts.ty.start);
         for argument in tokens.split(parts.arguments.clone()) {
             let start = tokens.type_end(argument.start).unwrap_or(argument.end);
             let is_value = |&at: &usize| tokens.value_end(at) == Some(argument.end);

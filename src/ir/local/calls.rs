@@ -83,9 +83,7 @@ pub fn call_to_invoke(function: &mut Function, call: Instruction, pad: Block) ->
     function.edit(call, |tokens, edits| {
         let Some(parts) = CallTokens::new(tokens) else { return };
         // An `invoke` takes no tail marker and no fast-math flags.
-        let flags = ["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
-        let flags = (parts.opcode + 1..).take_while(|&at| tokens.is_any(at, &flags)).count();
-        edits.replace(tokens.span_of(0..parts.opcode + flags + 1), "invoke");
+        edits.replace(tokens.span_of(0..parts.flags.end), "invoke");
         edits.insert(
             tokens.span(parts.end - 1).end,
             text![" to label ", normal, " unwind label ", pad],

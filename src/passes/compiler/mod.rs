@@ -2,7 +2,10 @@
 
 mod break_constant_expr;
 mod expand;
+mod hoist_struct_phis;
+mod logical_pointer_to_int;
 
 use super::Pass;
 
-pub(super) const PASSES: &[Pass] = &[break_constant_expr::PASS];
+pub(super) const PASSES: &[Pass] =
+    &[break_constant_expr::PASS, hoist_struct_phis::PASS, logical_pointer_to_int::PASS];

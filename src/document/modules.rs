@@ -11,23 +11,42 @@ const FUNCTION_NOT_READ: FindingKind = FindingKind::review(
     "function-not-read",
     "A function is not valid IR, so the passes that edit instructions leave it as it is.",
     "Mend the function and run again or, if it is invalid on purpose, accept this finding.",
+)
+.example(
+    "define i32 @f() {
+  ret i32 %undefined
+}
+",
 );
 
 const FUNCTION_PINNED: FindingKind = FindingKind::review(
     "function-pinned",
     "A function would change, but a machine function or a `uselistorder` depends on its exact instructions.",
     "Edit the function by hand, together with what depends on it.",
+)
+.example(
+    "define i32 @f(i32 %x) {
+  %dead = add i32 %x, 1
+  ret i32 %x
+  uselistorder i32 %x, { 1, 0 }
+}
+",
 );
 
 const CHECKED_FUNCTION_CHANGED: FindingKind = FindingKind::prediction(
     "checked-function-changed",
     "The instructions of a function that check lines describe have changed.",
     "Run the test, and make sure that it still tests what it was written for.",
+)
+.example(
+    "; RUN: opt -S %s | FileCheck %s
+define i32 @f(i32 %x) {
+  ; CHECK: add
+  %dead = add i32 %x, 1
+  ret i32 %x
+}
+",
 );
-
-/// What any pass that edits functions can report.
-pub(crate) const MODULE_FINDINGS: &[FindingKind] =
-    &[FUNCTION_NOT_READ, FUNCTION_PINNED, CHECKED_FUNCTION_CHANGED];
 
 /// One function's edits can open the way for another's, by dropping a `blockaddress`.
 const MOST_SWEEPS: usize = 32;
@@ -43,6 +62,19 @@ pub(crate) struct ModuleEditor<'a, 'e> {
 }
 
 impl Document<'_> {
+    /// What [`Self::edit_functions`] can report, for a pass that calls it to declare.
+    pub const FUNCTION_FINDINGS: &'static [FindingKind] =
+        &[FUNCTION_NOT_READ, FUNCTION_PINNED, CHECKED_FUNCTION_CHANGED];
+
+    /// A pass's `own` findings and then [`Self::FUNCTION_FINDINGS`], which make `N` together.
+    pub const fn function_findings<const N: usize>(own: &[FindingKind]) -> [FindingKind; N] {
+        let mut all = [FUNCTION_NOT_READ; N];
+        let (first, rest) = all.split_at_mut(own.len());
+        first.copy_from_slice(own);
+        rest.copy_from_slice(Self::FUNCTION_FINDINGS);
+        all
+    }
+
     /// Calls `edit` for each function whose text holds one of `triggers`, then applies what it did.
     /// The trigger `""` takes every function.
     ///

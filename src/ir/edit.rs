@@ -19,6 +19,10 @@ impl<'a> Function<'a> {
 
     /// Puts an instruction that is in no block before `next`, or else at the end of `block`.
     pub(super) fn link(&mut self, instruction: Instruction, block: Block, next: Option<u32>) {
+        assert!(
+            !self.node(next.unwrap_or(block.0)).is_erased,
+            "nothing can go where code was erased"
+        );
         let this = Some(instruction.0);
         let previous = match next {
             Some(next) => std::mem::replace(&mut self.node_mut(next).previous, this),

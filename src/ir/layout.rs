@@ -28,8 +28,8 @@ type Alignments = [u64; 2];
 pub(crate) struct DataLayout {
     /// By the letter of the kind of type, and its bits or address space.
     alignments: BTreeMap<(u8, u64), Alignments>,
-    /// The bits of a pointer, by address space.
-    pointers: BTreeMap<u32, u32>,
+    /// The bits of a pointer and of its offsets, by address space.
+    pointers: BTreeMap<u32, [u32; 2]>,
     pub stack_alignment: Option<u64>,
     pub alloca_address_space: u32,
 }
@@ -56,7 +56,7 @@ impl DataLayout {
     fn add(&mut self, letter: u8, numbers: &[u32]) {
         let (key, abi, rest) = match (letter, numbers) {
             (b'p', &[space, bits, abi, ref rest @ ..]) => {
-                self.pointers.insert(space, bits);
+                self.pointers.insert(space, [bits, *rest.get(1).unwrap_or(&bits)]);
                 (space, abi, rest)
             }
             (b'i' | b'f' | b'v' | b'a', &[bits, abi, ref rest @ ..]) => (bits, abi, rest),
@@ -68,8 +68,17 @@ impl DataLayout {
         self.alignments.insert((letter, key.into()), bytes);
     }
 
-    pub fn pointer_bits(&self, space: u32) -> u32 {
+    fn pointer(&self, space: u32) -> [u32; 2] {
         *self.pointers.get(&space).unwrap_or(&self.pointers[&0])
+    }
+
+    pub fn pointer_bits(&self, space: u32) -> u32 {
+        self.pointer(space)[0]
+    }
+
+    /// The width in which a GEP adds up its offsets.
+    pub fn index_bits(&self, space: u32) -> u32 {
+        self.pointer(space)[1]
     }
 
     /// That of the next wider integer in the layout, or else of the widest.

@@ -2,8 +2,8 @@
 
 use super::function::Naming;
 use super::{Function, Name, Value};
+use rustc_hash::FxHashMap;
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 
 /// What became of a name.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -18,17 +18,12 @@ pub(crate) enum Fate {
 
 /// The fate of each name of one function that no longer means what it did.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Renames(BTreeMap<Vec<u8>, Fate>);
+pub(crate) struct Renames(FxHashMap<Vec<u8>, Fate>);
 
 impl Renames {
     /// The fate of `%name`, in any spelling.
     pub fn get(&self, name: &[u8]) -> Option<&Fate> {
         self.0.get(&Name::of(name).spelled("%"))
-    }
-
-    /// Each old name, as LLVM prints it, with its fate.
-    pub fn iter(&self) -> impl Iterator<Item = (&[u8], &Fate)> {
-        self.0.iter().map(|(name, fate)| (&name[..], fate))
     }
 }
 

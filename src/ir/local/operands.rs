@@ -32,7 +32,7 @@ pub(crate) struct ConstantOperands(Vec<(Operand, &'static str)>);
 impl ConstantOperands {
     pub fn of(function: &Function, user: Instruction) -> Self {
         let opcode = function.opcode(user);
-        let site = opcode.is_call().then(|| function.call_site(user)).unwrap_or_default();
+        let site = if opcode.is_call() { function.call_site(user) } else { Default::default() };
         let gep = (opcode == Opcode::GetElementPtr).then(|| function.operation(user)).flatten();
         let indexed = gep.map_or(Vec::new(), |gep| function.module().indexed_types(&gep));
         let reason = |(position, operand): (usize, Operand)| {

@@ -17,6 +17,7 @@ LLVM's `dce` also knows the C library (`malloc`, `free(null)`, mathematics), eve
 intrinsics and loads from constants, and deletes empty debug intrinsics. This pass keeps those, and \
 `musttail` calls.",
     )
+    .findings(Document::FUNCTION_FINDINGS)
     .example(
         "define i32 @f(i32 %x) {
   %twice = shl i32 %x, 1
@@ -30,7 +31,7 @@ fn run(document: &mut Document, _: &Options) {
     document.edit_functions_until_stable(&[""], |_, function| erase_unused(function));
 }
 
-pub(super) fn erase_unused(function: &mut Function) {
+fn erase_unused(function: &mut Function) {
     let instructions: Vec<_> = function.instructions().map(Value::from).collect();
     erase_dead(function, instructions);
 }

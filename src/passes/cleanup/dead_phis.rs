@@ -14,6 +14,7 @@ the instructions on those chains, and with whatever only they used. `dce` keeps 
 LLVM follows only chains in which each value has one user; this pass has no such limit. Unlike `adce` \
 it leaves branches alone.",
     )
+    .findings(Document::FUNCTION_FINDINGS)
     .example(
         "define void @f(i1 %again) {
 entry:

@@ -13,6 +13,7 @@ pub(super) const PASS: Pass = Pass::new("dedup-phis", "Replaces a PHI with an eq
         "Two PHIs are equal if they have the same type, flags and entries, in the same order. Constants are \
 compared as written, so LLVM also finds PHIs that spell one constant in two ways.",
     )
+    .findings(Document::FUNCTION_FINDINGS)
     .example(
         "define i32 @f(i1 %c) {
 entry:

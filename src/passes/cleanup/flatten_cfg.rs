@@ -16,6 +16,7 @@ memory. Conditions are combined with `select`, so that poison cannot leak.
 
 With alias analysis LLVM also merges when the second condition reads memory that S does not write.",
         )
+        .findings(Document::FUNCTION_FINDINGS)
         .example(
             "define void @f(i1 %a, i1 %b, ptr %p) {
 entry:

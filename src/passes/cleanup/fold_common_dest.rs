@@ -21,6 +21,7 @@ LLVM asks the target what each instruction costs; here each counts as one, for e
 also folds into only some of a block's predecessors.",
 )
 .options(&[THRESHOLD])
+.findings(Document::FUNCTION_FINDINGS)
 .example(
     "define i32 @f(i1 %a, i32 %x) {
 entry:

@@ -18,6 +18,7 @@ nothing else uses goes too. Blocks that can no longer be reached stay, for `remo
 
 LLVM also folds conditions that are constant expressions, and literals wider than 128 bits.",
         )
+        .findings(Document::FUNCTION_FINDINGS)
         .example(
             "define i32 @f() {
   br i1 true, label %yes, label %no

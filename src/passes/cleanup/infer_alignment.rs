@@ -16,6 +16,7 @@ that are written out count.
 
 LLVM also uses known bits, assumptions, and the alignments of other accesses.",
         )
+        .findings(Document::FUNCTION_FINDINGS)
         .example(
             "define i32 @f() {
   %pair = alloca [2 x i32], align 8

@@ -18,6 +18,7 @@ Arrays, structs and variables with a volatile access keep their declare.
 
 Unlike LLVM, so does a variable whose declare computes its address with an expression.",
 )
+.findings(Document::FUNCTION_FINDINGS)
 .example(
     "define void @f(i32 %x) !dbg !3 {
   %slot = alloca i32

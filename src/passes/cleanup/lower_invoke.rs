@@ -15,7 +15,7 @@ program's behaviour only if nothing throws. Pads that can no longer be reached s
 LLVM's `lower-invoke` always takes every `invoke`.",
     )
     .options(&[PassOption::new("all", "false", "Remove every unwind edge, even where an exception may be thrown.")])
-    .findings(&[UNWIND_EDGE_KEPT])
+    .findings(&Document::function_findings::<4>(&[UNWIND_EDGE_KEPT]))
     .example(
         "declare void @quiet() nounwind
 declare i32 @personality(...)
@@ -35,6 +35,23 @@ const UNWIND_EDGE_KEPT: FindingKind = FindingKind::review(
     "unwind-edge-kept",
     "An `invoke` stays, since the relocations in its landing pad find their statepoint through it.",
     "Delete the landing pad by hand, or run this pass before statepoints are inserted.",
+)
+.example(
+    "declare token @llvm.experimental.gc.statepoint.p0(i64, i32, ptr, i32, i32, ...)
+declare ptr addrspace(1) @llvm.experimental.gc.relocate.p1(token, i32, i32)
+declare void @callee()
+
+define ptr addrspace(1) @f(ptr addrspace(1) %p) gc \"statepoint-example\" personality ptr @callee {
+  %point = invoke token (i64, i32, ptr, i32, i32, ...) @llvm.experimental.gc.statepoint.p0(i64 0, i32 0, ptr elementtype(void ()) @callee, i32 0, i32 0, i32 0, i32 0) nounwind [ \"gc-live\"(ptr addrspace(1) %p) ]
+          to label %done unwind label %pad
+done:
+  ret ptr addrspace(1) null
+pad:
+  %caught = landingpad token cleanup
+  %moved = call ptr addrspace(1) @llvm.experimental.gc.relocate.p1(token %caught, i32 0, i32 0)
+  ret ptr addrspace(1) %moved
+}
+",
 );
 
 fn run(document: &mut Document, options: &Options) {

@@ -19,6 +19,7 @@ be allowed to access memory.
 
 LLVM asks the target which of these its library has, and checks their types.",
 )
+.findings(Document::FUNCTION_FINDINGS)
 .example(
     "declare i64 @strlen(ptr)
 

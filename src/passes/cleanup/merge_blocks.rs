@@ -12,6 +12,7 @@ the predecessor's label.
 
 LLVM also merges a block whose address is taken, and replaces that address with a dummy. Here it stays.",
         )
+        .findings(Document::FUNCTION_FINDINGS)
         .example(
             "define i32 @f(i32 %x) {
 entry:

@@ -24,6 +24,7 @@ LLVM stops tracing at a depth of 48, and `instcombine` first rewrites other idio
     PassOption::new("bswap", "true", "Look for reversed bytes."),
     PassOption::new("bitreverse", "true", "Look for reversed bits."),
 ])
+.findings(Document::FUNCTION_FINDINGS)
 .example(
     "define i16 @swap(i16 %x) {
   %high = shl i16 %x, 8

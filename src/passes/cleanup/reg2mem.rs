@@ -17,7 +17,7 @@ block's own `alloca`s and tokens stay as they are. A module that shows no pointe
 LLVM splits every critical edge first and leaves a marker `bitcast`; this pass does neither. It reports \
 what has no place for a load or a store, as around a `catchswitch` or a `callbr`.",
         )
-        .findings(&[VALUE_NOT_DEMOTED])
+        .findings(&Document::function_findings::<4>(&[VALUE_NOT_DEMOTED]))
         .example(
             "define i32 @f(i1 %c) {
 entry:
@@ -35,6 +35,14 @@ const VALUE_NOT_DEMOTED: FindingKind = FindingKind::review(
     "value-not-demoted",
     "A value crosses blocks in a register, since memory cannot hold it or there is no place to store or load it.",
     "If what reads this IR needs every such value in memory, restructure the code by hand.",
+)
+.example(
+    "define i32 @f() {
+  %r = callbr i32 asm \"\", \"=r\"() to label %next []
+next:
+  ret i32 %r
+}
+",
 );
 
 fn run(document: &mut Document, _: &Options) {
@@ -51,25 +59,23 @@ fn demote_all(document: &Document, function: &mut Function) {
             );
         }
     };
-    let is_phi = |function: &Function, it| function.opcode(it) == Opcode::Phi;
     let mut demoter = Demoter::default();
-    // First the results of invokes, whose edges get split and so give more PHIs a place to store.
-    for takes_invokes in [true, false] {
-        let phis = function.instructions().filter(|&it| is_phi(function, it));
+    let crossing =
+        function.instructions().filter(|&value| crossing_uses(function, value).next().is_some());
+    let (invokes, others): (Vec<_>, Vec<_>) =
+        crossing.partition(|&it| function.opcode(it) == Opcode::Invoke);
+    // Invokes come first, since splitting their edges gives more PHIs a place to store.
+    for (values, may_stay) in [(invokes, false), (others, true)] {
+        let phis = function.instructions().filter(|&it| function.opcode(it) == Opcode::Phi);
         let staying: FxHashSet<_> =
-            phis.filter(|&phi| !takes_invokes && !can_demote_phi(function, phi)).collect();
-        let values = function
-            .instructions()
-            .filter(|&it| (function.opcode(it) == Opcode::Invoke) == takes_invokes);
-        let values: Vec<_> =
-            values.filter(|&value| crossing_uses(function, value).next().is_some()).collect();
+            phis.filter(|&phi| may_stay && !can_demote_phi(function, phi)).collect();
         for value in values {
             // A PHI that stays would use the reload across blocks in turn.
             let is_movable =
                 |it| Demoter::can_reload(function, it) && !staying.contains(&function.user(it));
-            if !crossing_uses(function, value).any(is_movable) {
-                continue;
-            } else if demoter.value(function, value).is_none() {
+            if crossing_uses(function, value).any(is_movable)
+                && demoter.value(function, value).is_none()
+            {
                 report(function, value, "it cannot be stored");
             }
         }

@@ -15,6 +15,7 @@ predecessors. Debug values in the block are dropped unless the successor has no 
 Unlike LLVM, it also keeps a block whose address is taken, that a `callbr` goes to, or that declares a \
 variable.",
     )
+    .findings(Document::FUNCTION_FINDINGS)
     .example(
         "define i32 @f(i1 %c) {
 entry:

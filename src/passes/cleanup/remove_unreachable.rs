@@ -21,6 +21,7 @@ LLVM replaces the `blockaddress` of a deleted block with a dummy; here the block
 `unreachable` in it. LLVM also drops duplicate handlers of a `catchswitch`, and the normal edge of an \
 `invoke` that does not return.",
     )
+    .findings(Document::FUNCTION_FINDINGS)
     .example(
         "declare void @abort() noreturn
 

@@ -22,6 +22,7 @@ except a division by zero, an overflowing division and too long a shift;
 Unused instructions go as under `dce`. LLVM's `instsimplify` has hundreds more rules, tracks known \
 bits and folds floating point, loads and calls.",
         )
+        .findings(Document::FUNCTION_FINDINGS)
         .example(
             "define i32 @f(i32 %x) {
   %zero = sub i32 4, 4
@@ -35,7 +36,7 @@ fn run(document: &mut Document, _: &Options) {
     document.edit_functions_until_stable(&[""], |_, function| simplify_all(function));
 }
 
-pub(super) fn simplify_all(function: &mut Function) {
+fn simplify_all(function: &mut Function) {
     let blocks = function.blocks_in_flow_order().into_iter();
     let instructions = blocks.flat_map(|block| function.instructions_in(block)).collect();
     simplify_instructions(function, instructions);

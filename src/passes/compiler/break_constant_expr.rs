@@ -26,7 +26,7 @@ while parsing becomes an instruction too.",
             "Expand only the expressions that are or hold one of these, such as `zext`. Empty means all.",
         )
         .checked(check_opcodes)])
-        .findings(&[CONSTANT_REQUIRED, EXPRESSION_KEPT])
+        .findings(&Document::function_findings::<5>(&[CONSTANT_REQUIRED, EXPRESSION_KEPT]))
         .example(
             "@table = global [4 x i32] zeroinitializer
 
@@ -40,12 +40,29 @@ const CONSTANT_REQUIRED: FindingKind = FindingKind::note(
     "constant-required",
     "A constant expression stays, since LLVM needs a constant in its place.",
     "Nothing needs doing, unless your tools accept no constant expression at all.",
+)
+.example(
+    "@g = global i32 0
+
+define void @f() {
+  call void asm \"\", \"i\"(i64 ptrtoint (ptr @g to i64))
+  ret void
+}
+",
 );
 
 const EXPRESSION_KEPT: FindingKind = FindingKind::review(
     "constant-expr-kept",
     "A constant expression that should go cannot become an instruction.",
     "Replace it by hand with a simpler constant, or restructure the code around it.",
+)
+.example(
+    "@g = global [2 x ptr] zeroinitializer
+
+define ptr @f() {
+  ret ptr getelementptr inrange(-8, 8) (i8, ptr @g, i64 8)
+}
+",
 );
 
 fn check_opcodes(value: &toml::Value) -> Result<(), String> {

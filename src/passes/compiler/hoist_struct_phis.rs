@@ -29,7 +29,7 @@ its result, and that has no `noundef`. An argument that all calls share is passe
 keeps the PHI's name, and the flags and metadata that all calls have. A PHI with one entry is replaced \
 by its value. Each struct PHI that remains is reported.",
 )
-.findings(&[STRUCT_PHI_KEPT])
+.findings(&Document::function_findings::<4>(&[STRUCT_PHI_KEPT]))
 .example(
     "declare { i32, i32 } @pair(i32) nounwind willreturn memory(none)
 
@@ -52,6 +52,18 @@ const STRUCT_PHI_KEPT: FindingKind = FindingKind::review(
     "struct-phi-kept",
     "A PHI of a struct type stays, since one call cannot safely take its place.",
     "If your back end cannot handle it, split it by hand into one PHI for each field.",
+)
+.example(
+    "define { i32 } @f(i1 %c, { i32 } %given) {
+entry:
+  br i1 %c, label %then, label %join
+then:
+  br label %join
+join:
+  %s = phi { i32 } [ %given, %entry ], [ zeroinitializer, %then ]
+  ret { i32 } %s
+}
+",
 );
 
 /// rev.ng's tag `isolated`, and those derived from it.
@@ -111,7 +123,7 @@ struct Hoister<'a> {
     undisturbed: FxHashSet<Instruction>,
     /// The blocks in which nothing may.
     quiet: FxHashSet<Block>,
-    /// For each block, the earliest call that was put there.
+    /// Where the calls that were put into each block start.
     starts: FxHashMap<Block, Instruction>,
     /// Whether each callee only builds its result.
     builders: FxHashMap<&'a [u8], bool>,
@@ -316,6 +328,11 @@ impl<'a> Hoister<'a> {
                 affected.extend(
                     previous_code(function, call).map_or(Vec::new(), |it| users(function, it)),
                 );
+                if let Some(start) =
+                    self.starts.get_mut(&function.block_of(call)).filter(|it| **it == call)
+                {
+                    *start = function.next(call).expect("a call is no terminator");
+                }
                 function.erase(call);
             }
         }

@@ -51,7 +51,7 @@ address of one object could meet, if addresses run out, or if inlining passes it
     PassOption::new("distinct-parameters", "false", "Assume that a kernel's pointers are distinct objects, and never null."),
     PassOption::new("growth-limit", "100000", "The most instructions that inlining may add to a module."),
 ])
-.findings(&[POINTER_NOT_TRACED, CALL_NOT_INLINED, ADDRESSES_NOT_INVENTED])
+.findings(&Document::function_findings::<6>(&[POINTER_NOT_TRACED, CALL_NOT_INLINED, ADDRESSES_NOT_INVENTED]))
 .example(
     "target triple = \"spirv64-unknown-vulkan\"
 
@@ -69,18 +69,45 @@ const POINTER_NOT_TRACED: FindingKind = FindingKind::review(
     "pointer-not-traced",
     "A cast or a comparison of pointers stays, since invented addresses would not give its result.",
     "Promote pointers to registers first, or mark kernel parameters `noalias` and `nonnull`.",
+)
+.example(
+    "define spir_kernel void @k(ptr addrspace(1) %a, ptr addrspace(1) %b) {
+  %same = icmp eq ptr addrspace(1) %a, %b
+  ret void
+}
+",
 );
 
 const CALL_NOT_INLINED: FindingKind = FindingKind::review(
     "call-not-inlined",
     "A function that converts pointers cannot be inlined here, so its casts cannot see the caller's objects.",
     "Remove the obstacle, or inline the function by hand.",
+)
+.example(
+    "define weak i64 @address(ptr %p) {
+  %n = ptrtoint ptr %p to i64
+  ret i64 %n
+}
+
+define spir_kernel void @k(ptr %p) {
+  %n = call i64 @address(ptr %p)
+  ret void
+}
+",
 );
 
 const ADDRESSES_NOT_INVENTED: FindingKind = FindingKind::review(
     "addresses-not-invented",
     "Invented addresses would make this program wrong, so the file is left as it is.",
     "Change the code at this line, or choose other options for `logical-pointer-to-int`.",
+)
+.example(
+    "define spir_kernel void @k(ptr %p) {
+  %n = ptrtoint ptr %p to i64
+  %back = inttoptr i64 %n to ptr
+  ret void
+}
+",
 );
 
 /// What the options and the module's target say.

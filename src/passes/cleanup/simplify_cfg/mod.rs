@@ -1,5 +1,7 @@
 //! Runs the passes that simplify control flow, until none has more to do.
 
+mod branches;
+
 use super::{
     dedup_phis, fold_common_dest, fold_terminators, merge_blocks, remove_empty_blocks,
     remove_unreachable,
@@ -11,7 +13,11 @@ use crate::passes::{Options, Pass, PassOption};
 pub(super) const PASS: Pass = Pass::new("simplify-cfg", "Simplifies control flow until nothing more folds.", run)
     .details(
         "A fixed point of `remove-unreachable`, `fold-terminators`, `merge-blocks`, `remove-empty-blocks`, \
-`dedup-phis` and `fold-common-dest`.
+`dedup-phis` and `fold-common-dest`, and of three rules that run no code early:
+
+- no `br` goes to a block that holds only `unreachable`;
+- a branch on the condition that its block's only predecessor branched on is folded;
+- a branch whose arms are empty and meet again, or only return, becomes at most three `select`s.
 
 LLVM's `simplifycfg` also asks the target for costs, and then builds lookup tables, speculates, hoists, \
 sinks and threads jumps. The options for those are rejected.",
@@ -28,6 +34,7 @@ sinks and threads jumps. The options for those are rejected.",
         unsupported("sink-common-insts"),
         unsupported("assumption-cache"),
     ])
+    .findings(Document::FUNCTION_FINDINGS)
     .example(
         "define i32 @f(i32 %x) {
 entry:
@@ -67,6 +74,9 @@ fn run(document: &mut Document, options: &Options) {
     });
 }
 
+/// One transformation, tried at one block.
+type Step<'s> = &'s dyn Fn(&mut Function, Block);
+
 fn sweep(function: &mut Function, options: &Options) {
     remove_unreachable::remove_unreachable(function);
     dedup_phis::dedup_phis(function);
@@ -82,8 +92,11 @@ fn sweep(function: &mut Function, options: &Options) {
     function.revisit(function.blocks_in_flow_order(), merge_blocks::merge_chain);
     function.revisit(remove_empty_blocks::successors_first(function), remove_if_empty);
     let threshold = fold_common_dest::threshold(options);
-    let steps: [&dyn Fn(&mut Function, Block); 4] = [
+    let steps: [Step; 7] = [
         &fold_terminators::fold_terminator,
+        &branches::fold_repeated_condition,
+        &branches::avoid_unreachable,
+        &branches::select_between_arms,
         &merge_blocks::merge_chain,
         &remove_if_empty,
         &|function, block| fold_common_dest::fold_into_predecessors(function, block, threshold),

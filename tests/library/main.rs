@@ -1,0 +1,11 @@
+//! The editable module and its local transformations, as another crate sees them, and the module
+//! passes against a real LLVM.
+
+mod custom_pass;
+mod debug_info;
+mod editing;
+mod helpers;
+mod llvm;
+mod programs;
+mod scale;
+mod support;

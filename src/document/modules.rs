@@ -48,6 +48,10 @@ define i32 @f(i32 %x) {
 ",
 );
 
+/// What any pass that edits functions can report.
+pub(crate) const MODULE_FINDINGS: &[FindingKind] =
+    &[FUNCTION_NOT_READ, FUNCTION_PINNED, CHECKED_FUNCTION_CHANGED];
+
 /// One function's edits can open the way for another's, by dropping a `blockaddress`.
 const MOST_SWEEPS: usize = 32;
 
@@ -63,8 +67,7 @@ pub(crate) struct ModuleEditor<'a, 'e> {
 
 impl Document<'_> {
     /// What [`Self::edit_functions`] can report, for a pass that calls it to declare.
-    pub const FUNCTION_FINDINGS: &'static [FindingKind] =
-        &[FUNCTION_NOT_READ, FUNCTION_PINNED, CHECKED_FUNCTION_CHANGED];
+    pub const FUNCTION_FINDINGS: &'static [FindingKind] = MODULE_FINDINGS;
 
     /// A pass's `own` findings and then [`Self::FUNCTION_FINDINGS`], which make `N` together.
     pub const fn function_findings<const N: usize>(own: &[FindingKind]) -> [FindingKind; N] {

@@ -1,6 +1,8 @@
 //! Long functions, on a test's small stack: a walk that recursed on length would overflow it.
 
-use crate::support::after_pass;
+use crate::support::{after_pass, after_recipe};
+use irmigrate::passes::Registry;
+use irmigrate::pipeline::Recipe;
 
 const LENGTH: usize = 20_000;
 
@@ -40,5 +42,21 @@ fn a_chain_of_geps_is_traced() {
     assert!(
         after_pass("logical-pointer-to-int", &text)
             .contains(&format!("ret i64 {}", (1 << 60) + 8 * LENGTH))
+    );
+}
+
+#[test]
+fn a_chain_of_conditions_folds_within_the_recipes_rounds() {
+    let link = |last, n| {
+        format!(
+            "  %c{n} = icmp eq i64 %v{last}, 1\n  br i1 %c{n}, label %yes{n}, label %no{n}\n\
+             yes{n}:\n  br label %b{n}\nno{n}:\n  store i8 0, ptr %p\n  br label %b{n}\n\
+             b{n}:\n  %v{n} = phi i64 [ 1, %yes{n} ], [ 2, %no{n} ]\n"
+        )
+    };
+    let text = function("", link, "  ret i64 %vN\n").replacen("i64 %v0, 1", "i64 1, 1", 1);
+    assert_eq!(
+        after_recipe(&Recipe::load(&Registry::builtin(), "cleanup").unwrap(), &text).lines().nth(1),
+        Some("  ret i64 1")
     );
 }

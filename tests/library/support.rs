@@ -47,15 +47,18 @@ pub fn block(function: &Function, name: &str) -> Block {
     value(function, name).block().unwrap()
 }
 
-/// `text` after a built-in pass, which must neither panic nor change its own result.
 pub fn after_pass(pass: &str, text: &str) -> String {
-    let recipe = Recipe::of_passes(&Registry::builtin(), &[pass]).unwrap();
-    let migration = Migration::new(&recipe, Settings::default(), &PassOptions::default());
+    after_recipe(&Recipe::of_passes(&Registry::builtin(), &[pass]).unwrap(), text)
+}
+
+/// `text` after a recipe, which must neither panic nor change its own result.
+pub fn after_recipe(recipe: &Recipe, text: &str) -> String {
+    let migration = Migration::new(recipe, Settings::default(), &PassOptions::default());
     let outcome = migration.run(text.as_bytes(), FileKind::Ir);
     for finding in &outcome.findings {
         let is_fault =
             ["pass-panicked", "unstable-rewrite", "function-not-read"].contains(&&*finding.code);
-        assert!(!is_fault, "{pass}: {finding:?}");
+        assert!(!is_fault, "{}: {finding:?}", recipe.name());
     }
     outcome.output.map_or(text.to_owned(), |bytes| String::from_utf8(bytes).unwrap())
 }

@@ -28,10 +28,18 @@ pub fn simplify_instructions(function: &mut Function, instructions: Vec<Instruct
 
 /// A constant or an existing value that may take the place of an instruction.
 pub fn simplified<'a>(function: &Function<'a>, instruction: Instruction) -> Option<Value<'a>> {
+    let value = match function.opcode(instruction) {
+        Opcode::Phi => uniform(function, instruction),
+        _ => computed(function, instruction),
+    };
+    // Only code that never runs can refer to itself.
+    value.filter(|&value| value != instruction.into() && !Constant::may_trap(value))
+}
+
+fn computed<'a>(function: &Function<'a>, instruction: Instruction) -> Option<Value<'a>> {
     let keep = |it: Integer| Value::Constant(function.module().keep(&it.spelled()));
     let operation = function.operation(instruction)?;
-    let value = match (operation.opcode, &operation.operands[..]) {
-        (Opcode::Phi, _) => uniform(function, instruction)?,
+    Some(match (operation.opcode, &operation.operands[..]) {
         (opcode, &[left, right]) if opcode.is_binary() => {
             match (Integer::read(left), Integer::read(right)) {
                 (Some(left), Some(right)) => keep(fold(opcode, left, right)?),
@@ -64,9 +72,7 @@ pub fn simplified<'a>(function: &Function<'a>, instruction: Instruction) -> Opti
             (keeps_type && indices.iter().all(is_zero)).then_some(*base)?
         }
         _ => return None,
-    };
-    // Only code that never runs can refer to itself.
-    (value != instruction.into() && !Constant::may_trap(value)).then_some(value)
+    })
 }
 
 /// The one value of a PHI. An undefined entry may be taken to be a literal that the others hold.

@@ -18,7 +18,7 @@ pub(super) const PASS: Pass = Pass::new(
 one value in reverse order, or are zero, the intrinsic takes over, with a mask and casts where needed. \
 It is declared if it was not, and the old instructions go unless something else uses them.
 
-LLVM stops tracing at a depth of 48, and `instcombine` first rewrites other idioms into these.",
+An `xor` or `add` in which no two bits meet counts as an `or`. LLVM stops tracing at a depth of 48, and `instcombine` first rewrites other idioms into these.",
 )
 .options(&[
     PassOption::new("bswap", "true", "Look for reversed bytes."),
@@ -38,7 +38,7 @@ LLVM stops tracing at a depth of 48, and `instcombine` first rewrites other idio
 fn run(document: &mut Document, options: &Options) {
     let wanted: Vec<_> =
         REVERSALS.into_iter().filter(|reversal| options.flag(reversal.name)).collect();
-    document.edit_functions_until_stable(&["shl", "lshr"], |_, function| {
+    document.edit_functions_until_stable(&["shl", "lshr", "fshr"], |_, function| {
         let blocks = function.blocks_in_flow_order().into_iter();
         let instructions: Vec<_> =
             blocks.flat_map(|block| function.instructions_in(block)).collect();
@@ -47,7 +47,7 @@ fn run(document: &mut Document, options: &Options) {
         // The outermost first, which makes its parts dead.
         for root in instructions.into_iter().rev() {
             let is_root = !function.is_erased(root)
-                && (function.opcode(root) == Opcode::Or
+                && (matches!(function.opcode(root), Opcode::Or | Opcode::Xor | Opcode::Add)
                     || function.is_intrinsic(root, &["fshl", "fshr"]));
             if let Some(origin) = tracer.origins.get(&root).filter(|_| is_root) {
                 wanted.iter().find_map(|reversal| reversal.replace(function, root, origin));
@@ -88,7 +88,8 @@ impl<'a> Tracer<'a> {
         let opcode = function.opcode(instruction);
         let is = |name| function.is_intrinsic(instruction, &[name]);
         let is_call = ["fshl", "fshr", "bswap", "bitreverse"].into_iter().any(is);
-        (is_call || matches!(opcode, Or | And | Shl | LShr | ZExt | Trunc)).then_some(())?;
+        (is_call || matches!(opcode, Or | Xor | Add | And | Shl | LShr | ZExt | Trunc))
+            .then_some(())?;
         let operand = |index| function.typed_operand(instruction, index + usize::from(is_call));
         let literal = |index| Integer::read_splat(operand(index)).map(|it| it.unsigned);
         let Origin { source, bits } = self.origin(function, operand(0))?;
@@ -99,10 +100,11 @@ impl<'a> Tracer<'a> {
         let shift =
             || literal(1).filter(|&shift| shift < width as u128).map(|shift| shift as usize);
         let bits = match opcode {
-            Or => {
+            // Where no two bits meet, all three are the same.
+            Or | Xor | Add => {
                 let join = |(left, right): (Option<u8>, Option<u8>)| {
                     left.zip(right)
-                        .is_none_or(|(left, right)| left == right)
+                        .is_none_or(|(left, right)| left == right && opcode == Or)
                         .then_some(left.or(right))
                 };
                 bits.into_iter().zip(second()?).map(join).collect::<Option<_>>()?

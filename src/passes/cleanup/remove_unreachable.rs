@@ -35,13 +35,16 @@ never:
     );
 
 fn run(document: &mut Document, _: &Options) {
-    document.edit_functions_until_stable(&[""], |_, function| remove_unreachable(function));
+    document
+        .edit_functions_until_stable(&[""], |_, function| remove_unreachable(function, |_, _| ()));
 }
 
-pub(super) fn remove_unreachable(function: &mut Function) {
+/// Calls `prepare` for each block that is reached, once the edges into it that it can drop are gone.
+pub(super) fn remove_unreachable(function: &mut Function, prepare: impl Fn(&mut Function, Block)) {
     let mut reached = FxHashSet::from_iter([function.entry()]);
     for block in function.blocks_in_flow_order() {
         if reached.contains(&block) {
+            prepare(function, block);
             prune(function, block);
             reached.extend(function.successors(block));
         } else if function.predecessors(block).len() == 0 {

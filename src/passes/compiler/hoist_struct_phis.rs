@@ -99,8 +99,11 @@ fn is_struct<'a>(function: &Function<'a>, ty: &'a [u8]) -> bool {
 
 /// Returns the struct PHIs that stay, each with the reason.
 fn hoist_all(function: &mut Function) -> FxHashMap<Instruction, &'static str> {
-    let reachable = function.walk().post_order.into_iter().rev().collect::<Vec<_>>();
-    let mut queue: VecDeque<_> = reachable.iter().flat_map(|&block| function.phis(block)).collect();
+    let blocks = function.blocks_in_flow_order().into_iter();
+    let mut queue: VecDeque<_> = blocks.flat_map(|block| function.phis(block)).collect();
+    if !queue.iter().any(|&phi| is_struct(function, function.written_type(phi))) {
+        return FxHashMap::default();
+    }
     let (mut hoister, mut kept) = (Hoister::new(function), FxHashMap::default());
     while let Some(phi) = queue.pop_front() {
         let is_phi = !function.is_erased(phi) && function.opcode(phi) == Opcode::Phi;
@@ -119,6 +122,7 @@ fn hoist_all(function: &mut Function) -> FxHashMap<Instruction, &'static str> {
 }
 
 struct Hoister<'a> {
+    reachable: FxHashSet<Block>,
     /// The calls after which nothing in their block may write memory.
     undisturbed: FxHashSet<Instruction>,
     /// The blocks in which nothing may.
@@ -141,18 +145,21 @@ fn previous_code(function: &Function, instruction: Instruction) -> Option<Instru
 impl<'a> Hoister<'a> {
     fn new(function: &Function<'a>) -> Self {
         let (mut undisturbed, mut quiet) = (FxHashSet::default(), FxHashSet::default());
-        if function.instructions().any(|it| {
-            function.opcode(it) == Opcode::Phi && is_struct(function, function.written_type(it))
-        }) {
-            for block in function.blocks() {
-                let backwards = std::iter::successors(Some(function.terminator(block)), |&it| {
-                    function.previous(it)
-                });
-                undisturbed.extend(backwards.take_while(|&it| !function.effects(it).writes));
-                quiet.extend(undisturbed.contains(&function.first(block)).then_some(block));
-            }
+        for block in function.blocks() {
+            let backwards = std::iter::successors(Some(function.terminator(block)), |&it| {
+                function.previous(it)
+            });
+            undisturbed.extend(backwards.take_while(|&it| !function.effects(it).writes));
+            quiet.extend(undisturbed.contains(&function.first(block)).then_some(block));
         }
-        Self { undisturbed, quiet, starts: FxHashMap::default(), builders: FxHashMap::default() }
+        let reachable = function.walk().post_order.into_iter().collect();
+        Self {
+            reachable,
+            undisturbed,
+            quiet,
+            starts: FxHashMap::default(),
+            builders: FxHashMap::default(),
+        }
     }
 
     /// The calls that one call can replace, each once; none for a PHI with one entry.
@@ -165,6 +172,7 @@ impl<'a> Hoister<'a> {
             return require(function.operand(phi, 0) != phi.into(), "it refers to itself")
                 .map(|()| Vec::new());
         }
+        require(self.reachable.contains(&function.block_of(phi)), "its block never runs")?;
         let defined: Vec<_> =
             function.entries(phi).filter(|&it| !function.value(it).is_undefined()).collect();
         let calls = defined.iter().map(|&it| function.defined_by(function.value(it), Opcode::Call));

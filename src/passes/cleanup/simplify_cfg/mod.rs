@@ -7,6 +7,7 @@ use super::{
     remove_unreachable,
 };
 use crate::document::Document;
+use crate::ir::local::simplify_instructions;
 use crate::ir::{Block, Function};
 use crate::passes::{Options, Pass, PassOption};
 
@@ -29,6 +30,7 @@ sinks and threads jumps. The options for those are rejected.",
             "true",
             "Keep an empty block with several predecessors if it heads a loop or leads into one.",
         ),
+        PassOption::new("simplify-insts", "false", "Also run `simplify-insts` on each block, so that a chain of conditions that each follow from the last folds in one sweep."),
         unsupported("forward-switch-cond-to-phi"),
         unsupported("convert-switch-to-lookup-table"),
         unsupported("sink-common-insts"),
@@ -78,7 +80,12 @@ fn run(document: &mut Document, options: &Options) {
 type Step<'s> = &'s dyn Fn(&mut Function, Block);
 
 fn sweep(function: &mut Function, options: &Options) {
-    remove_unreachable::remove_unreachable(function);
+    let simplifies = options.flag("simplify-insts");
+    remove_unreachable::remove_unreachable(function, |function, block| {
+        if simplifies {
+            simplify_instructions(function, function.instructions_in(block).collect());
+        }
+    });
     dedup_phis::dedup_phis(function);
     let keeps_loops = options.flag("need-canonical-loops");
     let headers = if keeps_loops { function.walk().loop_headers } else { Default::default() };

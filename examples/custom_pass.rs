@@ -5,7 +5,7 @@
 //! ```
 
 use irmigrate::document::{Document, FindingKind};
-use irmigrate::ir::{Role, local};
+use irmigrate::ir::local;
 use irmigrate::passes::{Options, Pass, Registry};
 use std::process::ExitCode;
 
@@ -26,7 +26,7 @@ fn drop_assumes(document: &mut Document, _: &Options) {
     document.edit_functions(&["@llvm.assume"], |document, function| {
         let is_assume = |&call: &_| function.is_intrinsic(call, &["assume"]);
         for call in function.instructions().filter(is_assume).collect::<Vec<_>>() {
-            if function.operands(call).any(|operand| function.role(operand) == Role::Bundle) {
+            if function.has_bundles(call) {
                 document.report(&ASSUME_KEPT, function.span(call).start, "it has a bundle");
                 continue;
             }

@@ -106,6 +106,11 @@ impl<'a> Function<'a> {
         site
     }
 
+    /// Whether a call has an operand bundle, even one without inputs.
+    pub fn has_bundles(&self, call: Instruction) -> bool {
+        !self.call_site(call).bundles.is_empty()
+    }
+
     /// Whether a call or the function that it names has one of these function attributes.
     pub fn has_call_attribute(&self, call: Instruction, names: &[&str]) -> bool {
         self.opcode(call).is_call()

@@ -96,7 +96,9 @@ impl<'f, 'a> Printer<'f, 'a> {
 
     /// The text that goes with a node when it moves.
     fn extent(&self, index: u32) -> Span {
-        let floor = index.checked_sub(1).map_or(0, |before| self.function.node(before).span.end);
+        // The place of a block without a label must stay outside it; the entry block needs none.
+        let before = index.checked_sub(1).filter(|&before| before != self.function.entry().0);
+        let floor = before.map_or(0, |before| self.function.node(before).span.end);
         with_comments(self.source, self.function.node(index).span, floor)
     }
 

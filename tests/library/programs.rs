@@ -14,7 +14,7 @@ define void @print(i64 %n) {
 
 /// A module of `count` functions of two numbers, and a `main` that calls each with several.
 fn module(count: usize, prelude: &str, mut body: impl FnMut() -> String) -> String {
-    let (mut text, mut main) = (format!("{PRINT}{prelude}"), String::new());
+    let (mut text, mut main) = (format!("{prelude}{PRINT}"), String::new());
     for index in 0..count {
         writeln!(text, "define void @f{index}(i64 %x, i64 %y) {{\n{}}}", body()).unwrap();
         for (x, y) in [(0, 1), (1, 0), (2, 3), (-1, 2), (3, -3)] {
@@ -38,7 +38,7 @@ pub fn branching(random: &mut Random, count: usize) -> String {
                 .first()
                 .map_or(["%x", "%y", "0", "1"].map(String::from).to_vec(), |edge| edge.1.clone());
             values.retain(|value| edges.iter().all(|edge| edge.1.contains(value)));
-            for phi in 0..random.below(3) * usize::from(!edges.is_empty()) {
+            for phi in 0..random.pick(&[0, 0, 1, 3]) * usize::from(!edges.is_empty()) {
                 let choice = random.below(99);
                 let entry = |(source, there): &(usize, Vec<String>)| {
                     format!("[ {}, %b{source} ]", there[choice % there.len()])

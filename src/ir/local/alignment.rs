@@ -115,11 +115,10 @@ fn of_object<'a>(function: &Function<'a>, object: Value<'a>) -> Option<u64> {
             let variable = variable(function, object)?;
             variable.attributes.alignment().or_else(|| {
                 let layout = layout(variable.ty)?;
-                Some(if is_strong(variable) {
-                    layout.preferred_alignment
-                } else {
-                    layout.alignment
-                })
+                // LLVM gives a large variable 16 bytes, which writing a smaller number would undo.
+                let preferred =
+                    layout.preferred_alignment.max(if layout.bits > 128 { 16 } else { 1 });
+                Some(if is_strong(variable) { preferred } else { layout.alignment })
             })
         }
     };

@@ -125,10 +125,8 @@ pub fn remove_unwind_edge(function: &mut Function, block: Block) -> bool {
     }
     remove_edge(function, block, pad);
     function.edit(terminator, |tokens, edits| {
-        let Some(unwind) = tokens.outermost(0..tokens.len()).find(|&at| tokens.is(at, "unwind"))
-        else {
-            return;
-        };
+        // The last, since inline assembly has this keyword too.
+        let Some(unwind) = tokens.find_all("unwind").last() else { return };
         if opcode == Opcode::Invoke {
             edits.replace(tokens.span(0), "call");
             edits.delete(Span::new(tokens.span(unwind - 4).end, tokens.span(unwind + 2).end));

@@ -1,7 +1,7 @@
 //! Instructions whose result nothing needs.
 
 use super::salvage_debug_info;
-use crate::ir::{Function, Instruction, Opcode, Role, Value};
+use crate::ir::{Function, Instruction, Opcode, Value};
 use crate::syntax::contains;
 
 /// Whether nothing uses an instruction, and erasing it changes nothing that a program can see.
@@ -23,9 +23,8 @@ fn has_no_effect(function: &Function, instruction: Instruction) -> bool {
         return !function.effects(instruction).is_observable();
     }
     let is = |names| function.is_intrinsic(instruction, names);
-    let has_role = |role| function.operands(instruction).any(|it| function.role(it) == role);
     if is(&["assume", "experimental.guard"]) {
-        let says_more = is(&["assume"]) && has_role(Role::Bundle);
+        let says_more = is(&["assume"]) && function.has_bundles(instruction);
         matches!(function.operand(instruction, 1), Value::Constant(b"true" | b"1")) && !says_more
     } else if is(&["experimental.constrained"]) {
         let text = function.text(instruction);

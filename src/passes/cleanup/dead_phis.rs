@@ -1,7 +1,7 @@
 //! Deletes PHIs that only dead code uses, such as each other.
 
 use crate::document::Document;
-use crate::ir::local::{erase_dead, would_be_trivially_dead};
+use crate::ir::local::{erase_dead, is_lifetime_marker, would_be_trivially_dead};
 use crate::ir::{Function, Instruction, Opcode};
 use crate::passes::{Options, Pass};
 use rustc_hash::FxHashSet;
@@ -40,7 +40,7 @@ fn erase_dead_phis(function: &mut Function) {
     let affected =
         closure(function.instructions().filter(|&it| function.opcode(it) == Opcode::Phi), users);
     let has_effect = |&it: &Instruction| {
-        crate::ir::local::is_lifetime_marker(function, it) || !would_be_trivially_dead(function, it)
+        is_lifetime_marker(function, it) || !would_be_trivially_dead(function, it)
     };
     let live = closure(affected.iter().copied().filter(has_effect), |it| {
         operands(it).filter_map(|value| value.instruction()).filter(|it| affected.contains(it))

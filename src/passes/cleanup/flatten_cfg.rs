@@ -2,7 +2,8 @@
 
 use super::fold_common_dest::fold_into_predecessors;
 use crate::document::Document;
-use crate::ir::{Block, Function, Instruction, Opcode, Value};
+use crate::ir::local::combine_metadata_for_cse;
+use crate::ir::{Block, Constant, Function, Instruction, Opcode, Value};
 use crate::passes::{Options, Pass};
 use crate::text;
 
@@ -39,9 +40,12 @@ fn run(document: &mut Document, _: &Options) {
     document.edit_functions_until_stable(&["br"], |_, function| {
         function.revisit(function.blocks_in_flow_order(), |function, block| {
             let Some((_, targets)) = function.branch(block) else { return };
-            if function.only_predecessor(block).is_none() {
+            let Some(source) = function.only_predecessor(block) else {
                 merge_regions(function, block);
-            } else if !targets.iter().any(|&target| function.has_phis(target)) {
+                return;
+            };
+            let is_plain_exit = |exit: &Block| targets.contains(exit) && !function.has_phis(*exit);
+            if function.branch(source).is_some_and(|(_, exits)| exits.iter().any(is_plain_exit)) {
                 fold_into_predecessors(function, block, usize::MAX);
             }
         });
@@ -108,13 +112,13 @@ fn merge_regions(function: &mut Function, middle: Block) -> Option<()> {
     let can_merge = code(first.body).chain(code(second.body)).all(is_plain_store)
         && code(first.body).map(effect).eq(code(second.body).map(effect))
         && code(middle).all(|it| function.is_speculatable(it))
-        && !crate::ir::Constant::may_trap(second.condition)
+        && !Constant::may_trap(second.condition)
         && head != middle;
     if !can_merge {
         return None;
     }
     for (dropped, kept) in code(first.body).zip(code(second.body)).collect::<Vec<_>>() {
-        crate::ir::local::combine_metadata_for_cse(function, kept, dropped);
+        combine_metadata_for_cse(function, kept, dropped);
     }
     function.rewrite(function.terminator(head), text!["br label ", middle]);
     first.empty.into_iter().chain([first.body]).for_each(|arm| function.erase_block(arm));

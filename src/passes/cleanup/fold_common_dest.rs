@@ -2,7 +2,7 @@
 
 use crate::document::Document;
 use crate::ir::local::{DebugUser, remove_edge};
-use crate::ir::{Block, Function, Instruction, Opcode, Value};
+use crate::ir::{Block, Constant, Function, Instruction, Opcode, Value};
 use crate::passes::{Options, Pass, PassOption};
 use crate::text;
 use rustc_hash::FxHashMap;
@@ -193,5 +193,5 @@ fn speculated<'a>(
         }
         body.push(instruction);
     }
-    (!crate::ir::Constant::may_trap(condition)).then_some(body)
+    (!Constant::may_trap(condition)).then_some(body)
 }

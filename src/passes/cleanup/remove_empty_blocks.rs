@@ -1,7 +1,8 @@
 //! Sends branches past blocks that only jump on.
 
 use crate::document::Document;
-use crate::ir::{Block, Function, Instruction, Opcode, Value};
+use crate::ir::local::DebugUser;
+use crate::ir::{Block, Constant, Function, Instruction, Opcode, Value};
 use crate::passes::{Options, Pass};
 use rustc_hash::FxHashMap;
 
@@ -96,10 +97,7 @@ fn hand_on_entries<'a>(function: &mut Function<'a>, block: Block, target: Block)
                 && function.block_of(user) == target
                 && function.source(operand) == block
         };
-        let declares = || {
-            crate::ir::local::DebugUser::read(function, instruction)
-                .is_some_and(|it| it.is_address())
-        };
+        let declares = || DebugUser::read(function, instruction).is_some_and(|it| it.is_address());
         function.uses(instruction).iter().all(is_handed_on) && !declares()
     };
     if !function.instructions_in(block).all(may_go) {
@@ -126,7 +124,7 @@ fn hand_on_entries<'a>(function: &mut Function<'a>, block: Block, target: Block)
                 Some(_) => return false,
             };
             // Its code would run before the source branches, also on the way to other blocks.
-            if crate::ir::Constant::may_trap(plan.0) {
+            if Constant::may_trap(plan.0) {
                 return false;
             }
             values.insert(edges[0], plan);

@@ -99,6 +99,7 @@ fn first_dead(function: &Function, instruction: Instruction) -> Option<Instructi
         Opcode::Call | Opcode::Invoke => {
             is_invalid(function, (b"ptr", function.operand(instruction, 0)))
                 && !function.has_keyword(instruction, "addrspace")
+                && function.module().data_layout().program_address_space == 0
                 || function.is_intrinsic(instruction, &["assume"])
                     && (is_false(argument()) || argument().is_undefined())
         }

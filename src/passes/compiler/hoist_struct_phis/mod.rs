@@ -1,13 +1,13 @@
 //! A struct-typed PHI of calls becomes one call on PHIs of the arguments.
 
+mod calls;
+
 use crate::document::{Document, FindingKind};
-use crate::ir::local::{can_replace_operand_with_variable, combine_metadata};
-use crate::ir::{
-    Block, CallTokens, Function, Instruction, Opcode, Operand, Role, Type, Value, list,
-};
+use crate::ir::local::combine_metadata;
+use crate::ir::{Block, Function, Instruction, Opcode, Type, Value, list};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Span, Tokens};
 use crate::text;
+use calls::{check_calls, location, may_vary, merged_call, shared};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::VecDeque;
 
@@ -65,17 +65,6 @@ join:
 }
 ",
 );
-
-/// rev.ng's tag `isolated`, and those derived from it.
-const ISOLATED: [&str; 7] = [
-    "isolated",
-    "abi-enforced",
-    "csvs-promoted",
-    "lifting-artifacts-removed",
-    "stack-pointer-promoted",
-    "stack-accesses-segregated",
-    "decompiled",
-];
 
 fn run(document: &mut Document, _: &Options) {
     // What stays is known only after the last sweep.
@@ -346,99 +335,4 @@ impl<'a> Hoister<'a> {
         }
         affected
     }
-}
-
-/// Whether the calls are alike, and of a kind that may be merged.
-fn check_calls(function: &Function, calls: &[Instruction]) -> Result<(), &'static str> {
-    let callee =
-        function.callee_symbol(calls[0]).ok_or("a call does not name a function directly")?;
-    let tags = callee
-        .attributes
-        .get("!revng.tags")
-        .map_or(Vec::new(), |it| function.module().metadata_items(it));
-    require(
-        !ISOLATED.iter().any(|tag| tags.contains(&&text!["!\"", tag, "\""][..])),
-        "the callee is isolated",
-    )?;
-    let signature = |call| {
-        let site = function.call_site(call);
-        let types: Vec<_> = function
-            .operands(call)
-            .map(|it| (function.role(it), Tokens::of(function.operand_type(it))))
-            .collect();
-        let types: Vec<_> = types
-            .iter()
-            .map(|(role, ty)| (*role, Vec::from_iter((0..ty.len()).map(|at| ty.text(at)))))
-            .collect();
-        (site, types)
-    };
-    let first = signature(calls[0]);
-    for &call in calls {
-        require(
-            function.callee_symbol(call).is_some_and(|it| it.span == callee.span),
-            "the calls name different functions",
-        )?;
-        require(signature(call) == first, "the calls differ in convention, types or attributes")?;
-        let is_fixed = function.has_keyword(call, "musttail")
-            || function.has_call_attribute(call, &["convergent", "nomerge", "returns_twice"])
-            || !first.0.bundles.is_empty()
-            || first.0.arguments.iter().any(|it| it.has_any(&["inalloca", "preallocated"]));
-        require(!is_fixed, "a call must stay where it is")?;
-    }
-    Ok(())
-}
-
-/// The operand that all calls have at this index, if it is also there on the paths without a call.
-fn shared<'a>(
-    function: &Function<'a>,
-    calls: &[Instruction],
-    index: usize,
-    has_undefined: bool,
-) -> Option<Value<'a>> {
-    let value = function.operand(calls[0], index);
-    let is_everywhere = !has_undefined || value.instruction().is_none();
-    (index == 0
-        || is_everywhere && calls.iter().all(|&call| function.operand(call, index) == value))
-    .then_some(value)
-}
-
-fn may_vary(function: &Function, operand: Operand) -> bool {
-    let Role::Argument(index) = function.role(operand) else { return false };
-    let (call, index) = (function.user(operand), index as usize);
-    let (site, callee) = (function.call_site(call), function.callee_symbol(call));
-    let mut attributes =
-        site.arguments.get(index).into_iter().chain(callee.and_then(|it| it.parameters.get(index)));
-    can_replace_operand_with_variable(function, operand)
-        && function.operand_type(operand) != b"token"
-        && !attributes.any(|it| it.has_any(&["swifterror", "immarg"]))
-}
-
-/// The first call's text with new operands, and only the markers and flags that all calls have.
-fn merged_call(function: &Function, calls: &[Instruction], operands: Vec<Value>) -> Vec<u8> {
-    let mut operands = operands.into_iter();
-    let call = function.text_with(calls[0], |_| text![operands.next().unwrap_or(Value::UNDEF)]);
-    let (tokens, mut edits) = (Tokens::of(&call), Edits::new());
-    for at in
-        CallTokens::new(&tokens).into_iter().flat_map(|parts| (0..parts.opcode).chain(parts.flags))
-    {
-        if !calls.iter().all(|&call| function.keywords(call).any(|word| word == tokens.text(at))) {
-            edits.delete(Span::new(tokens.span(at).start, tokens.span(at + 1).start));
-        }
-    }
-    edits.render(&call, Span::new(0, call.len()))
-}
-
-/// The location that the calls share, or the PHI's, or else no line in the function.
-fn location<'a>(
-    function: &mut Function<'a>,
-    phi: Instruction,
-    calls: &[Instruction],
-) -> Option<&'a [u8]> {
-    let shared = function
-        .location(calls[0])
-        .filter(|&it| calls.iter().all(|&call| function.location(call) == Some(it)));
-    shared.or(function.location(phi)).or_else(|| {
-        let scope = function.attribute("!dbg")?;
-        Some(function.add_metadata(text!["!DILocation(line: 0, scope: ", scope, ")"]))
-    })
 }

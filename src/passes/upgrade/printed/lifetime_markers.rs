@@ -180,7 +180,7 @@ impl<'a> Pointers<'a> {
         let tokens = Tokens::new(text, line, mode);
         let name = key(tokens.text(0));
         let operand = match tokens.text(2) {
-            b"alloca" => return Some(drop(self.allocas.insert(name))),
+            b"alloca" => return self.allocas.insert(name).then_some(()),
             b"bitcast" | b"addrspacecast" => 3,
             b"getelementptr" => {
                 let parts = tokens.split(3..tokens.len());

@@ -1,7 +1,7 @@
 //! Between LLVM 3.7 and 4, most links between debug-info nodes and the module were turned round.
 
+use super::debug_node::Node;
 use crate::document::{Document, FindingKind};
-use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::step::{Step, keeps_its_error};
 use crate::passes::{Options, Pass};
 use crate::syntax::{
@@ -10,7 +10,6 @@ use crate::syntax::{
 };
 use crate::testfile::ModuleRegion;
 use rustc_hash::{FxHashMap, FxHashSet};
-use std::ops::Range;
 
 pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     "debug-links",
@@ -26,7 +25,14 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     "define void @f() {\n  ret void\n}\n!0 = !DICompileUnit(language: DW_LANG_C, file: !1, subprograms: !{!2})\n\
      !1 = !DIFile(filename: \"f.c\", directory: \"\")\n!2 = !DISubprogram(name: \"f\", function: ptr @f)\n",
 )
-.findings(&[UNTYPED]);
+.findings(&[UNTYPED, WITHOUT_UNIT]);
+
+const WITHOUT_UNIT: FindingKind = FindingKind::review(
+    "debug-info-without-unit",
+    "A subprogram is a definition, and the module has no `!DICompileUnit` for it, so LLVM drops all the debug info.",
+    "Add a unit, list it in `!llvm.dbg.cu`, and name it in the subprogram's `unit:`.",
+)
+.example("!0 = !DISubprogram(name: \"f\")\n");
 
 const UNTYPED: FindingKind = FindingKind::review(
     "debug-info-too-old",
@@ -34,61 +40,6 @@ const UNTYPED: FindingKind = FindingKind::review(
     "Generate the module again from its source, or delete the debug info if the test does not need it.",
 )
 .example("!llvm.dbg.cu = !{!0}\n!0 = !{!\"0x11\\0012\"}\n");
-
-/// A numbered node, such as `!3 = distinct !DISubprogram(...)`.
-struct Node<'a> {
-    tokens: Tokens<'a>,
-    /// The index of its `!DIName` or `!`.
-    kind: usize,
-    items: List,
-}
-
-impl<'a> Node<'a> {
-    fn read(text: &'a [u8], span: Span) -> Option<Self> {
-        let tokens = Tokens::new(text, span, Mode::Ir);
-        let kind = 2 + usize::from(tokens.is(2, "distinct"));
-        tokens.inside(kind + 1)?;
-        Some(Self { items: List::new(&tokens, kind + 1), tokens, kind })
-    }
-
-    fn name(&self) -> &'a [u8] {
-        self.tokens.text(0)
-    }
-
-    fn is(&self, kind: &str) -> bool {
-        self.tokens.is(self.kind, kind)
-    }
-
-    /// The tokens of a field's value.
-    fn field(&self, label: &str) -> Option<Range<usize>> {
-        let field = self.items.items.iter().find(|item| self.tokens.is(item.start, label))?;
-        Some(field.start + 1..field.end)
-    }
-
-    fn drop_fields(&self, labels: &[&str], edits: &mut Edits) {
-        let goes = |position: usize| self.tokens.is_any(self.items.items[position].start, labels);
-        self.items.remove(&self.tokens, goes, edits);
-    }
-
-    fn make_distinct(&self, edits: &mut Edits) {
-        if self.kind == 2 {
-            edits.insert(self.tokens.span(2).start, "distinct ");
-        }
-    }
-
-    /// The global that a field names, through any casts.
-    fn global(&self, label: &str) -> Option<&'a [u8]> {
-        let index = self.field(label)?.find(|&index| self.tokens.kind(index) == Kind::Global)?;
-        Some(self.tokens.text(index))
-    }
-
-    fn is_definition(&self) -> bool {
-        match (self.field("spFlags:"), self.field("isDefinition:")) {
-            (Some(mut flags), _) => flags.any(|flag| self.tokens.is(flag, "DISPFlagDefinition")),
-            (None, value) => value.is_none_or(|value| self.tokens.is(value.start, "true")),
-        }
-    }
-}
 
 struct Graph<'a> {
     text: &'a [u8],
@@ -125,6 +76,13 @@ fn run(document: &mut Document, _: &Options) {
         let nodes: Vec<_> = statements().filter_map(|span| Node::read(text, span)).collect();
         let by_name = nodes.iter().enumerate().map(|(index, node)| (node.name(), index)).collect();
         let mut graph = Graph { text, module, nodes, by_name, attachments: Vec::new() };
+        if graph.all("!DICompileUnit").next().is_none()
+            && let Some(orphan) = graph.all("!DISubprogram").find(|node| node.is_definition())
+        {
+            let message = "since LLVM 3.9, a subprogram's definition belongs to a unit";
+            document.report(&WITHOUT_UNIT, orphan.tokens.span(0).start, message);
+        }
+        graph.mend_lists(&mut edits);
         graph.link_subprograms(&mut edits);
         graph.link_variables(&mut edits);
         graph.link_types(&mut edits);
@@ -162,6 +120,46 @@ impl<'a> Graph<'a> {
         run.filter(|&at| self.by_name.contains_key(tokens.text(at)))
             .map(|at| (tokens.text(at), tokens.span(at)))
             .collect()
+    }
+
+    /// An empty list was once written `!{i32 0}` or `!{null}`, and a unit did not need to be listed.
+    fn mend_lists(&self, edits: &mut Edits) {
+        const LISTS: &[&str] =
+            &["enums:", "retainedTypes:", "globals:", "imports:", "retainedNodes:"];
+        for node in self.all("!DICompileUnit").chain(self.all("!DISubprogram")) {
+            for value in LISTS.iter().filter_map(|label| node.field(label)) {
+                let list = self
+                    .by_name
+                    .get(node.tokens.text(value.start))
+                    .map(|&index| &self.nodes[index]);
+                if list.is_some_and(|list| {
+                    matches!(
+                        list.tokens.text_of(list.kind..list.tokens.len()),
+                        b"!{i32 0}" | b"!{null}"
+                    )
+                }) {
+                    edits.replace(node.tokens.span_of(value), "!{}");
+                }
+            }
+        }
+        if let Some(first) = self
+            .all("!DICompileUnit")
+            .next()
+            .filter(|_| !self.by_name.contains_key(&b"!llvm.dbg.cu"[..]))
+        {
+            let start = first.tokens.span(0).start;
+            let units = crate::ir::list(self.all("!DICompileUnit").map(Node::name));
+            edits.insert(
+                start,
+                crate::text![
+                    "!llvm.dbg.cu = !{",
+                    units,
+                    "}",
+                    line_ending(self.text, start),
+                    indentation(self.text, start)
+                ],
+            );
+        }
     }
 
     fn link_subprograms(&mut self, edits: &mut Edits) {

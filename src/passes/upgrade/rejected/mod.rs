@@ -4,11 +4,15 @@ pub(super) mod callbr_labels;
 pub(super) mod coroutine_ends;
 pub(super) mod data_layout;
 pub(super) mod debug_links;
+mod debug_node;
 pub(super) mod in_range;
+pub(super) mod numeric_labels;
 pub(super) mod old_globals;
 pub(super) mod old_metadata;
 pub(super) mod personalities;
 pub(super) mod pointer_masks;
+pub(super) mod statepoints;
+pub(super) mod stricter_rules;
 
 use crate::syntax::Tokens;
 

@@ -14,7 +14,7 @@ pub(in crate::passes::upgrade) const PASS: Pass =
         .details(
             "A global without a name gets its number, `comdat $c` its parentheses, and each entry of \
              `llvm.global_ctors` and `llvm.global_dtors` a third field. `target` lines move to the top. \
-             `deplibs` goes, and so do the DLL storage of a local symbol and the `align` of a parameter \
+             `deplibs` goes, and so do the visibility and DLL storage of a local symbol and the `align` of a parameter \
              that is no pointer.",
         )
         .example("@llvm.global_ctors = appending global [1 x { i32, ptr }] [{ i32, ptr } { i32 1, ptr null }]\nglobal i32 0\n");
@@ -36,7 +36,7 @@ const STARTS_OF_GLOBAL: &[&str] = &[
 ];
 
 fn run(document: &mut Document, _: &Options) {
-    let triggers = ["comdat $", "@llvm.global_", " dll"];
+    let triggers = ["comdat $", "@llvm.global_", " dll", " hidden ", " protected "];
     Step::PORTABLE.rewrite(document, &triggers, |_, _, tokens, edits| {
         let is_local =
             (0..tokens.len().min(4)).any(|index| tokens.is_any(index, &["internal", "private"]));
@@ -48,7 +48,9 @@ fn run(document: &mut Document, _: &Options) {
                         [b"comdat(", tokens.text(index + 1), b")"].concat(),
                     );
                 }
-                b"dllexport" | b"dllimport" if is_local => remove_token(tokens, index, edits),
+                b"dllexport" | b"dllimport" | b"hidden" | b"protected" if is_local => {
+                    remove_token(tokens, index, edits)
+                }
                 b"@llvm.global_ctors" | b"@llvm.global_dtors" if index == 0 => {
                     add_third_fields(tokens, edits);
                 }
@@ -105,6 +107,13 @@ fn mend_statements(text: &[u8], statements: &[Statement], edits: &mut Edits) {
                 late_targets.extend(first_entity.map(|_| span))
             }
             b"source_filename" => {}
+            // The rest of a statement that spans lines.
+            b"" if written.starts_with(b"\"") || written.starts_with(b"=") => {
+                let open = late_targets
+                    .last_mut()
+                    .filter(|last| text[**last].ends_with(previous) && !previous.ends_with(b"\""));
+                open.into_iter().for_each(|last| last.end = span.end);
+            }
             b"deplibs" => edits.delete_statement(text, span),
             _ => drop(first_entity.get_or_insert(span)),
         }

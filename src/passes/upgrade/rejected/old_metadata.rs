@@ -4,11 +4,12 @@ use crate::document::Document;
 use crate::passes::upgrade::operands::remove_token;
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Tokens};
+use crate::syntax::{Edits, Kind, Tokens, contains};
+use rustc_hash::FxHashSet;
 
 pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     "old-metadata",
-    "Takes the `metadata` type out of nodes, and respells old operations of `!DIExpression`.",
+    "Takes the `metadata` type out of nodes and the null out of TBAA roots, and respells old operations of `!DIExpression`.",
     run,
 )
 .example("!0 = metadata !{metadata !\"a\", i32 1}\n!1 = !DIExpression(DW_OP_plus, 8)\n");
@@ -22,8 +23,11 @@ fn run(document: &mut Document, _: &Options) {
         for index in 0..tokens.len() {
             match tokens.text(index) {
                 b"!" if tokens.is(index + 1, "{") => {
+                    let outer_end = node_end;
                     node_end = node_end.max(tokens.partner(index + 1).unwrap_or(tokens.len()));
-                    unwrap_local(tokens, index, edits);
+                    if index >= outer_end {
+                        unwrap_local(tokens, index, edits);
+                    }
                 }
                 b"metadata" if index < node_end || (index > 0 && tokens.is(index - 1, "=")) => {
                     remove_token(tokens, index, edits);
@@ -38,6 +42,26 @@ fn run(document: &mut Document, _: &Options) {
                 b"DIFlagBlockByrefStruct" => edits.replace(tokens.span(index), "DIFlagZero"),
                 _ => {}
             }
+        }
+    });
+    if contains(document.text(), ", null}") && contains(document.text(), "!tbaa") {
+        drop_null_parents(document);
+    }
+}
+
+/// The root of a TBAA tree once had a null parent, as in `!{!"root", null}`.
+fn drop_null_parents(document: &mut Document) {
+    let is_named = |tokens: &Tokens| tokens.is(2, "!") && tokens.text(4).starts_with(b"!\"");
+    let nodes = document.pieces(&["= !{!\""]);
+    let lexed = nodes.iter().map(|piece| document.tokens(piece)).filter(is_named);
+    let parents: FxHashSet<Vec<u8>> = lexed.map(|tokens| tokens.text(6).to_vec()).collect();
+    Step::PORTABLE.rewrite(document, &[", null}"], |_, _, tokens, edits| {
+        if is_named(tokens)
+            && tokens.is(6, "null")
+            && tokens.len() == 8
+            && parents.contains(tokens.text(0))
+        {
+            edits.delete(tokens.span_of(5..7));
         }
     });
 }

@@ -28,7 +28,9 @@ fn run(document: &mut Document, _: &Options) {
     document.edit_functions(&["@llvm.ptrmask"], |_, function| {
         let calls: Vec<_> =
             function.instructions().filter(|&it| function.is_intrinsic(it, &["ptrmask"])).collect();
-        calls.into_iter().for_each(|call| drop(resize(function, call)));
+        for call in calls {
+            resize(function, call);
+        }
     });
 }
 

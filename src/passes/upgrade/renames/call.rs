@@ -33,6 +33,11 @@ impl<'t, 'a> Call<'t, 'a> {
         self.operands.as_ref().map_or(&[], |list| &list.items)
     }
 
+    /// Whether it has as many operands as the old side of `row`, if that lists any.
+    pub fn has_exactly(&self, row: &Row) -> bool {
+        row.old.operands.as_ref().is_none_or(|wanted| wanted.len() == self.items().len())
+    }
+
     /// Whether it shows the old operands of `row`, or enough of them to be sure.
     pub fn has_operands_of(&self, row: &Row) -> bool {
         let Some(wanted) = &row.old.operands else { return true };

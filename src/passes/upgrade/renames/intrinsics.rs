@@ -234,9 +234,14 @@ fn report_removed(document: &Document, step: Step, rows: &[(&str, &str)]) {
     for piece in step::pieces(document, &stems(rows)).iter().filter(|piece| !piece.is_check()) {
         for call in calls(&document.tokens(piece)) {
             let name = &document.text()[call.name];
-            let row = rows.iter().find(|(old, _)| Signature::new(old).rest_of(name).is_some());
+            let row = rows.iter().find(|(old, _)| {
+                let row = Row::new(old, old);
+                row.old.rest_of(name).is_some() && call.has_exactly(&row)
+            });
             if let Some((old, advice)) = row.filter(|(old, _)| seen.insert(*old)) {
-                let message = format!("LLVM {} has no `{}`: {advice}", step.release, stem(old));
+                let form = if old.ends_with(')') { " with these operands" } else { "" };
+                let message =
+                    format!("LLVM {} has no `{}`{form}: {advice}", step.release, stem(old));
                 document.report(&REMOVED, call.name.start, message);
             }
         }

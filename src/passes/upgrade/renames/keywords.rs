@@ -14,7 +14,9 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     run,
 )
 .details(
-    "A row matches whole tokens, whatever their spacing. Of two rows that match, the longer wins.",
+    "A row matches whole tokens, whatever their spacing. Of two rows that match, the longer wins. \
+     A row that starts with `before N: ` is for text that only releases before N act on. It needs \
+     `--from`, since the edit would wake that text in a later test.",
 )
 .example("declare x86_64_win64cc void @f()\n")
 .options(&[
@@ -30,7 +32,13 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
         "Each spelling that is reported, and what to do about it.",
     ),
 ])
-.findings(&[REMOVED, step::NO_COMMON_SPELLING]);
+.findings(&[REMOVED, DEPENDS_ON_RELEASE, step::NO_COMMON_SPELLING]);
+
+const DEPENDS_ON_RELEASE: FindingKind = FindingKind::note(
+    "depends-on-release",
+    "Old releases of LLVM acted on this text and later ones ignore it, so it stays.",
+    "If the tests were written for such an old release, name it with `--from`.",
+);
 
 pub(in crate::passes::upgrade) const REMOVED: FindingKind = FindingKind::review(
     "feature-removed",
@@ -44,6 +52,14 @@ struct Row<'a> {
     /// The new spelling, or the advice.
     text: &'a str,
     is_removed: bool,
+    /// The first release that ignores the old spelling.
+    ignored_since: Option<u32>,
+}
+
+/// A row's left side without its `before N: `, and that release.
+fn split_release(old: &str) -> (&str, Option<u32>) {
+    let parts = old.strip_prefix("before ").and_then(|rest| rest.split_once(": "));
+    parts.map_or((old, None), |(release, old)| (old, release.parse().ok()))
 }
 
 fn run(document: &mut Document, options: &Options) {
@@ -53,15 +69,14 @@ fn run(document: &mut Document, options: &Options) {
         changed.chain(options.table("removed").map(|row| (row, true)))
     };
     let mut triggers: Vec<&str> = all()
-        .filter_map(|((old, _), _)| old.split([' ', '=', '(']).next())
+        .filter_map(|((old, _), _)| split_release(old).0.split([' ', '=', '(']).next())
         .filter(|word| !word.is_empty())
         .collect();
     triggers.dedup_by(|next, last| next.starts_with(*last));
     let rows = std::cell::LazyCell::new(|| {
-        let rows = all().map(|((old, text), is_removed)| Row {
-            old: Tokens::of(old.as_bytes()),
-            text,
-            is_removed,
+        let rows = all().map(|((old, text), is_removed)| {
+            let (old, ignored_since) = split_release(old);
+            Row { old: Tokens::of(old.as_bytes()), text, is_removed, ignored_since }
         });
         rows.collect::<Vec<_>>()
     });
@@ -78,7 +93,12 @@ fn run(document: &mut Document, options: &Options) {
             };
             let run = index..index + row.old.len();
             index = run.end;
-            if !row.is_removed {
+            if let Some(release) = row.ignored_since.filter(|&it| !step::predates(document, it)) {
+                if document.settings().from.is_none() && !piece.is_check() {
+                    let message = format!("before LLVM {release}, this meant `{}`", row.text);
+                    document.report(&DEPENDS_ON_RELEASE, tokens.span(run.start).start, message);
+                }
+            } else if !row.is_removed {
                 respell(tokens, run, row.text, piece.is_check(), edits);
             } else if !piece.is_check() {
                 let old = step::shown(row.old.source());

@@ -1,0 +1,57 @@
+//! Until LLVM 9, the label `1:` was the name "1". Since then it is the block's number.
+
+use crate::document::Document;
+use crate::passes::upgrade::step::{Step, keeps_its_error};
+use crate::passes::{Options, Pass};
+use crate::syntax::{Edits, Kind, Mode, Tokens, number};
+use crate::text;
+use memchr::memmem;
+use rustc_hash::FxHashSet;
+
+pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+    "numeric-labels",
+    "Quotes the labels whose names are digits.",
+    run,
+)
+.details("A function is taken to be old if it has a label such as `1:` and branches to `%\"1\"`.")
+.example("define void @f() {\n  br label %\"7\"\n7:\n  ret void\n}\n");
+
+fn run(document: &mut Document, _: &Options) {
+    let text = document.text();
+    let quotes_digits = |text: &[u8]| {
+        memmem::find_iter(text, "%\"").any(|at| text.get(at + 2).is_some_and(u8::is_ascii_digit))
+    };
+    if !quotes_digits(text) || keeps_its_error(document) {
+        return;
+    }
+    let mut edits = Edits::new();
+    let functions = document.modules().iter().flat_map(|module| &module.statements.functions);
+    for &function in functions.filter(|&&function| quotes_digits(&text[function])) {
+        let tokens = Tokens::new(text, function, Mode::Ir);
+        let written: FxHashSet<&[u8]> = (0..tokens.len()).map(|index| tokens.text(index)).collect();
+        let digits =
+            |index: usize| tokens.text(index).strip_suffix(b":").filter(|it| number(it).is_some());
+        let labels = || {
+            tokens
+                .outermost(0..tokens.len())
+                .filter(|&at| tokens.is(at, "{"))
+                .last()
+                .and_then(|open| tokens.inside(open))
+        };
+        let labels: Vec<_> = tokens
+            .outermost(labels().unwrap_or_default())
+            .filter(|&index| tokens.kind(index) == Kind::Label)
+            .filter_map(|index| Some((index, digits(index)?)))
+            .collect();
+        let is_a_name = |(_, digits): &(usize, &[u8])| {
+            written.contains(&text!["%\"", digits, "\""][..])
+                && !written.contains(&text!["\"", digits, "\":"][..])
+        };
+        if labels.iter().any(is_a_name) {
+            for (index, digits) in labels {
+                edits.replace(tokens.span(index), text!["\"", digits, "\":"]);
+            }
+        }
+    }
+    Step::PORTABLE.commit(document, edits);
+}

@@ -1,0 +1,117 @@
+//! What LLVM's verifier came to reject, and only a person can mend.
+
+use crate::document::{Document, Origin};
+use crate::passes::upgrade::renames::keywords::REMOVED;
+use crate::passes::upgrade::step::{self, RELEASE};
+use crate::passes::{Options, Pass, PassOption};
+use crate::syntax::{Kind, Mode, Span, Tokens, contains};
+
+pub(in crate::passes::upgrade) const PASS: Pass =
+    Pass::new("stricter-rules", "Reports what a release's verifier came to reject, where no edit is mechanical.", run)
+        .details(
+            "LLVM 19: `va_start` in a function without `...`. LLVM 20: a struct that contains itself, and \
+             a wrong `\"denormal-fp-math\"`. LLVM 21: an AMDGPU `alloca` outside address space 5, and a \
+             `label` argument of a call.",
+        )
+        .example("%list = type { i32, %list }\n")
+        .options(&[PassOption { default: "20", ..RELEASE }])
+        .findings(&[REMOVED]);
+
+struct Rule {
+    /// The first release that enforces it.
+    release: u32,
+    /// Text that the file must hold, if it is not empty.
+    only_with: &'static str,
+    /// Text that a statement must hold.
+    trigger: &'static str,
+    /// Takes the statement, and the header of the function around it.
+    is_broken: fn(&Tokens, &dyn Fn() -> Span) -> bool,
+    message: &'static str,
+}
+
+const RULES: &[Rule] = &[
+    Rule {
+        release: 19,
+        only_with: "",
+        trigger: "@llvm.va_start",
+        is_broken: |tokens, header| {
+            let header = Tokens::new(tokens.source(), header(), Mode::Ir);
+            header.is(0, "define") && (0..header.len()).all(|at| header.kind(at) != Kind::Ellipsis)
+        },
+        message: "only a function that takes `...` may call `llvm.va_start`",
+    },
+    Rule {
+        release: 20,
+        only_with: "",
+        trigger: "= type ",
+        is_broken: |tokens, _| {
+            let is_pointee =
+                |at: usize| (at..tokens.len()).any(|after| tokens.kind(after) == Kind::Star);
+            (3..tokens.len()).any(|at| tokens.text(at) == tokens.text(0) && !is_pointee(at))
+        },
+        message: "a struct cannot contain itself",
+    },
+    Rule {
+        release: 20,
+        only_with: "",
+        trigger: "\"denormal-fp-math",
+        is_broken: |tokens, _| {
+            let is_mode = |mode: &[u8]| {
+                matches!(mode, b"" | b"ieee" | b"preserve-sign" | b"positive-zero" | b"dynamic")
+            };
+            let names = (0..tokens.len()).filter(|&at| {
+                tokens.text(at).starts_with(b"\"denormal-fp-math") && tokens.is(at + 1, "=")
+            });
+            !names
+                .flat_map(|at| tokens.text(at + 2).split(|byte| b"\",".contains(byte)))
+                .all(is_mode)
+        },
+        message: "a denormal mode must be `ieee`, `preserve-sign`, `positive-zero` or `dynamic`",
+    },
+    Rule {
+        release: 21,
+        only_with: "amdgcn-",
+        trigger: "= alloca ",
+        is_broken: |tokens, _| {
+            !(1..tokens.len()).any(|at| tokens.is(at, "addrspace") && tokens.is(at - 1, ","))
+        },
+        message: "an `alloca` on AMDGPU needs `addrspace(5)`, and its users an `addrspacecast`",
+    },
+    Rule {
+        release: 21,
+        only_with: "",
+        trigger: "(label %",
+        is_broken: |tokens, _| tokens.find_all("asm").next().is_some(),
+        message: "inline assembly reaches a label only through `callbr`",
+    },
+];
+
+fn run(document: &mut Document, options: &Options) {
+    let (text, release) = (document.text(), step::release(options));
+    for rule in
+        RULES.iter().filter(|rule| rule.release == release && contains(text, rule.only_with))
+    {
+        let broken = step::pieces(document, &[rule.trigger]).into_iter().find(|piece| {
+            let Origin::Module(module) = piece.origin else { return false };
+            let header = || {
+                let statements = &document.modules()[module].statements;
+                let function = statements
+                    .functions
+                    .get(statements.functions.partition_point(|it| it.end <= piece.span.start));
+                let start = function.filter(|it| it.contains(piece.span.start)).map(|it| it.start);
+                start.map_or(Span::default(), |start| {
+                    statements.list[statements.list.partition_point(|it| it.span.start < start)]
+                        .span
+                })
+            };
+            (rule.is_broken)(&document.tokens(piece), &header)
+        });
+        if let Some(piece) = broken {
+            document.report(
+                &REMOVED,
+                piece.span.start,
+                format!("since LLVM {release}, {}", rule.message),
+            );
+        }
+    }
+}

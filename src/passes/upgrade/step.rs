@@ -9,6 +9,13 @@ use crate::testfile::Suffix;
 pub(super) const RELEASE: PassOption =
     PassOption::new("release", "22", "The release of LLVM that made these changes.");
 
+/// For the passes that rewrite calls which LLVM would upgrade by itself.
+pub(super) const KEEP_CALLS: PassOption = PassOption::new(
+    "keep-calls",
+    "false",
+    "Change only the checks, and leave the module's calls for LLVM to upgrade as it reads them.",
+);
+
 pub(super) const HELD_BACK: FindingKind = FindingKind::note(
     "edit-held-back",
     "The release of `--keep-working-on` cannot read the new spelling. The old one stays, since both read it.",

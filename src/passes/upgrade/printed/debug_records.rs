@@ -22,7 +22,8 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     "define void @f(i32 %x) {\n  \
      call void @llvm.dbg.value(metadata i32 %x, metadata !1, metadata !DIExpression()), !dbg !2\n  \
      ret void\n}\ndeclare void @llvm.dbg.value(metadata, metadata, metadata)\n",
-);
+)
+.options(&[step::KEEP_CALLS]);
 
 const STEP: Step = Step::printed(19);
 
@@ -38,8 +39,9 @@ struct Mention {
     arity: Option<usize>,
 }
 
-fn run(document: &mut Document, _: &Options) {
-    let pieces = step::pieces(document, &["dbg."]);
+fn run(document: &mut Document, options: &Options) {
+    let mut pieces = step::pieces(document, &["dbg."]);
+    pieces.retain(|piece| piece.is_check() || !options.flag(step::KEEP_CALLS.name));
     if pieces.is_empty() || prints_intrinsics(document) {
         return;
     }

@@ -16,6 +16,7 @@ pub(in crate::passes::upgrade) const PASS: Pass =
             "define void @f() {\n  %a = alloca i32\n  call void @llvm.lifetime.start.p0(i64 4, ptr %a)\n  ret void\n}\n\
              declare void @llvm.lifetime.start.p0(i64, ptr)\n",
         )
+        .options(&[step::KEEP_CALLS])
         .findings(&[DROPPED]);
 
 const DROPPED: FindingKind = FindingKind::review(
@@ -35,14 +36,16 @@ struct Pointers<'a> {
     casts: FxHashMap<&'a [u8], (&'a [u8], &'a [u8])>,
 }
 
-fn run(document: &mut Document, _: &Options) {
+fn run(document: &mut Document, options: &Options) {
     let text = document.text();
     let mut edits = Edits::new();
     // The function whose pointers were read last.
     let mut known: Option<((Origin, usize), Pointers)> = None;
     let mut declarations: FxHashMap<usize, (Span, FxHashSet<&[u8]>)> = FxHashMap::default();
     let mut needed = BTreeSet::new();
-    for piece in step::pieces(document, &["lifetime."]) {
+    let mut pieces = step::pieces(document, &["lifetime."]);
+    pieces.retain(|piece| piece.is_check() || !options.flag(step::KEEP_CALLS.name));
+    for piece in pieces {
         let tokens = document.tokens(&piece);
         let Some((name, list)) = old_marker(&tokens) else { continue };
         if piece.is_check()

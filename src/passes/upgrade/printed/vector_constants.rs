@@ -1,10 +1,10 @@
 //! Vector constants: `poison` in shuffle masks since LLVM 17, and `splat` since 20.
 
-use crate::document::Document;
+use crate::document::{Document, Piece};
 use crate::passes::upgrade::operands::{List, is_wildcard};
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Kind, Tokens, is_type_keyword};
+use crate::syntax::{Bracket, Kind, Tokens, contains, is_type_keyword};
 use std::ops::Range;
 
 pub(in crate::passes::upgrade) const SHUFFLE_MASKS: Pass = Pass::new(
@@ -28,6 +28,37 @@ pub(in crate::passes::upgrade) const SPLATS: Pass = Pass::new(
              Shuffle masks and vectors of zeros stay, since LLVM prints neither as a splat.",
 )
 .example("@ones = global <4 x i32> <i32 1, i32 1, i32 1, i32 1>\n");
+
+pub(in crate::passes::upgrade) const SPLAT_INDICES: Pass =
+    Pass::new("splat-indices", "Writes `i64 0` for `i32 0` in checks of the splats that LLVM builds.", splat_indices)
+        .details("These are a `splatinsert`, and the constant that spells a scalable splat. If the input has one with `i32 0`, its checks stay.")
+        .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: %x.splatinsert = insertelement <2 x i8> poison, i8 %x, i32 0\n");
+
+fn splat_indices(document: &mut Document, _: &Options) {
+    for triggers in [&["splatinsert", "SPLATINSERT"][..], &["insertelement (<vscale"]] {
+        let is_input = |piece: &Piece| {
+            !piece.is_check() && old_splat_indices(&document.tokens(piece)).next().is_some()
+        };
+        if !document.pieces(triggers).iter().any(is_input) {
+            Step::rejected(16).rewrite(document, triggers, |_, _, tokens, edits| {
+                old_splat_indices(tokens).for_each(|ty| edits.replace(tokens.span(ty), "i64"));
+            });
+        }
+    }
+}
+
+/// The `i32` of the lane in each `insertelement` that starts a splat.
+fn old_splat_indices<'a>(tokens: &'a Tokens) -> impl Iterator<Item = usize> + 'a {
+    tokens.find_all("insertelement").filter_map(|keyword| {
+        let is_named =
+            || keyword == 2 && contains(&tokens.text(0).to_ascii_lowercase(), "splatinsert");
+        let all =
+            tokens.expression_operands(keyword).or(is_named().then(|| keyword + 1..tokens.len()))?;
+        let [base, _, lane, ..] = &tokens.split(all)[..] else { return None };
+        (tokens.is(base.end - 1, "poison") && tokens.text_of(lane.clone()) == b"i32 0")
+            .then_some(lane.start)
+    })
+}
 
 fn poison_masks(document: &mut Document, _: &Options) {
     Step::printed(17).rewrite(document, &["shufflevector"], |_, _, tokens, edits| {

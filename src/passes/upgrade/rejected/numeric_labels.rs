@@ -1,22 +1,47 @@
 //! Until LLVM 9, the label `1:` was the name "1". Since then it is the block's number.
 
 use crate::document::Document;
+use crate::passes::upgrade::operands::is_wildcard;
 use crate::passes::upgrade::step::{Step, keeps_its_error};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Mode, Tokens, number};
+use crate::syntax::{Edits, Kind, Mode, Span, Tokens, number};
 use crate::text;
 use memchr::memmem;
 use rustc_hash::FxHashSet;
 
 pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     "numeric-labels",
-    "Quotes the labels whose names are digits.",
+    "Quotes the labels whose names are digits, and writes `2:` for `; <label>:2` in checks.",
     run,
 )
 .details("A function is taken to be old if it has a label such as `1:` and branches to `%\"1\"`.")
 .example("define void @f() {\n  br label %\"7\"\n7:\n  ret void\n}\n");
 
+/// What was printed before the number of a block.
+const OLD_COMMENT: &str = "<label>:";
+
 fn run(document: &mut Document, _: &Options) {
+    quote_names(document);
+    Step::PORTABLE.rewrite(document, &[OLD_COMMENT], |_, piece, tokens, edits| {
+        let comment = tokens
+            .find_all("label")
+            .find(|&at| at > 0 && tokens.text_of(at - 1..at + 3) == OLD_COMMENT.as_bytes());
+        let Some(comment) = comment.filter(|&at| piece.is_check() && at + 3 < tokens.len()) else {
+            return;
+        };
+        let start = comment - if comment > 1 && tokens.is(comment - 2, ";") { 2 } else { 1 };
+        let name = comment + 3;
+        edits.delete(Span::new(tokens.span(start).start, tokens.span(name).start));
+        if tokens.kind(name) != Kind::Label
+            && !tokens.is(name + 1, ":")
+            && !is_wildcard(tokens, name)
+        {
+            edits.insert(tokens.span(name).end, ":");
+        }
+    });
+}
+
+fn quote_names(document: &mut Document) {
     let text = document.text();
     let quotes_digits = |text: &[u8]| {
         memmem::find_iter(text, "%\"").any(|at| text.get(at + 2).is_some_and(u8::is_ascii_digit))

@@ -69,9 +69,12 @@ fn run(document: &mut Document, options: &Options) {
         changed.chain(options.table("removed").map(|row| (row, true)))
     };
     let mut triggers: Vec<&str> = all()
-        .filter_map(|((old, _), _)| split_release(old).0.split([' ', '=', '(']).next())
+        .filter_map(|((old, _), _)| {
+            split_release(old).0.split([',', '=']).map(str::trim).max_by_key(|part| part.len())
+        })
         .filter(|word| !word.is_empty())
         .collect();
+    triggers.sort_unstable();
     triggers.dedup_by(|next, last| next.starts_with(*last));
     let rows = std::cell::LazyCell::new(|| {
         let rows = all().map(|((old, text), is_removed)| {

@@ -1,7 +1,7 @@
 //! Names and parameters inside `-passes=` that a release changed.
 
-use super::{PASS_REMOVED, opt_commands, quoted, remove_words};
-use crate::document::Document;
+use super::{PASS_REMOVED, quoted, remove_words};
+use crate::document::{Document, ToolRole};
 use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::Edits;
@@ -10,7 +10,7 @@ use std::ops::Range;
 
 pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     "pass-names",
-    "Renames the passes in `-passes=`, and turns options into their parameters, by the rows of a recipe.",
+    "Renames the passes in `-passes=` and `-run-pass=`, and turns options into their parameters, by the rows of a recipe.",
     run,
 )
 .example("; RUN: opt -passes='function(lowerswitch)' -S %s\n")
@@ -34,9 +34,22 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
 fn run(document: &mut Document, options: &Options) {
     let (text, release) = (document.text(), step::release(options));
     let mut edits = Edits::new();
-    for command in opt_commands(document) {
+    for command in document.commands().filter(|_| document.edits_checks()) {
+        let flags = match command.role(document.settings()) {
+            Some(ToolRole::Opt) => &["passes", "p", "aa-pipeline"][..],
+            Some(ToolRole::Llc) => &[
+                "run-pass",
+                "start-before",
+                "start-after",
+                "stop-before",
+                "stop-after",
+                "print-before",
+                "print-after",
+            ],
+            _ => continue,
+        };
         let mut absorbed = Vec::new();
-        for (word, value) in command.values("passes").chain(command.values("aa-pipeline")) {
+        for (word, value) in flags.iter().flat_map(|flag| command.values(flag)) {
             let Ok(old) = str::from_utf8(value) else { continue };
             let mut new = old.to_owned();
             for (name, renamed) in options.table("changed") {

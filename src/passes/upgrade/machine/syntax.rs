@@ -1,13 +1,13 @@
-//! Machine IR: the bodies of MIR files, and checks of what `llc` prints as MIR.
+//! The syntax of MIR that changed between LLVM 7 and 13.
 
-use super::step::{self, RELEASE, Step, keeps_its_error, predates};
-use crate::document::{Document, FileKind, FindingKind, Scope};
-use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, line_around, number};
-use crate::testfile::Output;
+use super::{has_machine_code, machine_lines};
+use crate::document::{Document, FindingKind};
+use crate::passes::upgrade::step::{Step, predates};
+use crate::passes::{Options, Pass};
+use crate::syntax::{Edits, Kind, Span, Tokens, contains, line_around, number};
 use memchr::memmem;
 
-pub(super) const SYNTAX: Pass = Pass::new("machine-syntax", "Mends the MIR syntax that changed between LLVM 7 and 13.", syntax)
+pub(in crate::passes::upgrade) const PASS: Pass = Pass::new("machine-syntax", "Mends the MIR syntax that changed between LLVM 7 and 13.", run)
     .details(
         "A physical register gets its `$`, `stack-id: 0` its name, and a memory operand its type. A \
          function's `alignment:` was a power of two's exponent until LLVM 9. It is converted if \
@@ -15,17 +15,6 @@ pub(super) const SYNTAX: Pass = Pass::new("machine-syntax", "Mends the MIR synta
     )
     .example("; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: MOV32rm {{.*}} :: (load 4 from %ir.p)\n")
     .findings(&[NUMBERED_STACK]);
-
-pub(super) const OPCODES: Pass =
-    Pass::new("machine-opcodes", "Renames machine opcodes, by the rows of a recipe.", opcodes)
-        .example(
-            "; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: RETQ $eax\n",
-        )
-        .options(&[
-            RELEASE,
-            PassOption::new("changed", r#"{ RETQ = "RET64" }"#, "Each old opcode and the new one."),
-        ])
-        .findings(&[step::NO_COMMON_SPELLING]);
 
 const NUMBERED_STACK: FindingKind = FindingKind::review(
     "stack-id-unknown",
@@ -42,51 +31,7 @@ const NOT_REGISTERS: &[&str] =
 const BEFORE_SIZE: &[&str] =
     &["load", "store", "unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst"];
 
-/// The lines of machine IR that hold one of `triggers`.
-fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a>> {
-    let (text, checks) = (document.text(), document.checks());
-    let is_printed = |prefix: &usize| {
-        checks.streams.iter().any(|it| it.output == Output::Mir && it.prefixes.contains(prefix))
-    };
-    let prefixes: Vec<usize> = (0..checks.prefixes.len())
-        .filter(|&id| document.edits_checks() && !checks.prefixes[id].is_frozen)
-        .filter(is_printed)
-        .collect();
-    let edits_bodies = document.settings().scope != Scope::Checks && !keeps_its_error(document);
-    let mut found = Vec::new();
-    for trigger in triggers {
-        let (finder, mut offset) = (memmem::Finder::new(trigger), 0);
-        while let Some(hit) = finder.find(&text[offset..]).map(|hit| offset + hit) {
-            let line = line_around(text, hit);
-            offset = line.end;
-            let directive = checks
-                .directives
-                .get(checks.directives.partition_point(|it| it.pattern.end <= hit));
-            if let Some(directive) = directive.filter(|it| it.pattern.contains(hit)) {
-                found.extend(
-                    prefixes
-                        .contains(&directive.prefix)
-                        .then_some((directive.pattern, Mode::Pattern)),
-                );
-            } else if edits_bodies
-                && document.regions().machine_functions.iter().any(|body| body.contains(hit))
-                && !text[line].trim_ascii_start().starts_with(b"#")
-            {
-                found.push((line, Mode::Ir));
-            }
-        }
-    }
-    found.sort_by_key(|(span, _)| *span);
-    found.dedup();
-    found.into_iter().map(|(span, mode)| Tokens::new(text, span, mode)).collect()
-}
-
-fn has_machine_code(document: &Document) -> bool {
-    document.kind() == FileKind::Mir
-        || document.checks().streams.iter().any(|stream| stream.output == Output::Mir)
-}
-
-fn syntax(document: &mut Document, _: &Options) {
+fn run(document: &mut Document, _: &Options) {
     if !has_machine_code(document) {
         return;
     }
@@ -178,22 +123,4 @@ fn convert_alignments(document: &Document, edits: &mut Edits) {
             edits.replace(span, format!("{}{MARK}", 1u32 << exponent));
         }
     }
-}
-
-fn opcodes(document: &mut Document, options: &Options) {
-    if !has_machine_code(document) {
-        return;
-    }
-    let mut edits = Edits::new();
-    let old: Vec<&str> =
-        options.table("changed").map(|(old, _)| old).filter(|old| !old.is_empty()).collect();
-    for tokens in machine_lines(document, &old) {
-        for index in 0..tokens.len() {
-            if let Some((_, new)) = options.table("changed").find(|(old, _)| tokens.is(index, old))
-            {
-                edits.replace(tokens.span(index), new);
-            }
-        }
-    }
-    Step::rejected(step::release(options)).commit(document, edits);
 }

@@ -1,0 +1,55 @@
+//! Machine IR: the bodies of MIR files, and checks of what `llc` prints as MIR.
+
+pub(super) mod opcodes;
+pub(super) mod save_points;
+pub(super) mod syntax;
+
+use super::step::keeps_its_error;
+use crate::document::{Document, FileKind, Scope};
+use crate::syntax::{Mode, Tokens, line_around};
+use crate::testfile::Output;
+use memchr::memmem;
+
+/// The lines of machine IR that hold one of `triggers`.
+fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a>> {
+    let (text, checks) = (document.text(), document.checks());
+    let is_printed = |prefix: &usize| {
+        checks.streams.iter().any(|it| it.output == Output::Mir && it.prefixes.contains(prefix))
+    };
+    let prefixes: Vec<usize> = (0..checks.prefixes.len())
+        .filter(|&id| document.edits_checks() && !checks.prefixes[id].is_frozen)
+        .filter(is_printed)
+        .collect();
+    let edits_bodies = document.settings().scope != Scope::Checks && !keeps_its_error(document);
+    let mut found = Vec::new();
+    for trigger in triggers {
+        let (finder, mut offset) = (memmem::Finder::new(trigger), 0);
+        while let Some(hit) = finder.find(&text[offset..]).map(|hit| offset + hit) {
+            let line = line_around(text, hit);
+            offset = line.end;
+            let directive = checks
+                .directives
+                .get(checks.directives.partition_point(|it| it.pattern.end <= hit));
+            if let Some(directive) = directive.filter(|it| it.pattern.contains(hit)) {
+                found.extend(
+                    prefixes
+                        .contains(&directive.prefix)
+                        .then_some((directive.pattern, Mode::Pattern)),
+                );
+            } else if edits_bodies
+                && document.regions().machine_functions.iter().any(|body| body.contains(hit))
+                && !text[line].trim_ascii_start().starts_with(b"#")
+            {
+                found.push((line, Mode::Ir));
+            }
+        }
+    }
+    found.sort_by_key(|(span, _)| *span);
+    found.dedup();
+    found.into_iter().map(|(span, mode)| Tokens::new(text, span, mode)).collect()
+}
+
+fn has_machine_code(document: &Document) -> bool {
+    document.kind() == FileKind::Mir
+        || document.checks().streams.iter().any(|stream| stream.output == Output::Mir)
+}

@@ -1,0 +1,69 @@
+//! Machine opcodes that a release renamed, or that lost an operand.
+
+use super::{has_machine_code, machine_lines};
+use crate::document::Document;
+use crate::passes::upgrade::operands::is_wildcard;
+use crate::passes::upgrade::step::{self, RELEASE, Step};
+use crate::passes::{Options, Pass, PassOption};
+use crate::syntax::{Edits, Kind, Span, Tokens};
+
+pub(in crate::passes::upgrade) const PASS: Pass =
+    Pass::new("machine-opcodes", "Renames machine opcodes and drops their operands, by the rows of a recipe.", run)
+        .example("; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: RETQ $eax\n")
+        .options(&[
+            RELEASE,
+            PassOption::new("changed", r#"{ RETQ = "RET64" }"#, "Each old opcode and the new one."),
+            PassOption::new(
+                "dropped-operands",
+                "{}",
+                "Each opcode, which may hold one `*`, and `K of N`: where it has N explicit operands, number K goes if it is 0.",
+            ),
+        ])
+        .findings(&[step::NO_COMMON_SPELLING]);
+
+fn run(document: &mut Document, options: &Options) {
+    if !has_machine_code(document) {
+        return;
+    }
+    let (changed, dropped) = (|| options.table("changed"), || options.table("dropped-operands"));
+    let starts = changed().chain(dropped()).filter_map(|(old, _)| old.split('*').next());
+    let mut triggers: Vec<&str> = starts.filter(|start| !start.is_empty()).collect();
+    triggers.dedup();
+    let mut edits = Edits::new();
+    for tokens in machine_lines(document, &triggers) {
+        for index in (0..tokens.len()).filter(|&index| tokens.kind(index) == Kind::Word) {
+            let matches = |(old, _): &(&str, &str)| match old.split_once('*') {
+                Some((start, end)) => {
+                    tokens.text(index).starts_with(start.as_bytes())
+                        && tokens.text(index).ends_with(end.as_bytes())
+                }
+                None => tokens.is(index, old),
+            };
+            if let Some((_, new)) = changed().find(matches) {
+                edits.replace(tokens.span(index), new);
+            }
+            if let Some(span) =
+                dropped().find(matches).and_then(|(_, row)| dropped_operand(&tokens, index, row))
+            {
+                edits.delete(span);
+            }
+        }
+    }
+    Step::rejected(step::release(options)).commit(document, edits);
+}
+
+/// The operand that `row` drops, with the comma before it.
+fn dropped_operand(tokens: &Tokens, opcode: usize, row: &str) -> Option<Span> {
+    let (position, count) = row.split_once(" of ")?;
+    let (position, count): (usize, usize) = (position.parse().ok()?, count.parse().ok()?);
+    let ends = |&at: &usize| {
+        tokens.text(at).starts_with(b"implicit") || tokens.is_any(at, &[":", "debug-location"])
+    };
+    let end = (opcode + 1..tokens.len()).find(ends)?;
+    let operands = tokens.split(opcode + 1..end);
+    let operand = operands
+        .get(position.checked_sub(1)?)
+        .filter(|it| position > 1 && tokens.text_of((*it).clone()) == b"0")?;
+    let is_whole = operands.len() == count && !(opcode..end).any(|at| is_wildcard(tokens, at));
+    is_whole.then(|| tokens.span_of(operand.start - 1..operand.end))
+}

@@ -1,0 +1,47 @@
+//! Since LLVM 22, a machine function has lists of save and restore points.
+
+use super::{has_machine_code, machine_lines};
+use crate::document::Document;
+use crate::passes::upgrade::step::Step;
+use crate::passes::{Options, Pass};
+use crate::syntax::{Edits, Mode, Span, line_around, line_ending};
+use crate::text;
+
+pub(in crate::passes::upgrade) const PASS: Pass =
+    Pass::new("save-points", "Writes the `savePoint:` and `restorePoint:` of MIR as lists.", run)
+        .example(
+            "; RUN: llc -stop-after=shrink-wrap %s -o - | FileCheck %s\n; CHECK: savePoint: ''\n",
+        );
+
+const FIELDS: &[&str] = &["savePoint:", "restorePoint:"];
+
+fn run(document: &mut Document, _: &Options) {
+    if !has_machine_code(document) {
+        return;
+    }
+    let text = document.text();
+    let mut edits = Edits::new();
+    for tokens in
+        machine_lines(document, FIELDS).iter().filter(|it| it.is_any(0, FIELDS) && it.is(1, "'"))
+    {
+        let (field, value) = (tokens.span(0), tokens.span_of(1..tokens.len()));
+        if &text[value] == b"''" {
+            edits.replace(value, "[]");
+            continue;
+        }
+        let start = line_around(text, field.start).start;
+        let directives = &document.checks().directives;
+        let next_line =
+            match directives.get(directives.partition_point(|it| it.pattern.end <= field.start)) {
+                Some(own) if tokens.mode() == Mode::Pattern => {
+                    text![text[start..own.name.end], "-NEXT:"]
+                }
+                _ => text![text[start..field.start], " "],
+            };
+        edits.replace(
+            Span::new(field.end, value.start),
+            text![line_ending(text, start), next_line, " - point: "],
+        );
+    }
+    Step::rejected(22).commit(document, edits);
+}

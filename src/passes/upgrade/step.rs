@@ -20,20 +20,20 @@ pub(super) const HELD_BACK: FindingKind = FindingKind::note(
     "edit-held-back",
     "The release of `--keep-working-on` cannot read the new spelling. The old one stays, since both read it.",
     "Upgrade again without `--keep-working-on` once you drop that release.",
-);
+).example("$ --to 22 --keep-working-on 16\ndeclare void @f(ptr nocapture)\n");
 
 pub(super) const NO_COMMON_SPELLING: FindingKind = FindingKind::prediction(
     "no-common-spelling",
     "No spelling of this line suits both the target and the release of `--keep-working-on`, so the old one stays.",
     "Give each release its own check prefix or RUN line, or upgrade again once you drop the older release.",
-);
+).example("$ --to 22 --keep-working-on 16\n; RUN: opt -S %s | FileCheck %s\n; CHECK: ptr nocapture %p\n");
 
 pub(super) const WEAKENED: FindingKind = FindingKind::review(
     "check-weakened",
     "A check tests less than it did: it names an operand that no longer exists, or forbids a spelling that LLVM no longer prints.",
     "If the test is about what was lost, check it in another way.",
 )
-.example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @llvm.lifetime.end.p0(i64 4, ptr %a)\n");
+.example("$ --to 22\n; RUN: opt -S %s | FileCheck %s\n; CHECK: @llvm.lifetime.end.p0(i64 4, ptr %a)\n");
 
 /// A change that a release of LLVM made.
 #[derive(Clone, Copy)]

@@ -83,6 +83,7 @@ fn run(document: &mut Document, _: &Options) {
             document.report(&WITHOUT_UNIT, orphan.tokens.span(0).start, message);
         }
         graph.mend_lists(&mut edits);
+        graph.mend_expressions(&mut edits);
         graph.link_subprograms(&mut edits);
         graph.link_variables(&mut edits);
         graph.link_types(&mut edits);
@@ -122,7 +123,7 @@ impl<'a> Graph<'a> {
             .collect()
     }
 
-    /// An empty list was once written `!{i32 0}` or `!{null}`, and a unit did not need to be listed.
+    /// An empty list was once written `!{i32 0}` or `!{null}`, and `!llvm.dbg.cu` was one optional list of several.
     fn mend_lists(&self, edits: &mut Edits) {
         const LISTS: &[&str] =
             &["enums:", "retainedTypes:", "globals:", "imports:", "retainedNodes:"];
@@ -142,6 +143,11 @@ impl<'a> Graph<'a> {
                 }
             }
         }
+        let is_retired =
+            |node: &&Node| node.name().starts_with(b"!llvm.dbg.") && node.name() != b"!llvm.dbg.cu";
+        for list in self.all("!").filter(is_retired) {
+            edits.delete_statement(self.text, list.tokens.span_of(0..list.tokens.len()));
+        }
         if let Some(first) = self
             .all("!DICompileUnit")
             .next()
@@ -159,6 +165,30 @@ impl<'a> Graph<'a> {
                     indentation(self.text, start)
                 ],
             );
+        }
+    }
+
+    /// A debug intrinsic once took any tuple for the empty expression.
+    fn mend_expressions(&self, edits: &mut Edits) {
+        let statements = self.module.statements.list.iter();
+        for call in
+            statements.filter(|it| it.in_body && contains(&self.text[it.span], "@llvm.dbg."))
+        {
+            let tokens = Tokens::new(self.text, call.span, Mode::Ir);
+            let name = (0..tokens.len())
+                .find(|&at| tokens.is_any(at, &["@llvm.dbg.value", "@llvm.dbg.declare"]));
+            let operands = tokens
+                .split(name.and_then(|name| tokens.parenthesized(name + 1)).unwrap_or_default());
+            let [_, _, expression] = &operands[..] else { continue };
+            let node = tokens.text(expression.start + 1);
+            if node == b"!"
+                || self.by_name.get(node).is_some_and(|&index| self.nodes[index].is("!"))
+            {
+                edits.replace(
+                    tokens.span_of(expression.start + 1..expression.end),
+                    "!DIExpression()",
+                );
+            }
         }
     }
 

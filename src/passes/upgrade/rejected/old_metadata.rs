@@ -2,6 +2,7 @@
 
 use crate::document::Document;
 use crate::passes::upgrade::operands::remove_token;
+use crate::passes::upgrade::renames::keywords::REMOVED;
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Tokens, contains};
@@ -12,12 +13,13 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     "Takes the `metadata` type out of nodes and the null out of TBAA roots, and respells old operations of `!DIExpression`.",
     run,
 )
-.example("!0 = metadata !{metadata !\"a\", i32 1}\n!1 = !DIExpression(DW_OP_plus, 8)\n");
+.example("!0 = metadata !{metadata !\"a\", i32 1}\n!1 = !DIExpression(DW_OP_plus, 8)\n")
+.findings(&[REMOVED]);
 
 fn run(document: &mut Document, _: &Options) {
     let triggers =
         ["= metadata", "metadata !{", "DW_OP_plus,", "DW_OP_minus,", "DIFlagBlockByrefStruct"];
-    Step::PORTABLE.rewrite(document, &triggers, |_, _, tokens, edits| {
+    Step::PORTABLE.rewrite(document, &triggers, |document, piece, tokens, edits| {
         // The end of the outermost node that is open.
         let mut node_end = 0;
         for index in 0..tokens.len() {
@@ -25,8 +27,17 @@ fn run(document: &mut Document, _: &Options) {
                 b"!" if tokens.is(index + 1, "{") => {
                     let outer_end = node_end;
                     node_end = node_end.max(tokens.partner(index + 1).unwrap_or(tokens.len()));
-                    if index >= outer_end {
-                        unwrap_local(tokens, index, edits);
+                    let is_unwrapped =
+                        index >= outer_end && unwrap_local(tokens, index, edits).is_some();
+                    let is_local = |at: usize| {
+                        tokens.kind(at) == Kind::Local && tokens.type_end(at - 1) == Some(at)
+                    };
+                    if !is_unwrapped && !piece.is_check() && (index + 2..node_end).any(is_local) {
+                        document.report(
+                            &REMOVED,
+                            tokens.span(index).start,
+                            "since LLVM 3.6, no metadata node holds a value of a function",
+                        );
                     }
                 }
                 b"metadata" if index < node_end || (index > 0 && tokens.is(index - 1, "=")) => {
@@ -67,11 +78,10 @@ fn drop_null_parents(document: &mut Document) {
 }
 
 /// An argument `metadata !{i32 %x}` is now `metadata i32 %x`.
-fn unwrap_local(tokens: &Tokens, node: usize, edits: &mut Edits) {
-    let Some(inside) = tokens.inside(node + 1) else { return };
-    let is_local = tokens.type_end(inside.start) == Some(inside.end - 1)
+fn unwrap_local(tokens: &Tokens, node: usize, edits: &mut Edits) -> Option<()> {
+    let inside = tokens.inside(node + 1)?;
+    let is_local = tokens.type_end(inside.start)? == inside.end - 1
         && tokens.kind(inside.end - 1) == Kind::Local;
-    if is_local && node > 0 && tokens.is(node - 1, "metadata") {
-        edits.replace(tokens.span_of(node..inside.end + 1), tokens.text_of(inside));
-    }
+    (is_local && tokens.is(node.checked_sub(1)?, "metadata"))
+        .then(|| edits.replace(tokens.span_of(node..inside.end + 1), tokens.text_of(inside)))
 }

@@ -24,7 +24,7 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
      %t = call i32 (i64, i32, ptr, i32, i32, ...) @llvm.experimental.gc.statepoint.p0(i64 0, i32 0, \
      ptr elementtype(void ()) @g, i32 0, i32 0, i32 0, i32 0, ptr %p)\n  \
      %q = call ptr @llvm.experimental.gc.relocate.p0(i32 %t, i32 7, i32 7)\n  ret void\n}\n",
-);
+).findings(&[REMOVED]);
 
 const FAMILY: &str = "@llvm.experimental.gc.";
 

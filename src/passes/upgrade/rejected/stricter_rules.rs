@@ -9,7 +9,7 @@ use crate::syntax::{Kind, Mode, Span, Tokens, contains};
 pub(in crate::passes::upgrade) const PASS: Pass =
     Pass::new("stricter-rules", "Reports what a release's verifier came to reject, where no edit is mechanical.", run)
         .details(
-            "LLVM 19: `va_start` in a function without `...`. LLVM 20: a struct that contains itself, and \
+            "LLVM 16: `gc.relocate` of an unmanaged pointer. LLVM 19: `va_start` in a function without `...`. LLVM 20: a struct that contains itself, and \
              a wrong `\"denormal-fp-math\"`. LLVM 21: an AMDGPU `alloca` outside address space 5, and a \
              `label` argument of a call.",
         )
@@ -25,17 +25,24 @@ struct Rule {
     /// Text that a statement must hold.
     trigger: &'static str,
     /// Takes the statement, and the header of the function around it.
-    is_broken: fn(&Tokens, &dyn Fn() -> Span) -> bool,
+    is_broken: for<'a> fn(&Tokens, &dyn Fn() -> Tokens<'a>) -> bool,
     message: &'static str,
 }
 
 const RULES: &[Rule] = &[
     Rule {
+        release: 16,
+        only_with: "\"statepoint-example\"",
+        trigger: "call ptr @llvm.experimental.gc.relocate",
+        is_broken: |_, header| header().find_all("\"statepoint-example\"").next().is_some(),
+        message: "this collector relocates only pointers in address space 1",
+    },
+    Rule {
         release: 19,
         only_with: "",
         trigger: "@llvm.va_start",
-        is_broken: |tokens, header| {
-            let header = Tokens::new(tokens.source(), header(), Mode::Ir);
+        is_broken: |_, header| {
+            let header = header();
             header.is(0, "define") && (0..header.len()).all(|at| header.kind(at) != Kind::Ellipsis)
         },
         message: "only a function that takes `...` may call `llvm.va_start`",
@@ -99,10 +106,11 @@ fn run(document: &mut Document, options: &Options) {
                     .functions
                     .get(statements.functions.partition_point(|it| it.end <= piece.span.start));
                 let start = function.filter(|it| it.contains(piece.span.start)).map(|it| it.start);
-                start.map_or(Span::default(), |start| {
+                let span = start.map_or(Span::default(), |start| {
                     statements.list[statements.list.partition_point(|it| it.span.start < start)]
                         .span
-                })
+                });
+                Tokens::new(text, span, Mode::Ir)
             };
             (rule.is_broken)(&document.tokens(piece), &header)
         });

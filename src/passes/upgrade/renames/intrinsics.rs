@@ -44,7 +44,7 @@ const NOT_CONVERTED: FindingKind = FindingKind::review(
     "intrinsic-not-converted",
     "A use of a changed intrinsic does not have the operands that its row expects, so all its uses in the module stay.",
     "Write the new form by hand.",
-);
+).example("$ --to 22\n@f = global ptr @llvm.va_end\ndeclare void @llvm.va_end(ptr)\n");
 
 fn check_rows(rows: &Value) -> Result<(), String> {
     let mut rows = rows.as_table().into_iter().flatten();

@@ -38,14 +38,15 @@ const DEPENDS_ON_RELEASE: FindingKind = FindingKind::note(
     "depends-on-release",
     "Old releases of LLVM acted on this text and later ones ignore it, so it stays.",
     "If the tests were written for such an old release, name it with `--from`.",
-);
+)
+.example("$ --to 22\ndeclare void @f() \"no-frame-pointer-elim\"=\"true\"\n");
 
 pub(in crate::passes::upgrade) const REMOVED: FindingKind = FindingKind::review(
     "feature-removed",
     "The module has something that a release of LLVM no longer accepts, and that no mechanical edit replaces.",
     "Rewrite the test as the message says, or delete it if it is about what was removed.",
 )
-.example("declare webkit_jscc void @f()\n");
+.example("$ --to 22\ndeclare webkit_jscc void @f()\n");
 
 struct Row<'a> {
     old: Tokens<'a>,

@@ -15,7 +15,7 @@ const PASS_REMOVED: FindingKind = FindingKind::prediction(
     "A RUN line names a pass that the target release does not have.",
     "Run the pass that took over its work and renew the checks, or delete the test if it is about that pass.",
 )
-.example("; RUN: opt -constprop -S %s\n");
+.example("$ --to 22\n; RUN: opt -constprop -S %s\n");
 
 /// The commands that take the flags of `opt`, if RUN lines may change.
 fn opt_commands<'a>(document: &'a Document) -> impl Iterator<Item = &'a Command> {

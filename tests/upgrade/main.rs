@@ -1,0 +1,104 @@
+//! What holds for every upgrade, tried on the fixtures of the upgrade passes.
+#![allow(clippy::disallowed_methods)]
+
+mod real_llvm;
+
+use irmigrate::passes::Registry;
+use irmigrate::pipeline::{FileKind, Migration, Outcome, PassOptions, Recipe, Settings};
+use std::fs;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+const RELEASES: RangeInclusive<u32> = 15..=22;
+
+fn recipe(release: u32) -> Recipe {
+    Recipe::load(&Registry::builtin(), &format!("llvm-{release}")).unwrap()
+}
+
+fn migration(release: u32, kept: Option<u32>) -> Migration {
+    let mut settings = Settings::default();
+    settings.keep_working_on = kept;
+    Migration::new(&recipe(release), settings, &PassOptions::default())
+}
+
+fn run(migration: &Migration, path: &Path, bytes: &[u8]) -> (String, Outcome) {
+    let outcome = migration.run(bytes, FileKind::of(path));
+    let is_fault = |code: &str| matches!(code, "unstable-rewrite" | "pass-panicked");
+    let fault = outcome.findings.iter().find(|finding| is_fault(&finding.code));
+    assert!(fault.is_none(), "{fault:?} in\n{}", String::from_utf8_lossy(bytes));
+    (String::from_utf8(outcome.output.as_deref().unwrap_or(bytes).to_vec()).unwrap(), outcome)
+}
+
+/// The inputs in one folder of `tests/fixtures`.
+fn inputs(folder: &str) -> Vec<(PathBuf, Vec<u8>)> {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures").join(folder);
+    let paths = fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let mut paths: Vec<_> = paths.filter(|path| path.to_string_lossy().contains(".in.")).collect();
+    paths.sort();
+    paths.into_iter().map(|path| (path.clone(), fs::read(path).unwrap())).collect()
+}
+
+/// Those of each recipe, and of each pass that it adds to `opaque-pointers`.
+fn all_inputs() -> Vec<(PathBuf, Vec<u8>)> {
+    let opaque = Recipe::load(&Registry::builtin(), "opaque-pointers").unwrap();
+    let mut folders: Vec<_> =
+        recipe(*RELEASES.end()).passes().map(|pass| pass.name.to_owned()).collect();
+    folders.retain(|name| opaque.passes().all(|pass| pass.name != name));
+    folders.extend(RELEASES.map(|release| format!("llvm-{release}")));
+    folders.sort();
+    folders.dedup();
+    let all: Vec<_> = folders.iter().flat_map(|folder| inputs(folder)).collect();
+    assert!(all.len() > 40);
+    all
+}
+
+#[test]
+fn a_stop_on_the_way_changes_nothing() {
+    let (latest, inputs) = (migration(*RELEASES.end(), None), all_inputs());
+    let stops = RELEASES.map(|release| migration(release, None));
+    for stop in stops.chain([migration(*RELEASES.end(), Some(16))]) {
+        for (path, bytes) in &inputs {
+            let halfway = run(&stop, path, bytes).0;
+            assert_eq!(
+                run(&latest, path, halfway.as_bytes()).0,
+                run(&latest, path, bytes).0,
+                "{path:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn line_ends_do_not_matter() {
+    let latest = migration(*RELEASES.end(), None);
+    for (path, bytes) in all_inputs() {
+        let (old, new) = (String::from_utf8(bytes.clone()).unwrap(), run(&latest, &path, &bytes).0);
+        let crlf = run(&latest, &path, old.replace('\n', "\r\n").as_bytes()).0;
+        assert_eq!(crlf, new.replace('\n', "\r\n"), "{path:?}");
+        assert_eq!(
+            run(&latest, &path, old.trim_end().as_bytes()).0.trim_end(),
+            new.trim_end(),
+            "{path:?}"
+        );
+    }
+}
+
+/// A check may stop anywhere, and so may a broken module.
+#[test]
+fn a_line_that_is_cut_short_is_no_fault() {
+    let latest = migration(*RELEASES.end(), None);
+    for (path, bytes) in all_inputs() {
+        let text = String::from_utf8(bytes).unwrap();
+        for words in 1..16 {
+            let cut = |line: &str| match line.contains("RUN:") {
+                true => format!("{line}\n"),
+                false => line
+                    .split_inclusive([' ', '('])
+                    .take(words + line.len() - line.trim_start().len())
+                    .chain(["\n"])
+                    .collect(),
+            };
+            run(&latest, &path, text.lines().map(cut).collect::<String>().as_bytes());
+        }
+    }
+}

@@ -1,0 +1,127 @@
+//! The results, held against the releases of LLVM that are installed.
+
+use crate::{RELEASES, inputs, migration, run};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::{env, fs};
+
+fn installed(release: u32) -> Option<PathBuf> {
+    let folder = PathBuf::from(format!("/usr/lib/llvm-{release}/bin"));
+    ["opt", "FileCheck"].iter().all(|tool| folder.join(tool).exists()).then_some(folder)
+}
+
+/// The latest release, without which a test is skipped, except in CI.
+fn latest() -> Option<PathBuf> {
+    let folder = installed(*RELEASES.end());
+    if folder.is_none() {
+        assert!(
+            env::var_os("IRMIGRATE_REQUIRE_TOOLS").is_none(),
+            "LLVM {} is missing",
+            RELEASES.end()
+        );
+        // Past the test harness, which would hide it.
+        let _ = writeln!(std::io::stderr(), "skipped: LLVM {} is missing", RELEASES.end());
+    }
+    folder
+}
+
+/// Runs a command on `test`, which it names as `%s`. Returns what it complained of, if it failed or warned.
+fn complaint(llvm: &Path, command: &str, test: &str) -> Option<String> {
+    let scratch = tempfile::tempdir().unwrap();
+    fs::write(scratch.path().join("test.ll"), test).unwrap();
+    let done = Command::new("/bin/sh")
+        .args(["-c", &command.replace("%s", "test.ll")])
+        .current_dir(scratch.path())
+        .env("PATH", llvm)
+        .stdin(Stdio::null())
+        .output()
+        .unwrap();
+    let errors = String::from_utf8_lossy(&done.stderr);
+    (!done.status.success() || !errors.is_empty()).then(|| format!("{command}\n{errors}\n{test}"))
+}
+
+fn failure(llvm: &Path, test: &str) -> Option<String> {
+    let commands: Vec<_> = test.lines().filter_map(|line| line.strip_prefix("; RUN: ")).collect();
+    assert!(!commands.is_empty());
+    commands.iter().find_map(|command| complaint(llvm, command, test))
+}
+
+#[test]
+fn old_tests_fail_before_the_upgrade_and_pass_after_it() {
+    let Some(llvm) = latest() else { return };
+    for (path, bytes) in inputs("llvm-22") {
+        let (new, outcome) = run(&migration(22, None), &path, &bytes);
+        let old = str::from_utf8(&bytes).unwrap();
+        assert_eq!(failure(&llvm, old).is_some(), outcome.output.is_some(), "{path:?}");
+        if let Some(failure) = failure(&llvm, &new) {
+            panic!("{path:?}: {failure}");
+        }
+    }
+}
+
+#[test]
+fn each_release_reads_what_was_written_for_it() {
+    const VALID: &[&str] = &[
+        "callbr-labels/labels",
+        "coroutine-ends/unused",
+        "data-layout/loose",
+        "in-range/tables",
+        "llvm-17/vector-operands",
+        "llvm-22/debug-info",
+        "llvm-22/intrinsics",
+        "llvm-22/pipelines",
+        "memory-effects/places",
+        "numeric-labels/names",
+        "old-globals/top-level",
+        "old-metadata/nodes",
+        "personalities/pads",
+        "pointer-masks/widths",
+        "splats/vectors",
+        "statepoints/bundles",
+    ];
+    if latest().is_none() {
+        return;
+    }
+    for (release, llvm) in RELEASES.filter_map(|release| Some((release, installed(release)?))) {
+        let migrations = [migration(release, None), migration(*RELEASES.end(), Some(release))];
+        // The third operand of `llvm.coro.end` came with LLVM 18.
+        for name in VALID.iter().filter(|name| release >= 18 || !name.starts_with("coroutine")) {
+            let path =
+                Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/fixtures/{name}.in.ll"));
+            for migration in &migrations {
+                let new = run(migration, &path, &fs::read(&path).unwrap()).0;
+                if let Some(complaint) = complaint(&llvm, "opt -disable-output %s", &new) {
+                    panic!("LLVM {release}, {name}: {complaint}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn every_pass_flag_becomes_a_pipeline_that_opt_takes_or_is_reported() {
+    let Some(llvm) = latest() else { return };
+    let table: toml::Table =
+        include_str!("../../migrations/tables/legacy-passes.toml").parse().unwrap();
+    let (migration, mut pipelines) = (migration(22, None), Vec::new());
+    for flag in table.keys() {
+        let old = format!("; RUN: opt -globaldce -dce -{flag}\n");
+        let (new, outcome) = run(&migration, Path::new("test.ll"), old.as_bytes());
+        if outcome.findings.is_empty() {
+            pipelines.extend(new.split('\'').nth(1).map(str::to_owned));
+        }
+    }
+    assert!(pipelines.len() > 150);
+    // With this flag, `opt` parses the pipeline and runs nothing.
+    let refuses = |pipeline: &str| {
+        let command = format!(
+            "opt -mtriple=amdgcn -disable-output -print-pipeline-passes -disable-pipeline-verification -passes='{pipeline}' %s"
+        );
+        complaint(&llvm, &command, "").is_some()
+    };
+    if refuses(&pipelines.join(",")) {
+        pipelines.retain(|pipeline| refuses(pipeline));
+        assert_eq!(pipelines, [""; 0]);
+    }
+}

@@ -83,14 +83,14 @@ fn line_ends_do_not_matter() {
     }
 }
 
-/// A check may stop anywhere, and so may a broken module.
+/// A check may stop anywhere.
 #[test]
-fn a_line_that_is_cut_short_is_no_fault() {
+fn a_check_that_is_cut_short_is_no_fault() {
     let latest = migration(*RELEASES.end(), None);
     for (path, bytes) in all_inputs() {
         let text = String::from_utf8(bytes).unwrap();
         for words in 1..16 {
-            let cut = |line: &str| match line.contains("RUN:") {
+            let cut = |line: &str| match !line.contains("CHECK") || line.contains("RUN:") {
                 true => format!("{line}\n"),
                 false => line
                     .split_inclusive([' ', '('])
@@ -99,6 +99,22 @@ fn a_line_that_is_cut_short_is_no_fault() {
                     .collect(),
             };
             run(&latest, &path, text.lines().map(cut).collect::<String>().as_bytes());
+        }
+    }
+}
+
+#[test]
+fn a_module_with_words_missing_is_no_cause_for_panic() {
+    let latest = migration(*RELEASES.end(), None);
+    for (path, bytes) in all_inputs() {
+        let words: Vec<_> = bytes.split_inclusive(|byte| b" (\n".contains(byte)).collect();
+        for (period, start) in [(2, 0), (3, 1), (5, 2), (7, 0), (11, 4), (13, 9), (17, 3), (29, 20)]
+        {
+            let kept = words.iter().enumerate().filter(|(index, _)| index % period != start);
+            let broken: Vec<u8> = kept.flat_map(|(_, word)| word.iter().copied()).collect();
+            let outcome = latest.run(&broken, FileKind::of(&path));
+            let panic = outcome.findings.iter().find(|finding| finding.code == "pass-panicked");
+            assert!(panic.is_none(), "{panic:?} in\n{}", String::from_utf8_lossy(&broken));
         }
     }
 }

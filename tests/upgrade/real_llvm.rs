@@ -105,7 +105,8 @@ fn every_pass_flag_becomes_a_pipeline_that_opt_takes_or_is_reported() {
     let table: toml::Table =
         include_str!("../../migrations/tables/legacy-passes.toml").parse().unwrap();
     let (migration, mut pipelines) = (migration(22, None), Vec::new());
-    for flag in table.keys() {
+    // The passes of NVPTX exist only under its own triple.
+    for flag in table.keys().filter(|flag| !flag.starts_with("nvvm-")) {
         let old = format!("; RUN: opt -globaldce -dce -{flag}\n");
         let (new, outcome) = run(&migration, Path::new("test.ll"), old.as_bytes());
         if outcome.findings.is_empty() {

@@ -26,12 +26,16 @@ pub(in crate::passes::upgrade) const PASS: Pass =
         .findings(&[step::NO_COMMON_SPELLING]);
 
 fn run(document: &mut Document, options: &Options) {
+    // The checks of a test of assembly are not even read.
+    if document.checks().directives.is_empty() {
+        return;
+    }
     let text = document.text();
     let mut edits = Edits::new();
     for (old, new) in options.table("changed").filter(|(old, _)| !old.is_empty()) {
         let (new, next_line) =
             new.split_once('\n').map_or((new, None), |(new, next)| (new, Some(next)));
-        for piece in document.pieces(&[old]) {
+        for piece in step::pieces(document, &[old]) {
             let Origin::Check(index) = piece.origin else { continue };
             for start in memmem::find_iter(&text[piece.span], old).map(|at| piece.span.start + at) {
                 edits.replace(Span::new(start, start + old.len()), new);

@@ -2,7 +2,7 @@
 
 use crate::document::{Document, Piece};
 use crate::passes::upgrade::operands::{List, is_wildcard};
-use crate::passes::upgrade::step::Step;
+use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Kind, Tokens, contains, is_type_keyword};
 use std::ops::Range;
@@ -39,7 +39,8 @@ fn splat_indices(document: &mut Document, _: &Options) {
         let is_input = |piece: &Piece| {
             !piece.is_check() && old_splat_indices(&document.tokens(piece)).next().is_some()
         };
-        if !document.pieces(triggers).iter().any(is_input) {
+        let pieces = step::pieces(document, triggers);
+        if !pieces.is_empty() && !pieces.iter().any(is_input) {
             Step::rejected(16).rewrite(document, triggers, |_, _, tokens, edits| {
                 old_splat_indices(tokens).for_each(|ty| edits.replace(tokens.span(ty), "i64"));
             });
@@ -69,7 +70,15 @@ fn poison_masks(document: &mut Document, _: &Options) {
 }
 
 fn splats(document: &mut Document, _: &Options) {
-    let triggers = ["<i", "<float", "<double", "<half", "<bfloat", "<fp128", "insertelement ("];
+    let text = document.text();
+    // One search tells which letters follow a `<`.
+    let mut letters = [false; 256];
+    memchr::memchr_iter(b'<', text)
+        .filter_map(|at| text.get(at + 1))
+        .for_each(|&letter| letters[usize::from(letter)] = true);
+    let mut triggers = vec!["<i", "<f", "<d", "<h", "<b"];
+    triggers.retain(|start| letters[usize::from(start.as_bytes()[1])]);
+    triggers.extend(letters[usize::from(b'v')].then_some("insertelement ("));
     Step::printed(20).rewrite(document, &triggers, |_, _, tokens, edits| {
         let masks: Vec<_> = masks(tokens).collect();
         for index in 0..tokens.len() {

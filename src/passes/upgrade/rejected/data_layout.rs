@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 pub(in crate::passes::upgrade) const PASS: Pass =
     Pass::new("data-layout", "Mends data layouts that LLVM no longer accepts.", run)
         .details(
-            "Since LLVM 20, `S0`, empty entries and a `:` in place of a `-` are errors. What followed \
+            "Since LLVM 20, `S0` and a `:` in place of a `-` are errors. What followed \
              such a `:` was ignored, so it goes. Since 16, `i8` must be aligned to 8 bits; mending that \
              moves fields, so it is only reported unless `align-bytes` is set.",
         )
@@ -63,7 +63,7 @@ fn run(document: &mut Document, options: &Options) {
 /// An entry without the fields that older releases did not read.
 fn strict(entry: &[u8]) -> Option<&[u8]> {
     let fields = match entry {
-        [] | b"S0" => return None,
+        b"S0" => return None,
         [b'e' | b'E' | b'S' | b'A' | b'P' | b'G' | b'F', ..] => 1,
         [b'i' | b'f' | b'v' | b'a', ..] => 3,
         [b'p', ..] => 5,

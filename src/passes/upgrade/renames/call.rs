@@ -157,7 +157,13 @@ impl<'t, 'a> Call<'t, 'a> {
         let tokens = self.tokens;
         let (pointer, operand) = (self.items().get(position)?, self.items().get(alignment)?);
         let bytes = operand.end - 1;
-        if self.is_declaration || tokens.is(bytes, "0") {
+        let written = match tokens.text(bytes) {
+            b"0" if tokens.is(pointer.start, "<") && !self.is_declaration => {
+                self.lane_alignment()?
+            }
+            written => written,
+        };
+        if self.is_declaration || written == b"0" {
             return Some(true);
         } else if !matches!(tokens.kind(bytes), Kind::Number | Kind::Hole) {
             return (tokens.mode() != Mode::Ir).then_some(false);
@@ -166,11 +172,22 @@ impl<'t, 'a> Call<'t, 'a> {
         let Some(end) = end else { return Some(false) };
         let place = printed_position(tokens, end, "align");
         if tokens.is(place, "align") {
-            edits.replace(tokens.span(place + 1), tokens.text(bytes));
+            edits.replace(tokens.span(place + 1), written);
         } else {
-            edits.insert(tokens.span(place - 1).end, [b" align ", tokens.text(bytes)].concat());
+            edits.insert(tokens.span(place - 1).end, [b" align ", written].concat());
         }
         Some(true)
+    }
+
+    /// For a vector of pointers, 0 meant the alignment of one lane. Beyond 32 bits, that depends on the target.
+    fn lane_alignment(&self) -> Option<&'static [u8]> {
+        let lane = self.tokens.find_all(">").next()?.checked_sub(1)?;
+        match self.tokens.text(lane) {
+            b"i1" | b"i8" => Some(b"1"),
+            b"i16" | b"half" | b"bfloat" => Some(b"2"),
+            b"i32" | b"float" => Some(b"4"),
+            _ => None,
+        }
     }
 
     /// Gives each parameter of a declaration the attributes that `printed` lists for it.

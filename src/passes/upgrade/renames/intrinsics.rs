@@ -54,9 +54,7 @@ fn check_rows(rows: &Value) -> Result<(), String> {
 fn run(document: &mut Document, options: &Options) {
     let step = Step::printed(step::release(options));
     let names = Names::of(document.text());
-    let present = |table| -> Vec<(&str, &str)> {
-        options.table(table).filter(|(old, _)| names.has(stem(old))).collect()
-    };
+    let present = |table| -> Vec<(&str, &str)> { names.present(options.table(table)) };
     let (changed, declared, removed) =
         (present("changed"), present("declared"), present("removed"));
     report_removed(document, step, &removed);
@@ -85,6 +83,24 @@ impl<'a> Names<'a> {
         sorted.dedup();
         sorted.sort_unstable();
         Self { text, sorted }
+    }
+
+    /// The rows about these names. Sorted rows of an absent family, such as `llvm.riscv`, are skipped at once.
+    fn present<'r>(
+        &self,
+        rows: impl Iterator<Item = (&'r str, &'r str)>,
+    ) -> Vec<(&'r str, &'r str)> {
+        let mut absent = self.sorted.is_empty().then_some("llvm.");
+        let is_present = |&(old, _): &(&'r str, &str)| {
+            if absent.is_some_and(|family| old.starts_with(family)) {
+                return false;
+            }
+            let stem = stem(old);
+            let family = stem.match_indices('.').nth(1).map_or(stem, |(end, _)| &stem[..end]);
+            absent = (!self.has(family)).then_some(family);
+            absent.is_none() && self.has(stem)
+        };
+        rows.filter(is_present).collect()
     }
 
     fn has(&self, stem: &str) -> bool {

@@ -70,8 +70,10 @@ fn run(document: &mut Document, options: &Options) {
         changed.chain(options.table("removed").map(|row| (row, true)))
     };
     let mut triggers: Vec<&str> = all()
-        .filter_map(|((old, _), _)| {
-            split_release(old).0.split([',', '=']).map(str::trim).max_by_key(|part| part.len())
+        .map(|((old, _), _)| {
+            // A short part, such as `i32 7`, is in nearly every file.
+            let old = split_release(old).0;
+            old.split([',', '=']).map(str::trim).find(|part| part.len() > 5).unwrap_or(old)
         })
         .filter(|word| !word.is_empty())
         .collect();

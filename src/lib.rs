@@ -9,3 +9,4 @@ pub mod pipeline;
 mod report;
 pub mod syntax;
 mod testfile;
+mod verify;

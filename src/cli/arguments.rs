@@ -1,6 +1,6 @@
 //! The commands and their options. `--help`, completions and the reference all come from here.
 
-use std::num::NonZeroUsize;
+use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
@@ -171,6 +171,8 @@ pub(super) struct RunArguments {
     #[command(flatten)]
     pub migration: MigrationArguments,
     #[command(flatten)]
+    pub verify: VerifyArguments,
+    #[command(flatten)]
     pub output: OutputArguments,
 }
 
@@ -201,6 +203,44 @@ pub(super) struct MigrationArguments {
     /// Also rewrite tests that show no sign of needing it
     #[arg(short, long)]
     pub force: bool,
+}
+
+#[derive(Debug, Default, Args)]
+#[command(next_help_heading = "Verifying")]
+pub(super) struct VerifyArguments {
+    /// Have LLVM confirm each rewritten module
+    #[arg(long)]
+    pub verify: bool,
+    /// The folder of LLVM's programs [default: those on the PATH]
+    #[arg(long, value_name = "DIR")]
+    pub llvm_bin: Option<PathBuf>,
+    /// Run the affected tests, as COMMAND FILE..., which executes their RUN lines. For `apply`
+    #[arg(long, value_name = "COMMAND")]
+    pub lit: Option<String>,
+    /// Mend the stale checks of newly failing tests from their real output
+    #[arg(long, value_name = "MODE", requires = "lit", require_equals = true)]
+    #[arg(num_args = 0..=1, default_missing_value = "proven")]
+    pub repair: Option<RepairMode>,
+    /// The folder of update_test_checks.py and its kin, for --repair=regenerate
+    #[arg(long, value_name = "DIR", requires = "repair", required_if_eq("repair", "regenerate"))]
+    pub update_scripts: Option<PathBuf>,
+    /// The programs of the LLVM that the tests were written for, if --llvm-bin is another
+    #[arg(long, value_name = "DIR")]
+    pub old_llvm_bin: Option<PathBuf>,
+    /// The command that runs the tests as they were [default: that of --lit]
+    #[arg(long, value_name = "COMMAND", requires = "lit")]
+    pub old_lit: Option<String>,
+    /// Give up on a module or a test after this long [default: 300]
+    #[arg(long, value_name = "SECONDS")]
+    pub tool_timeout: Option<NonZeroU64>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(super) enum RepairMode {
+    /// Only where the old and the new output agree
+    Proven,
+    /// Elsewhere too, by a generated test's update script. Such a file needs review
+    Regenerate,
 }
 
 #[derive(Debug, Default, Args)]

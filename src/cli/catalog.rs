@@ -9,14 +9,14 @@ use clap::{Args, FromArgMatches};
 use super::arguments::MigrationArguments;
 use super::config::Layer;
 use super::plan::Plan;
-use crate::engine;
 use crate::passes::{Pass, Registry};
 use crate::pipeline::{self, FileKind, FindingKind, Outcome, Recipe, Severity, unknown};
+use crate::{engine, verify};
 
 /// Every kind of finding that a run can report, by code.
 pub(super) fn findings(registry: &Registry) -> Vec<&'static FindingKind> {
     let mut kinds = registry.findings();
-    kinds.extend(pipeline::FINDINGS.iter().chain(engine::FINDINGS));
+    kinds.extend(pipeline::FINDINGS.iter().chain(engine::FINDINGS).chain(verify::FINDINGS));
     kinds.sort_by_key(|kind| kind.code);
     kinds
 }

@@ -91,11 +91,13 @@ impl Console {
     }
 
     /// A bar that draws itself only on a terminal.
-    pub(super) fn progress(&self) -> ProgressBar {
+    pub(super) fn progress(&self, unit: &str) -> ProgressBar {
         if self.quiet {
             return ProgressBar::hidden();
         }
-        let style = ProgressStyle::with_template("{wide_bar} {human_pos}/{human_len} files");
-        ProgressBar::no_length().with_style(style.expect("the template is valid"))
+        let style = ProgressStyle::with_template(&format!(
+            "{{wide_bar}} {{human_pos}}/{{human_len}} {unit}"
+        ));
+        ProgressBar::new(0).with_style(style.expect("the template is valid"))
     }
 }

@@ -1,5 +1,6 @@
 //! `apply`, `diff`, `check` and `opaquify`.
 
+use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -19,6 +20,7 @@ use crate::engine::{Engine, Run, Selection, Step, Targets};
 use crate::passes::Registry;
 use crate::pipeline::{CONFIG_FILE, FileKind};
 use crate::report::{Command, Format, Report, display_path};
+use crate::verify::Session;
 
 /// The endings that `opaquify.php` takes.
 const OPAQUIFY_ENDINGS: [&str; 11] =
@@ -26,6 +28,9 @@ const OPAQUIFY_ENDINGS: [&str; 11] =
 
 /// Each thread has a stack and a buffer of its own, so a mistyped `-j` must not be taken at its word.
 const MOST_THREADS: usize = 256;
+
+/// Set by the first interrupt.
+static STOP: AtomicBool = AtomicBool::new(false);
 
 /// One run over files.
 pub(super) struct Job {
@@ -72,35 +77,47 @@ impl Job {
             Input::Stream(path) => Workspace::find([path.as_path()].into_iter())?,
         };
         let (selection, plan) = self.configure(registry, &workspace)?;
+        let on_disk = matches!(input, Input::Disk(_));
+        let verify = &self.arguments.verify;
+        let plans = verify.plans(registry, &plan, self.command == Command::Apply && on_disk)?;
+        let session =
+            plans.as_ref().map(|plans| verify.session(registry, plans, &STOP)).transpose()?;
         let baseline = output.baseline.as_deref().map(saved::read).transpose()?;
 
         let keeps_diffs = output.reports.iter().any(|report| report.format == Format::Html);
-        let outputs = Outputs::new(
-            &workspace,
-            console,
-            self.listing(),
-            output.patch_dir.as_deref(),
-            keeps_diffs,
-        );
-        let run = self.migrate(&input, &workspace, &selection, &plan, &outputs);
-        let (diffs, printed) = outputs.close();
-        let run = run?;
+        let patch_dir = output.patch_dir.as_deref();
+        let open_outputs =
+            || Outputs::new(&workspace, console, self.listing(), patch_dir, keeps_diffs);
+        let outputs = open_outputs();
+        let run = self.migrate(&input, &workspace, &selection, &plan, session.as_ref(), &outputs);
+        let (mut diffs, printed) = outputs.close();
+        let mut run = run?;
+        let mut tests = BTreeMap::new();
+        if let Some(session) = session.as_ref().filter(|_| verify.lit.is_some()) {
+            let progress = console.progress("test runs");
+            let tree = session.test(&workspace.root, &mut run, &progress);
+            progress.finish_and_clear();
+            // Repairs have changed files and findings since their patches were made.
+            let outputs = open_outputs();
+            tree.replay(&mut run, &outputs);
+            (diffs, tests) = (outputs.close().0, tree.into_tests());
+        }
+        run.interrupted |= session.is_some() && STOP.load(Ordering::Relaxed);
         self.tell_what_was_left_out(&run, console);
 
         let findings = catalog::findings(registry);
         let describe = |code: &str| Some(findings.iter().find(|kind| kind.code == code)?.summary);
         let mut report = Report {
-            migration: plan.name,
+            migration: plan.name.clone(),
             root: workspace.root_in_git().unwrap_or_default(),
             shards: selection.shard.iter().map(ToString::to_string).collect(),
-            ..Report::new(self.command, run, describe)
+            ..Report::new(self.command, run, tests, describe)
         };
         if let Some(baseline) = &baseline {
             report.compare_with(baseline);
         }
 
         // Findings about an edit appear only in the run that makes it, so they are saved first.
-        let on_disk = matches!(input, Input::Disk(_));
         if self.command == Command::Apply && on_disk && !self.stand_in {
             saved::keep_as_last(&report, &workspace, console);
         }
@@ -164,22 +181,22 @@ impl Job {
         workspace: &Workspace,
         selection: &Selection,
         plan: &Plan,
+        session: Option<&Session>,
         outputs: &Outputs,
     ) -> anyhow::Result<Run> {
-        static STOP: AtomicBool = AtomicBool::new(false);
         let cache_folder = workspace.cache_folder(self.arguments.cache_dir.clone());
         let threads = self.arguments.jobs.or_else(|| thread::available_parallelism().ok());
         let engine = Engine {
             root: &workspace.root,
             in_git: workspace.root_in_git().is_some(),
             selection,
-            cache: (!self.arguments.no_cache)
+            cache: (!self.arguments.no_cache && session.is_none())
                 .then(|| (cache_folder.as_path(), plan.common.fingerprint(FileKind::Ir))),
             threads: threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS),
             writes: self.command == Command::Apply,
             stop: &STOP,
         };
-        let step: &dyn Step = plan;
+        let step = session.map_or(plan as &dyn Step, |session| session);
         match input {
             Input::Disk(targets) => {
                 // This fails where a signal is ignored, as under `nohup`. Any other then just ends

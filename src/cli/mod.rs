@@ -12,6 +12,7 @@ mod reference;
 mod releases;
 mod saved;
 mod schema;
+mod verifying;
 mod workspace;
 
 use std::ffi::OsString;

@@ -59,7 +59,7 @@ impl<'a> Outputs<'a> {
             listing,
             patch_dir,
             keeps_diffs,
-            progress: if crowded { ProgressBar::hidden() } else { console.progress() },
+            progress: if crowded { ProgressBar::hidden() } else { console.progress("files") },
             collected: Mutex::new(Collected { stdout, stat: Vec::new(), diffs: Diffs::default() }),
         }
     }

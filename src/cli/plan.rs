@@ -13,6 +13,7 @@ use super::releases;
 use crate::engine::{Patterns, Step};
 use crate::passes::Registry;
 use crate::pipeline::{FileKind, Fingerprint, Migration, Outcome, Recipe, Settings, TomlFile};
+use crate::verify::Keep;
 
 /// What `--keep-bitcasts` is short for.
 const KEEP_BITCASTS: [&str; 2] = ["drop-casts.keep-casts=true", "drop-casts.keep-zero-geps=true"];
@@ -40,6 +41,18 @@ impl Plan {
     ) -> Self {
         let (name, common) = build([&base, &command_line], stand_in);
         Self { name, common, base, overrides, command_line, stand_in, variants: Mutex::default() }
+    }
+
+    /// The same plan, but for the no-op instructions that it keeps.
+    pub(super) fn keeping(&self, registry: &Registry, keep: Keep) -> anyhow::Result<Self> {
+        let mut command_line = self.command_line.clone();
+        let [casts, zero_geps] = KEEP_BITCASTS;
+        for (assignment, from) in [(zero_geps, Keep::ZeroGeps), (casts, Keep::Everything)] {
+            if keep >= from {
+                set(&mut command_line, registry, assignment)?;
+            }
+        }
+        Ok(Self::new(self.base.clone(), self.overrides.clone(), command_line, self.stand_in))
     }
 
     /// Calls `action` with the migration of the file `name`.

@@ -8,7 +8,7 @@ use crate::pipeline::{Recipe, Settings};
 /// A release is supported if there is a built-in recipe of this name and its number.
 const PREFIX: &str = "llvm-";
 
-fn release_of(recipe: &str) -> Option<u32> {
+pub(super) fn release_of(recipe: &str) -> Option<u32> {
     recipe.strip_prefix(PREFIX)?.parse().ok()
 }
 

@@ -4,13 +4,13 @@
 //! synced: that guards against a killed process and a full disk, and leaves a power cut to the
 //! file system's own ordering of writes and renames.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use tempfile::NamedTempFile;
+use tempfile::{NamedTempFile, TempPath};
 
 use super::stat::{self, Stat};
 use crate::pipeline::MAX_FILE_SIZE;
@@ -119,6 +119,20 @@ fn fill(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> 
     writer.flush()
 }
 
+/// Writes a temporary file beside `path`, whose name ends with that of `path`. Returns it with the
+/// rest of its name.
+pub(crate) fn copy_beside(path: &Path, content: &[u8]) -> io::Result<(TempPath, String)> {
+    let mut suffix = OsString::from(format!("{SUFFIX}."));
+    suffix.push(path.file_name().unwrap_or_default());
+    let mut builder = tempfile::Builder::new();
+    let builder = builder.prefix(PREFIX).suffix(&suffix).rand_bytes(RANDOM_LENGTH);
+    let mut temporary = builder.tempfile_in(folder_of(path))?;
+    temporary.write_all(content)?;
+    let name = temporary.path().file_name().unwrap_or_default().to_string_lossy();
+    let prefix = name[..PREFIX.len() + RANDOM_LENGTH + SUFFIX.len() + 1].to_owned();
+    Ok((temporary.into_temp_path(), prefix))
+}
+
 fn temporary_beside(path: &Path, builder: &mut tempfile::Builder) -> io::Result<NamedTempFile> {
     let builder = builder.prefix(PREFIX).suffix(SUFFIX).rand_bytes(RANDOM_LENGTH);
     // The crate's own message would name a temporary file that the user never sees.
@@ -133,8 +147,10 @@ fn folder_of(path: &Path) -> &Path {
 }
 
 pub(super) fn is_temporary(name: &OsStr) -> bool {
-    let random = name.to_str().and_then(|name| name.strip_prefix(PREFIX)?.strip_suffix(SUFFIX));
-    random.is_some_and(|random| random.len() == RANDOM_LENGTH)
+    let ending = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes());
+    let rest =
+        ending.and_then(|ending| ending.get(RANDOM_LENGTH..)?.strip_prefix(SUFFIX.as_bytes()));
+    matches!(rest, Some([] | [b'.', ..]))
 }
 
 /// Removes a temporary file if the run that made it is dead.

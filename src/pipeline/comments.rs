@@ -73,3 +73,8 @@ impl<'a> Comments<'a> {
         }
     }
 }
+
+/// Makes notes of the findings that the comments of `text` accept.
+pub(crate) fn accept(text: &[u8], findings: &mut [Finding]) {
+    Comments::read(text).accept(findings);
+}

@@ -123,28 +123,26 @@ impl Migration {
                 "expected `skip`, `accept CODE` or `accept-file CODE`",
             );
         }
-        self.run_stages(&mut first, running);
-        let outcome = first.finish();
+        let editors = self.run_stages(&mut first, running);
+        let mut outcome = first.finish();
+        outcome.changes_program = editors.iter().any(|pass| !pass.respells);
         let Some(output) = &outcome.output else { return outcome };
 
         let mut second = Document::new(output, kind, &self.settings);
-        let editor = second.is_test().then(|| self.run_stages(&mut second, running)).flatten();
+        let editors = second.is_test().then(|| self.run_stages(&mut second, running));
+        let editor = editors.and_then(|editors| Some(editors.first()?.name));
         match editor.and_then(|editor| Some((editor, second.finish().changes().first()?.0.start))) {
             Some((editor, offset)) => {
                 let message = format!("`{editor}` would change the result again");
-                refuse(bytes, &UNSTABLE_REWRITE, offset_in_original(&outcome, offset), message)
+                refuse(bytes, &UNSTABLE_REWRITE, outcome.offset_in_original(offset), message)
             }
             None => outcome,
         }
     }
 
-    /// Returns the name of the first pass that made an edit.
-    fn run_stages(
-        &self,
-        document: &mut Document,
-        running: &Cell<&'static str>,
-    ) -> Option<&'static str> {
-        let mut first_editor = None;
+    /// Returns the passes that made an edit, in order.
+    fn run_stages(&self, document: &mut Document, running: &Cell<&'static str>) -> Vec<&Pass> {
+        let mut editors: Vec<&Pass> = Vec::new();
         for stage in &self.stages {
             if let Some((condition, options)) = &stage.condition {
                 running.set(condition.name);
@@ -153,14 +151,14 @@ impl Migration {
                 }
             }
             for round in 1.. {
-                let mut editor = None;
+                let earlier = editors.len();
                 for (pass, options) in &stage.steps {
                     let revision = document.revision();
                     running.set(pass.name);
                     (pass.run)(document, options);
-                    editor = editor.or((document.revision() != revision).then_some(pass.name));
+                    editors.extend((document.revision() != revision).then_some(pass));
                 }
-                first_editor = first_editor.or(editor);
+                let editor = editors.get(earlier).map(|pass| pass.name);
                 let Some(editor) = editor.filter(|_| stage.repeat) else { break };
                 if round == MOST_ROUNDS {
                     document.refuse(
@@ -168,19 +166,10 @@ impl Migration {
                         0,
                         format!("`{editor}` still edits after {MOST_ROUNDS} rounds"),
                     );
-                    return first_editor;
+                    return editors;
                 }
             }
         }
-        first_editor
-    }
-}
-
-/// Where a byte of the output came from, or the start of the edit that wrote it.
-fn offset_in_original(outcome: &Outcome, offset: usize) -> usize {
-    match outcome.changes().into_iter().rfind(|(_, new)| new.start <= offset) {
-        Some((old, new)) if offset < new.end => old.start,
-        Some((old, new)) => old.end + (offset - new.end),
-        None => offset,
+        editors
     }
 }

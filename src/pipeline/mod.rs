@@ -25,6 +25,7 @@ mod tests;
 mod toml_file;
 
 pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Severity};
+pub(crate) use comments::accept;
 pub use error::Error;
 pub(crate) use error::unknown;
 pub use guards::MAX_FILE_SIZE;

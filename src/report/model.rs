@@ -5,13 +5,14 @@ use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fmt::Write;
 use std::ops::Not;
-use std::path::{MAIN_SEPARATOR, Path};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
 use super::count;
 use crate::engine::{FileResult, Run, Status};
 use crate::pipeline::{Finding, Severity};
+use crate::verify::{TestResult, Verdict};
 
 const VERSION: u32 = 1;
 
@@ -56,6 +57,19 @@ pub(crate) struct Summary {
     pub changed: usize,
     pub needs_review: usize,
     pub errors: usize,
+    /// With `--lit`, if it affected any test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tests: Option<TestCounts>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct TestCounts {
+    pub passed: usize,
+    /// Those of `passed` that needed a repair.
+    pub repaired: usize,
+    pub newly_failing: usize,
+    pub already_failing: usize,
+    pub not_run: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -69,6 +83,9 @@ pub(crate) struct FileReport {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub known: bool,
     pub findings: Vec<FindingReport>,
+    /// With `--lit`, if the run affected this test.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub test: Option<TestResult>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -96,8 +113,9 @@ impl FindingReport {
 }
 
 impl FileReport {
-    fn new(result: FileResult) -> Self {
+    fn new(result: FileResult, test: Option<TestResult>) -> Self {
         Self {
+            test,
             path: display_path(&result.name).into_owned(),
             status: result.status,
             needs_review: result
@@ -136,19 +154,21 @@ impl Report {
     pub(crate) fn new(
         command: Command,
         run: Run,
+        mut tests: BTreeMap<PathBuf, TestResult>,
         describe: impl Fn(&str) -> Option<&'static str>,
     ) -> Self {
         let cached = run.files.iter().filter(|file| file.cached).count();
-        let listed = run
-            .files
-            .into_iter()
-            .filter(|file| file.status != Status::Unchanged || !file.findings.is_empty());
+        let listed = run.files.into_iter().filter_map(|file| {
+            let test = tests.remove(&file.name);
+            (file.status != Status::Unchanged || !file.findings.is_empty() || test.is_some())
+                .then(|| FileReport::new(file, test))
+        });
         let mut report = Self {
             version: VERSION,
             command,
             interrupted: run.interrupted,
             summary: Summary { scanned: run.scanned, cached, ..Summary::default() },
-            files: listed.map(FileReport::new).collect(),
+            files: listed.collect(),
             ..Self::default()
         };
         for finding in report.files.iter().flat_map(|file| &file.findings) {
@@ -184,6 +204,15 @@ impl Report {
         self.summary.changed = with(Status::Changed);
         self.summary.errors = with(Status::Error);
         self.summary.needs_review = self.files.iter().filter(|file| file.needs_review).count();
+        let tests = || self.files.iter().filter_map(|file| file.test.as_ref());
+        let with = |verdict| tests().filter(|test| test.verdict == verdict).count();
+        self.summary.tests = tests().next().map(|_| TestCounts {
+            passed: with(Verdict::Passed),
+            repaired: tests().filter(|test| !test.repairs.is_empty()).count(),
+            newly_failing: with(Verdict::NewlyFailing),
+            already_failing: with(Verdict::AlreadyFailing),
+            not_run: with(Verdict::NotRun),
+        });
     }
 
     /// Whether a file needs review or, for `check`, would change, beyond what the baseline knows.
@@ -212,6 +241,20 @@ impl Report {
         causes
     }
 
+    /// The tests whose output really differs, by what the differences have in common, the largest
+    /// group first.
+    pub(super) fn differences(&self) -> Vec<(&str, Vec<&FileReport>)> {
+        let mut groups = BTreeMap::<&str, Vec<&FileReport>>::new();
+        for file in self.files.iter().filter(|file| file.is_open()) {
+            if let Some(group) = file.test.as_ref().and_then(|test| test.group.as_deref()) {
+                groups.entry(group).or_default().push(file);
+            }
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_key(|(_, files)| std::cmp::Reverse(files.len()));
+        groups
+    }
+
     /// `changed` or `would change`.
     pub(super) fn change_verb(&self) -> &'static str {
         if self.command == Command::Apply { "changed" } else { "would change" }
@@ -219,7 +262,7 @@ impl Report {
 
     /// The summary as one sentence.
     pub(super) fn headline(&self) -> String {
-        let Summary { scanned, cached, changed, needs_review, errors } = self.summary;
+        let Summary { scanned, cached, changed, needs_review, errors, tests } = self.summary;
         let aside = |number: usize, what: &str| {
             if number == 0 { String::new() } else { format!(" ({number} {what})") }
         };
@@ -237,6 +280,15 @@ impl Report {
         );
         if errors > 0 {
             line += &format!(", {}", count(errors, "error"));
+        }
+        if let Some(TestCounts { passed, repaired, newly_failing, already_failing, not_run }) =
+            tests
+        {
+            line += &format!(
+                ". Tests: {passed} passed{}, {newly_failing} newly failing, \
+                 {already_failing} already failing, {not_run} not run",
+                aside(repaired, "after repair"),
+            );
         }
         line + if self.interrupted { ". The run was interrupted." } else { "." }
     }

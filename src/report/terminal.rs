@@ -62,6 +62,17 @@ impl Terminal {
             }
             writeln!(out)?;
         }
+        let differences = report.differences();
+        if !differences.is_empty() {
+            writeln!(out, "{bold}The new output really differs:{bold:#}")?;
+            for (group, files) in &differences {
+                writeln!(out, "  it {} ({})", printable(group), count(files.len(), "file"))?;
+                for file in files {
+                    writeln!(out, "    {}", printable(&file.path))?;
+                }
+            }
+            writeln!(out)?;
+        }
         writeln!(out, "{bold}{}{bold:#}", report.headline())
     }
 

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{code: string, severity: string, line: number, new_line: number, message: string, help: string, text: string, known?: boolean}} Finding
- * @typedef {{path: string, status: string, needs_review: boolean, error?: string, known?: boolean, findings: Finding[], words?: string}} FileReport
+ * @typedef {{verdict: string, difference?: string, group?: string}} Test
+ * @typedef {{path: string, status: string, needs_review: boolean, error?: string, known?: boolean, findings: Finding[], test?: Test, words?: string}} FileReport
  */
 
 /** How many files are listed at first, and with each "more". */
@@ -25,8 +26,11 @@ if (report.files.some((file) => file.known || file.findings.some((finding) => fi
   const holds = (/** @type {FileReport} */ file) => (file.status !== "unchanged" && !file.known) || file.findings.some(isOpen);
   VIEWS.new = { title: "Not in the baseline", holds };
 }
+for (const verdict of ["newly-failing", "already-failing", "not-run", "passed"].filter(() => report.summary.tests)) {
+  VIEWS[verdict] = { title: `Tests: ${verdict.replace("-", " ")}`, holds: (file) => file.test?.verdict === verdict };
+}
 
-const filter = { view: report.summary.needs_review ? "review" : "all", cause: "", folder: "", search: "" };
+const filter = { view: report.summary.needs_review ? "review" : "all", cause: "", group: "", folder: "", search: "" };
 /** @type {FileReport[]} */
 let matching = [];
 
@@ -51,11 +55,13 @@ function setFilter(change) {
     (file) =>
       VIEWS[filter.view].holds(file) &&
       (!filter.cause || file.findings.some((finding) => finding.code === filter.cause)) &&
+      (!filter.group || file.test?.group === filter.group) &&
       words.every((word) => searchText(file).includes(word)),
   );
   if (!("search" in change)) {
     drawFolders(inFolder);
     drawCauses(inFolder);
+    drawGroups(inFolder);
   }
   byId("view").value = filter.view;
   byId("cause").value = filter.cause;
@@ -143,6 +149,19 @@ function drawCauses(files) {
   drawChart("causes", bars, "Nothing needs review.");
 }
 
+/** The tests whose differences look alike. @param {FileReport[]} files */
+function drawGroups(files) {
+  const counts = new Map();
+  for (const group of files.map((file) => file.test?.group).filter(Boolean)) counts.set(group, (counts.get(group) ?? 0) + 1);
+  const bars = [...counts].map(([group, review]) => {
+    const pressed = filter.group === group;
+    const onclick = () => setFilter({ group: pressed ? "" : group, cause: "", view: "review" });
+    return { label: group.replaceAll("`", ""), title: `The new output ${group}`, parts: { review }, pressed, onclick };
+  });
+  byId("groups").parentNode.hidden = !bars.length && !filter.group;
+  drawChart("groups", bars, "No test here.");
+}
+
 /** @param {FileReport} file */
 function fileRow(file) {
   const tag = (className, text) => element("span", { className: `tag ${className}` }, text);
@@ -162,6 +181,7 @@ function fileRow(file) {
 function fileBody(file) {
   const body = new DocumentFragment();
   if (file.error) body.append(element("div", { className: "finding error" }, file.error));
+  if (file.test?.difference) body.append(differenceBox(file.test));
   const diff = Object.hasOwn(diffs, file.path) ? diffs[file.path] : null;
   const rows = diff ? parseHunks(diff.hunks) : [];
   const inDiff = new Set(rows.map((row) => row.old));
@@ -184,6 +204,12 @@ function fileBody(file) {
   const lacks = diff?.cut ? "The rest of this long diff is left out." : !diff && file.status === "changed" && "This page does not hold the file's diff.";
   if (lacks) body.append(element("p", { className: "faint" }, `${lacks} --patch-dir saves it whole.`));
   return body;
+}
+
+/** @param {Test} test */
+function differenceBox(test) {
+  const title = element("div", { className: "finding review" }, prose(`The new output ${test.group}. Pointer types and no-ops are left out:`));
+  return element("div", { className: "diff output" }, title, ...parseHunks(test.difference).map(diffRow));
 }
 
 /** @param {Finding} finding */
@@ -218,8 +244,10 @@ function start() {
     ["review", review, review === 1 ? "needs review" : "need review"],
     ["error", errors, errors === 1 ? "error" : "errors"],
   ];
+  const tests = report.summary.tests;
+  if (tests) totals.push(["passed", tests.passed, `tests passed, ${number(tests.repaired)} after repair`], ["newly-failing", tests.newly_failing, "newly failing"]);
   for (const [view, value, label] of totals) {
-    const properties = { className: `total ${value ? view : ""}`, onclick: () => setFilter({ view, cause: "" }) };
+    const properties = { className: `total ${value ? view : ""}`, onclick: () => setFilter({ view, cause: "", group: "" }) };
     byId("totals").append(element("button", properties, element("b", {}, number(value)), label));
   }
   const notices = [

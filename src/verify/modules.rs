@@ -1,0 +1,193 @@
+//! `--verify`: holds each rewritten module against LLVM's own reading of the original.
+
+use bstr::ByteSlice;
+
+use super::findings::{
+    self, MODULE_REJECTED, NOT_VERIFIED, PROGRAM_CHANGED, STILL_REJECTED, TOOL_FAILED,
+};
+use super::llvm::{Llvm, Pointers, Rejection};
+use super::output::{self, Listing};
+use super::process::{Failure, Limits};
+use crate::document::{Document, FileKind, FindingKind, Outcome, Settings, Severity, Subjects};
+use crate::syntax::{Kind, Lexer, Mode, Span};
+
+/// The findings that only ask whether the module is still sound.
+const SETTLED_BY_LLVM: &[&str] = &["phi-cast-dropped"];
+
+pub(super) struct Verifier<'a> {
+    pub llvm: Llvm,
+    /// The release that the originals were written for, if it is another.
+    pub old_llvm: Option<Llvm>,
+    /// Whether the migration is to another release, which need not read the originals.
+    pub upgrades: bool,
+    pub limits: Limits<'a>,
+}
+
+/// What LLVM has against a rewrite.
+pub(super) struct Objection {
+    pub kind: &'static FindingKind,
+    /// In the original.
+    pub offset: usize,
+    pub message: String,
+}
+
+impl Objection {
+    /// Whether the rewrite is known to be wrong.
+    pub fn is_fatal(&self) -> bool {
+        [MODULE_REJECTED, PROGRAM_CHANGED].contains(self.kind)
+    }
+}
+
+/// A module before and after.
+struct Rewrite<'a> {
+    outcome: &'a Outcome,
+    old: &'a Document<'a>,
+    new: &'a Document<'a>,
+    old_span: Span,
+    new_span: Span,
+}
+
+impl Verifier<'_> {
+    /// Judges the modules that `outcome` rewrote, and records the verdict unless it is fatal.
+    pub fn judge(
+        &self,
+        original: &[u8],
+        kind: FileKind,
+        settings: &Settings,
+        outcome: &mut Outcome,
+    ) -> Result<(), Objection> {
+        let Some(output) = outcome.output.as_deref() else { return Ok(()) };
+        let old = Document::new(original, kind, settings);
+        let new = Document::new(output, kind, settings);
+        let (mut confirmed, mut doubts) = (Vec::new(), Vec::new());
+        for (old_module, new_module) in old.regions().modules.iter().zip(&new.regions().modules) {
+            let (old_span, new_span) = (old_module.span, new_module.span);
+            let rewrite = Rewrite { outcome, old: &old, new: &new, old_span, new_span };
+            if original[old_span] == output[new_span] {
+                continue;
+            }
+            let line_of = |offset| findings::line_of(original, offset);
+            match self.judge_module(&rewrite) {
+                Ok(None) => confirmed.push(line_of(old_span.start)..=line_of(old_span.end)),
+                Ok(Some(objection)) if objection.is_fatal() => return Err(objection),
+                Ok(Some(doubt)) => doubts.push(doubt),
+                Err(failure) => doubts.push(Objection {
+                    kind: &TOOL_FAILED,
+                    offset: old_span.start,
+                    message: format!("`opt` {failure}"),
+                }),
+            }
+        }
+        for finding in &mut outcome.findings {
+            if SETTLED_BY_LLVM.contains(&finding.code.as_str())
+                && confirmed.iter().any(|lines| lines.contains(&finding.line))
+            {
+                finding.severity = Severity::Note;
+            }
+        }
+        for doubt in doubts {
+            findings::add(outcome, original, doubt.kind, doubt.offset, doubt.message);
+        }
+        Ok(())
+    }
+
+    fn judge_module(&self, rewrite: &Rewrite) -> Result<Option<Objection>, Failure> {
+        let old = &rewrite.old.text()[rewrite.old_span];
+        let new = &rewrite.new.text()[rewrite.new_span];
+        let is_typed = Lexer::new(rewrite.new.text(), rewrite.new_span, Mode::Ir)
+            .any(|token| token.kind == Kind::Star);
+        let pointers = if is_typed { Pointers::AsWritten } else { Pointers::Opaque };
+        let actual = match self.llvm.print(new, pointers, self.limits) {
+            Ok(Ok(actual)) => actual,
+            Ok(Err(rejection)) => return self.blame(rewrite, &rejection).map(Some),
+            Err(Failure::Crashed(_)) if !self.accepted(old)? => {
+                return Ok(Some(rewrite.not_verified("it crashes")));
+            }
+            Err(failure) => return Err(failure),
+        };
+        if rewrite.outcome.changes_program {
+            return Ok(None);
+        }
+        match self.llvm.print(old, pointers, self.limits) {
+            Ok(Ok(expected)) => Ok(rewrite.compare(&expected, &actual)),
+            // There is nothing to compare with, so it is enough that the result is valid.
+            Ok(Err(_)) | Err(Failure::Crashed(_)) => Ok(None),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    /// Whether the original was a valid module for the LLVM that it was written for.
+    fn accepted(&self, old: &[u8]) -> Result<bool, Failure> {
+        let llvm = self.old_llvm.as_ref().unwrap_or(&self.llvm);
+        match llvm.print(old, Pointers::AsWritten, self.limits) {
+            Ok(printed) => Ok(printed.is_ok()),
+            Err(Failure::Crashed(_)) => Ok(false),
+            Err(failure) => Err(failure),
+        }
+    }
+
+    fn blame(&self, rewrite: &Rewrite, rejection: &Rejection) -> Result<Objection, Failure> {
+        let kind = if self.accepted(&rewrite.old.text()[rewrite.old_span])? {
+            &MODULE_REJECTED
+        } else if self.upgrades && self.old_llvm.is_none() && !rewrite.old.expects_error() {
+            &STILL_REJECTED
+        } else {
+            return Ok(rewrite.not_verified(&rejection.message));
+        };
+        Ok(Objection {
+            kind,
+            offset: rewrite.outcome.offset_in_original(rewrite.place_of(rejection)),
+            message: format!("LLVM {} says: {}", self.llvm.release, rejection.message),
+        })
+    }
+}
+
+impl Rewrite<'_> {
+    fn not_verified(&self, reason: &str) -> Objection {
+        let message = format!("LLVM accepts this module neither before nor after: {reason}");
+        Objection { kind: &NOT_VERIFIED, offset: self.old_span.start, message }
+    }
+
+    /// Where in the new text LLVM's complaint belongs.
+    fn place_of(&self, rejection: &Rejection) -> usize {
+        let text = self.new.text();
+        if let Some(line) = rejection.line {
+            return findings::start_of_line(text, self.new_span, line);
+        }
+        // The verifier quotes what is wrong, with alignments and attachments of its own at the end.
+        let module = &text[self.new_span];
+        let quoted = rejection.details.lines().find_map(|quote| {
+            let quote = quote.trim().split(", align").next()?.split(", !").next()?;
+            let name = quote.find('@').map(|at| &quote[at..]);
+            [Some(quote), name].into_iter().flatten().filter(|part| part.len() > 1).find_map(
+                |part| {
+                    module.find_iter(part).find(|&at| {
+                        let line = crate::syntax::line_around(module, at);
+                        !module[line.start..at].contains(&b';')
+                    })
+                },
+            )
+        });
+        self.new_span.start + quoted.unwrap_or(0)
+    }
+
+    fn compare(&self, expected: &[u8], actual: &[u8]) -> Option<Objection> {
+        let (expected, actual) = (Listing::exact(expected), Listing::exact(actual));
+        let mismatch = output::first_mismatch(&expected, &actual)?;
+        let subjects = Subjects::new(self.old);
+        let function = mismatch.function.and_then(|name| subjects.named(name));
+        let show = |line: Option<&[u8]>| match line {
+            Some(line) => format!("`{}`", output::shortened(line)),
+            None => "nothing".to_owned(),
+        };
+        Some(Objection {
+            kind: &PROGRAM_CHANGED,
+            offset: function.map_or(self.old_span.start, |id| subjects.functions[id].span.start),
+            message: format!(
+                "where LLVM reads {} in the original, it reads {} in the rewrite",
+                show(mismatch.old),
+                show(mismatch.new)
+            ),
+        })
+    }
+}

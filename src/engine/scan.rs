@@ -195,10 +195,10 @@ impl Scanner<'_> {
         if !wanted {
             return WalkState::Continue;
         }
-        if self.engine.selection.has_ending(path) {
-            self.consider(path, false);
-        } else if disk::is_temporary(file_name) {
+        if disk::is_temporary(file_name) {
             self.with(|scan| scan.leftovers.push(path.to_owned()));
+        } else if self.engine.selection.has_ending(path) {
+            self.consider(path, false);
         } else if file_name == CONFIG_FILE && path.parent() != Some(self.engine.root) {
             let name = self.name(path);
             let warning = format!(

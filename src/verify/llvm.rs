@@ -65,7 +65,7 @@ impl Llvm {
         // A fork's own target says nothing about whether the IR is sound.
         let unknown_target = ["unrecognized architecture", "failed to infer data layout"];
         if unknown_target.iter().any(|sign| printed.stderr.contains_str(sign)) {
-            printed = run(&module.replace("target triple", "; target triple"))?;
+            printed = run(&module.replace("target triple", "source_filename"))?;
         }
         // Invalid debug info is stripped with a warning, and the status is 0 all the same.
         let stripped = printed.stderr.contains_str("ignoring invalid debug info");

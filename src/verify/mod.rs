@@ -11,6 +11,7 @@ mod output;
 mod process;
 mod regenerate;
 mod repair;
+mod rescue;
 mod result;
 mod tree;
 mod trial;
@@ -22,7 +23,7 @@ use std::sync::{Mutex, PoisonError};
 use indicatif::ProgressBar;
 
 use crate::engine::{Run, Step};
-use crate::pipeline::{FileKind, Fingerprint, Outcome, Settings};
+use crate::pipeline::{FileKind, Finding, Fingerprint, Outcome, Settings};
 use findings::CASTS_NEEDED;
 pub(crate) use findings::FINDINGS;
 use lit::Lit;
@@ -147,6 +148,11 @@ impl<'a> Session<'a> {
             Trial { session: self, testing, tree: &mut tree, progress }.run();
         }
         tree.report_to(run);
+        let mut verdicts = tree.files.iter().filter_map(|file| file.test.as_ref()).peekable();
+        if verdicts.peek().is_some() && verdicts.all(|test| test.verdict == Verdict::NotRun) {
+            run.warnings
+                .push("lit ran none of the tests; see whether it finds their suite".to_owned());
+        }
         tree
     }
 
@@ -165,7 +171,13 @@ impl<'a> Session<'a> {
         let (mut outcome, kind, message) = if is_another && judge(&mut careful).is_ok() {
             (careful, &CASTS_NEEDED, format!("without its casts, {}", objection.message))
         } else {
-            (Outcome::default(), objection.kind, objection.message)
+            // What a pass said of the same line tells why, and what to do.
+            let line = findings::line_of(bytes, objection.offset);
+            let mut untouched = Outcome::default();
+            let on_the_line = outcome.findings.into_iter().filter(|finding| finding.line == line);
+            untouched.findings =
+                on_the_line.map(|finding| Finding { new_line: line, ..finding }).collect();
+            (untouched, objection.kind, objection.message)
         };
         findings::add(&mut outcome, bytes, kind, objection.offset, message);
         outcome

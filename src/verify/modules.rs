@@ -109,6 +109,10 @@ impl Verifier<'_> {
             return Ok(None);
         }
         match self.llvm.print(old, pointers, self.limits) {
+            Ok(Ok(expected)) if self.upgrades => {
+                let [expected, actual] = [expected, actual].map(without_string_attributes);
+                Ok(rewrite.compare(&expected, &actual))
+            }
             Ok(Ok(expected)) => Ok(rewrite.compare(&expected, &actual)),
             // There is nothing to compare with, so it is enough that the result is valid.
             Ok(Err(_)) | Err(Failure::Crashed(_)) => Ok(None),
@@ -190,4 +194,15 @@ impl Rewrite<'_> {
             ),
         })
     }
+}
+
+/// A release passes on the string attributes that it no longer knows, such as
+/// `"no-frame-pointer-elim"`, where we write what they have become. They are printed last.
+fn without_string_attributes(module: Vec<u8>) -> Vec<u8> {
+    let lines = module.lines().map(|line| match line.starts_with(b"attributes #") {
+        true => line[..line.find_byteset("\"}").unwrap_or(line.len())]
+            .replace("null_pointer_is_valid", ""),
+        false => line.to_vec(),
+    });
+    bstr::join("\n", lines)
 }

@@ -42,6 +42,17 @@ fn every_name_is_explained_and_every_example_shows_its_point() {
         "read-only",
         "unstable-rewrite",
         "wide-encoding",
+        // These come from the user's LLVM and lit.
+        "casts-needed",
+        "checks-regenerated",
+        "checks-repaired",
+        "module-not-verified",
+        "module-rejected",
+        "module-still-rejected",
+        "program-changed",
+        "test-fails",
+        "tool-failed",
+        "type-check-deleted",
     ];
     let tree = Tree::new(&[]);
     let list = tree.run("list").exits(0).stdout;

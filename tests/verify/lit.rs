@@ -7,7 +7,7 @@ use crate::suite::*;
 #[test]
 fn the_report_tells_the_four_verdicts_apart() {
     let Some((tree, lit)) = suite(&[
-        ("$(touch x); it's.ll", PASSING),
+        ("$(touch x); it's.ll", "; RUN: true\ndeclare void @f(i8*)\n"),
         ("broken.ll", &format!("{PASSING}; CHECK: absent\n")),
         ("unsupported.ll", &format!("; REQUIRES: nothing\n{PASSING}")),
         ("untouched.ll", "; RUN: false\n"),

@@ -51,7 +51,7 @@ fn stale_checks_are_mended_and_still_catch_mutations() {
     assert!(tree.read("a.c").ends_with(REPAIRED), "{}", tree.read("a.c"));
     assert_eq!(findings(&tree.json("../report.json"), "a.c"), ["note checks-repaired 4"]);
     assert_eq!(listing(&tree), ["a.c", "lit.cfg.py"]);
-    assert!(tree.unmigrated("").is_empty());
+    tree.run("check").exits(0);
 
     let mutate =
         format!("{PROJECT}/tests/verify/mutations.py ../original . ../report.json --count 5");

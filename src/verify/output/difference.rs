@@ -7,8 +7,8 @@ use std::ops::Range;
 use similar::{Algorithm, DiffOp, DiffTag, capture_diff_slices, group_diff_ops};
 
 use super::compare::{agree, partners};
-use super::leeway::without_source_position;
-use super::{Line, Listing, Role, readable, shortened};
+use super::function::is_value;
+use super::{Line, Listing, Role, shortened};
 use crate::syntax::{Kind, Tokens, is_type_keyword};
 
 const CONTEXT: usize = 2;
@@ -94,15 +94,7 @@ fn definitions(listing: &Listing) -> Vec<&Line> {
 /// One more instruction renumbers all later values, so lines are first compared without them.
 fn operations(old: &[&Line], new: &[&Line]) -> Vec<DiffOp> {
     let shape = |line: &&Line| {
-        let text = readable(&line.text);
-        let tokens = Tokens::of(&text);
-        let is_named = |index| {
-            matches!(tokens.kind(index), Kind::Local | Kind::Metadata | Kind::Hash)
-                || tokens.kind(index) == Kind::Label && tokens.len() == 1
-        };
-        let unnamed = (0..tokens.len()).filter(|&index| !is_named(index));
-        let words = unnamed.map(|index| without_source_position(tokens.text(index)));
-        super::hash(words.collect::<Vec<_>>())
+        super::hash(line.words.iter().filter(|&&word| !is_value(word)).collect::<Vec<_>>())
     };
     let diff_by = |key: &dyn Fn(&&Line) -> u64| {
         let [old, new] = [old, new].map(|lines| lines.iter().map(key).collect::<Vec<_>>());
@@ -129,8 +121,8 @@ fn describe(removed: &[&Line], added: &[&Line]) -> String {
         (Some(gone), Some(come), _) => format!("has {come} in place of {gone}"),
         (Some(gone), None, _) => format!("lacks {gone}"),
         (None, Some(come), _) => format!("adds {come}"),
-        (None, None, Some(opcode)) => format!("has other operands for `{opcode}`"),
-        (None, None, None) => "has other values".to_owned(),
+        (None, None, Some(opcode)) => format!("changes `{opcode}`"),
+        (None, None, None) => "changes a value".to_owned(),
     }
 }
 

@@ -13,7 +13,12 @@ use super::{Line, Role, hash};
 use crate::syntax::{Bracket, Edits, Kind, Span, Tokens, number};
 
 /// Stands for a value of which only the place matters.
-const SOME_VALUE: u64 = 1;
+const SOME_VALUE: u64 = u32::MAX as u64;
+
+/// A value's word is its number, and any other word is a hash.
+pub(super) fn is_value(word: u64) -> bool {
+    word <= SOME_VALUE
+}
 
 pub(super) struct Scope<'a> {
     tables: &'a Tables<'a>,
@@ -22,7 +27,7 @@ pub(super) struct Scope<'a> {
     defined: FxHashSet<&'a [u8]>,
     /// Each no-op's operand, by the no-op's name.
     operands: FxHashMap<&'a [u8], Run<'a>>,
-    numbers: FxHashMap<&'a [u8], usize>,
+    numbers: FxHashMap<&'a [u8], u64>,
 }
 
 /// Some tokens of a line.
@@ -139,10 +144,10 @@ impl<'a> Scope<'a> {
         if !self.defined.contains(name) && number(name).is_none() {
             return Some(hash(text));
         }
-        let next = self.numbers.len();
+        let next = self.numbers.len() as u64;
         Some(match role {
-            Role::Essential => hash(*self.numbers.entry(name).or_insert(next)),
-            _ => self.numbers.get(name).map_or(SOME_VALUE, hash),
+            Role::Essential => *self.numbers.entry(name).or_insert(next),
+            _ => self.numbers.get(name).copied().unwrap_or(SOME_VALUE),
         })
     }
 

@@ -37,7 +37,10 @@ fn may_hide_cast(pattern: &[u8]) -> bool {
         || contains(pattern, " bitcast{{")
         || contains(pattern, " bitcast {{")
         || pattern.ends_with(b" bitcast")
-        || (pattern.contains(&b'@') && (!is_whole || pattern.ends_with(b" to")))
+        || (pattern.contains(&b'@')
+            && (!is_whole
+                || (pattern.starts_with(b"@") && contains(pattern, " to "))
+                || pattern.ends_with(b" to")))
 }
 
 fn is_wide(tokens: &Tokens, index: usize) -> bool {
@@ -90,7 +93,7 @@ fn remove_remains(tokens: &Tokens, edits: &mut Edits) {
             edits.delete(Span::new(tokens.span(index - 1).end, tokens.span(index).end));
         } else if closes_hidden_cast(tokens, index) {
             edits.delete(tokens.span(index));
-        } else if is_global(tokens, index) && index > 0 && !shows_opcode(index) {
+        } else if is_global(tokens, index) && !shows_opcode(index) {
             let Some(last) = closing_part(tokens, index + 1) else { continue };
             let close = tokens.span(last).end;
             edits.replace(
@@ -232,7 +235,9 @@ fn loosen_wildcards(tokens: &Tokens, edits: &mut Edits) {
             && !tokens.is(0, "define")
             && !contains(tokens.text(index - 1), "llvm.");
         let wildcard = tokens.span(index);
-        if opens {
+        if opens && tokens.is(index - 1, ")") {
+            edits.replace(Span::new(tokens.span(index - 1).end, wildcard.end), "{{.*}}");
+        } else if opens {
             edits.replace(Span::new(wildcard.start, tokens.span(index + 1).start), "{{.*}}");
         } else if closes {
             edits.replace(Span::new(tokens.span(index - 1).end, wildcard.end), "{{.*}}");

@@ -18,9 +18,9 @@ fn run(document: &mut Document, _: &Options) {
     let mut edits = Edits::new();
     for (index, directive) in checks.directives.iter().enumerate() {
         let pattern = &text[directive.pattern];
-        let is_open_ended = matches!(pattern.rsplit(|&byte| byte == b',').next(), Some(last) if !last.contains(&b'%') || last.ends_with(b"]]") || !last.trim_ascii().contains(&b' '));
-        let is_whole =
-            pattern.ends_with(b")") && !contains(pattern, "addrspace") || contains(pattern, "ptr ");
+        let is_open_ended = matches!(pattern.rsplit(|&byte| byte == b',').next(), Some(last) if last.ends_with(b")") || !last.contains(&b'%') || last.ends_with(b"]]") || !last.trim_ascii().contains(&b' '));
+        let is_whole = pattern.ends_with(b")") && !contains(pattern, "addrspace")
+            || contains(pattern, " ptr ");
         if checks.reading(directive) != Reading::Ir
             || !(contains(pattern, "{{") || (is_open_ended && !is_whole))
             || !document.edits_checks()

@@ -19,7 +19,7 @@ pub(super) const PASS: Pass = Pass::new("predict-failures", "Reports the tests t
     .example(output::POINTEE_PASS.example)
     .options(&[PassOption::new(
         "pointee-passes",
-        r#"["argpromotion", "coro-split", "coro-elide", "load-store-vectorizer", "loop-reduce", "loop-reroll", "lower-matrix-intrinsics", "separate-const-offset-from-gep", "slsr"]"#,
+        r#"["argpromotion", "consthoist", "coro-elide", "coro-split", "gvn-hoist", "load-store-vectorizer", "loop-distribute", "loop-reduce", "loop-reroll", "loop-versioning", "lower-matrix-intrinsics", "mergeicmps", "partial-inliner", "scalarizer", "separate-const-offset-from-gep", "slsr"]"#,
         "The passes whose output depends on pointee types.",
     )])
     .findings(&[

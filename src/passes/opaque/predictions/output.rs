@@ -1,6 +1,7 @@
 //! Output that differs because the compiler no longer knows what a pointer points to.
 
 use super::super::drop_casts::pass_names;
+use super::super::fold_constant_casts::is_zero_index;
 use super::super::reshaped_geps::is_combined;
 use super::{Sign, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind, Origin, Subjects};
@@ -29,16 +30,13 @@ pub(super) const DIRECT_CALL: FindingKind = FindingKind::prediction(
 )
 .example("; RUN: opt -S -passes=inline %s | FileCheck %s\n; CHECK: call\ndeclare void @g(i8*)\ndefine void @f(i32* %p) {\n  call void bitcast (void (i8*)* @g to void (i32*)*)(i32* %p)\n  ret void\n}\n");
 
-/// A value that is named after code which goes by pointee types.
+/// A value that is named after code which steps through memory by pointee types.
 pub(super) fn telltale_name(document: &Document) -> Option<Sign> {
-    const NAMES: [(&str, &str); 2] = [
-        ("scevgep", "the expansion of a loop's addresses now counts in bytes"),
-        ("FramePtr", "a coroutine's frame is no longer cast to its type"),
-    ];
-    NAMES.iter().find_map(|(name, why)| {
-        let (_, piece) = checks_of_ir(document, &[name, &name.to_uppercase()]).next()?;
-        Some((piece.span.start, (*why).into()))
-    })
+    let names =
+        ["scevgep", "SCEVGEP", "next.gep", "NEXT_GEP", "ind.end = get", "IND_END:%.*]] = get"];
+    let pieces = document.pieces_in_checks(&names);
+    let piece = pieces.iter().find(|piece| !contains(&document.text()[piece.span], "%ir."))?;
+    Some((piece.span.start, "the addresses in a loop now count in bytes".into()))
 }
 
 /// instcombine turned casts into GEPs, and gave an `alloca` the type that it was cast to.
@@ -54,7 +52,9 @@ pub(super) fn combined_cast(document: &Document) -> Option<Sign> {
             return None;
         }
         let pattern = &text[piece.span];
-        let steps_inside = (contains(pattern, " 0, i") && !pattern.ends_with(b" 0"))
+        let steps_inside = (contains(pattern, " 0, i")
+            && !pattern.ends_with(b" 0, i32 0")
+            && !pattern.ends_with(b" 0, i64 0"))
             || (pattern.ends_with(b" 0")
                 && !contains(pattern, " 0, i")
                 && !contains(pattern, "vscale"));
@@ -69,12 +69,9 @@ pub(super) fn combined_cast(document: &Document) -> Option<Sign> {
             })
         });
         let is_source = document.kind() == FileKind::Source;
-        (if is_source {
-            steps_inside
-        } else {
-            casts && (steps_inside || contains(pattern, "= alloca"))
+        (if is_source { steps_inside } else { casts }).then(|| {
+            (piece.span.start, "instcombine may have derived this type from a cast".into())
         })
-        .then(|| (piece.span.start, "instcombine may have derived this type from a cast".into()))
     })
 }
 
@@ -83,35 +80,43 @@ pub(super) fn listed_pass(document: &Document, options: &Options) -> Option<Sign
     checks.streams.iter().filter(|stream| stream.reading() == Reading::Ir).find_map(|stream| {
         let names = pass_names(document, stream);
         let pass = options.list("pointee-passes").find(|pass| names.contains(&pass.as_bytes()))?;
-        let shows_pointers = checks.of(stream).any(|(_, directive)| {
-            document.text()[directive.pattern].contains(&b'*')
-                || contains(&document.text()[directive.pattern], "getelementptr")
-        });
         let offset = document.producer(stream)?.offset();
-        shows_pointers.then(|| (offset, format!("the output of `{pass}` depends on pointee types")))
+        Some((offset, format!("the output of `{pass}` depends on pointee types")))
     })
 }
 
 pub(super) fn constant_gep(document: &Document) -> Option<Sign> {
     let text = document.text();
-    let is_constant = |pattern: &[u8]| pattern.contains(&b'@') || contains(pattern, "{{");
-    let mut candidates = checks_of_ir(document, &["getelementptr"]).filter(|(_, piece)| {
-        is_constant(&text[piece.span]) && !contains(&text[piece.span], "= getelementptr")
-    });
-    candidates.find_map(|(_, piece)| {
+    let is_constant = |pattern: &[u8]| {
+        (pattern.contains(&b'@') || contains(pattern, "{{"))
+            && !contains(pattern, "= getelementptr")
+    };
+    let mut candidates = checks_of_ir(document, &["getelementptr"])
+        .filter(|(_, piece)| is_constant(&text[piece.span]));
+    candidates.find_map(|(index, piece)| {
         let tokens = document.tokens(&piece);
-        let keyword =
-            tokens.find_all("getelementptr").filter(|&keyword| keyword > 1).find(|&keyword| {
-                match tokens.expression_operands(keyword) {
-                    // With the base's own type in sight, LLVM can tell that an offset is in bounds.
-                    Some(operands) => {
-                        !tokens.is(keyword + 1, "inbounds")
-                            && tokens.is(operands.start + 4, "bitcast")
-                            && tokens.find_all("global").next().is_none()
-                    }
-                    None => true,
+        let in_code = tokens.kind(0) == Kind::Word
+            || tokens.is_any(2, &["load", "call", "icmp", "phi", "tail"]);
+        let may_differ = |&keyword: &usize| {
+            let Some(operands) = tokens.expression_operands(keyword) else { return keyword > 1 };
+            let indices = tokens.split(operands).into_iter().skip(2).collect::<Vec<_>>();
+            match indices.iter().all(|index| is_zero_index(&tokens, index)) {
+                // instcombine infers other attributes for a plain global.
+                true => {
+                    tokens.is(keyword.wrapping_sub(4), "dereferenceable")
+                        && tokens.is(keyword - 2, "1")
+                        && is_combined(document, index)
                 }
-            })?;
+                // Clang's steps through a global were merged into one GEP only while their types agreed.
+                false => {
+                    document.kind() == FileKind::Source
+                        && in_code
+                        && indices.len() > 1
+                        && !tokens.is(indices[1].start, "inrange")
+                }
+            }
+        };
+        let keyword = tokens.find_all("getelementptr").find(may_differ)?;
         Some((
             tokens.span(keyword).start,
             "this GEP may be printed differently, or not at all".into(),
@@ -136,18 +141,7 @@ pub(super) fn call_through_cast(document: &Document) -> Option<Sign> {
             tokens.value_end(cast).is_some_and(|end| tokens.parenthesized(end).is_some())
         })?;
         let callee = (cast..tokens.len()).find(|&at| tokens.kind(at) == Kind::Global)?;
-        let is_checked = checks
-            .directives
-            .iter()
-            .any(|directive| contains(&document.text()[directive.pattern], tokens.text(callee)));
-        (is_checked || checks.directives.len() < 3).then(|| {
-            (
-                tokens.span(cast).start,
-                format!(
-                    "this becomes a direct call of `{}`",
-                    String::from_utf8_lossy(tokens.text(callee))
-                ),
-            )
-        })
+        let name = String::from_utf8_lossy(tokens.text(callee));
+        Some((tokens.span(cast).start, format!("this becomes a direct call of `{name}`")))
     })
 }

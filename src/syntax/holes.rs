@@ -1,7 +1,7 @@
 //! The parts of a FileCheck pattern that are not literal text.
 
 use super::Span;
-use memchr::{memchr2, memmem};
+use memchr::memchr2;
 
 /// A `{{regex}}`, a `[[NAME]]`, a `[[NAME:regex]]` or a `[[#numeric]]`.
 #[derive(Clone, Copy, Debug)]
@@ -18,7 +18,10 @@ impl Hole {
     pub fn at(text: &[u8], start: usize, limit: usize) -> Option<Self> {
         match &text[start..limit] {
             [b'{', b'{', rest @ ..] => {
-                let regex = Span::new(start + 2, start + 2 + memmem::find(rest, b"}}")?);
+                let regex = Span::new(
+                    start + 2,
+                    start + 2 + rest.windows(2).position(|pair| pair == b"}}")?,
+                );
                 let span = Span::new(start, regex.end + 2);
                 Some(Self { span, name: None, regex: Some(regex) })
             }

@@ -1,7 +1,7 @@
 //! Lines and other small questions about bytes. Only LF ends a line, as for git and LLVM.
 
 use super::Span;
-use memchr::{memchr, memmem, memrchr};
+use memchr::{memchr, memchr_iter, memmem, memrchr};
 
 /// The line that holds byte `offset`, with its line ending.
 pub(crate) fn line_around(text: &[u8], offset: usize) -> Span {
@@ -38,8 +38,15 @@ pub(crate) fn indentation(text: &[u8], offset: usize) -> &[u8] {
 }
 
 /// Whether `needle` occurs in `text`.
+#[inline]
 pub(crate) fn contains(text: &[u8], needle: impl AsRef<[u8]>) -> bool {
-    memmem::find(text, needle.as_ref()).is_some()
+    let needle = needle.as_ref();
+    match needle.iter().position(|&byte| byte != b' ') {
+        // In one line of text, preparing a real search takes longer than trying each place.
+        Some(rare) if text.len() <= 512 => memchr_iter(needle[rare], text)
+            .any(|found| found >= rare && text[found - rare..].starts_with(needle)),
+        _ => memmem::find(text, needle).is_some(),
+    }
 }
 
 /// The value of a run of decimal digits.

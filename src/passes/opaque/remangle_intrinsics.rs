@@ -91,9 +91,14 @@ pub(super) fn mangled_pointees(text: &[u8], name: Span) -> Vec<Span> {
     let parts = parts(text, name);
     let mut found = Vec::new();
     let mut index = 1;
+    // LLVM does not read the ending of an intrinsic's name, so tests get away with `.p1Object`.
+    let is_intrinsic = crate::syntax::contains(&text[parts[0]], "llvm");
+    let starts_pointee = |rest: &[u8]| {
+        starts_type(rest) || (is_intrinsic && rest.first().is_some_and(u8::is_ascii_alphabetic))
+    };
     while let Some(&part) = parts.get(index) {
         if let Some(start) =
-            pointer_end(text, part).filter(|&start| starts_type(&text[start..part.end]))
+            pointer_end(text, part).filter(|&start| starts_pointee(&text[start..part.end]))
         {
             // A struct's name may have dots. It ends in `s`, or `f` in a function type, before the next type.
             let is_named = crate::syntax::contains(&text[part], "s_");
@@ -157,7 +162,8 @@ mod tests {
             ("llvm.x.nxv2p0a3s_a.bus.i2cs.v4i32", "llvm.x.nxv2p0.v4i32"),
             ("llvm.x.p0f_isVoidp0s_a.bsf.p0s_s.1", "llvm.x.p0.p0"),
             ("llvm.x.p{{[0-9]}}i[[N]].p0i8{{.*}}", "llvm.x.p{{[0-9]}}.p0{{.*}}"),
-            ("llvm.interp.p10.f16.p2align", "llvm.interp.p10.f16.p2align"),
+            ("llvm.interp.p10.f16.p1Object", "llvm.interp.p10.f16.p1"),
+            ("acme.p2align", "acme.p2align"),
         ] {
             let (text, name) = (old.as_bytes(), Span::new(0, old.len()));
             let mut edits = Edits::new();

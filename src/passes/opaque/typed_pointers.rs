@@ -38,7 +38,20 @@ const WIDENED: FindingKind = FindingKind::review(
 )
 .example("; RUN: opt -S %s | FileCheck %s\n; CHECK-NOT: load i8*\ndeclare void @f(i32*)\n");
 
+/// One sweep can lay bare another pointer, as when a variable's definition moves to its next use.
+const MOST_SWEEPS: usize = 4;
+
 fn run(document: &mut Document, _: &Options) {
+    for _ in 0..MOST_SWEEPS {
+        let revision = document.revision();
+        sweep(document);
+        if document.revision() == revision {
+            return;
+        }
+    }
+}
+
+fn sweep(document: &mut Document) {
     document.edit_pieces(&["*"], |document, piece, tokens, edits| {
         for star in stars(document, piece, tokens) {
             match star {

@@ -40,6 +40,7 @@ pub(super) const PASSES: &[Pass] = &[
     printed::output_text::PASS,
     machine::syntax::PASS,
     machine::opcodes::PASS,
+    machine::instruction_references::PASS,
     machine::save_points::PASS,
     run_lines::flags::PASS,
     run_lines::legacy_passes::PASS,

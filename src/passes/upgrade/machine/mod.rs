@@ -1,5 +1,6 @@
 //! Machine IR: the bodies of MIR files, and checks of what `llc` prints as MIR.
 
+pub(super) mod instruction_references;
 pub(super) mod opcodes;
 pub(super) mod save_points;
 pub(super) mod syntax;

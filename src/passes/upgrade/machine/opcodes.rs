@@ -57,7 +57,9 @@ fn dropped_operand(tokens: &Tokens, opcode: usize, row: &str) -> Option<Span> {
     let (position, count) = row.split_once(" of ")?;
     let (position, count): (usize, usize) = (position.parse().ok()?, count.parse().ok()?);
     let ends = |&at: &usize| {
-        tokens.text(at).starts_with(b"implicit") || tokens.is_any(at, &[":", "debug-location"])
+        tokens.text(at).starts_with(b"implicit")
+            || tokens.is(at, "debug-location")
+            || tokens.text_of(at..at + 2) == b"::"
     };
     let end = (opcode + 1..tokens.len()).find(ends)?;
     let operands = tokens.split(opcode + 1..end);

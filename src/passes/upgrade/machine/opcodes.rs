@@ -31,7 +31,11 @@ fn run(document: &mut Document, options: &Options) {
     triggers.dedup();
     let mut edits = Edits::new();
     for tokens in machine_lines(document, &triggers) {
-        for index in (0..tokens.len()).filter(|&index| tokens.kind(index) == Kind::Word) {
+        let may_match = |&index: &usize| {
+            tokens.kind(index) == Kind::Word
+                && triggers.iter().any(|start| tokens.text(index).starts_with(start.as_bytes()))
+        };
+        for index in (0..tokens.len()).filter(may_match) {
             let matches = |(old, _): &(&str, &str)| match old.split_once('*') {
                 Some((start, end)) => {
                     tokens.text(index).starts_with(start.as_bytes())

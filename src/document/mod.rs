@@ -24,7 +24,7 @@ pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
 pub(crate) use removal::Removal;
 pub(crate) use subjects::Subjects;
 
-use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains};
+use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains, line_around};
 use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
 use finding::Pending;
 use history::History;
@@ -128,9 +128,28 @@ impl<'a> Document<'a> {
     }
 
     fn advance(&mut self, text: Vec<u8>, changes: Vec<Change>) {
+        // RUN lines nearly always stand above every edit, and need not be read again.
+        let last_word = self.layout.pipelines.get().and_then(|pipelines| {
+            pipelines
+                .iter()
+                .flat_map(|pipeline| &pipeline.commands)
+                .map(|command| command.end())
+                .max()
+        });
+        let is_below = |end| {
+            changes.first().is_some_and(|first| {
+                line_around(&self.text, end).end <= first.old.start
+                    && !contains(&text[first.new.start..], "RUN:")
+            })
+        };
+        let pipelines = if last_word.is_some_and(is_below) {
+            std::mem::take(&mut self.layout.pipelines)
+        } else {
+            OnceCell::new()
+        };
+        self.layout = Layout { pipelines, ..Layout::default() };
         self.text = Cow::Owned(text);
         self.history.push(changes);
-        self.layout = Layout::default();
     }
 
     /// Records a finding about the byte at `offset` of the current text.

@@ -2,8 +2,8 @@
 
 use super::Document;
 use super::history::forward;
-use crate::syntax::{Change, Edits, Hole, Span, contains, holes};
-use crate::testfile::{Directive, Suffix};
+use crate::syntax::{Change, Edits, Span, contains, holes};
+use crate::testfile::Suffix;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A definition that is no longer in the text.
@@ -65,7 +65,7 @@ pub(super) fn restore(document: &Document, lost: &[Lost], edits: &mut Edits) {
     }
     let (text, checks) = (document.text(), document.checks());
     let names: FxHashSet<&[u8]> = lost.iter().map(|lost| &lost.name[..]).collect();
-    let mut mentions: FxHashMap<(&[u8], usize), Vec<(Hole, &Directive)>> = FxHashMap::default();
+    let mut mentions: FxHashMap<(&[u8], usize), Vec<_>> = FxHashMap::default();
     for directive in checks.directives.iter().filter(|directive| !directive.literal) {
         for hole in holes(text, directive.pattern) {
             if let Some(name) =

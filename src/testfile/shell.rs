@@ -102,6 +102,11 @@ impl Command {
         self.words.first().map_or(0, |word| word.span.start)
     }
 
+    /// Where its last word in the file ends.
+    pub fn end(&self) -> usize {
+        self.words.iter().map(|word| word.span.end).max().unwrap_or_default()
+    }
+
     /// Whether one of its flags has a name that `wanted` accepts.
     pub fn has_flag(&self, wanted: impl Fn(&[u8]) -> bool) -> bool {
         self.words.iter().filter_map(Word::flag).any(|(name, _)| wanted(name))

@@ -1,7 +1,7 @@
 //! Which tests the `opaque-pointers` recipe takes.
 
 use super::pointer_flags::{self, Pin};
-use super::pointers::{Star, stars};
+use super::pointers::{Star, starred, stars};
 use crate::document::{Document, FindingKind};
 use crate::passes::{Condition, Options};
 
@@ -43,7 +43,7 @@ pub(super) fn shows_typed_pointers(document: &Document) -> bool {
 }
 
 fn has_typed_pointer(document: &Document) -> bool {
-    document.pieces(&["*"]).iter().any(|piece| {
+    starred(document).iter().any(|piece| {
         let tokens = document.tokens(piece);
         stars(document, piece, &tokens).any(|star| matches!(star, Star::Pointer(_)))
     })

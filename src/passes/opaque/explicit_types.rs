@@ -1,8 +1,9 @@
 //! Before LLVM 3.8, `load`, `getelementptr`, `call` and `alias` took a type from the pointer.
 
+use super::pointers::starred;
 use crate::document::{Document, FindingKind, Piece};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Mode, Tokens};
+use crate::syntax::{Bracket, Edits, Kind, Mode, Tokens, contains};
 use std::cell::LazyCell;
 use std::ops::Range;
 
@@ -27,7 +28,7 @@ fn run(document: &mut Document, _: &Options) {
     let mut edits = Edits::new();
     let mut calls = Vec::new();
     for piece in
-        document.pieces(&["*"]).into_iter().filter(|piece| may_be_old(&document.text()[piece.span]))
+        starred(document).into_iter().filter(|piece| may_be_old(&document.text()[piece.span]))
     {
         let tokens = document.tokens(&piece);
         for index in (0..tokens.len()).filter(|&index| tokens.kind(index) == Kind::Word) {
@@ -59,30 +60,31 @@ fn run(document: &mut Document, _: &Options) {
 
 /// A quick test that spares lexing nearly all newer text: there, a comma comes before the first star.
 fn may_be_old(text: &[u8]) -> bool {
-    let find = |needle: &[u8]| memchr::memmem::find(text, needle);
     let lacks_type = |keyword: &[u8]| {
-        memchr::memmem::find_iter(text, keyword).any(|start| {
-            let mut depth = 0i32;
-            let operand = text[start..]
-                .splitn(2, |&byte| byte == b'(')
-                .last()
-                .filter(|_| is_expression(&text[start + keyword.len()..]));
-            for pair in operand.unwrap_or(&text[start..]).windows(2) {
-                match pair {
-                    [b'[' | b'{' | b'(', _] => depth += 1,
-                    [b']' | b'}' | b')', _] => depth -= 1,
-                    [b',', _] if depth <= 0 => return false,
-                    [b'*', next] if depth <= 0 && !matches!(next, b'*' | b',') => return true,
-                    _ => {}
+        memchr::memchr_iter(keyword[0], text)
+            .filter(|&start| text[start..].starts_with(keyword))
+            .any(|start| {
+                let mut depth = 0i32;
+                let operand = text[start..]
+                    .splitn(2, |&byte| byte == b'(')
+                    .last()
+                    .filter(|_| is_expression(&text[start + keyword.len()..]));
+                for pair in operand.unwrap_or(&text[start..]).windows(2) {
+                    match pair {
+                        [b'[' | b'{' | b'(', _] => depth += 1,
+                        [b']' | b'}' | b')', _] => depth -= 1,
+                        [b',', _] if depth <= 0 => return false,
+                        [b'*', next] if depth <= 0 && !matches!(next, b'*' | b',') => return true,
+                        _ => {}
+                    }
                 }
-            }
-            false
-        })
+                false
+            })
     };
     lacks_type(b"load")
         || lacks_type(b"getelementptr")
-        || find(b"alias ").is_some_and(|start| text[..start].ends_with(b" "))
-        || find(b")* ").is_some()
+        || contains(text, " alias ")
+        || contains(text, ")* ")
 }
 
 fn is_expression(after_keyword: &[u8]) -> bool {
@@ -147,9 +149,9 @@ fn function_pointer_type(tokens: &Tokens, keyword: usize) -> Option<Range<usize>
 
 /// Whether the function named `callee` returns a pointer to a function, if the file declares it.
 fn returns_function_pointer(document: &Document, headers: &[Piece], callee: &[u8]) -> Option<bool> {
-    let mut candidates = headers.iter().filter(|piece| {
-        callee.starts_with(b"@") && crate::syntax::contains(&document.text()[piece.span], callee)
-    });
+    let mut candidates = headers
+        .iter()
+        .filter(|piece| callee.starts_with(b"@") && contains(&document.text()[piece.span], callee));
     candidates.find_map(|piece| {
         let tokens = document.tokens(piece);
         let name = (2..tokens.len())

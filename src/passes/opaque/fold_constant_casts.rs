@@ -26,7 +26,7 @@ fn run(document: &mut Document, _: &Options) {
     for piece in document
         .pieces(&["bitcast", "getelementptr"])
         .iter()
-        .filter(|piece| text[piece.span].contains(&b'(') || piece.mode == Mode::Pattern)
+        .filter(|piece| has_expression(&text[piece.span]))
     {
         let tokens = document.tokens(piece);
         let mut index = 0;
@@ -36,6 +36,14 @@ fn run(document: &mut Document, _: &Options) {
         }
     }
     document.apply(edits);
+}
+
+/// Whether a parenthesis follows one of the opcodes, which it does not in an instruction.
+fn has_expression(text: &[u8]) -> bool {
+    let opcodes = ["bitcast", "getelementptr", "inbounds", "nuw", "nusw"];
+    memchr::memchr_iter(b'(', text).any(|open| {
+        opcodes.iter().any(|opcode| text[..open].trim_ascii_end().ends_with(opcode.as_bytes()))
+    })
 }
 
 /// Strips `outer` and the no-ops directly inside it. Returns the token at which to go on.

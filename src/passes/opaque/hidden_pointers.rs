@@ -16,15 +16,10 @@ pub(super) const PASS: Pass = Pass::new("hidden-pointers", "Mends checks of a po
 fn run(document: &mut Document, _: &Options) {
     let (text, checks) = (document.text(), document.checks());
     let mut edits = Edits::new();
-    for (index, directive) in checks.directives.iter().enumerate() {
-        let pattern = &text[directive.pattern];
-        let is_open_ended = matches!(pattern.rsplit(|&byte| byte == b',').next(), Some(last) if last.ends_with(b")") || !last.contains(&b'%') || last.ends_with(b"]]") || !last.trim_ascii().contains(&b' '));
-        let is_whole = pattern.ends_with(b")") && !contains(pattern, "addrspace")
-            || contains(pattern, " ptr ");
-        if checks.reading(directive) != Reading::Ir
-            || !(contains(pattern, "{{") || (is_open_ended && !is_whole))
-            || !document.edits_checks()
-        {
+    for (index, directive) in
+        checks.directives.iter().enumerate().filter(|_| document.edits_checks())
+    {
+        if checks.reading(directive) != Reading::Ir || !may_hide_pointer(&text[directive.pattern]) {
             continue;
         }
         let piece = document.check_piece(index);
@@ -37,6 +32,16 @@ fn run(document: &mut Document, _: &Options) {
         }
     }
     document.apply(edits);
+}
+
+/// A quick test that spares lexing the many checks that show their operands whole.
+fn may_hide_pointer(pattern: &[u8]) -> bool {
+    let has_any = |needles: &[&str]| needles.iter().any(|needle| contains(pattern, needle));
+    let lacks_address =
+        || has_any(&["load", "store", "getelementptr"]) && !contains(pattern, ", ptr ");
+    (pattern.contains(&b'{') && has_any(&["%{{.", "{{%."]))
+        || lacks_address()
+        || (pattern.ends_with(b")") && contains(pattern, "addrspace"))
 }
 
 /// The pointee that a pattern shows in place of a whole pointer type.

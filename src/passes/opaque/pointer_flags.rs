@@ -2,7 +2,7 @@
 
 use crate::document::{Document, FindingKind};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, contains};
+use crate::syntax::{Edits, Span, contains};
 use crate::testfile::Word;
 
 pub(super) const PASS: Pass = Pass::new(
@@ -60,7 +60,7 @@ pub(super) fn pin(word: &Word, options: &Options) -> Option<Pin> {
 
 /// The mode that a flag of LLVM's own tools asks for.
 pub(super) fn stock_pin(word: &Word) -> Option<Pin> {
-    let mut flag = word.value.strip_prefix(b"-")?;
+    let mut flag = word.value.strip_prefix(b"-").filter(|flag| contains(flag, "opaque"))?;
     for wrapper in ["Wl,", "-", "mllvm,", "mllvm=", "Xclang=", "-", "plugin-opt=", "-", "-", "lto-"]
     {
         flag = flag.strip_prefix(wrapper.as_bytes()).unwrap_or(flag);
@@ -90,7 +90,7 @@ fn run(document: &mut Document, options: &Options) {
                     Some(wrapper)
                         if text[wrapper.span.end..word.span.start].trim_ascii().is_empty() =>
                     {
-                        let span = crate::syntax::Span::new(wrapper.span.start, word.span.end);
+                        let span = Span::new(wrapper.span.start, word.span.end);
                         Word { span, ..word.clone() }.remove(text, &mut edits);
                     }
                     _ => wrapper
@@ -119,10 +119,10 @@ fn passes_on_next(word: &Word) -> bool {
 }
 
 fn seems_typed(word: &Word) -> bool {
-    if !matches!(word.value.first(), Some(b'-' | b'%'))
-        || word.value.contains(&b'/')
-        || word.value.len() < 10
-    {
+    if !matches!(word.value.first(), Some(b'-' | b'%')) || word.value.contains(&b'/') {
+        return false;
+    }
+    if !["yped", "YPED", "paque", "PAQUE"].iter().any(|mode| contains(&word.value, mode)) {
         return false;
     }
     let name: Vec<u8> = word
@@ -136,6 +136,5 @@ fn seems_typed(word: &Word) -> bool {
     let mentions = |mode: &str| {
         contains(flag, format!("{mode}pointer")) || contains(flag, format!("{mode}ptr"))
     };
-    (contains(flag, "typed") && mentions("typed") && !turned_off)
-        || (turned_off && mentions("opaque"))
+    (mentions("typed") && !turned_off) || (turned_off && mentions("opaque"))
 }

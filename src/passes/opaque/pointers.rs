@@ -28,6 +28,17 @@ pub(super) struct Pointer {
     pub starts_hidden: bool,
 }
 
+/// The pieces that may hold a typed pointer. Most stars in checks are those of `.*`, which need no lexing.
+pub(super) fn starred(document: &Document) -> Vec<Piece> {
+    let mut pieces = document.pieces(&["*"]);
+    pieces.retain(|piece| {
+        let text = &document.text()[piece.span];
+        piece.mode != Mode::Pattern
+            || memchr::memchr_iter(b'*', text).any(|star| !text[..star].ends_with(b"."))
+    });
+    pieces
+}
+
 /// The stars of a piece that are or may be pointers, from right to left.
 pub(super) fn stars<'a>(
     document: &'a Document,

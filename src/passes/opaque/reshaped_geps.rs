@@ -25,7 +25,9 @@ fn run(document: &mut Document, _: &Options) {
         let Origin::Check(index) = piece.origin else { continue };
         for keyword in tokens.find_all("getelementptr").filter(|_| piece.reading == Reading::Ir) {
             match tokens.expression_operands(keyword) {
-                Some(operands) => drop(count_in_elements(&tokens, operands, &mut edits)),
+                Some(operands) => {
+                    count_in_elements(&tokens, operands, &mut edits).unwrap_or_default()
+                }
                 None if is_combined(document, index) => {
                     drop_lane_index(&tokens, keyword, &mut edits)
                 }

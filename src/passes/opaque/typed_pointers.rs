@@ -1,6 +1,6 @@
 //! `T*` becomes `ptr`.
 
-use super::pointers::{Pointer, Star, stars};
+use super::pointers::{Pointer, Star, starred, stars};
 use crate::document::{CHECK_NOT_UNDERSTOOD, Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, Pass};
 use crate::syntax::{
@@ -52,7 +52,9 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 fn sweep(document: &mut Document) {
-    document.edit_pieces(&["*"], |document, piece, tokens, edits| {
+    let mut all = Edits::new();
+    for piece in &starred(document) {
+        let (tokens, edits) = (&document.tokens(piece), &mut all);
         for star in stars(document, piece, tokens) {
             match star {
                 Star::Pointer(pointer) => {
@@ -70,7 +72,8 @@ fn sweep(document: &mut Document) {
         if piece.mode == Mode::Pattern && contains(&document.text()[piece.span], "\\*") {
             migrate_regexes(document, piece, edits);
         }
-    });
+    }
+    document.apply(all);
 }
 
 fn replace(tokens: &Tokens, pointer: &Pointer, edits: &mut Edits) {
@@ -169,7 +172,8 @@ fn report_widening(document: &Document, piece: &Piece, tokens: &Tokens, pointer:
     let pointee = tokens.text(pointer.run.start);
     let is_plain =
         |index: usize| tokens.text(index) == pointee && tokens.kind(index + 1) != Kind::Star;
-    if !names_value && !(pointer.run.len() == 2 && (0..pointer.run.start).any(is_plain)) {
+    let names_pointee = pointer.run.len() == 2 && (0..pointer.run.start).any(is_plain);
+    if !names_value && !names_pointee {
         let forbidden = String::from_utf8_lossy(tokens.text_of(pointer.run.clone()));
         document.report(
             &WIDENED,

@@ -380,7 +380,9 @@ impl<'a> Reader<'a> {
             let new = if written.ends_with(b":") { [&new[1..], b":"].concat() } else { new };
             self.rewrites.insert((mention.directive, mention.span), (new, cause));
         }
-        dropped.iter().for_each(|&binding| drop(self.current.remove(self.bindings[binding].name)));
+        for binding in dropped {
+            self.current.remove(self.bindings[binding].name);
+        }
         self.last_number = None;
     }
 

@@ -28,19 +28,26 @@ pub(super) struct Candidate<'a> {
     phis: Vec<(Instruction, Instruction)>,
 }
 
-/// A quick test of a statement or pattern, which spares parsing most functions.
+/// A quick test of a statement or pattern, which spares lexing most GEPs and parsing most functions.
 pub(super) fn may_be_no_op(text: &[u8]) -> bool {
-    let Some(start) = memchr::memmem::find(text, b"getelementptr") else {
-        let is_real = |start: &[u8]| contains(text, start) && !contains(text, "ptr");
-        return !(is_real(b"bitcast <") || is_real(b"bitcast i"));
+    if contains(text, "bitcast") {
+        let is_real = contains(text, "bitcast <") || contains(text, "bitcast i");
+        return !is_real || contains(text, "ptr");
+    }
+    let operands = text.rsplit(|&byte| byte == b',').map(<[u8]>::trim_ascii);
+    let is_index = |operand: &&[u8]| {
+        matches!(operand, [b'i', b'0'..=b'9', ..])
+            && operand.iter().filter(|&&byte| byte == b' ').count() == 1
     };
-    let end = memchr::memmem::find(text, b", !").unwrap_or(text.len()).max(start);
-    let operands = &text[start..end];
-    let has_indices = operands.iter().filter(|&&byte| byte == b',').count() > 1;
-    !has_indices
-        || contains(operands, " 0")
-        || contains(operands, "false")
-        || contains(text, "bitcast")
+    let is_zero = |operand: &[u8]| {
+        [" 0", " false", " zeroinitializer"].iter().any(|zero| operand.ends_with(zero.as_bytes()))
+    };
+    let has_several_instructions = memchr::memchr_iter(b'=', text).nth(1).is_some();
+    has_several_instructions
+        || operands
+            .skip_while(|operand| operand.starts_with(b"!"))
+            .take_while(is_index)
+            .all(is_zero)
 }
 
 impl<'a> Candidate<'a> {
@@ -63,9 +70,7 @@ impl<'a> Candidate<'a> {
             .iter()
             .map(|module| contains(&text[module.span], "uselistorder "))
             .collect();
-        let inputs = pieces.iter().filter(|piece| {
-            matches!(piece.origin, Origin::Module(_)) && ends_in_no_op(document, piece)
-        });
+        let inputs = pieces.iter().filter(|piece| matches!(piece.origin, Origin::Module(_)));
         let mut indices: Vec<_> =
             inputs.filter_map(|piece| subjects.around(piece.span.start)).collect();
         if document.settings().scope == Scope::Checks {
@@ -194,25 +199,6 @@ impl<'a> Candidate<'a> {
             document.report(&PHI_CAST_DROPPED, self.function.span(phi).start, message);
         }
     }
-}
-
-/// Rules out the many GEPs whose last index is not zero, without lexing them.
-fn ends_in_no_op(document: &Document, piece: &Piece) -> bool {
-    let text = &document.text()[piece.span];
-    let code = &text[..memchr::memmem::find(text, b", !").unwrap_or(text.len())];
-    let mut operands = code.rsplit(|&byte| byte == b',').map(<[u8]>::trim_ascii);
-    let is_index = |operand: &&[u8]| {
-        matches!(operand, [b'i', b'0'..=b'9', ..])
-            && operand.split(|&byte| byte == b' ').count() == 2
-    };
-    let is_zero = |operand: &[u8]| {
-        operand.ends_with(b" 0")
-            || operand.ends_with(b" false")
-            || operand.ends_with(b" zeroinitializer")
-    };
-    contains(text, "bitcast")
-        || code.iter().filter(|&&byte| byte == b'=').count() > 1
-        || operands.by_ref().take_while(is_index).all(is_zero)
 }
 
 fn no_op(function: &Function, instruction: Instruction) -> Option<NoOp> {

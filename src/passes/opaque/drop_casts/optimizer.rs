@@ -81,14 +81,14 @@ pub(in super::super) fn pass_names<'a>(document: &'a Document, stream: &Stream) 
         .map_or(&[][..], |(line, stage)| &document.pipelines()[line].commands[..=stage]);
     let mut names = Vec::new();
     for command in commands {
-        let flags = command.words.iter().filter_map(|word| Some(word.flag()?.0));
+        let mut flags = command.words.iter().filter_map(|word| Some(word.flag()?.0));
         let is_skipped = || {
             command.has_flag(|name| matches!(name, b"disable-llvm-passes" | b"disable-llvm-optzns"))
         };
         match command.role(document.settings()) {
             Some(ToolRole::Opt) => names.extend(flags),
             Some(ToolRole::Clang) if !is_skipped() => {
-                names.extend(flags.filter(|name| matches!(name, [b'O', _])).next_back())
+                names.extend(flags.rfind(|name| matches!(name, [b'O', _])))
             }
             _ => continue,
         }

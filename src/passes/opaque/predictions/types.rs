@@ -1,9 +1,9 @@
 //! Checks that count on a pointee type being printed.
 
 use super::{Sign, checks_of_ir};
-use crate::document::{Document, FindingKind};
+use crate::document::{Document, FileKind, FindingKind};
 use crate::syntax::{Bracket, Kind, Tokens, contains, holes, is_name_byte};
-use crate::testfile::Suffix;
+use crate::testfile::{Reading, Suffix};
 use memchr::memmem;
 
 pub(super) const TYPE_NOT_PRINTED: FindingKind = FindingKind::prediction(
@@ -69,13 +69,14 @@ pub(super) fn cut_short(document: &Document) -> Option<Sign> {
             .next()
             .unwrap_or_default()
             .trim_ascii_start();
-        operand.len() < pattern.len()
+        (pattern.contains(&b'@') || contains(pattern, "load"))
+            && operand.len() < pattern.len()
             && !operand.contains(&b' ')
             && matches!(operand, [b'%', .., b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'"'] | [b'[' | b'%', .., b']'])
     };
     let is_checked = |index: usize| {
         checks.prefixes[checks.directives[index].prefix].is_run
-            && checks.reading(&checks.directives[index]) == crate::testfile::Reading::Ir
+            && checks.reading(&checks.directives[index]) == Reading::Ir
     };
     let mut ending_so = (0..checks.directives.len()).filter(|&index| {
         may_end_in_type(&text[checks.directives[index].pattern]) && is_checked(index)
@@ -96,6 +97,10 @@ pub(super) fn cut_short(document: &Document) -> Option<Sign> {
 }
 
 pub(super) fn less_specific(document: &Document) -> Option<Sign> {
+    // Unoptimised output of clang is what has so many lines alike.
+    if document.kind() != FileKind::Source {
+        return None;
+    }
     let checks = document.checks();
     let mut unanchored =
         checks_of_ir(document, &["]] = load ", "]] = alloca "]).filter(|(index, _)| {
@@ -103,8 +108,7 @@ pub(super) fn less_specific(document: &Document) -> Option<Sign> {
         });
     unanchored.find_map(|(index, piece)| {
         let tokens = document.tokens(&piece);
-        let is_vague =
-            is_any_pointer(&tokens) && document.kind() == crate::document::FileKind::Source;
+        let is_vague = is_any_pointer(&tokens);
         let name = holes(document.text(), piece.span)
             .next()
             .filter(|hole| is_vague && hole.defines())?

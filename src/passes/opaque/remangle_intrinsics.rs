@@ -2,7 +2,7 @@
 
 use crate::document::{Document, Piece};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Hole, Kind, Mode, Span, holes};
+use crate::syntax::{Edits, Hole, Kind, Mode, Span, contains, holes};
 
 pub(super) const PASS: Pass = Pass::new(
     "remangle-intrinsics",
@@ -92,7 +92,7 @@ pub(super) fn mangled_pointees(text: &[u8], name: Span) -> Vec<Span> {
     let mut found = Vec::new();
     let mut index = 1;
     // LLVM does not read the ending of an intrinsic's name, so tests get away with `.p1Object`.
-    let is_intrinsic = crate::syntax::contains(&text[parts[0]], "llvm");
+    let is_intrinsic = contains(&text[parts[0]], "llvm");
     let starts_pointee = |rest: &[u8]| {
         starts_type(rest) || (is_intrinsic && rest.first().is_some_and(u8::is_ascii_alphabetic))
     };
@@ -101,9 +101,10 @@ pub(super) fn mangled_pointees(text: &[u8], name: Span) -> Vec<Span> {
             pointer_end(text, part).filter(|&start| starts_pointee(&text[start..part.end]))
         {
             // A struct's name may have dots. It ends in `s`, or `f` in a function type, before the next type.
-            let is_named = crate::syntax::contains(&text[part], "s_");
+            let is_freehand = !starts_type(&text[start..part.end]);
+            let is_named = is_freehand || contains(&text[part], "s_");
             let is_last = |index: usize| {
-                matches!(text[parts[index]].last(), Some(b's' | b'f'))
+                (is_freehand || matches!(text[parts[index]].last(), Some(b's' | b'f')))
                     && parts.get(index + 1).is_none_or(|&next| is_whole_type(text, next))
             };
             while is_named && index + 1 < parts.len() && !is_last(index) {
@@ -163,6 +164,7 @@ mod tests {
             ("llvm.x.p0f_isVoidp0s_a.bsf.p0s_s.1", "llvm.x.p0.p0"),
             ("llvm.x.p{{[0-9]}}i[[N]].p0i8{{.*}}", "llvm.x.p{{[0-9]}}.p0{{.*}}"),
             ("llvm.interp.p10.f16.p1Object", "llvm.interp.p10.f16.p1"),
+            ("llvm.memset.p0struct.node.i32", "llvm.memset.p0.i32"),
             ("acme.p2align", "acme.p2align"),
         ] {
             let (text, name) = (old.as_bytes(), Span::new(0, old.len()));

@@ -45,6 +45,18 @@ class Call:
         text = "\n".join([*self.lines[:index], line, *self.lines[index + 1 :], ""])
         return subprocess.run(self.command, input=text, text=True, capture_output=True).returncode == 1
 
+    def pins_operand(self, index: int) -> bool:
+        """Whether the checks say which value a line's last operand is, through any casts of it."""
+        while operands := VALUE.findall(self.lines[index]):
+            start = max((at for at in range(index) if self.lines[at].startswith("define ")), default=0)
+            definitions = [at for at in range(start, index) if self.lines[at].startswith(f" {operands[-1]} = ")]
+            if not definitions or not NO_OP.search(self.lines[definitions[0]]):
+                break
+            index = definitions[0]
+            if not self.fails_with(index, MUTATIONS["operand"](self.lines[index])):
+                return False
+        return True
+
     def instructions(self) -> dict[tuple[int, str], list[int]]:
         """The lines of each opcode in each function, less casts and GEPs that do nothing."""
         found = collections.defaultdict(list)
@@ -132,7 +144,10 @@ def trials(old: list[Call], new: list[Call], mended: set[int], chance: random.Ra
     for before, old_index, after, new_index, name in places:
         old_line, new_line = before.lines[old_index], after.lines[new_index]
         old_mutant, new_mutant = MUTATIONS[name](old_line), MUTATIONS[name](new_line)
-        if old_mutant != old_line and new_mutant != new_line and before.fails_with(old_index, old_mutant):
+        if old_mutant == old_line or new_mutant == new_line or not before.fails_with(old_index, old_mutant):
+            continue
+        # With the cast gone, another operand is what another operand of the cast was before.
+        if name != "operand" or before.pins_operand(old_index):
             yield after.fails_with(new_index, new_mutant), f"{name} of `{new_line.strip()}`"
 
 

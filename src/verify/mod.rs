@@ -149,7 +149,10 @@ impl<'a> Session<'a> {
         }
         tree.report_to(run);
         let mut verdicts = tree.files.iter().filter_map(|file| file.test.as_ref()).peekable();
-        if verdicts.peek().is_some() && verdicts.all(|test| test.verdict == Verdict::NotRun) {
+        if !self.limits.is_stopped()
+            && verdicts.peek().is_some()
+            && verdicts.all(|test| test.verdict == Verdict::NotRun)
+        {
             run.warnings
                 .push("lit ran none of the tests; see whether it finds their suite".to_owned());
         }

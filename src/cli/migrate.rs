@@ -20,7 +20,7 @@ use crate::engine::{Engine, Run, Selection, Step, Targets};
 use crate::passes::Registry;
 use crate::pipeline::{CONFIG_FILE, FileKind};
 use crate::report::{Command, Format, Report, display_path};
-use crate::verify::Session;
+use crate::verify::Verification;
 
 /// The endings that `opaquify.php` takes.
 const OPAQUIFY_ENDINGS: [&str; 11] =
@@ -80,8 +80,8 @@ impl Job {
         let on_disk = matches!(input, Input::Disk(_));
         let verify = &self.arguments.verify;
         let plans = verify.plans(registry, &plan, self.command == Command::Apply && on_disk)?;
-        let session =
-            plans.as_ref().map(|plans| verify.session(registry, plans, &STOP)).transpose()?;
+        let verification =
+            plans.as_ref().map(|plans| verify.verification(registry, plans, &STOP)).transpose()?;
         let baseline = output.baseline.as_deref().map(saved::read).transpose()?;
 
         let keeps_diffs = output.reports.iter().any(|report| report.format == Format::Html);
@@ -89,20 +89,21 @@ impl Job {
         let open_outputs =
             || Outputs::new(&workspace, console, self.listing(), patch_dir, keeps_diffs);
         let outputs = open_outputs();
-        let run = self.migrate(&input, &workspace, &selection, &plan, session.as_ref(), &outputs);
+        let run =
+            self.migrate(&input, &workspace, &selection, &plan, verification.as_ref(), &outputs);
         let (mut diffs, printed) = outputs.close();
         let mut run = run?;
         let mut tests = BTreeMap::new();
-        if let Some(session) = session.as_ref().filter(|_| verify.lit.is_some()) {
+        if let Some(verification) = verification.as_ref().filter(|_| verify.lit.is_some()) {
             let progress = console.progress("test runs");
-            let tree = session.test(&workspace.root, &mut run, &progress);
+            let tree = verification.test(&workspace.root, &mut run, &progress);
             progress.finish_and_clear();
             // Repairs have changed files and findings since their patches were made.
             let outputs = open_outputs();
             tree.replay(&mut run, &outputs);
             (diffs, tests) = (outputs.close().0, tree.into_tests());
         }
-        run.interrupted |= session.is_some() && STOP.load(Ordering::Relaxed);
+        run.interrupted |= verification.is_some() && STOP.load(Ordering::Relaxed);
         self.tell_what_was_left_out(&run, console);
 
         let findings = catalog::findings(registry);
@@ -181,7 +182,7 @@ impl Job {
         workspace: &Workspace,
         selection: &Selection,
         plan: &Plan,
-        session: Option<&Session>,
+        verification: Option<&Verification>,
         outputs: &Outputs,
     ) -> anyhow::Result<Run> {
         let cache_folder = workspace.cache_folder(self.arguments.cache_dir.clone());
@@ -190,13 +191,13 @@ impl Job {
             root: &workspace.root,
             in_git: workspace.root_in_git().is_some(),
             selection,
-            cache: (!self.arguments.no_cache && session.is_none())
+            cache: (!self.arguments.no_cache && verification.is_none())
                 .then(|| (cache_folder.as_path(), plan.common.fingerprint(FileKind::Ir))),
             threads: threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS),
             writes: self.command == Command::Apply,
             stop: &STOP,
         };
-        let step = session.map_or(plan as &dyn Step, |session| session);
+        let step = verification.map_or(plan as &dyn Step, |verification| verification);
         match input {
             Input::Disk(targets) => {
                 // This fails where a signal is ignored, as under `nohup`. Any other then just ends

@@ -12,7 +12,7 @@ use super::{catalog, releases};
 use crate::engine::Step;
 use crate::passes::Registry;
 use crate::pipeline::{Outcome, Settings};
-use crate::verify::{Keep, Limits, Options, Planner, Session, Toolchain};
+use crate::verify::{Keep, Limits, Options, Planner, Toolchain, Verification};
 
 const DEFAULT_TIMEOUT: u64 = 300;
 
@@ -67,12 +67,12 @@ impl VerifyArguments {
     }
 
     /// Fails if a tool is missing, or is not the release that the migration is for.
-    pub(super) fn session<'a>(
+    pub(super) fn verification<'a>(
         &'a self,
         registry: &Registry,
         plans: &'a Plans,
         stop: &'a AtomicBool,
-    ) -> anyhow::Result<Session<'a>> {
+    ) -> anyhow::Result<Verification<'a>> {
         let target = releases::release_of(&plans.asked_for.name);
         let kinds = catalog::findings(registry).into_iter();
         let seconds = self.tool_timeout.map_or(DEFAULT_TIMEOUT, u64::from);
@@ -89,14 +89,14 @@ impl VerifyArguments {
             },
             limits: Limits { patience: Duration::from_secs(seconds), stop },
         };
-        let session = Session::new(plans, options)?;
-        if let Some((found, target)) = session.release().zip(target)
+        let verification = Verification::new(plans, options)?;
+        if let Some((found, target)) = verification.release().zip(target)
             && found < target as usize
         {
             bail!(
                 "LLVM {found} cannot verify IR for LLVM {target}; name another with --llvm-bin DIR"
             );
         }
-        Ok(session)
+        Ok(verification)
     }
 }

@@ -3,7 +3,7 @@
 use super::{NESTING_LIMIT, Span};
 use memchr::{memchr, memmem};
 
-/// A line of IR without its comment, or several lines while a bracket or string is open.
+/// A line of IR without its comment, or several lines while a bracket, a string or an `=` is open.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Statement {
     pub span: Span,
@@ -167,5 +167,12 @@ mod tests {
         ];
         assert_eq!(found, expected);
         assert!(text[statements.functions[0]].ends_with(b"void\n}"));
+    }
+
+    #[test]
+    fn a_value_may_stand_on_the_line_after_its_equals_sign() {
+        let text: &[u8] = b"target datalayout =\r\n\"e\"\n@g = global i8 0\n";
+        let statements = Statements::new(text, Span::new(0, text.len()));
+        assert_eq!(&text[statements.list[0].span], b"target datalayout =\r\n\"e\"");
     }
 }

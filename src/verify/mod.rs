@@ -1,6 +1,6 @@
 //! Proves a migration with the user's own LLVM and lit, and mends the checks that went stale.
 //!
-//! A [`Session`] is the engine's step. It has LLVM judge each rewritten module before the file is
+//! A [`Verification`] is the engine's step. It has LLVM judge each rewritten module before the file is
 //! written ([`modules`]). Once all files are written, it runs their tests ([`trial`]).
 
 mod findings;
@@ -81,7 +81,7 @@ pub(crate) struct MissingTool {
     advice: &'static str,
 }
 
-pub(crate) struct Session<'a> {
+pub(crate) struct Verification<'a> {
     planner: &'a dyn Planner,
     verifier: Option<Verifier<'a>>,
     testing: Option<Testing<'a>>,
@@ -98,7 +98,7 @@ struct Testing<'a> {
     scripts: Option<Scripts<'a>>,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Verification<'a> {
     /// Tries each tool that the options call for.
     pub(crate) fn new(planner: &'a dyn Planner, options: Options<'a>) -> Result<Self, MissingTool> {
         let Options { toolchain: new, old_toolchain: old, limits, .. } = options;
@@ -145,7 +145,7 @@ impl<'a> Session<'a> {
         let seen = std::mem::take(&mut *self.seen.lock().unwrap_or_else(PoisonError::into_inner));
         let mut tree = Tree::new(root, run, seen);
         if let Some(testing) = &self.testing {
-            Trial { session: self, testing, tree: &mut tree, progress }.run();
+            Trial { verification: self, testing, tree: &mut tree, progress }.run();
         }
         tree.report_to(run);
         let mut verdicts = tree.files.iter().filter_map(|file| file.test.as_ref()).peekable();
@@ -187,7 +187,7 @@ impl<'a> Session<'a> {
     }
 }
 
-impl Step for Session<'_> {
+impl Step for Verification<'_> {
     /// The user's tools may change between runs without our knowing.
     fn fingerprint(&self, _: &Path) -> Option<Fingerprint> {
         None

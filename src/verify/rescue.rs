@@ -56,7 +56,7 @@ impl Trial<'_> {
             file.outcome.output.as_ref()?;
             let outcome = match keep {
                 Keep::Nothing => file.outcome.clone(),
-                _ => self.session.migrate(&file.name, &file.original, keep),
+                _ => self.verification.migrate(&file.name, &file.original, keep),
             };
             outcome.output.is_some().then_some(outcome)
         };
@@ -109,7 +109,7 @@ impl Trial<'_> {
         let evidence = Evidence {
             original: &file.original,
             kind: FileKind::of(&file.name),
-            settings: &self.session.planner.settings(&file.name),
+            settings: &self.verification.planner.settings(&file.name),
             outcome: &version,
             before: &failure.before,
             after,
@@ -134,7 +134,7 @@ impl Trial<'_> {
     /// Whether a second run would leave a repaired test as it is.
     fn is_stable(&self, file: &File, repaired: &Outcome, keep: Keep) -> bool {
         let again =
-            |output: &Vec<u8>| self.session.planner.migrate(&file.name, output, keep).output;
+            |output: &Vec<u8>| self.verification.planner.migrate(&file.name, output, keep).output;
         repaired.output.as_ref().is_some_and(|output| again(output).is_none())
     }
 

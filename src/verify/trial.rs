@@ -11,14 +11,14 @@ use super::findings::{self, TEST_FAILS, TOOL_FAILED};
 use super::lit::{Complaint, Detail, Dump, Lit, Ran, Status};
 use super::output::Difference;
 use super::tree::{File, Tree};
-use super::{Mending, Session, TestResult, Testing, Verdict};
+use super::{Mending, TestResult, Testing, Verdict, Verification};
 use crate::syntax::Span;
 
 /// The outputs of so many failing tests are held in memory at once.
 const FAILURES_AT_ONCE: usize = 250;
 
 pub(super) struct Trial<'a> {
-    pub session: &'a Session<'a>,
+    pub verification: &'a Verification<'a>,
     pub testing: &'a Testing<'a>,
     pub tree: &'a mut Tree,
     pub progress: &'a ProgressBar,
@@ -101,7 +101,7 @@ impl Trial<'_> {
                 Status::Broke(reason) => {
                     give_up(file, &format!("the test fails now, and on the original lit {reason}"));
                 }
-                Status::NotRun if self.session.limits.is_stopped() => {
+                Status::NotRun if self.verification.limits.is_stopped() => {
                     conclude(file, Verdict::NotRun)
                 }
                 Status::Passed => {

@@ -66,11 +66,9 @@ impl Statements {
             offset += found + 1;
             match (text[offset - 1], *place) {
                 (b'\n' | b';', _) => {
-                    let continues = depth > 0
-                        || text[offset - 1..].starts_with(
-                            b"
-*",
-                        );
+                    let awaits_value = text[..offset - 1].trim_ascii_end().ends_with(b"=");
+                    let continues =
+                        depth > 0 || awaits_value || text[offset - 1..].starts_with(b"\n*");
                     let next = continues.then(|| next_code(text, offset - 1)).flatten();
                     // A definition ends whatever an invalid statement left open.
                     match next.filter(|&next| !starts_definition(&text[next..])) {

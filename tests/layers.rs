@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 const LAYERS: [&str; 10] = [
-    "syntax", "ir", "testfile", "document", "passes", "pipeline", "engine", "report", "verify",
+    "syntax", "ir", "testfile", "document", "passes", "pipeline", "engine", "verify", "report",
     "cli",
 ];
 

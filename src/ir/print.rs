@@ -36,7 +36,13 @@ impl Function<'_> {
                 printer.fill_gap(previous.replace(index), Some(index), &waiting, edits);
                 waiting.clear();
                 printer.update(self.node(index), &mut |span, text| {
-                    self.module.write(edits, span, text)
+                    // A number may run into the next word, as in `%0load`; a name may not.
+                    let old = &self.module.text[span.start..];
+                    let is_number = span.len() > 1 && old[span.len() - 1].is_ascii_digit();
+                    match is_number && old.get(span.len()).is_some_and(u8::is_ascii_alphabetic) {
+                        true => self.module.write(edits, span, &[text, b" "].concat()),
+                        false => self.module.write(edits, span, text),
+                    }
                 });
             } else {
                 waiting.push(index);

@@ -2,8 +2,8 @@
 //! `:LINE:COLUMN: error` of a message about the file.
 
 use super::history::forward;
-use crate::syntax::{Change, Edits, Span, number};
-use memchr::{memchr_iter, memmem};
+use super::{Document, FileKind};
+use crate::syntax::{Change, Edits, LineIndex, Span, number};
 use std::cell::LazyCell;
 
 /// A text before and after some changes.
@@ -11,34 +11,30 @@ struct Move<'a> {
     old: &'a [u8],
     new: &'a [u8],
     changes: &'a [Change],
-    /// Where each line ends, in the old text and in the new.
-    ends: [Vec<usize>; 2],
+    old_lines: LineIndex,
+    new_lines: LineIndex,
 }
 
-/// Edits to `new` that mend the positions which `changes` made false.
-pub(super) fn follow(old: &[u8], new: &[u8], changes: &[Change], is_input: bool) -> Edits {
-    let line_ends = |text| memchr_iter(b'\n', text).chain([text.len()]).collect();
-    let moved =
-        LazyCell::new(|| Move { old, new, changes, ends: [line_ends(old), line_ends(new)] });
+/// Edits to `new` that mend the positions which `changes` to the document made false.
+pub(super) fn follow(document: &Document, new: &[u8], changes: &[Change]) -> Edits {
+    let (old, is_input) = (document.text(), document.kind() != FileKind::Source);
+    let moved = LazyCell::new(|| {
+        let [old_lines, new_lines] = [old, new].map(LineIndex::new);
+        Move { old, new, changes, old_lines, new_lines }
+    });
     let mut edits = Edits::new();
-    for start in memmem::find_iter(old, "@LINE") {
+    for start in document.places("@LINE") {
         moved.relative(start, is_input, &mut edits);
     }
-    for start in memmem::find_iter(if is_input { old } else { b"" }, ": error") {
-        moved.absolute(start, &mut edits);
+    if is_input {
+        for start in document.places(": error") {
+            moved.absolute(start, &mut edits);
+        }
     }
     edits
 }
 
 impl Move<'_> {
-    fn line_of(&self, side: usize, offset: usize) -> usize {
-        self.ends[side].partition_point(|&end| end < offset)
-    }
-
-    fn line_start(&self, side: usize, line: usize) -> usize {
-        line.checked_sub(1).map_or(0, |before| self.ends[side][before] + 1)
-    }
-
     fn digits_from(&self, start: usize) -> Span {
         Span::new(
             start,
@@ -55,7 +51,7 @@ impl Move<'_> {
 
     /// The index that an old line has now.
     fn new_line(&self, line: usize) -> Option<usize> {
-        Some(self.line_of(1, forward(self.changes, *self.ends[0].get(line)?)))
+        Some(self.new_lines.line_of(forward(self.changes, self.old_lines.span(line)?.end)))
     }
 
     /// Writes `value` for the old `digits`, unless an edit has taken them.
@@ -75,7 +71,7 @@ impl Move<'_> {
         let sign = blanks(start + "@LINE".len());
         let below = *self.old.get(sign).filter(|byte| matches!(byte, b'+' | b'-'))? == b'+';
         let digits = self.digits_from(blanks(sign + 1));
-        let (here, distance) = (self.line_of(0, start), number(&self.old[digits])?);
+        let (here, distance) = (self.old_lines.line_of(start), number(&self.old[digits])?);
         let target = if below { here.checked_add(distance) } else { here.checked_sub(distance) }?;
         self.rewrite(digits, self.new_line(target)?.abs_diff(self.new_line(here)?), edits);
         let has_column = has_columns && self.old[digits.end..].starts_with(b"]]:");
@@ -95,10 +91,11 @@ impl Move<'_> {
     }
 
     fn column(&self, line: usize, digits: Span, edits: &mut Edits) -> Option<()> {
-        let offset =
-            self.line_start(0, line).checked_add(number(&self.old[digits])?.checked_sub(1)?)?;
-        let moved = (offset <= self.ends[0][line]).then(|| forward(self.changes, offset))?;
-        self.rewrite(digits, moved - self.line_start(1, self.line_of(1, moved)) + 1, edits);
+        let line = self.old_lines.span(line)?;
+        let offset = line.start.checked_add(number(&self.old[digits])?.checked_sub(1)?)?;
+        let moved = (offset <= line.end).then(|| forward(self.changes, offset))?;
+        let new_line = self.new_lines.span(self.new_lines.line_of(moved))?;
+        self.rewrite(digits, moved - new_line.start + 1, edits);
         Some(())
     }
 }

@@ -10,6 +10,7 @@ mod modules;
 mod outcome;
 mod pieces;
 mod removal;
+mod sieve;
 mod subjects;
 mod variables;
 
@@ -28,6 +29,8 @@ use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains, line_around};
 use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
 use finding::Pending;
 use history::History;
+use memchr::memmem;
+use sieve::Sieve;
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
 
@@ -45,6 +48,7 @@ pub struct Document<'a> {
     kind: FileKind,
     settings: &'a Settings,
     layout: Layout,
+    sieve: OnceCell<Sieve>,
     history: History,
     findings: RefCell<Vec<Pending>>,
     refused: Cell<bool>,
@@ -66,6 +70,7 @@ impl<'a> Document<'a> {
             kind,
             settings,
             layout: Layout::default(),
+            sieve: OnceCell::new(),
             history: History::default(),
             findings: RefCell::default(),
             refused: Cell::new(false),
@@ -75,6 +80,18 @@ impl<'a> Document<'a> {
     /// The text after all edits so far. Spans and offsets refer to it until the next edit.
     pub fn text(&self) -> &[u8] {
         &self.text
+    }
+
+    /// Where `needle` stands in the text, from left to right.
+    pub(crate) fn places<'s>(&'s self, needle: &'s str) -> impl Iterator<Item = usize> + 's {
+        let sieve = self.sieve.get_or_init(|| Sieve::new(&self.text));
+        let search = || memmem::find_iter(&self.text, needle);
+        sieve.may_hold(needle.as_bytes()).then(search).into_iter().flatten()
+    }
+
+    /// Whether `needle` stands anywhere in the text.
+    pub(crate) fn holds(&self, needle: &str) -> bool {
+        self.places(needle).next().is_some()
     }
 
     /// What the file's ending says about it.
@@ -117,8 +134,7 @@ impl<'a> Document<'a> {
             return;
         }
         let lost = variables::lost(self, &text, &changes);
-        let mut repairs =
-            line_offsets::follow(&self.text, &text, &changes, self.kind != FileKind::Source);
+        let mut repairs = line_offsets::follow(self, &text, &changes);
         self.advance(text, changes);
         variables::restore(self, &lost, &mut repairs);
         if !repairs.is_empty() {
@@ -129,13 +145,7 @@ impl<'a> Document<'a> {
 
     fn advance(&mut self, text: Vec<u8>, changes: Vec<Change>) {
         // RUN lines nearly always stand above every edit, and need not be read again.
-        let last_word = self.layout.pipelines.get().and_then(|pipelines| {
-            pipelines
-                .iter()
-                .flat_map(|pipeline| &pipeline.commands)
-                .map(|command| command.end())
-                .max()
-        });
+        let last_word = self.layout.pipelines.get().and_then(|_| self.end_of_commands());
         let is_below = |end| {
             changes.first().is_some_and(|first| {
                 line_around(&self.text, end).end <= first.old.start
@@ -148,6 +158,9 @@ impl<'a> Document<'a> {
             OnceCell::new()
         };
         self.layout = Layout { pipelines, ..Layout::default() };
+        if let Some(sieve) = self.sieve.get_mut() {
+            sieve.follow(&text, &changes);
+        }
         self.text = Cow::Owned(text);
         self.history.push(changes);
     }
@@ -166,6 +179,18 @@ impl<'a> Document<'a> {
             self.findings.borrow_mut().clear();
             self.report(kind, offset, message);
         }
+    }
+
+    /// A document that starts from this one's result, if that is a change. It takes over what is
+    /// known about the text.
+    pub(crate) fn successor(&mut self) -> Option<Document<'_>> {
+        (!self.refused.get() && self.revision() > 0 && *self.text != *self.original).then(|| {
+            Document {
+                layout: std::mem::take(&mut self.layout),
+                sieve: std::mem::take(&mut self.sieve),
+                ..Document::new(&self.text, self.kind, self.settings)
+            }
+        })
     }
 
     /// Ends the migration.
@@ -190,6 +215,11 @@ impl<'a> Document<'a> {
     /// Every command of the RUN lines.
     pub(crate) fn commands(&self) -> impl Iterator<Item = &Command> {
         self.pipelines().iter().flat_map(|pipeline| &pipeline.commands)
+    }
+
+    /// Where the last word of the RUN lines ends.
+    fn end_of_commands(&self) -> Option<usize> {
+        self.commands().map(Command::end).max()
     }
 
     /// The FileCheck or grep of a stream.

@@ -88,7 +88,7 @@ impl Document<'_> {
         triggers: &[&str],
         mut edit: impl FnMut(&Document, &mut Function),
     ) {
-        if !triggers.iter().any(|trigger| contains(self.text(), trigger)) {
+        if !triggers.iter().any(|trigger| self.holds(trigger)) {
             return;
         }
         self.edit_modules(|editor| {

@@ -2,8 +2,7 @@
 
 use super::Finding;
 use super::history::History;
-use crate::syntax::{Edits, Span};
-use memchr::memchr_iter;
+use crate::syntax::{Edits, LineIndex, Span};
 use std::ops::Range;
 
 /// The result of migrating one file.
@@ -34,12 +33,10 @@ impl Outcome {
     /// This rewrite, and then the edits of `later` to its output. The findings move with their lines.
     pub(crate) fn followed_by(mut self, later: Self) -> Self {
         let (Some(old), Some(new)) = (&self.output, &later.output) else { return self };
-        let [old_ends, new_ends] =
-            [old, new].map(|text| memchr_iter(b'\n', text).collect::<Vec<_>>());
+        let (old_lines, new_lines) = (LineIndex::new(old), LineIndex::new(new));
         for finding in &mut self.findings {
-            let end = old_ends.get(finding.new_line - 1).copied().unwrap_or(old.len());
-            let moved = later.offset_in_output(end);
-            finding.new_line = new_ends.partition_point(|&end| end < moved) + 1;
+            let end = old_lines.span(finding.new_line - 1).map_or(old.len(), |line| line.end);
+            finding.new_line = new_lines.line_of(later.offset_in_output(end)) + 1;
         }
         self.history.push(later.history.composed());
         Self { output: later.output, ..self }

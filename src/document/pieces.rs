@@ -1,9 +1,9 @@
 //! Token edits: every stretch of a file that holds IR, whatever region it is in.
 
 use super::{Document, FindingKind, Scope};
-use crate::syntax::{Edits, Mode, Span, Tokens};
+use crate::syntax::{Edits, Mode, Span, Tokens, line_around, unquoted};
 use crate::testfile::{Command, Reading, Role, Word, is_entity};
-use memchr::{memchr_iter, memmem};
+use memchr::memchr_iter;
 
 pub(crate) const CHECK_NOT_UNDERSTOOD: FindingKind = FindingKind::review(
     "check-not-understood",
@@ -73,15 +73,29 @@ impl Document<'_> {
     }
 
     fn find_pieces(&self, triggers: &[&str], with_input: bool) -> Vec<Piece> {
-        let mut pieces = Vec::new();
-        for trigger in triggers.iter() {
-            let finder = memmem::Finder::new(trigger);
-            if with_input {
-                self.input_pieces(&finder, &mut pieces);
-            }
-            if self.edits_checks() {
-                self.check_pieces(&finder, &mut pieces);
-            }
+        let mut hits = Vec::new();
+        for trigger in triggers {
+            self.places(trigger)
+                .for_each(|start| hits.push(Span::new(start, start + trigger.len())));
+        }
+        hits.sort();
+        self.pieces_around(&hits, with_input)
+    }
+
+    /// The pieces that may change and hold one of the sorted `hits`, for a pass that does its own search.
+    pub(crate) fn pieces_at(&self, hits: &[Span]) -> Vec<Piece> {
+        self.pieces_around(hits, self.settings.scope != Scope::Checks)
+    }
+
+    fn pieces_around(&self, hits: &[Span], with_input: bool) -> Vec<Piece> {
+        let Some(first) = hits.first() else { return Vec::new() };
+        let in_commands = self.end_of_commands().is_some_and(|end| first.start < end);
+        let mut pieces = Vec::with_capacity(hits.len());
+        if with_input {
+            self.input_pieces(hits, in_commands, &mut pieces);
+        }
+        if self.edits_checks() {
+            self.check_pieces(hits, in_commands, &mut pieces);
         }
         pieces.sort_by_key(|piece| piece.span);
         pieces.dedup_by_key(|piece| piece.span);
@@ -108,87 +122,90 @@ impl Document<'_> {
         Piece { span: directive.pattern, origin, mode, reading: self.checks().reading(directive) }
     }
 
-    fn input_pieces(&self, finder: &memmem::Finder, pieces: &mut Vec<Piece>) {
+    fn input_pieces(&self, hits: &[Span], in_commands: bool, pieces: &mut Vec<Piece>) {
         let (text, regions) = (self.text(), self.regions());
-        let mut add =
-            |span, origin, mode| pieces.push(Piece { span, origin, mode, reading: Reading::Ir });
+        let mut add = |span, origin| {
+            pieces.push(Piece { span, origin, mode: Mode::Ir, reading: Reading::Ir })
+        };
         for (index, module) in regions.modules.iter().enumerate() {
             let list = &module.statements.list;
-            search(
-                text,
-                finder,
+            each_hit(
+                hits,
                 list,
-                |statement| statement.span,
-                |found| add(list[found].span, Origin::Module(index), Mode::Ir),
+                |it| it.span,
+                |found| add(list[found].span, Origin::Module(index)),
             );
         }
         let echoed = self
             .commands()
-            .filter(|command| command.name() == b"echo")
-            .flat_map(|command| command.arguments().skip(1));
-        for span in echoed
-            .map(|word| unquoted(text, word.span))
-            .filter(|&span| is_entity(text, span) && finder.find(&text[span]).is_some())
-        {
-            add(span, Origin::Echo, Mode::Ir);
+            .filter(|command| in_commands && command.name() == b"echo")
+            .flat_map(|command| command.arguments().skip(1))
+            .map(|word| unquoted(text, word.span));
+        for span in echoed.filter(|&span| is_hit(hits, span) && is_entity(text, span)) {
+            add(span, Origin::Echo);
         }
         for &body in &regions.machine_functions {
             let constants = machine_constants(text, body);
-            search(
-                text,
-                finder,
+            each_hit(
+                hits,
                 &constants,
-                |&span| span,
-                |found| add(constants[found], Origin::MachineConstant, Mode::Ir),
+                |&it| it,
+                |found| add(constants[found], Origin::MachineConstant),
             );
         }
     }
 
-    fn check_pieces(&self, finder: &memmem::Finder, pieces: &mut Vec<Piece>) {
-        let (text, checks) = (self.text(), self.checks());
-        let mut add =
-            |piece: Piece| pieces.extend((piece.reading != Reading::Foreign).then_some(piece));
-        search(
-            text,
-            finder,
-            &checks.directives,
-            |directive| directive.pattern,
-            |found| add(self.check_piece(found)),
-        );
-        for (index, stream) in checks.streams.iter().enumerate() {
-            for (span, mode) in
-                self.checker(stream).map_or(Vec::new(), |checker| argument_patterns(text, checker))
-            {
-                if finder.find(&text[span]).is_some() {
-                    add(Piece {
-                        span,
-                        origin: Origin::Argument(index),
-                        mode,
-                        reading: stream.reading(),
-                    });
-                }
+    fn check_pieces(&self, hits: &[Span], in_commands: bool, pieces: &mut Vec<Piece>) {
+        let checks = self.checks();
+        let mut add = |piece: Piece| {
+            if piece.reading != Reading::Foreign {
+                pieces.push(piece);
+            }
+        };
+        each_hit(hits, &checks.directives, |it| it.pattern, |found| add(self.check_piece(found)));
+        for (index, stream) in checks.streams.iter().enumerate().filter(|_| in_commands) {
+            let patterns = self.checker(stream).map(|it| argument_patterns(self.text(), it));
+            for (span, mode) in patterns.into_iter().flatten().filter(|it| is_hit(hits, it.0)) {
+                add(Piece {
+                    span,
+                    origin: Origin::Argument(index),
+                    mode,
+                    reading: stream.reading(),
+                });
             }
         }
     }
 }
 
-/// Calls `found` with the index of each of the sorted `items` that holds the needle.
-fn search<T>(
-    text: &[u8],
-    finder: &memmem::Finder,
+/// The hits that start in `span` or after it.
+fn hits_from(hits: &[Span], span: Span) -> &[Span] {
+    &hits[hits.partition_point(|hit| hit.start < span.start)..]
+}
+
+fn is_hit(hits: &[Span], span: Span) -> bool {
+    let mut inside = hits_from(hits, span).iter().take_while(|hit| hit.start <= span.end);
+    inside.any(|hit| hit.end <= span.end)
+}
+
+/// Calls `found` with the index of each of the sorted `items` that holds a hit.
+fn each_hit<T>(
+    hits: &[Span],
     items: &[T],
     span: impl Fn(&T) -> Span,
     mut found: impl FnMut(usize),
 ) {
-    let end = items.last().map_or(0, |last| span(last).end);
+    /// The next hit is mostly so near that stepping there beats a binary search.
+    const NEAR: usize = 8;
     let mut index = 0;
-    while let Some(start) = items.get(index).map(|item| span(item).start) {
-        let Some(hit) = finder.find(&text[start..end]).map(|hit| start + hit) else {
-            return;
+    for hit in items.first().map_or(&[][..], |first| hits_from(hits, span(first))) {
+        let is_before = |item: &T| span(item).end < hit.start + hit.len().min(1);
+        let rest = &items[index..];
+        index += match rest.get(NEAR).is_some_and(is_before) {
+            true => rest.partition_point(is_before),
+            false => rest.iter().take_while(|item| is_before(item)).count(),
         };
-        let hit_end = hit + finder.needle().len();
-        index += items[index..].iter().take_while(|item| span(item).end < hit_end).count();
-        if span(&items[index]).start <= hit {
+        let Some(item) = items.get(index).map(&span) else { return };
+        if item.start <= hit.start && hit.end <= item.end {
             found(index);
             index += 1;
         }
@@ -203,7 +220,7 @@ fn machine_constants(text: &[u8], body: Span) -> Vec<Span> {
     let mut code_end = 0;
     while let Some(open) = ticks.next() {
         if !line.contains(open) {
-            line = crate::syntax::line_around(text, open);
+            line = line_around(text, open);
             code_end = memchr::memchr2(b';', b'#', &text[line])
                 .map_or(line.end, |comment| line.start + comment);
         }
@@ -212,15 +229,6 @@ fn machine_constants(text: &[u8], body: Span) -> Vec<Span> {
         );
     }
     constants
-}
-
-fn unquoted(text: &[u8], word: Span) -> Span {
-    match &text[word] {
-        [open @ (b'"' | b'\''), .., close] if open == close => {
-            Span::new(word.start + 1, word.end - 1)
-        }
-        _ => word,
-    }
 }
 
 /// The patterns among a FileCheck's or a grep's arguments, inside their quotes.

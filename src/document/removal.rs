@@ -1,8 +1,8 @@
 //! Deletes check directives without stranding their neighbours.
 
 use super::{Document, FileKind};
-use crate::syntax::{Edits, Span, contains, line_around};
-use crate::testfile::{Directive, Suffix};
+use crate::syntax::{Edits, Span, line_around};
+use crate::testfile::Suffix;
 
 /// Which of a document's directives are to go.
 pub(crate) struct Removal<'a> {
@@ -85,15 +85,17 @@ impl<'a> Removal<'a> {
     /// Where the source ends, if checks spell out its line numbers. Up to there, a deleted check leaves its line empty.
     fn end_of_numbered_source(&self) -> usize {
         let (text, directives) = (self.document.text(), &self.document.checks().directives);
-        let names_line = |directive: &Directive| {
-            let pattern = &text[directive.pattern];
-            ["line: ", "_l", "Line: ", ".c;", ".cpp;", ".c:", ".cpp:"].iter().any(|mark| {
-                memchr::memmem::find_iter(pattern, mark)
-                    .any(|found| matches!(pattern.get(found + mark.len()), Some(b'1'..=b'9')))
-            })
+        let names_line = |mark: &&str| {
+            let is_checked = |at: usize| {
+                let next = directives.partition_point(|directive| directive.pattern.end <= at);
+                directives.get(next).is_some_and(|directive| directive.pattern.contains(at))
+            };
+            let has_number = |at: usize| matches!(text.get(at + mark.len()), Some(b'1'..=b'9'));
+            self.document.places(mark).any(|at| has_number(at) && is_checked(at))
         };
+        let marks = ["line: ", "_l", "Line: ", ".c;", ".cpp;", ".c:", ".cpp:"];
         if self.document.kind() != FileKind::Source
-            || !(contains(text, "\n#line ") || directives.iter().any(names_line))
+            || !(self.document.holds("\n#line ") || marks.iter().any(names_line))
         {
             return 0;
         }

@@ -124,14 +124,13 @@ impl Migration {
             );
         }
         let editors = self.run_stages(&mut first, running);
+        let relapse = first.successor().filter(Document::is_test).and_then(|mut second| {
+            let editor = self.run_stages(&mut second, running).first()?.name;
+            Some((editor, second.finish().changes().first()?.0.start))
+        });
         let mut outcome = first.finish();
         outcome.changes_program = editors.iter().any(|pass| !pass.respells);
-        let Some(output) = &outcome.output else { return outcome };
-
-        let mut second = Document::new(output, kind, &self.settings);
-        let editors = second.is_test().then(|| self.run_stages(&mut second, running));
-        let editor = editors.and_then(|editors| Some(editors.first()?.name));
-        match editor.and_then(|editor| Some((editor, second.finish().changes().first()?.0.start))) {
+        match relapse {
             Some((editor, offset)) => {
                 let message = format!("`{editor}` would change the result again");
                 refuse(bytes, &UNSTABLE_REWRITE, outcome.offset_in_original(offset), message)

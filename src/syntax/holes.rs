@@ -1,7 +1,6 @@
 //! The parts of a FileCheck pattern that are not literal text.
 
-use super::Span;
-use memchr::memchr2;
+use super::{Span, find, find_any, is_name_byte};
 
 /// A `{{regex}}`, a `[[NAME]]`, a `[[NAME:regex]]` or a `[[#numeric]]`.
 #[derive(Clone, Copy, Debug)]
@@ -16,22 +15,12 @@ pub(crate) struct Hole {
 impl Hole {
     /// Reads the hole that starts at `start` and ends by `limit`, as FileCheck would.
     pub fn at(text: &[u8], start: usize, limit: usize) -> Option<Self> {
-        match &text[start..limit] {
-            [b'{', b'{', rest @ ..] => {
-                let regex = Span::new(
-                    start + 2,
-                    start + 2 + rest.windows(2).position(|pair| pair == b"}}")?,
-                );
-                let span = Span::new(start, regex.end + 2);
-                Some(Self { span, name: None, regex: Some(regex) })
-            }
-            [b'[', b'[', b'[', ..] => None,
-            [b'[', b'[', rest @ ..] => {
-                let inside = Span::new(start + 2, start + 2 + variable_length(rest)?);
-                Some(Self::variable(text, inside))
-            }
-            _ => None,
-        }
+        let span = Span::new(start, hole_end(&text[..limit], start)?);
+        let inside = Span::new(start + 2, span.end - 2);
+        Some(match text[start] {
+            b'{' => Self { span, name: None, regex: Some(inside) },
+            _ => Self::variable(text, inside),
+        })
     }
 
     fn variable(text: &[u8], inside: Span) -> Self {
@@ -43,7 +32,7 @@ impl Hole {
             start += comma.filter(|_| formatted).unwrap_or(0) + 1;
         }
         let rest = Span::new(start, inside.end).trimmed(text);
-        let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'$');
+        let in_name = |byte: &&u8| is_name_byte(**byte) && !matches!(byte, b'-' | b'.');
         let name =
             Span::new(rest.start, rest.start + text[rest].iter().take_while(in_name).count());
         let defines = text[name.end..inside.end].starts_with(b":");
@@ -59,27 +48,30 @@ impl Hole {
         self.name.is_some() && self.regex.is_some()
     }
 
-    /// Whether it is `{{.*}}` or the like, which can stand for many tokens.
-    pub fn is_wide(self, text: &[u8]) -> bool {
-        let wide =
-            |regex: Span| matches!(&text[regex], [b'.', b'*' | b'+'] | [b'.', b'*' | b'+', b'?']);
-        self.name.is_none() && self.regex.is_some_and(wide)
+    /// Whether a hole's text is `{{.*}}` or the like, which can stand for many tokens.
+    pub fn is_wildcard(written: &[u8]) -> bool {
+        matches!(written, b"{{.*}}" | b"{{.+}}" | b"{{.*?}}" | b"{{.+?}}")
     }
 }
 
-/// The distance to the closing `]]`, past the brackets and escapes of a regex.
-fn variable_length(text: &[u8]) -> Option<usize> {
-    let (mut index, mut depth) = (0, 0usize);
+/// The offset after the hole that starts at `start`. A variable's regex may have brackets and escapes.
+pub(super) fn hole_end(text: &[u8], start: usize) -> Option<usize> {
+    let (mut offset, mut depth) = (start + 2, 0usize);
+    match &text[start..] {
+        [b'{', b'{', rest @ ..] => return Some(offset + find(rest, "}}")? + 2),
+        [b'[', b'[', b'[', ..] => return None,
+        [b'[', b'[', ..] => {}
+        _ => return None,
+    }
     loop {
-        match text.get(index..)? {
-            [b']', b']', ..] if depth == 0 => return Some(index),
-            [b'\\', ..] => index += 1,
+        offset += find_any(text.get(offset..)?, b"[]\\")?;
+        match text[offset..] {
+            [b']', b']', ..] if depth == 0 => return Some(offset + 2),
+            [b'\\', ..] => offset += 1,
             [b'[', ..] => depth += 1,
-            [b']', ..] => depth = depth.checked_sub(1)?,
-            [] => return None,
-            _ => {}
+            _ => depth = depth.checked_sub(1)?,
         }
-        index += 1;
+        offset += 1;
     }
 }
 
@@ -88,7 +80,7 @@ pub(crate) fn holes(text: &[u8], pattern: Span) -> impl Iterator<Item = Hole> + 
     let mut offset = pattern.start;
     std::iter::from_fn(move || {
         loop {
-            offset += memchr2(b'[', b'{', &text[offset..pattern.end])?;
+            offset += find_any(&text[offset..pattern.end], b"[{")?;
             match &text[offset..pattern.end] {
                 [b'[', b'[', b'[', ..] => offset += 1,
                 [b'[', b'[', ..] | [b'{', b'{', ..] => {

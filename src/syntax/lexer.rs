@@ -1,7 +1,7 @@
 //! Bytes to tokens. Any input lexes, and its tokens join back to it.
 
-use super::{Hole, Span, is_type_keyword};
-use memchr::memchr;
+use super::holes::hole_end;
+use super::{Hole, Span, find, find_any, is_type_keyword, name_length};
 
 /// How to read a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -98,22 +98,6 @@ pub struct Lexer<'a> {
     reads_holes: bool,
 }
 
-const NAME_BYTES: [bool; 256] = {
-    let mut table = [false; 256];
-    let mut byte = 0u8;
-    while byte < 128 {
-        table[byte as usize] =
-            byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
-        byte += 1;
-    }
-    table
-};
-
-/// Whether `byte` may be part of an unquoted name.
-pub(crate) fn is_name_byte(byte: u8) -> bool {
-    NAME_BYTES[byte as usize]
-}
-
 impl<'a> Lexer<'a> {
     /// Reads `region` of `text`. Spans count from the start of `text`, which must be under 4 GiB.
     pub fn new(text: &'a [u8], region: Span, mode: Mode) -> Self {
@@ -139,63 +123,73 @@ impl<'a> Lexer<'a> {
         kind
     }
 
-    fn hole(&mut self) -> Option<Hole> {
+    /// The hole that starts here, if one does.
+    #[inline(always)]
+    fn hole(&mut self) -> Option<Span> {
         let opens = matches!(self.rest(), [b'{', b'{', ..] | [b'[', b'[', ..]);
         if !self.reads_holes || !opens || self.rest().starts_with(b"[[[") {
             return None;
         }
-        let hole = Hole::at(self.text, self.offset, self.text.len());
-        self.reads_holes = hole.is_some();
-        hole
+        let end = hole_end(self.text, self.offset);
+        self.reads_holes = end.is_some();
+        Some(Span::new(self.offset, end?))
     }
 
     /// Skips the rest of a name, in which a pattern may have holes.
+    #[inline(always)]
     fn skip_name(&mut self) {
         self.skip_name_bytes();
         while let Some(hole) = self.hole() {
-            if escaped_bracket(&self.text[hole.span]).is_some() {
+            if escaped_bracket(&self.text[hole]).is_some() {
                 return;
             }
-            self.offset = hole.span.end;
+            self.offset = hole.end;
             self.skip_name_bytes();
             // In `%x{{.*}}i8*` the wildcard spans tokens, and a type follows it.
-            if hole.is_wide(self.text) && is_type_keyword(&self.text[hole.span.end..self.offset]) {
-                self.offset = hole.span.end;
+            if Hole::is_wildcard(&self.text[hole])
+                && is_type_keyword(&self.text[hole.end..self.offset])
+            {
+                self.offset = hole.end;
                 return;
             }
         }
     }
 
+    #[inline(always)]
     fn skip_name_bytes(&mut self) {
-        self.skip_while(is_name_byte);
+        self.offset += name_length(self.rest());
         if self.mode == Mode::Regex {
-            while let [b'\\', b'.', ..] = self.rest() {
-                self.offset += 2;
-                self.skip_while(is_name_byte);
-            }
-            // The dot of a following `.*` is no part of the name.
-            let wildcard =
-                self.text[..self.offset].ends_with(b".") && self.rest().starts_with(b"*");
-            self.offset -= usize::from(wildcard);
+            self.skip_escaped_dots();
         }
+    }
+
+    fn skip_escaped_dots(&mut self) {
+        while let [b'\\', b'.', ..] = self.rest() {
+            self.offset += 2;
+            self.offset += name_length(self.rest());
+        }
+        // The dot of a following `.*` is no part of the name.
+        let wildcard = self.text[..self.offset].ends_with(b".") && self.rest().starts_with(b"*");
+        self.offset -= usize::from(wildcard);
     }
 
     /// Skips a string from its opening quote, unless it is never closed.
     fn skip_string(&mut self) -> bool {
         let start = self.offset;
         self.offset += 1;
-        while let Some(found) = memchr::memchr3(b'"', b'{', b'[', self.rest()) {
+        while let Some(found) = find_any(self.rest(), b"\"{[") {
             self.offset += found;
             if self.text[self.offset] == b'"' {
                 self.offset += 1;
                 return true;
             }
-            self.offset = self.hole().map_or(self.offset + 1, |hole| hole.span.end);
+            self.offset = self.hole().map_or(self.offset + 1, |hole| hole.end);
         }
         self.offset = start;
         false
     }
 
+    #[inline(always)]
     fn sigil(&mut self, kind: Kind) -> Kind {
         self.offset += 1;
         if self.mode == Mode::Ir && self.rest().first().is_some_and(u8::is_ascii_digit) {
@@ -217,6 +211,7 @@ impl<'a> Lexer<'a> {
         }
     }
 
+    #[inline(always)]
     fn word(&mut self) -> Kind {
         let start = self.offset;
         self.offset += 1;
@@ -244,20 +239,21 @@ impl<'a> Lexer<'a> {
     }
 
     fn comment(&mut self) -> Kind {
-        let line = &self.rest()[..memchr(b'\n', self.rest()).unwrap_or(self.rest().len())];
+        let line = &self.rest()[..find_any(self.rest(), b"\n").unwrap_or(self.rest().len())];
         self.take(line.strip_suffix(b"\r").unwrap_or(line).len(), Kind::Comment)
     }
 
+    #[inline(always)]
     fn opening(&mut self, bracket: Bracket) -> Kind {
         let Some(hole) = self.hole() else {
             return self.take(1, Kind::Open(bracket));
         };
         // FileCheck reads `{{{.*}}}` as the regex `{.*` and a brace: a struct of anything.
-        if self.rest().starts_with(b"{{{") && self.text.get(hole.span.end) == Some(&b'}') {
+        if self.rest().starts_with(b"{{{") && self.text.get(hole.end) == Some(&b'}') {
             return self.take(1, Kind::Open(bracket));
         }
-        let kind = escaped_bracket(&self.text[hole.span]).unwrap_or(Kind::Hole);
-        self.take(hole.span.len(), kind)
+        let kind = escaped_bracket(&self.text[hole]).unwrap_or(Kind::Hole);
+        self.take(hole.len(), kind)
     }
 
     /// The tokens that a regular expression spells differently.
@@ -274,6 +270,30 @@ impl<'a> Lexer<'a> {
         })
     }
 
+    /// The next token that is neither white space nor a comment.
+    #[inline(always)]
+    pub(super) fn next_significant(&mut self) -> Option<Token> {
+        loop {
+            // Nearly every gap is one blank, which this passes without a branch.
+            self.offset += usize::from(self.rest().first() == Some(&b' '));
+            let token = self.token()?;
+            if !matches!(token.kind, Kind::Space | Kind::Comment) {
+                return Some(token);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn token(&mut self) -> Option<Token> {
+        let start = self.offset;
+        if start >= self.text.len() {
+            return None;
+        }
+        let kind = self.kind();
+        Some(Token { kind, start: start as u32, end: self.offset as u32 })
+    }
+
+    #[inline(always)]
     fn kind(&mut self) -> Kind {
         if self.mode == Mode::Regex
             && let Some(kind) = self.regex_token()
@@ -285,11 +305,15 @@ impl<'a> Lexer<'a> {
                 self.skip_while(|byte| matches!(byte, b' ' | b'\t' | b'\r' | b'\n'));
                 Kind::Space
             }
-            [b'%', ..] => self.sigil(Kind::Local),
-            [b'@', ..] => self.sigil(Kind::Global),
-            [b'!', ..] => self.sigil(Kind::Metadata),
-            [b'#', ..] => self.sigil(Kind::Hash),
-            [b'$', b'"', ..] => self.sigil(Kind::Comdat),
+            [sigil @ (b'%' | b'@' | b'!' | b'#'), ..] | [sigil @ b'$', b'"', ..] => {
+                self.sigil(match sigil {
+                    b'%' => Kind::Local,
+                    b'@' => Kind::Global,
+                    b'!' => Kind::Metadata,
+                    b'#' => Kind::Hash,
+                    _ => Kind::Comdat,
+                })
+            }
             [b',', ..] => self.take(1, Kind::Comma),
             [b'=', ..] => self.take(1, Kind::Equals),
             [b'*', ..] => self.take(1, Kind::Star),
@@ -297,15 +321,17 @@ impl<'a> Lexer<'a> {
             [b'{', ..] => self.opening(Bracket::Curly),
             [b';', ..] if self.mode == Mode::Ir => self.comment(),
             [b'/', b'*', rest @ ..] if self.mode == Mode::Ir => {
-                let length = memchr::memmem::find(rest, b"*/").map_or(rest.len(), |end| end + 2);
+                let length = find(rest, "*/").map_or(rest.len(), |end| end + 2);
                 self.take(length + 2, Kind::Comment)
             }
             [b'"', ..] => match self.skip_string() {
                 true => self.or_label(Kind::String),
                 false => self.take(1, Kind::Other),
             },
-            [b'+', b'0'..=b'9', ..] => self.word(),
-            [byte, ..] if is_name_byte(*byte) => self.word(),
+            [b'+', b'0'..=b'9', ..]
+            | [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'$' | b'.' | b'_', ..] => {
+                self.word()
+            }
             [0xEF, 0xBB, 0xBF, ..] => self.take(3, Kind::Space),
             rest => self.take(1, bracket(rest[0]).unwrap_or(Kind::Other)),
         }
@@ -351,13 +377,8 @@ fn escaped_bracket(hole: &[u8]) -> Option<Kind> {
 impl Iterator for Lexer<'_> {
     type Item = Token;
 
-    #[inline]
     fn next(&mut self) -> Option<Token> {
-        let start = self.offset;
-        (start < self.text.len()).then(|| {
-            let kind = self.kind();
-            Token { kind, start: start as u32, end: self.offset as u32 }
-        })
+        self.token()
     }
 }
 

@@ -1,13 +1,18 @@
-//! Lines and other small questions about bytes. Only LF ends a line, as for git and LLVM.
+//! Lines. Only LF ends a line, as for git and LLVM.
 
-use super::Span;
-use memchr::{memchr, memchr_iter, memmem, memrchr};
+use super::{Span, find_any};
+use memchr::{memchr, memchr_iter, memrchr};
 
 /// The line that holds byte `offset`, with its line ending.
 pub(crate) fn line_around(text: &[u8], offset: usize) -> Span {
     let start = memrchr(b'\n', &text[..offset]).map_or(0, |found| found + 1);
-    let end = memchr(b'\n', &text[offset..]).map_or(text.len(), |found| offset + found + 1);
-    Span::new(start, end)
+    Span::new(start, line_end(text, offset))
+}
+
+/// The offset after the line that holds byte `offset`.
+#[inline]
+pub(crate) fn line_end(text: &[u8], offset: usize) -> usize {
+    find_any(&text[offset..], b"\n").map_or(text.len(), |found| offset + found + 1)
 }
 
 /// The lines of `region`, each with its line ending.
@@ -15,7 +20,7 @@ pub(crate) fn lines(text: &[u8], region: Span) -> impl Iterator<Item = Span> + '
     let mut start = region.start;
     std::iter::from_fn(move || {
         let rest = text.get(start..region.end).filter(|rest| !rest.is_empty())?;
-        let length = memchr(b'\n', rest).map_or(rest.len(), |found| found + 1);
+        let length = line_end(rest, 0);
         start += length;
         Some(Span::new(start - length, start))
     })
@@ -37,20 +42,22 @@ pub(crate) fn indentation(text: &[u8], offset: usize) -> &[u8] {
     &line[..blanks.count()]
 }
 
-/// Whether `needle` occurs in `text`.
-#[inline]
-pub(crate) fn contains(text: &[u8], needle: impl AsRef<[u8]>) -> bool {
-    let needle = needle.as_ref();
-    match needle.iter().position(|&byte| byte != b' ') {
-        // In one line of text, preparing a real search takes longer than trying each place.
-        Some(rare) if text.len() <= 512 => memchr_iter(needle[rare], text)
-            .any(|found| found >= rare && text[found - rare..].starts_with(needle)),
-        _ => memmem::find(text, needle).is_some(),
-    }
-}
+/// Where each line of a text ends, for those who ask about many.
+pub(crate) struct LineIndex(Vec<usize>);
 
-/// The value of a run of decimal digits.
-pub(crate) fn number(digits: &[u8]) -> Option<usize> {
-    let unsigned = digits.first().is_some_and(u8::is_ascii_digit);
-    str::from_utf8(digits).ok().filter(|_| unsigned)?.parse().ok()
+impl LineIndex {
+    pub fn new(text: &[u8]) -> Self {
+        Self(memchr_iter(b'\n', text).chain([text.len()]).collect())
+    }
+
+    /// The line, from 0, that holds byte `offset`.
+    pub fn line_of(&self, offset: usize) -> usize {
+        self.0.partition_point(|&end| end < offset).min(self.0.len() - 1)
+    }
+
+    /// The bytes of a line, without its line feed.
+    pub fn span(&self, line: usize) -> Option<Span> {
+        let end = *self.0.get(line)?;
+        Some(Span::new(line.checked_sub(1).map_or(0, |before| self.0[before] + 1), end))
+    }
 }

@@ -4,6 +4,7 @@ mod edits;
 mod holes;
 mod lexer;
 mod lines;
+mod search;
 mod span;
 mod statements;
 mod tokens;
@@ -17,11 +18,11 @@ pub use tokens::Tokens;
 
 pub(crate) use edits::Change;
 pub(crate) use holes::{Hole, holes};
-pub(crate) use lexer::is_name_byte;
-pub(crate) use lines::{contains, indentation, line_around, line_ending, lines, number};
+pub(crate) use lines::{LineIndex, indentation, line_around, line_end, line_ending, lines};
+pub(crate) use search::{contains, find, find_any, find_each, is_name_byte, name_length};
 pub(crate) use statements::{Statement, Statements};
 pub(crate) use types::is_type_keyword;
-pub(crate) use values::is_constant_opcode;
+pub(crate) use values::{is_constant_opcode, number, unquoted};
 
 /// Brackets nested deeper than this are refused, so that code may recurse on nesting.
 pub const NESTING_LIMIT: usize = 256;

@@ -1,7 +1,7 @@
 //! Cuts IR into statements without lexing it, so that a pass lexes only those it needs.
 
-use super::{NESTING_LIMIT, Span};
-use memchr::{memchr, memmem};
+use super::{NESTING_LIMIT, Span, find, find_any};
+use memchr::memchr;
 
 /// A line of IR without its comment, or several lines while a bracket, a string or an `=` is open.
 #[derive(Clone, Copy, Debug)]
@@ -21,17 +21,6 @@ pub(crate) struct Statements {
     pub too_deep: Option<usize>,
 }
 
-const MATTERS: [bool; 256] = {
-    let mut table = [false; 256];
-    let bytes = b"\n;\"/()[]{}<>";
-    let mut index = 0;
-    while index < bytes.len() {
-        table[bytes[index] as usize] = true;
-        index += 1;
-    }
-    table
-};
-
 /// Where in a function definition the scan is.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
@@ -43,7 +32,8 @@ enum Place {
 impl Statements {
     pub fn new(text: &[u8], region: Span) -> Self {
         let text = &text[..region.end];
-        let mut statements = Self::default();
+        let list = Vec::with_capacity(region.len() / 64);
+        let mut statements = Self { list, ..Self::default() };
         let mut place = Place::Outside;
         let mut offset = region.start;
         while let Some(start) = next_code(text, offset) {
@@ -62,7 +52,7 @@ impl Statements {
     /// Returns the end of the statement that starts at `offset`.
     fn scan(&mut self, text: &[u8], mut offset: usize, place: &mut Place) -> usize {
         let mut depth = 0usize;
-        while let Some(found) = text[offset..].iter().position(|&byte| MATTERS[byte as usize]) {
+        while let Some(found) = find_any(&text[offset..], b"\n;\"/()[]{}<>") {
             offset += found + 1;
             match (text[offset - 1], *place) {
                 (b'\n' | b';', _) => {
@@ -76,10 +66,9 @@ impl Statements {
                         None => return offset - 1,
                     }
                 }
-                (b'"', _) => offset += memchr(b'"', &text[offset..]).map_or(0, |end| end + 1),
+                (b'"', _) => offset += find_any(&text[offset..], b"\"").map_or(0, |end| end + 1),
                 (b'/', _) if text[offset..].starts_with(b"*") => {
-                    offset = memmem::find(&text[offset..], b"*/")
-                        .map_or(text.len(), |end| offset + end + 2);
+                    offset = find(&text[offset..], "*/").map_or(text.len(), |end| offset + end + 2);
                 }
                 (b'/', _) => {}
                 (b'{', Place::Header(start))
@@ -110,7 +99,7 @@ fn next_code(text: &[u8], mut offset: usize) -> Option<usize> {
     loop {
         match &text[offset..] {
             [b' ' | b'\t' | b'\r' | b'\n', ..] => offset += 1,
-            [b';', rest @ ..] => offset += memchr(b'\n', rest)? + 2,
+            [b';', rest @ ..] => offset += find_any(rest, b"\n")? + 2,
             [0xEF, 0xBB, 0xBF, ..] => offset += 3,
             [] => return None,
             _ => return Some(offset),

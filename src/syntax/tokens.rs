@@ -1,6 +1,6 @@
 //! A region's significant tokens, with brackets paired.
 
-use super::{Bracket, Kind, Lexer, Mode, NESTING_LIMIT, Span, Token};
+use super::{Bracket, Hole, Kind, Lexer, Mode, NESTING_LIMIT, Span, Token};
 use std::ops::Range;
 
 /// The tokens of a region without white space and comments, addressed by index.
@@ -25,10 +25,9 @@ impl<'a> Tokens<'a> {
         // The open brackets form a stack, linked through their unset partners.
         let (mut innermost, mut depth, mut too_deep) = (UNPAIRED, 0, false);
         let mut lexer = Lexer::new(source, region, mode);
-        for token in &mut lexer {
+        while let Some(token) = lexer.next_significant() {
             let mut partner = UNPAIRED;
             match token.kind {
-                Kind::Space | Kind::Comment => continue,
                 Kind::Open(_) if depth == NESTING_LIMIT => too_deep = true,
                 Kind::Open(_) => {
                     partner = std::mem::replace(&mut innermost, list.len() as u32);
@@ -142,6 +141,12 @@ impl<'a> Tokens<'a> {
     /// Whether a token follows the one before it with no space between.
     pub(crate) fn is_joined(&self, index: usize) -> bool {
         (1..self.len()).contains(&index) && self.span(index - 1).end == self.span(index).start
+    }
+
+    /// Whether a token is `{{.*}}` or the like, which can stand for many tokens.
+    pub(crate) fn is_wildcard(&self, index: usize) -> bool {
+        self.kind(index) == Kind::Hole
+            && (self.mode == Mode::Regex || Hole::is_wildcard(self.text(index)))
     }
 
     /// The bracket that matches this one.

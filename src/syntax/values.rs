@@ -1,7 +1,25 @@
-//! Where values and constant expressions end.
+//! Literals, and where values and constant expressions end.
 
-use super::{Bracket, Kind, Tokens};
+use super::{Bracket, Kind, Span, Tokens};
 use std::ops::Range;
+
+/// The value of a run of decimal digits.
+pub(crate) fn number(digits: &[u8]) -> Option<usize> {
+    digits.first()?;
+    digits.iter().try_fold(0usize, |value, &byte| {
+        value.checked_mul(10)?.checked_add(char::from(byte).to_digit(10)? as usize)
+    })
+}
+
+/// `span` without the quotes around it, if it has any.
+pub(crate) fn unquoted(text: &[u8], span: Span) -> Span {
+    match &text[span] {
+        [open @ (b'"' | b'\''), .., close] if open == close => {
+            Span::new(span.start + 1, span.end - 1)
+        }
+        _ => span,
+    }
+}
 
 /// Whether `word` starts a constant expression in any release of LLVM.
 pub(crate) fn is_constant_opcode(word: &[u8]) -> bool {

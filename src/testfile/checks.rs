@@ -3,6 +3,7 @@
 use super::{Directive, FileKind, Output, Pipeline, Settings, Stream, Suffix, directives, streams};
 use crate::syntax::{Kind, Lexer, Mode, Span, contains, is_type_keyword, line_around};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
 
 /// How much of a text is IR.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,6 +32,8 @@ pub(crate) struct Checks {
     pub prefixes: Vec<Prefix>,
     /// In file order. Left empty when no stream can hold IR, which spares most of a test tree.
     pub directives: Vec<Directive>,
+    /// Each prefix with the indices of its next run of directives, so that a stream skips the others.
+    runs: Vec<(usize, Range<usize>)>,
 }
 
 impl Checks {
@@ -51,6 +54,10 @@ impl Checks {
             checks.classify(text, settings);
         }
         checks.add_fragment(fragment);
+        for run in checks.directives.chunk_by(|left, right| left.prefix == right.prefix) {
+            let start = checks.runs.last().map_or(0, |(_, last)| last.end);
+            checks.runs.push((run[0].prefix, start..start + run.len()));
+        }
         checks
     }
 
@@ -98,10 +105,8 @@ impl Checks {
 
     /// The directives of a stream, in order, each with its index in [`Self::directives`].
     pub fn of<'a>(&'a self, stream: &'a Stream) -> impl Iterator<Item = (usize, &'a Directive)> {
-        self.directives
-            .iter()
-            .enumerate()
-            .filter(|(_, directive)| stream.prefixes.contains(&directive.prefix))
+        let runs = self.runs.iter().filter(|(prefix, _)| stream.prefixes.contains(prefix));
+        runs.flat_map(|(_, run)| run.clone().zip(&self.directives[run.clone()]))
     }
 
     pub fn reading(&self, directive: &Directive) -> Reading {
@@ -158,7 +163,9 @@ impl Checks {
                 takes_all || directive.suffix != Suffix::Plain || name.starts_with(b"CHECK");
             Some(id)
         });
-        self.directives.retain(|directive| proven[directive.prefix]);
+        if proven.contains(&false) {
+            self.directives.retain(|directive| proven[directive.prefix]);
+        }
         let output = if takes_all { Output::Ir } else { Output::Unknown };
         let unnamed = (named..self.prefixes.len()).filter(|&id| proven[id]);
         self.streams.extend(unnamed.map(|id| Stream {

@@ -1,6 +1,6 @@
 //! FileCheck directives, found as FileCheck finds them.
 
-use crate::syntax::{Span, line_around};
+use crate::syntax::{Span, line_around, line_end};
 use memchr::memchr;
 
 /// How a directive's pattern must match.
@@ -61,6 +61,20 @@ impl Directive {
         })
     }
 
+    /// The same directive, `distance` bytes further on.
+    fn moved(self, distance: usize) -> Self {
+        let moved = |span: Span| Span::new(span.start + distance, span.end + distance);
+        Self { name: moved(self.name), suffix_span: moved(self.suffix_span), ..self }
+    }
+
+    /// Takes the rest of the line, from `start` on, as its pattern. Returns the line's end.
+    fn read_pattern(&mut self, text: &[u8], start: usize) -> usize {
+        let end = line_end(text, start);
+        let pattern = Span::new(start, end).trimmed(text);
+        self.pattern = if pattern.is_empty() { Span::at(start) } else { pattern };
+        end
+    }
+
     /// Where the comment leader just before the directive starts, if there is one.
     pub fn leader(&self, text: &[u8]) -> Option<usize> {
         let blanks =
@@ -97,25 +111,32 @@ impl Directive {
     }
 }
 
-/// The first directive of each line that `accept` gives a prefix for.
+/// The first directive of each line that `accept` gives a prefix for. Its answer must depend on
+/// nothing but the line up to the directive's colon.
 pub(super) fn find(
     text: &[u8],
     mut accept: impl FnMut(&Directive) -> Option<usize>,
 ) -> Vec<Directive> {
-    let mut directives = Vec::new();
+    let mut directives = Vec::with_capacity(text.len() / 96);
     let mut offset = 0;
     while let Some(found) = memchr(b':', &text[offset..]) {
         offset += found + 1;
-        let Some(directive) = Directive::before(text, offset - 1) else { continue };
-        let is_comment =
-            directive.suffix == Suffix::Plain && matches!(&text[directive.name], b"COM" | b"RUN");
-        let prefix = if is_comment { None } else { accept(&directive) };
-        if is_comment || prefix.is_some() {
-            let end = line_around(text, offset).end;
-            let pattern = Span::new(offset, end).trimmed(text);
-            let pattern = if pattern.is_empty() { Span::at(offset) } else { pattern };
-            directives.extend(prefix.map(|prefix| Directive { prefix, pattern, ..directive }));
-            offset = end;
+        let Some(mut directive) = Directive::before(text, offset - 1) else { continue };
+        if directive.suffix == Suffix::Plain && matches!(&text[directive.name], b"COM" | b"RUN") {
+            offset = line_end(text, offset);
+        } else if let Some(prefix) = accept(&directive) {
+            directive.prefix = prefix;
+            // Generated checks come in long runs of lines that start alike.
+            let mut start = line_around(text, offset).start;
+            let head = &text[start..offset];
+            loop {
+                offset = directive.read_pattern(text, start + head.len());
+                directives.push(directive);
+                if !text[offset..].starts_with(head) {
+                    break;
+                }
+                (directive, start) = (directive.moved(offset - start), offset);
+            }
         }
     }
     directives

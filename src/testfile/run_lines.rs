@@ -33,7 +33,7 @@ pub(crate) fn pipelines(text: &[u8]) -> Vec<Pipeline> {
             for (name, value) in &definitions {
                 substitute(&mut script, name, value);
             }
-            if find(&script, b"%if ").is_some() {
+            if script.array_windows().any(|letters| letters.map(|it| it.byte) == *b"%if ") {
                 shell::parse(&choose_arms(&script, true), &mut pipelines);
                 script = choose_arms(&script, false);
             }

@@ -1,6 +1,6 @@
 //! The part of shell syntax that RUN lines use: words, quotes, pipes and redirections.
 
-use crate::syntax::{Edits, Span};
+use crate::syntax::{Edits, Span, contains};
 
 /// A byte of a command, with its place in the file.
 #[derive(Clone, Copy)]
@@ -82,7 +82,7 @@ impl Command {
     pub fn arguments(&self) -> impl Iterator<Item = &Word> {
         let wraps = |word: &&Word| {
             matches!(&word.value[..], b"not" | b"env" | b"!" | b"(" | b"--crash")
-                || word.value.contains(&b'=')
+                || contains(&word.value, "=")
         };
         self.words.iter().filter(|word| word.role == Role::Argument).skip_while(wraps)
     }
@@ -147,8 +147,9 @@ pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
     loop {
         let byte = script.first().map(|letter| letter.byte);
         let mut length = 1;
-        if let Some((operator, next)) =
-            OPERATORS.iter().find(|(operator, _)| starts_with(script, operator))
+        if matches!(byte, Some(b'1' | b'2' | b'&' | b'<' | b'>'))
+            && let Some((operator, next)) =
+                OPERATORS.iter().find(|(operator, _)| starts_with(script, operator))
         {
             (length, role) = (operator.len(), *next);
         } else if matches!(byte, None | Some(b'|' | b'&' | b';')) {

@@ -26,7 +26,9 @@ impl Command {
     pub fn role(&self, settings: &Settings) -> Option<ToolRole> {
         let listed = |name| settings.tools.get(str::from_utf8(name).ok()?).copied();
         let name = self.name();
-        listed(self.program()).or_else(|| listed(name)).or_else(|| {
+        let own =
+            (!settings.tools.is_empty()).then(|| listed(self.program()).or_else(|| listed(name)));
+        own.flatten().or_else(|| {
             Some(match name {
                 b"opt" => ToolRole::Opt,
                 b"llc" | b"llc_dwarf" => ToolRole::Llc,

@@ -1,7 +1,7 @@
 //! Which tests the `opaque-pointers` recipe takes.
 
 use super::pointer_flags::{self, Pin};
-use super::pointers::{Star, starred, stars};
+use super::pointers::has_typed_pointer;
 use crate::document::{Document, FindingKind};
 use crate::passes::{Condition, Options};
 
@@ -21,7 +21,8 @@ const BOTH_MODES: FindingKind = FindingKind::review(
 
 fn holds(document: &Document, options: &Options) -> bool {
     let words = || document.commands().flat_map(|command| &command.words);
-    let pinned = |wanted| words().find(|word| pointer_flags::pin(word, options) == Some(wanted));
+    let pin = pointer_flags::pins(options);
+    let pinned = |wanted| words().find(|word| pin(word) == Some(wanted));
     let typed = pinned(Pin::Typed);
     if let Some(typed) = typed.filter(|_| pinned(Pin::Opaque).is_some()) {
         document.report(
@@ -40,11 +41,4 @@ pub(super) fn shows_typed_pointers(document: &Document) -> bool {
     let mut words = document.commands().flat_map(|command| &command.words);
     words.any(|word| pointer_flags::stock_pin(word) == Some(Pin::Typed))
         || has_typed_pointer(document)
-}
-
-fn has_typed_pointer(document: &Document) -> bool {
-    starred(document).iter().any(|piece| {
-        let tokens = document.tokens(piece);
-        stars(document, piece, &tokens).any(|star| matches!(star, Star::Pointer(_)))
-    })
 }

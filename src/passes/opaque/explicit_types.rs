@@ -3,7 +3,7 @@
 use super::pointers::starred;
 use crate::document::{Document, FindingKind, Piece};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Mode, Tokens, contains};
+use crate::syntax::{Bracket, Edits, Kind, Mode, Tokens, contains, find_any, find_each};
 use std::cell::LazyCell;
 use std::ops::Range;
 
@@ -60,31 +60,28 @@ fn run(document: &mut Document, _: &Options) {
 
 /// A quick test that spares lexing nearly all newer text: there, a comma comes before the first star.
 fn may_be_old(text: &[u8]) -> bool {
-    let lacks_type = |keyword: &[u8]| {
-        memchr::memchr_iter(keyword[0], text)
-            .filter(|&start| text[start..].starts_with(keyword))
-            .any(|start| {
-                let mut depth = 0i32;
-                let operand = text[start..]
-                    .splitn(2, |&byte| byte == b'(')
-                    .last()
-                    .filter(|_| is_expression(&text[start + keyword.len()..]));
-                for pair in operand.unwrap_or(&text[start..]).windows(2) {
-                    match pair {
-                        [b'[' | b'{' | b'(', _] => depth += 1,
-                        [b']' | b'}' | b')', _] => depth -= 1,
-                        [b',', _] if depth <= 0 => return false,
-                        [b'*', next] if depth <= 0 && !matches!(next, b'*' | b',') => return true,
-                        _ => {}
-                    }
-                }
-                false
-            })
+    let lacks_type = |end: usize| {
+        let mut rest = &text[end..];
+        if is_expression(rest) {
+            rest = &rest[find_any(rest, b"(").map_or(0, |open| open + 1)..];
+        }
+        let mut depth = 0i32;
+        while let Some(found) = find_any(rest, b"[{(]}),*") {
+            match rest[found..] {
+                [b'[' | b'{' | b'(', ..] => depth += 1,
+                [b']' | b'}' | b')', ..] => depth -= 1,
+                [b',', ..] if depth <= 0 => return false,
+                [b'*', next, ..] if depth <= 0 && !matches!(next, b'*' | b',') => return true,
+                _ => {}
+            }
+            rest = &rest[found + 1..];
+        }
+        false
     };
-    lacks_type(b"load")
-        || lacks_type(b"getelementptr")
+    find_each(text, "load").any(|start| lacks_type(start + "load".len()))
+        || find_each(text, "getelementptr").any(|start| lacks_type(start + "getelementptr".len()))
         || contains(text, " alias ")
-        || contains(text, ")* ")
+        || (contains(text, ")* ") && (contains(text, "call") || contains(text, "invoke")))
 }
 
 fn is_expression(after_keyword: &[u8]) -> bool {

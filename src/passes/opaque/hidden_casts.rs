@@ -3,7 +3,7 @@
 use super::fold_constant_casts::is_zero_index;
 use crate::document::Document;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Hole, Kind, Mode, Span, Tokens, contains};
+use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, contains, find_each};
 use crate::testfile::Reading;
 
 pub(super) const PASS: Pass = Pass::new("hidden-casts", "Mends checks that showed part of a constant cast around a global.", run)
@@ -14,39 +14,34 @@ pub(super) const PASS: Pass = Pass::new("hidden-casts", "Mends checks that showe
     .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @p = global ptr {{.*}} @g\n; CHECK: @q = {{.*}} @g to ptr)\n");
 
 fn run(document: &mut Document, _: &Options) {
-    for step in [remove_remains, loosen_wildcards] {
-        let mut edits = Edits::new();
-        let pieces = document.pieces_in_checks(&["{{.", "bitcast", " to", "0)"]);
-        for piece in pieces
-            .iter()
-            .filter(|piece| piece.mode == Mode::Pattern && piece.reading == Reading::Ir)
-        {
-            if may_hide_cast(&document.text()[piece.span]) {
-                step(&document.tokens(piece), &mut edits);
-            }
+    edit_patterns(document, &["{{.", "bitcast", " to", "0)"], remove_remains);
+    edit_patterns(document, &["{{."], loosen_wildcards);
+}
+
+fn edit_patterns(document: &mut Document, triggers: &[&str], edit: fn(&Tokens, &mut Edits)) {
+    let mut edits = Edits::new();
+    for piece in document.pieces_in_checks(triggers) {
+        let is_ir_pattern = piece.mode == Mode::Pattern && piece.reading == Reading::Ir;
+        if is_ir_pattern && may_hide_cast(&document.text()[piece.span]) {
+            edit(&document.tokens(&piece), &mut edits);
         }
-        document.apply(edits);
     }
+    document.apply(edits);
 }
 
 fn may_hide_cast(pattern: &[u8]) -> bool {
-    let is_whole = !contains(pattern, "{{.")
-        && pattern.iter().filter(|&&byte| byte == b'(').count()
-            == pattern.iter().filter(|&&byte| byte == b')').count();
+    let is_whole = || {
+        !contains(pattern, "{{.")
+            && find_each(pattern, "(").count() == find_each(pattern, ")").count()
+    };
     contains(pattern, "bitcast (")
         || contains(pattern, " bitcast{{")
         || contains(pattern, " bitcast {{")
         || pattern.ends_with(b" bitcast")
-        || (pattern.contains(&b'@')
-            && (!is_whole
+        || (contains(pattern, "@")
+            && (!is_whole()
                 || (pattern.starts_with(b"@") && contains(pattern, " to "))
                 || pattern.ends_with(b" to")))
-}
-
-fn is_wide(tokens: &Tokens, index: usize) -> bool {
-    let span = tokens.span(index);
-    Hole::at(tokens.source(), span.start, span.end)
-        .is_some_and(|hole| hole.is_wide(tokens.source()))
 }
 
 /// Whether a token is a global, or a variable that is defined as one.
@@ -89,7 +84,7 @@ fn remove_remains(tokens: &Tokens, edits: &mut Edits) {
                 edits.replace(Span::new(tokens.span(index).start, rest.0), rest.1);
                 return;
             }
-        } else if index > 0 && is_wide(tokens, index - 1) && opens_hidden_cast(tokens, index) {
+        } else if index > 0 && tokens.is_wildcard(index - 1) && opens_hidden_cast(tokens, index) {
             edits.delete(Span::new(tokens.span(index - 1).end, tokens.span(index).end));
         } else if closes_hidden_cast(tokens, index) {
             edits.delete(tokens.span(index));
@@ -117,7 +112,7 @@ fn closes_hidden_cast(tokens: &Tokens, close: usize) -> bool {
     let follows_global = close > 2
         && tokens.kind(close - 1) == Kind::Global
         && tokens.text(close - 1).ends_with(b"{{.*}}")
-        && is_wide(tokens, close - 2);
+        && tokens.is_wildcard(close - 2);
     follows_global
         && tokens.kind(close) == Kind::Close(Bracket::Round)
         && tokens.is(close + 1, ",")
@@ -133,9 +128,9 @@ fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> 
         return is_operand.then(|| (end, b"@".to_vec()));
     }
     let open = keyword + 1;
-    if is_wide(tokens, open)
+    if tokens.is_wildcard(open)
         && is_global(tokens, open + 1)
-        && (is_operand || is_wide(tokens, keyword - 1))
+        && (is_operand || tokens.is_wildcard(keyword - 1))
     {
         let last = closing_part(tokens, open + 2).unwrap_or(open + 1);
         return Some((
@@ -151,11 +146,11 @@ fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> 
     match tokens.inside(open) {
         Some(inside) => inside
             .clone()
-            .all(|index| is_wide(tokens, index) || tokens.is_any(index, &["ptr", "to"]))
+            .all(|index| tokens.is_wildcard(index) || tokens.is_any(index, &["ptr", "to"]))
             .then(|| (tokens.span(inside.end).end, b"{{.*}}".to_vec())),
         None => {
             let value = (open + 1..tokens.len())
-                .find(|&index| !tokens.is(index, "ptr") && !is_wide(tokens, index));
+                .find(|&index| !tokens.is(index, "ptr") && !tokens.is_wildcard(index));
             match value {
                 Some(value) if is_global(tokens, value) || tokens.kind(value) == Kind::Hole => {
                     let is_cut_short = value + 1 == tokens.len() || tokens.is(value + 1, "to");
@@ -169,7 +164,7 @@ fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> 
                 // The wildcard runs past the cast's end.
                 _ => Some((
                     tokens
-                        .span((open + 1..tokens.len()).find(|&index| is_wide(tokens, index))?)
+                        .span((open + 1..tokens.len()).find(|&index| tokens.is_wildcard(index))?)
                         .start,
                     Vec::new(),
                 )),
@@ -183,7 +178,7 @@ fn closing_part(tokens: &Tokens, start: usize) -> Option<usize> {
     if tokens.is(start, "to") {
         let close = unpaired_close(tokens, start);
         let is_pointer = (start + 1..close.unwrap_or(tokens.len()))
-            .all(|index| tokens.is(index, "ptr") || is_wide(tokens, index));
+            .all(|index| tokens.is(index, "ptr") || tokens.is_wildcard(index));
         // Only a pointer type can follow, so any other is cut short.
         let is_cut_short = close.is_none()
             && tokens.kind(start + 1) == Kind::Word
@@ -216,7 +211,7 @@ fn bounded(tokens: &Tokens, index: usize, is_last: bool) -> Vec<u8> {
 /// FileCheck needs two blanks for ` {{.*}} `, where the text now has one or none.
 fn loosen_wildcards(tokens: &Tokens, edits: &mut Edits) {
     for index in (1..tokens.len().saturating_sub(1))
-        .filter(|&index| is_wide(tokens, index) && !tokens.is_joined(index))
+        .filter(|&index| tokens.is_wildcard(index) && !tokens.is_joined(index))
     {
         let is_callee = tokens.kind(index + 2) == Kind::Open(Bracket::Round)
             && tokens.is_any(0, &["define", "declare"]);

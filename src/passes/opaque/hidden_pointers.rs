@@ -36,11 +36,14 @@ fn run(document: &mut Document, _: &Options) {
 
 /// A quick test that spares lexing the many checks that show their operands whole.
 fn may_hide_pointer(pattern: &[u8]) -> bool {
-    let has_any = |needles: &[&str]| needles.iter().any(|needle| contains(pattern, needle));
-    let lacks_address =
-        || has_any(&["load", "store", "getelementptr"]) && !contains(pattern, ", ptr ");
-    (pattern.contains(&b'{') && has_any(&["%{{.", "{{%."]))
-        || lacks_address()
+    let accesses = || {
+        contains(pattern, "load")
+            || contains(pattern, "store")
+            || contains(pattern, "getelementptr")
+    };
+    (!contains(pattern, ", ptr ") && accesses())
+        || contains(pattern, "%{{.")
+        || contains(pattern, "{{%.")
         || (pattern.ends_with(b")") && contains(pattern, "addrspace"))
 }
 

@@ -2,7 +2,7 @@
 
 use crate::document::{Document, FindingKind};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Span, contains};
+use crate::syntax::{Edits, Span, contains, find_any};
 use crate::testfile::Word;
 
 pub(super) const PASS: Pass = Pass::new(
@@ -48,14 +48,15 @@ pub(super) enum Pin {
     Opaque,
 }
 
-pub(super) fn pin(word: &Word, options: &Options) -> Option<Pin> {
-    let is_word = |listed: &str| listed.as_bytes() == word.value;
-    if options.list("typed").any(is_word) || options.table("replace").any(|(old, _)| is_word(old)) {
-        return Some(Pin::Typed);
-    } else if options.list("opaque").any(is_word) {
-        return Some(Pin::Opaque);
+/// Tells the mode that a word asks for, by the user's lists or else as a flag of LLVM's.
+pub(super) fn pins(options: &Options) -> impl Fn(&Word) -> Option<Pin> {
+    let typed = options.list("typed").chain(options.table("replace").map(|(old, _)| old));
+    let opaque = options.list("opaque").map(|word| (word, Pin::Opaque));
+    let listed: Vec<_> = typed.map(|word| (word, Pin::Typed)).chain(opaque).collect();
+    move |word| {
+        let own = listed.iter().find(|(listed, _)| listed.as_bytes() == word.value);
+        own.map(|&(_, pin)| pin).or_else(|| stock_pin(word))
     }
-    stock_pin(word)
 }
 
 /// The mode that a flag of LLVM's own tools asks for.
@@ -77,14 +78,15 @@ pub(super) fn stock_pin(word: &Word) -> Option<Pin> {
 
 fn run(document: &mut Document, options: &Options) {
     let text = document.text();
+    let (pin, replacements) = (pins(options), Vec::from_iter(options.table("replace")));
     let mut edits = Edits::new();
     for command in document.commands().filter(|_| document.edits_checks()) {
         for (index, word) in command.words.iter().enumerate() {
             if let Some((_, new)) =
-                options.table("replace").find(|(old, _)| old.as_bytes() == word.value)
+                replacements.iter().find(|(old, _)| old.as_bytes() == word.value)
             {
                 edits.replace(word.span, new);
-            } else if pin(word, options) == Some(Pin::Typed) && !word.span.is_empty() {
+            } else if pin(word) == Some(Pin::Typed) && !word.span.is_empty() {
                 let wrapper = command.words[..index].last().filter(|word| passes_on_next(word));
                 match wrapper {
                     Some(wrapper)
@@ -119,10 +121,10 @@ fn passes_on_next(word: &Word) -> bool {
 }
 
 fn seems_typed(word: &Word) -> bool {
-    if !matches!(word.value.first(), Some(b'-' | b'%')) || word.value.contains(&b'/') {
-        return false;
-    }
-    if !["yped", "YPED", "paque", "PAQUE"].iter().any(|mode| contains(&word.value, mode)) {
+    if !matches!(word.value.first(), Some(b'-' | b'%'))
+        || find_any(&word.value, b"yYqQ").is_none()
+        || word.value.contains(&b'/')
+    {
         return false;
     }
     let name: Vec<u8> = word

@@ -1,10 +1,9 @@
 //! Tells a typed pointer from any other `*`, and finds where its type starts.
 
 use crate::document::{Document, Origin, Piece};
-use crate::syntax::{
-    Bracket, Hole, Kind, Mode, Span, Tokens, contains, is_name_byte, is_type_keyword,
-};
+use crate::syntax::{Bracket, Kind, Mode, Span, Tokens, contains, is_name_byte, is_type_keyword};
 use crate::testfile::Reading;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 /// What a `*` turned out to be.
@@ -28,15 +27,36 @@ pub(super) struct Pointer {
     pub starts_hidden: bool,
 }
 
-/// The pieces that may hold a typed pointer. Most stars in checks are those of `.*`, which need no lexing.
+/// Where a `*` may end a pointer type. Most stars in checks are those of `.*`, which need no lexing.
+fn star_places<'a>(document: &'a Document) -> impl Iterator<Item = Span> + 'a {
+    let text = document.text();
+    let has_dotted_type = LazyCell::new(|| contains(text, ". = type"));
+    let is_wildcard = move |star: usize| match (&text[..star], &text[star + 1..]) {
+        ([.., b'{', b'{', b'.'], _) | ([.., b'.'], [b']', b']', ..]) => true,
+        // As in `{{%.*}}`, which is also a struct of a pointer to the type `%.`.
+        ([.., b'.'], [b'}', b'}', ..]) => !*has_dotted_type,
+        _ => false,
+    };
+    let stars = memchr::memchr_iter(b'*', text).filter(move |&star| !is_wildcard(star));
+    stars.map(|star| Span::new(star, star + 1))
+}
+
+/// The pieces that may hold a typed pointer.
 pub(super) fn starred(document: &Document) -> Vec<Piece> {
-    let mut pieces = document.pieces(&["*"]);
-    pieces.retain(|piece| {
-        let text = &document.text()[piece.span];
-        piece.mode != Mode::Pattern
-            || memchr::memchr_iter(b'*', text).any(|star| !text[..star].ends_with(b"."))
-    });
-    pieces
+    document.pieces_at(&star_places(document).collect::<Vec<_>>())
+}
+
+/// Whether IR or a check of it has a typed pointer.
+pub(super) fn has_typed_pointer(document: &Document) -> bool {
+    let is_typed = |piece: &Piece| {
+        let tokens = document.tokens(piece);
+        stars(document, piece, &tokens).any(|star| matches!(star, Star::Pointer(_)))
+    };
+    // One of the first few stars nearly always settles it.
+    let mut places = star_places(document);
+    [4, usize::MAX].into_iter().any(|most| {
+        document.pieces_at(&places.by_ref().take(most).collect::<Vec<_>>()).iter().any(is_typed)
+    })
 }
 
 /// The stars of a piece that are or may be pointers, from right to left.
@@ -99,7 +119,7 @@ fn read(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> Sta
             start = pointee;
         } else {
             starts_hidden = piece.origin != Origin::Fragment
-                && is_wide(tokens, start)
+                && tokens.is_wildcard(start)
                 && !takes_one_type(tokens, start);
         }
     }
@@ -158,7 +178,7 @@ fn pattern_type_start(tokens: &Tokens, known: Option<usize>, star: usize) -> Opt
         None if !is_part(last) => {
             let unpaired =
                 matches!(tokens.kind(last), Kind::Close(_)) && tokens.partner(last).is_none();
-            (0..last).rfind(|&index| is_wide(tokens, index)).or(Some(0)).filter(|_| unpaired)
+            (0..last).rfind(|&index| tokens.is_wildcard(index)).or(Some(0)).filter(|_| unpaired)
         }
         _ => {
             let mut first = known.unwrap_or(last);
@@ -167,7 +187,7 @@ fn pattern_type_start(tokens: &Tokens, known: Option<usize>, star: usize) -> Opt
                 && is_part(first - 1)
                 && (tokens.kind(first - 1) != Kind::Word || named(first - 1))
             {
-                if is_wide(tokens, first)
+                if tokens.is_wildcard(first)
                     && tokens.kind(first - 1) != Kind::Word
                     && !tokens.is(first - 1, "\"")
                 {
@@ -179,13 +199,6 @@ fn pattern_type_start(tokens: &Tokens, known: Option<usize>, star: usize) -> Opt
                 .then_some(first)
         }
     }
-}
-
-fn is_wide(tokens: &Tokens, index: usize) -> bool {
-    let span = tokens.span(index);
-    tokens.kind(index) == Kind::Hole
-        && Hole::at(tokens.source(), span.start, span.end)
-            .is_none_or(|hole| hole.is_wide(tokens.source()))
 }
 
 /// In `i8{{.*}}*` or `i8 [[SPACE]]*`, the hole stands for an address space.

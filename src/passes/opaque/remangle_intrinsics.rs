@@ -2,7 +2,7 @@
 
 use crate::document::{Document, Piece};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Hole, Kind, Mode, Span, contains, holes};
+use crate::syntax::{Edits, Hole, Kind, Mode, Span, contains, find_each, holes};
 
 pub(super) const PASS: Pass = Pass::new(
     "remangle-intrinsics",
@@ -60,7 +60,7 @@ fn run(document: &mut Document, options: &Options) {
 
 /// Whether some `p` is followed by an address space.
 pub(super) fn has_mangled_pointer(text: &[u8]) -> bool {
-    memchr::memchr_iter(b'p', text).any(|found| {
+    find_each(text, "p").any(|found| {
         let after_part =
             text[..found].last().is_some_and(|&byte| byte == b'.' || byte.is_ascii_digit());
         after_part && matches!(text.get(found + 1), Some(b'0'..=b'9' | b'{' | b'['))
@@ -112,7 +112,8 @@ pub(super) fn mangled_pointees(text: &[u8], name: Span) -> Vec<Span> {
             }
             // A wildcard at the end may go on past the name.
             let wildcard = (start..parts[index].end).find(|&offset| {
-                Hole::at(text, offset, name.end).is_some_and(|hole| hole.is_wide(text))
+                Hole::at(text, offset, name.end)
+                    .is_some_and(|hole| Hole::is_wildcard(&text[hole.span]))
             });
             found.push(Span::new(start, wildcard.unwrap_or(parts[index].end)));
         }

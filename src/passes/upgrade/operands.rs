@@ -1,6 +1,6 @@
 //! Lists of operands and fields, which a pattern may show only in part.
 
-use crate::syntax::{Bracket, Edits, Hole, Kind, Span, Tokens};
+use crate::syntax::{Bracket, Edits, Kind, Span, Tokens};
 use std::ops::Range;
 
 /// The items between a pair of brackets.
@@ -40,13 +40,6 @@ impl List {
             });
         }
     }
-}
-
-/// Whether a token is `{{.*}}` or the like, which can stand for many tokens.
-pub(super) fn is_wildcard(tokens: &Tokens, index: usize) -> bool {
-    let (text, span) = (tokens.source(), tokens.span(index));
-    tokens.kind(index) == Kind::Hole
-        && Hole::at(text, span.start, span.end).is_none_or(|hole| hole.is_wide(text))
 }
 
 /// Deletes a token with the blanks after it or, if it ends its line, before it.

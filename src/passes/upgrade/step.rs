@@ -149,10 +149,7 @@ pub(super) fn keeps_its_error(document: &Document) -> bool {
 
 /// The pieces that hold one of `triggers`, less the input of a test that keeps its error.
 pub(super) fn pieces(document: &Document, triggers: &[&str]) -> Vec<Piece> {
-    // One search of the whole text is cheaper than one of each region, and nearly always fails.
-    let present: Vec<&str> =
-        triggers.iter().copied().filter(|it| contains(document.text(), it)).collect();
-    let mut pieces = document.pieces(&present);
+    let mut pieces = document.pieces(triggers);
     if !pieces.is_empty() && keeps_its_error(document) {
         pieces.retain(|piece| piece.is_check() && piece.reading == crate::testfile::Reading::Ir);
     }

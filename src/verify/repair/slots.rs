@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use memchr::memchr_iter;
-
 use super::pattern::single_spaced;
 use crate::document::{Document, Outcome, Removal};
-use crate::syntax::{Edits, Span, contains, indentation, line_around, line_ending};
+use crate::syntax::{Edits, LineIndex, Span, contains, indentation, line_around, line_ending};
 use crate::testfile::{Directive, Suffix};
 
 pub(super) struct Slot {
@@ -56,7 +54,7 @@ impl<'a> Slots<'a> {
     /// `outcome` leads from `original` to `migrated`.
     pub fn new(original: &'a Document, migrated: &'a Document, outcome: &'a Outcome) -> Self {
         let (text, checks) = (original.text(), original.checks());
-        let line_ends: Vec<usize> = memchr_iter(b'\n', text).collect();
+        let lines = LineIndex::new(text);
         let (changes, survivors) = (outcome.changes(), &migrated.checks().directives);
         let first_from = |offset| survivors.partition_point(|other| other.name.start < offset);
         let mut by_line = BTreeMap::new();
@@ -90,7 +88,7 @@ impl<'a> Slots<'a> {
                 migrated: place,
                 is_frozen: checks.prefixes[directive.prefix].is_frozen || !original.edits_checks(),
             };
-            by_line.insert(line_ends.partition_point(|&end| end < start) + 1, slot);
+            by_line.insert(lines.line_of(start) + 1, slot);
         }
         Self { original, migrated, outcome, by_line }
     }

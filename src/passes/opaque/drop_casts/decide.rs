@@ -29,7 +29,8 @@ pub(super) struct Plan<'a> {
     references: Vec<Reference>,
     /// The cast checks that cannot be deleted safely.
     pinned: FxHashSet<usize>,
-    going: Vec<usize>,
+    /// By index of directive: its cast check, if that goes.
+    going: Vec<Option<CastCheck>>,
     followed: Followed,
 }
 
@@ -55,12 +56,13 @@ impl<'a> Plan<'a> {
             let removal = Removal::new(document, wanted.iter().copied());
             let mut stuck: Vec<_> =
                 wanted.iter().copied().filter(|&index| !removal.removes(index)).collect();
-            plan.going = wanted;
+            plan.going = vec![None; document.checks().directives.len()];
+            wanted.iter().for_each(|&index| plan.going[index] = Some(plan.cast_checks[&index]));
             if stuck.is_empty() {
                 plan.followed = follow::follow(
                     document,
                     |index| plan.line(index, candidates),
-                    !plan.going.is_empty() || candidates.iter().any(Option::is_some),
+                    !wanted.is_empty() || candidates.iter().any(Option::is_some),
                 );
                 stuck = std::mem::take(&mut plan.followed.conflicting);
             }
@@ -339,7 +341,7 @@ impl<'a> Plan<'a> {
             self.subjects.of_directive[index].and_then(|subject| candidates[subject].as_ref());
         Line {
             is_editable: self.is_editable(index),
-            dropped: self.going.binary_search(&index).ok().map(|_| &self.cast_checks[&index]),
+            dropped: self.going[index].as_ref(),
             renames: candidate.map(|candidate| &candidate.renames),
             has_input_numbers: self.effect(index) == Effect::Copies,
         }
@@ -357,7 +359,7 @@ impl<'a> Plan<'a> {
             }
         }
         for (&index, check) in
-            self.cast_checks.iter().filter(|(index, _)| self.going.binary_search(index).is_err())
+            self.cast_checks.iter().filter(|(index, _)| self.going[**index].is_none())
         {
             let directive = &document.checks().directives[index];
             let is_run = document.checks().prefixes[directive.prefix].is_run;
@@ -382,7 +384,8 @@ impl<'a> Plan<'a> {
                 ),
             }
         }
-        Removal::new(document, self.going).write(edits);
+        let going = self.cast_checks.keys().copied().filter(|&index| self.going[index].is_some());
+        Removal::new(document, going).write(edits);
         edits.append(self.followed.edits);
     }
 }

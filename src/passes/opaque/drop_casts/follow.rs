@@ -5,7 +5,9 @@ use super::cast_check::CastCheck;
 use super::suffixes;
 use crate::document::{Document, FileKind, update_script};
 use crate::ir::{Fate, Renames};
-use crate::syntax::{Edits, Hole, Kind, Span, contains, holes, is_name_byte, number};
+use crate::syntax::{
+    Edits, Hole, Kind, Span, contains, find, find_each, holes, is_name_byte, number,
+};
 use crate::testfile::{Stream, Suffix};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
@@ -64,7 +66,7 @@ pub(super) fn follow<'a>(
 pub(super) fn literal_names(document: &Document, index: usize, has_registers: bool) -> Vec<Span> {
     let piece = document.check_piece(index);
     let pattern = &document.text()[piece.span];
-    let has_local = memchr::memchr_iter(b'%', pattern)
+    let has_local = find_each(pattern, "%")
         .any(|sigil| !matches!(pattern[sigil + 1..], [b'.', b'*' | b'+', ..] | [b'[' | b'{', ..]));
     if !has_local && !pattern.first().is_some_and(u8::is_ascii_digit) {
         return Vec::new();
@@ -79,14 +81,15 @@ pub(super) fn literal_names(document: &Document, index: usize, has_registers: bo
         let (span, text) = (tokens.span(index), tokens.text(index));
         // A wildcard after a name more often hides what follows it than part of it.
         let hole = memchr::memchr2(b'{', b'[', text).filter(|_| !text.starts_with(b"%\""));
-        let span =
-            match hole.map(|hole| (hole, Hole::at(tokens.source(), span.start + hole, span.end))) {
-                Some((length @ 2.., Some(hole))) if hole.is_wide(tokens.source()) => {
-                    Span::new(span.start, span.start + length)
-                }
-                Some(_) => return None,
-                None => span,
-            };
+        let span = match hole
+            .map(|hole| (hole, Hole::at(tokens.source(), span.start + hole, span.end)))
+        {
+            Some((length @ 2.., Some(hole))) if Hole::is_wildcard(&tokens.source()[hole.span]) => {
+                Span::new(span.start, span.start + length)
+            }
+            Some(_) => return None,
+            None => span,
+        };
         let is_number = number(&as_local(&tokens.source()[span])[1..]).is_some();
         let is_value = match tokens.kind(index) {
             Kind::Local => !is_type(index),
@@ -398,7 +401,7 @@ impl<'a> Reader<'a> {
     /// `mention`, a hole of `binding`, under the name that the binding goes by.
     fn renamed(&self, binding: usize, mention: Mention) -> Vec<u8> {
         let hole = self.text(mention.span);
-        let start = memchr::memmem::find(hole, self.bindings[binding].name).unwrap_or_default();
+        let start = find(hole, self.bindings[binding].name).unwrap_or_default();
         [&hole[..start], &self.name(binding), &hole[start + self.bindings[binding].name.len()..]]
             .concat()
     }

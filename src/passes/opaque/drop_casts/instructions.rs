@@ -5,7 +5,7 @@ use super::suffixes::variable_for;
 use super::{Dropping, NOT_UNDERSTOOD, NoOp, PHI_CAST_DROPPED};
 use crate::document::{Document, Origin, Piece, Scope, Subjects};
 use crate::ir::{Function, Instruction, Module, Name, Opcode, Renames, Value};
-use crate::syntax::{Edits, Span, Tokens, contains, line_around, number};
+use crate::syntax::{Edits, Span, Tokens, contains, find_each, line_around, number};
 use rustc_hash::FxHashMap;
 
 /// A function with no-op instructions, and what is to become of them.
@@ -42,7 +42,7 @@ pub(super) fn may_be_no_op(text: &[u8]) -> bool {
     let is_zero = |operand: &[u8]| {
         [" 0", " false", " zeroinitializer"].iter().any(|zero| operand.ends_with(zero.as_bytes()))
     };
-    let has_several_instructions = memchr::memchr_iter(b'=', text).nth(1).is_some();
+    let has_several_instructions = find_each(text, "=").nth(1).is_some();
     has_several_instructions
         || operands
             .skip_while(|operand| operand.starts_with(b"!"))
@@ -68,8 +68,9 @@ impl<'a> Candidate<'a> {
             .regions()
             .modules
             .iter()
-            .map(|module| contains(&text[module.span], "uselistorder "))
+            .map(|module| document.places("uselistorder ").any(|at| module.span.contains(at)))
             .collect();
+        let preserves = document.holds("@llvm.preserve.");
         let inputs = pieces.iter().filter(|piece| matches!(piece.origin, Origin::Module(_)));
         let mut indices: Vec<_> =
             inputs.filter_map(|piece| subjects.around(piece.span.start)).collect();
@@ -83,7 +84,7 @@ impl<'a> Candidate<'a> {
             let is_observed = counts_instructions
                 || expects_error
                 || orders_uses[subject.module]
-                || contains(&text[subject.span], "@llvm.preserve.");
+                || (preserves && contains(&text[subject.span], "@llvm.preserve."));
             let dropping = if is_observed || document.settings().scope == Scope::Checks {
                 Dropping::NOTHING
             } else {

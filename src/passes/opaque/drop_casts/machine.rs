@@ -48,7 +48,7 @@ pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Refere
             .map_or(function, |name| subjects.named(name));
         Some(Reference { span, name, function, is_check: directive.is_some() })
     };
-    memmem::find_iter(text, "%ir").filter_map(reference).collect()
+    document.places("%ir").filter_map(reference).collect()
 }
 
 impl Reference {

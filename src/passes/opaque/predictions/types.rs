@@ -4,6 +4,7 @@ use super::{Sign, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind};
 use crate::syntax::{Bracket, Kind, Tokens, contains, holes, is_name_byte};
 use crate::testfile::{Reading, Suffix};
+use bstr::ByteSlice;
 use memchr::memmem;
 
 pub(super) const TYPE_NOT_PRINTED: FindingKind = FindingKind::prediction(
@@ -64,15 +65,11 @@ pub(super) fn not_printed(document: &Document) -> Option<Sign> {
 pub(super) fn cut_short(document: &Document) -> Option<Sign> {
     let (text, checks) = (document.text(), document.checks());
     let may_end_in_type = |pattern: &[u8]| {
-        let operand = pattern
-            .rsplit(|byte| b"(,".contains(byte))
-            .next()
-            .unwrap_or_default()
-            .trim_ascii_start();
-        (pattern.contains(&b'@') || contains(pattern, "load"))
-            && operand.len() < pattern.len()
-            && !operand.contains(&b' ')
-            && matches!(operand, [b'%', .., b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'"'] | [b'[' | b'%', .., b']'])
+        let (before, operand) =
+            pattern.split_at(pattern.rfind_byteset("(, ").map_or(0, |at| at + 1));
+        matches!(operand, [b'%', .., b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'"'] | [b'[' | b'%', .., b']'])
+            && matches!(before.trim_ascii_end(), [.., b'(' | b','])
+            && (contains(pattern, "@") || contains(pattern, "load"))
     };
     let is_checked = |index: usize| {
         checks.prefixes[checks.directives[index].prefix].is_run

@@ -2,7 +2,6 @@
 
 use super::{has_machine_code, machine_lines};
 use crate::document::Document;
-use crate::passes::upgrade::operands::is_wildcard;
 use crate::passes::upgrade::step::{self, RELEASE, Step};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Kind, Span, Tokens};
@@ -70,6 +69,6 @@ fn dropped_operand(tokens: &Tokens, opcode: usize, row: &str) -> Option<Span> {
     let operand = operands
         .get(position.checked_sub(1)?)
         .filter(|it| position > 1 && tokens.text_of((*it).clone()) == b"0")?;
-    let is_whole = operands.len() == count && !(opcode..end).any(|at| is_wildcard(tokens, at));
+    let is_whole = operands.len() == count && !(opcode..end).any(|at| tokens.is_wildcard(at));
     is_whole.then(|| tokens.span_of(operand.start - 1..operand.end))
 }

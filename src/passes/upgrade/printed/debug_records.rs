@@ -1,7 +1,7 @@
 //! LLVM 19 prints calls of `llvm.dbg.*` as records, such as `#dbg_value(...)`.
 
 use crate::document::{Document, Origin, Piece, Removal};
-use crate::passes::upgrade::operands::{List, is_wildcard, remove_token};
+use crate::passes::upgrade::operands::{List, remove_token};
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Kind, Span, Tokens, contains, line_around};
@@ -150,10 +150,10 @@ fn edit_pattern(
     edits: &mut Edits,
 ) {
     let in_call = |&index: &usize| {
-        tokens.is_any(index, &["tail", "call", "void"]) || is_wildcard(tokens, index)
+        tokens.is_any(index, &["tail", "call", "void"]) || tokens.is_wildcard(index)
     };
     let call =
-        (0..mention.index).rev().take_while(in_call).filter(|&at| !is_wildcard(tokens, at)).last();
+        (0..mention.index).rev().take_while(in_call).filter(|&at| !tokens.is_wildcard(at)).last();
     let start = call.map_or(mention.head.start, |call| tokens.span(call).start);
     edits.replace(Span::new(start, mention.head.end), "#dbg_");
 
@@ -200,7 +200,7 @@ fn edit_operands(tokens: &Tokens, start: usize, close: Option<usize>, edits: &mu
         }
         (Some(close), _) => {
             // After a wildcard, the parenthesis matches the record's own.
-            if !is_wildcard(tokens, close.saturating_sub(1)) || close + 1 < tokens.len() {
+            if !tokens.is_wildcard(close.saturating_sub(1)) || close + 1 < tokens.len() {
                 edits.replace(tokens.span_of(close..tokens.len()), ",");
             }
         }

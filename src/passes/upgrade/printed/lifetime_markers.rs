@@ -1,7 +1,7 @@
 //! Since LLVM 22, a lifetime marker has no size, and its one operand is the `alloca` itself.
 
 use crate::document::{Document, FindingKind, Origin, Piece};
-use crate::passes::upgrade::operands::{List, is_wildcard};
+use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, holes, indentation, line_ending};
@@ -128,7 +128,7 @@ fn old_marker(tokens: &Tokens) -> Option<(usize, List)> {
     let name = (0..tokens.len()).find(|&index| is_marker(tokens.text(index)))?;
     let list = List::parenthesized(
         tokens,
-        tokens.outermost(name + 1..tokens.len()).find(|&at| !is_wildcard(tokens, at))?,
+        tokens.outermost(name + 1..tokens.len()).find(|&at| !tokens.is_wildcard(at))?,
     )?;
     let size = list.items.first()?;
     let stops_at_size = tokens.is(size.start, "i64") && list.close.is_none();

@@ -1,7 +1,7 @@
 //! Vector constants: `poison` in shuffle masks since LLVM 17, and `splat` since 20.
 
 use crate::document::{Document, Piece};
-use crate::passes::upgrade::operands::{List, is_wildcard};
+use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Kind, Tokens, contains, is_type_keyword};
@@ -115,7 +115,7 @@ fn masks<'a>(tokens: &'a Tokens) -> impl Iterator<Item = Range<usize>> + 'a {
         }
         // Past a wildcard, a list of `i32` that ends the pattern is taken for the mask.
         let last = operands.last()?;
-        let hidden = (keyword..last.end).rfind(|&index| is_wildcard(tokens, index))?;
+        let hidden = (keyword..last.end).rfind(|&index| tokens.is_wildcard(index))?;
         let list = tokens.outermost(hidden..last.end).last()?;
         (tokens.is(list, "<") && tokens.is(list + 1, "i32")).then_some(list..last.end)
     })

@@ -4,7 +4,7 @@ use crate::document::{Document, Origin};
 use crate::passes::upgrade::renames::keywords::REMOVED;
 use crate::passes::upgrade::step::{self, Step, keeps_its_error};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Span, Tokens, contains};
+use crate::syntax::{Edits, Span, Tokens};
 use crate::text;
 
 pub(in crate::passes::upgrade) const PASS: Pass =
@@ -24,7 +24,7 @@ fn run(document: &mut Document, _: &Options) {
             .iter()
             .any(|piece| result_type(&document.tokens(piece)).is_some())
     };
-    if !contains(document.text(), NAME) || !has_result(document) || keeps_its_error(document) {
+    if !document.holds(NAME) || !has_result(document) || keeps_its_error(document) {
         return;
     }
     let mut is_used = false;

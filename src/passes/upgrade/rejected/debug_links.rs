@@ -52,7 +52,7 @@ struct Graph<'a> {
 
 fn run(document: &mut Document, _: &Options) {
     let text = document.text();
-    if !(contains(text, "!DI") || contains(text, "!llvm.dbg.cu")) || keeps_its_error(document) {
+    if !(document.holds("!DI") || document.holds("!llvm.dbg.cu")) || keeps_its_error(document) {
         return;
     }
     let mut edits = Edits::new();

@@ -1,7 +1,6 @@
 //! Until LLVM 9, the label `1:` was the name "1". Since then it is the block's number.
 
 use crate::document::Document;
-use crate::passes::upgrade::operands::is_wildcard;
 use crate::passes::upgrade::step::{Step, keeps_its_error};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, number};
@@ -34,7 +33,7 @@ fn run(document: &mut Document, _: &Options) {
         edits.delete(Span::new(tokens.span(start).start, tokens.span(name).start));
         if tokens.kind(name) != Kind::Label
             && !tokens.is(name + 1, ":")
-            && !is_wildcard(tokens, name)
+            && !tokens.is_wildcard(name)
         {
             edits.insert(tokens.span(name).end, ":");
         }

@@ -5,7 +5,7 @@ use crate::passes::upgrade::operands::remove_token;
 use crate::passes::upgrade::renames::keywords::REMOVED;
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Tokens, contains};
+use crate::syntax::{Edits, Kind, Tokens};
 use rustc_hash::FxHashSet;
 
 pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
@@ -21,7 +21,7 @@ fn run(document: &mut Document, _: &Options) {
         return;
     }
     let mut triggers = vec!["= metadata", "metadata !{"];
-    if contains(document.text(), "!DI") {
+    if document.holds("!DI") {
         triggers.extend(["DW_OP_plus,", "DW_OP_minus,", "DIFlagBlockByrefStruct"]);
     }
     Step::PORTABLE.rewrite(document, &triggers, |document, piece, tokens, edits| {
@@ -60,7 +60,7 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     });
-    if contains(document.text(), ", null}") && contains(document.text(), "!tbaa") {
+    if document.holds(", null}") && document.holds("!tbaa") {
         drop_null_parents(document);
     }
 }

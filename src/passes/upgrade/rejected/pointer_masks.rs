@@ -4,7 +4,6 @@ use crate::document::Document;
 use crate::ir::{Function, Instruction, Integer, Type, integer_width};
 use crate::passes::upgrade::step::keeps_its_error;
 use crate::passes::{Options, Pass};
-use crate::syntax::contains;
 use crate::text;
 
 pub(in crate::passes::upgrade) const PASS: Pass =
@@ -16,13 +15,12 @@ pub(in crate::passes::upgrade) const PASS: Pass =
         );
 
 fn run(document: &mut Document, _: &Options) {
-    let text = document.text();
-    if !contains(text, "@llvm.ptrmask") || keeps_its_error(document) {
+    if !document.holds("@llvm.ptrmask") || keeps_its_error(document) {
         return;
     }
     let has_target =
-        contains(text, "triple") || contains(text, "-march") || contains(text, "-data-layout");
-    if has_target && !contains(text, "target datalayout") {
+        document.holds("triple") || document.holds("-march") || document.holds("-data-layout");
+    if has_target && !document.holds("target datalayout") {
         return;
     }
     document.edit_functions(&["@llvm.ptrmask"], |_, function| {

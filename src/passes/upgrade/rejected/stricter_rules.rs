@@ -4,7 +4,7 @@ use crate::document::{Document, Origin};
 use crate::passes::upgrade::renames::keywords::REMOVED;
 use crate::passes::upgrade::step::{self, RELEASE};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Kind, Mode, Span, Tokens, contains};
+use crate::syntax::{Kind, Mode, Span, Tokens};
 
 pub(in crate::passes::upgrade) const PASS: Pass =
     Pass::new("stricter-rules", "Reports what a release's verifier came to reject, where no edit is mechanical.", run)
@@ -96,7 +96,7 @@ const RULES: &[Rule] = &[
 fn run(document: &mut Document, options: &Options) {
     let (text, release) = (document.text(), step::release(options));
     for rule in
-        RULES.iter().filter(|rule| rule.release == release && contains(text, rule.only_with))
+        RULES.iter().filter(|rule| rule.release == release && document.holds(rule.only_with))
     {
         let broken = step::pieces(document, &[rule.trigger]).into_iter().find(|piece| {
             let Origin::Module(module) = piece.origin else { return false };

@@ -2,7 +2,7 @@
 
 use super::signature::{Row, Source, is_constant, mangled};
 use crate::passes::upgrade::attributes::{attribute_end, printed_position};
-use crate::passes::upgrade::operands::{List, is_wildcard};
+use crate::passes::upgrade::operands::List;
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens};
 use std::ops::Range;
 
@@ -52,7 +52,7 @@ impl<'t, 'a> Call<'t, 'a> {
             })
         };
         let is_closed = self.operands.as_ref().is_some_and(|list| list.close.is_some());
-        let hides = items.iter().any(|item| item.clone().any(|at| is_wildcard(tokens, at)));
+        let hides = items.iter().any(|item| item.clone().any(|at| tokens.is_wildcard(at)));
         let new_count = row.new.operands.as_ref().map_or(0, Vec::len);
         wanted.iter().enumerate().all(fits)
             && match new_count.cmp(&wanted.len()) {
@@ -168,7 +168,7 @@ impl<'t, 'a> Call<'t, 'a> {
         } else if !matches!(tokens.kind(bytes), Kind::Number | Kind::Hole) {
             return (tokens.mode() != Mode::Ir).then_some(false);
         }
-        let end = tokens.type_end(pointer.start).filter(|_| !is_wildcard(tokens, pointer.start));
+        let end = tokens.type_end(pointer.start).filter(|_| !tokens.is_wildcard(pointer.start));
         let Some(end) = end else { return Some(false) };
         let place = printed_position(tokens, end, "align");
         if tokens.is(place, "align") {

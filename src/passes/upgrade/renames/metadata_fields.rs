@@ -24,7 +24,7 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
 
 fn run(document: &mut Document, options: &Options) {
     let text = document.text();
-    if !contains(text, "!DI") {
+    if !document.holds("!DI") {
         return;
     }
     let rows: Vec<(&str, &str, &str)> = options
@@ -34,7 +34,7 @@ fn run(document: &mut Document, options: &Options) {
         })
         .collect();
     let nodes: Vec<&str> =
-        rows.iter().filter(|(_, field, _)| contains(text, field)).map(|row| row.0).collect();
+        rows.iter().filter(|(_, field, _)| document.holds(field)).map(|row| row.0).collect();
     let mut edits = Edits::new();
     for piece in step::pieces(document, &nodes) {
         let written = &text[piece.span];

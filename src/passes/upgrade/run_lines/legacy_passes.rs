@@ -259,9 +259,8 @@ impl<'a> Invocation<'a> {
         } else {
             let keeps_heading =
                 self.passes.iter().any(|(word, _)| word.value.ends_with(b"-scalar-evolution"));
-            if let Some(word) = self
-                .analyze
-                .filter(|_| !keeps_heading && contains(document.text(), "Printing analysis"))
+            if let Some(word) =
+                self.analyze.filter(|_| !keeps_heading && document.holds("Printing analysis"))
             {
                 needs_review(
                     word,

@@ -1,0 +1,153 @@
+//! Searches within a line or a token.
+//!
+//! These run millions of times on a few dozen bytes, where choosing an algorithm as `memchr` does
+//! costs more than the search. So they are inlined, and compare 16 bytes at a time.
+
+use memchr::memmem;
+use wide::u8x16;
+
+/// From this length on, a text is worth `memchr`'s preparations.
+const LONG: usize = 512;
+
+/// The first of `length` places that matches. `many` tests the 16 places from an offset on.
+#[inline(always)]
+fn first_place(
+    length: usize,
+    many: impl Fn(usize) -> u8x16,
+    one: impl Fn(usize) -> bool,
+    confirm: impl Fn(usize) -> bool,
+) -> Option<usize> {
+    let Some(last) = length.checked_sub(16) else {
+        return (0..length).find(|&place| one(place) && confirm(place));
+    };
+    let mut offset = 0;
+    loop {
+        let mut matches = many(offset).to_bitmask();
+        while matches != 0 {
+            let place = offset + matches.trailing_zeros() as usize;
+            if confirm(place) {
+                return Some(place);
+            }
+            matches &= matches - 1;
+        }
+        if offset == last {
+            return None;
+        }
+        offset = last.min(offset + 16);
+    }
+}
+
+#[inline(always)]
+fn sixteen(text: &[u8], offset: usize) -> u8x16 {
+    u8x16::from_array(*text[offset..].first_chunk().expect("the search stays inside the text"))
+}
+
+/// The offset of the first byte that is one of `wanted`.
+#[inline(always)]
+pub(crate) fn find_any<const N: usize>(text: &[u8], wanted: &[u8; N]) -> Option<usize> {
+    let many = |offset| {
+        let bytes = sixteen(text, offset);
+        wanted.iter().fold(u8x16::ZERO, |found, &byte| found | bytes.simd_eq(u8x16::splat(byte)))
+    };
+    first_place(text.len(), many, |place| wanted.iter().any(|&byte| byte == text[place]), |_| true)
+}
+
+/// The offset of the first `needle` in `text`.
+#[inline(always)]
+pub(crate) fn find(text: &[u8], needle: impl AsRef<[u8]>) -> Option<usize> {
+    let needle = needle.as_ref();
+    if text.len() > LONG || needle.is_empty() {
+        return memmem::find(text, needle);
+    }
+    // Blanks are too common to tell places apart.
+    let first = usize::from(needle[0] == b' ').min(needle.len() - 1);
+    let last = (needle.len() - 1).saturating_sub(usize::from(needle.ends_with(b" ")));
+    let has =
+        |offset, index: usize| sixteen(text, offset + index).simd_eq(u8x16::splat(needle[index]));
+    first_place(
+        (text.len() + 1).saturating_sub(needle.len()),
+        |offset| has(offset, first) & has(offset, last),
+        |place| text[place + first] == needle[first],
+        |place| text[place..].starts_with(needle),
+    )
+}
+
+/// Whether `needle` occurs in `text`.
+#[inline(always)]
+pub(crate) fn contains(text: &[u8], needle: impl AsRef<[u8]>) -> bool {
+    find(text, needle).is_some()
+}
+
+/// The offset of each `needle` in a line, from left to right.
+#[inline(always)]
+pub(crate) fn find_each<'a>(line: &'a [u8], needle: &'a str) -> impl Iterator<Item = usize> + 'a {
+    let mut offset = 0;
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            let found = offset + find(line.get(offset..)?, needle)?;
+            offset = found + needle.len().max(1);
+            Some(found)
+        },
+    )
+}
+
+/// Whether `byte` may be part of an unquoted name.
+#[inline]
+pub(crate) fn is_name_byte(byte: u8) -> bool {
+    const NAME_BYTES: [bool; 256] = {
+        let mut table = [false; 256];
+        let mut byte = 0u8;
+        while byte < 128 {
+            table[byte as usize] =
+                byte.is_ascii_alphanumeric() || matches!(byte, b'-' | b'$' | b'.' | b'_');
+            byte += 1;
+        }
+        table
+    };
+    NAME_BYTES[byte as usize]
+}
+
+/// How many bytes at the start of `text` may be part of an unquoted name.
+#[inline(always)]
+pub(crate) fn name_length(text: &[u8]) -> usize {
+    let many = |offset| {
+        let bytes = sixteen(text, offset);
+        let within = |bytes: u8x16, low: u8, high: u8| {
+            let above = bytes - u8x16::splat(low);
+            above.min(u8x16::splat(high - low)).simd_eq(above)
+        };
+        !(within(bytes | u8x16::splat(0x20), b'a', b'z')
+            | within(bytes, b'0', b'9')
+            | within(bytes, b'-', b'.')
+            | bytes.simd_eq(u8x16::splat(b'$'))
+            | bytes.simd_eq(u8x16::splat(b'_')))
+    };
+    first_place(text.len(), many, |place| !is_name_byte(text[place]), |_| true)
+        .unwrap_or(text.len())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_match_is_found_at_every_place_and_length() {
+        for needle in [" ", "*", " to ", "bitcast (", "a needle of more than sixteen bytes"] {
+            for (before, after) in (0..40).flat_map(|before| (0..20).map(move |it| (before, it))) {
+                let text = ["t".repeat(before), needle.into(), "o".repeat(after)].concat();
+                assert_eq!(find(text.as_bytes(), needle), Some(before), "{text}");
+                assert_eq!(find(&text.as_bytes()[..before + needle.len() - 1], needle), None);
+                assert_eq!(find_any(text.as_bytes(), b" *"), text.find([' ', '*']), "{text}");
+            }
+        }
+    }
+
+    #[test]
+    fn a_name_ends_at_the_same_bytes_in_a_long_text_as_in_a_short_one() {
+        for byte in 0..=u8::MAX {
+            let text = [&b"name"[..], &[byte], b" and sixteen bytes more"].concat();
+            assert_eq!(name_length(&text), 4 + usize::from(is_name_byte(byte)), "{byte}");
+        }
+    }
+}

@@ -29,7 +29,8 @@ impl History {
 
     /// The changes from the original to the latest text.
     pub fn composed(&self) -> Vec<Change> {
-        self.0.iter().fold(Vec::new(), |first, second| compose(&first, second))
+        // From the last step back, since the first is mostly by far the longest.
+        self.0.iter().rfold(Vec::new(), |second, first| compose(first, &second))
     }
 }
 
@@ -51,11 +52,11 @@ fn shift(changes: &[Change], offset: usize, direction: impl Fn(&Change) -> (Span
 
 /// Merges changes that touch in the text between the two steps.
 fn compose(first: &[Change], second: &[Change]) -> Vec<Change> {
+    let mut composed = Vec::with_capacity(first.len() + second.len());
     let (mut first, mut second) = (first.iter().peekable(), second.iter().peekable());
     // The last change passed in each list, which gives the shift of what follows it.
     let nothing = Change { old: Span::at(0), new: Span::at(0) };
     let (mut back, mut forth) = (nothing, nothing);
-    let mut composed = Vec::new();
     loop {
         let starts = [
             first.peek().map(|change| change.new.start),

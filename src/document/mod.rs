@@ -1,10 +1,11 @@
 //! What passes edit: one file's text, its regions and its findings.
 //!
-//! The text is the only state. Regions are found when first asked for and forgotten at each edit,
+//! The text is the only state. Whatever else a document holds is what a fresh reading would give,
 //! so a pass sees exactly what it would see in a run of its own.
 
 mod finding;
 mod history;
+mod layout;
 mod line_offsets;
 mod modules;
 mod outcome;
@@ -25,10 +26,11 @@ pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
 pub(crate) use removal::Removal;
 pub(crate) use subjects::Subjects;
 
-use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains, line_around};
+use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains};
 use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
 use finding::Pending;
 use history::History;
+use layout::Layout;
 use memchr::memmem;
 use sieve::Sieve;
 use std::borrow::Cow;
@@ -52,13 +54,6 @@ pub struct Document<'a> {
     history: History,
     findings: RefCell<Vec<Pending>>,
     refused: Cell<bool>,
-}
-
-#[derive(Default)]
-struct Layout {
-    pipelines: OnceCell<Vec<Pipeline>>,
-    checks: OnceCell<Checks>,
-    regions: OnceCell<Regions>,
 }
 
 impl<'a> Document<'a> {
@@ -144,25 +139,19 @@ impl<'a> Document<'a> {
     }
 
     fn advance(&mut self, text: Vec<u8>, changes: Vec<Change>) {
-        // RUN lines nearly always stand above every edit, and need not be read again.
-        let last_word = self.layout.pipelines.get().and_then(|_| self.end_of_commands());
-        let is_below = |end| {
-            changes.first().is_some_and(|first| {
-                line_around(&self.text, end).end <= first.old.start
-                    && !contains(&text[first.new.start..], "RUN:")
-            })
-        };
-        let pipelines = if last_word.is_some_and(is_below) {
-            std::mem::take(&mut self.layout.pipelines)
-        } else {
-            OnceCell::new()
-        };
-        self.layout = Layout { pipelines, ..Layout::default() };
+        self.layout = std::mem::take(&mut self.layout).follow(self, &text, &changes);
         if let Some(sieve) = self.sieve.get_mut() {
             sieve.follow(&text, &changes);
         }
         self.text = Cow::Owned(text);
         self.history.push(changes);
+        debug_assert!(self.has_true_layout(), "the layout has not followed an edit");
+    }
+
+    fn has_true_layout(&self) -> bool {
+        let fresh = Document::new(&self.text, self.kind, self.settings);
+        self.layout.regions.get().is_none_or(|regions| regions == fresh.regions())
+            && self.layout.checks.get().is_none_or(|checks| checks == fresh.checks())
     }
 
     /// Records a finding about the byte at `offset` of the current text.
@@ -215,11 +204,6 @@ impl<'a> Document<'a> {
     /// Every command of the RUN lines.
     pub(crate) fn commands(&self) -> impl Iterator<Item = &Command> {
         self.pipelines().iter().flat_map(|pipeline| &pipeline.commands)
-    }
-
-    /// Where the last word of the RUN lines ends.
-    fn end_of_commands(&self) -> Option<usize> {
-        self.commands().map(Command::end).max()
     }
 
     /// The FileCheck or grep of a stream.

@@ -1,5 +1,6 @@
 //! Token edits: every stretch of a file that holds IR, whatever region it is in.
 
+use super::layout::end_of_commands;
 use super::{Document, FindingKind, Scope};
 use crate::syntax::{Edits, Mode, Span, Tokens, line_around, unquoted};
 use crate::testfile::{Command, Reading, Role, Word, is_entity};
@@ -69,7 +70,8 @@ impl Document<'_> {
 
     /// The same, among checks only.
     pub(crate) fn pieces_in_checks(&self, triggers: &[&str]) -> Vec<Piece> {
-        self.find_pieces(triggers, false)
+        // The checks of a test of assembly are not even searched.
+        self.find_pieces(if self.checks().are_foreign() { &[] } else { triggers }, false)
     }
 
     fn find_pieces(&self, triggers: &[&str], with_input: bool) -> Vec<Piece> {
@@ -89,7 +91,7 @@ impl Document<'_> {
 
     fn pieces_around(&self, hits: &[Span], with_input: bool) -> Vec<Piece> {
         let Some(first) = hits.first() else { return Vec::new() };
-        let in_commands = self.end_of_commands().is_some_and(|end| first.start < end);
+        let in_commands = end_of_commands(self.pipelines()).is_some_and(|end| first.start < end);
         let mut pieces = Vec::with_capacity(hits.len());
         if with_input {
             self.input_pieces(hits, in_commands, &mut pieces);

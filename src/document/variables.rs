@@ -23,10 +23,11 @@ pub(super) struct Lost {
 pub(super) fn lost(document: &Document, new: &[u8], changes: &[Change]) -> Vec<Lost> {
     let text = document.text();
     let mut lost = Vec::new();
-    for change in changes
-        .iter()
-        .filter(|change| text[change.old].contains(&b':') && contains(&text[change.old], "[["))
-    {
+    for change in changes.iter().filter(|change| {
+        change.old.len() >= "[[X:]]".len()
+            && contains(&text[change.old], "[[")
+            && contains(&text[change.old], ":")
+    }) {
         let directives = &document.checks().directives;
         let first =
             directives.partition_point(|directive| directive.pattern.end <= change.old.start);

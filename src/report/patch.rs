@@ -9,10 +9,11 @@ use std::ops::Range;
 use std::path::Path;
 
 use bstr::ByteSlice;
-use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
+use memchr::{memchr_iter, memrchr, memrchr_iter};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use crate::engine::Change;
+use crate::syntax::{Span, find_any, line_end, lines};
 
 const CONTEXT: usize = 3;
 
@@ -32,47 +33,39 @@ impl Patch {
     pub(crate) fn new(path: &Path, change: &Change) -> Self {
         let Change { old, new, .. } = *change;
         let blocks = changed_lines(change);
-        let size: usize = blocks.iter().map(|(old, new)| old.len() + new.len() + 256).sum();
-        let mut patch = Self {
-            bytes: Vec::with_capacity(size.min(old.len() + new.len()) + 256),
-            ..Self::default()
-        };
+        let mut patch =
+            Self { bytes: Vec::with_capacity(old.len() + new.len() / 2 + 256), ..Self::default() };
         patch.header(path);
 
+        let after_lines = |count, from| (0..count).fold(from, |offset, _| line_end(old, offset));
         let is_near = |a: &Block, b: &Block| {
-            memchr_iter(b'\n', &old[a.0.end..b.0.start]).nth(2 * CONTEXT).is_none()
+            lines(old, Span::new(a.0.end, b.0.start)).nth(2 * CONTEXT).is_none()
         };
         let (mut position, mut old_line, mut new_line) = (0, 0, 0);
+        let mut body = Self::default();
         for hunk in blocks.chunk_by(is_near) {
             let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);
             let start =
                 memrchr_iter(b'\n', &old[..first.0.start]).nth(CONTEXT).map_or(0, |at| at + 1);
-            let end = memchr_iter(b'\n', &old[last.0.end..])
-                .nth(CONTEXT - 1)
-                .map_or(old.len(), |at| last.0.end + at + 1);
-            let skipped = line_count(&old[position..start]);
-            let old_lines = line_count(&old[start..end]);
-            let new_lines = line_count(
-                &new[first.1.start - (first.0.start - start)..last.1.end + (end - last.0.end)],
-            );
-            (old_line, new_line) = (old_line + skipped, new_line + skipped);
+            let end = after_lines(CONTEXT, last.0.end);
+            let skipped = memchr_iter(b'\n', &old[position..start]).count();
+            (position, old_line, new_line) = (start, old_line + skipped, new_line + skipped);
+            let (mut context, mut removed, mut added) = (0, 0, 0);
+            for block in hunk {
+                context += body.lines(b' ', &old[position..block.0.start]);
+                removed += body.lines(b'-', &old[block.0.clone()]);
+                added += body.lines(b'+', &new[block.1.clone()]);
+                position = block.0.end;
+            }
+            context += body.lines(b' ', &old[position..end]);
+
             // An empty range is named by the line before it.
             let from = |line: usize, lines: usize| line + usize::from(lines > 0);
-            let _ = writeln!(
-                patch.bytes,
-                "@@ -{},{old_lines} +{},{new_lines} @@",
-                from(old_line, old_lines),
-                from(new_line, new_lines)
-            );
-
-            position = start;
-            for (removed, added) in hunk {
-                patch.lines(b' ', &old[position..removed.start]);
-                patch.removed += patch.lines(b'-', &old[removed.clone()]);
-                patch.added += patch.lines(b'+', &new[added.clone()]);
-                position = removed.end;
-            }
-            patch.lines(b' ', &old[position..end]);
+            let (old_lines, new_lines) = (context + removed, context + added);
+            let (old_from, new_from) = (from(old_line, old_lines), from(new_line, new_lines));
+            let _ = writeln!(patch.bytes, "@@ -{old_from},{old_lines} +{new_from},{new_lines} @@");
+            patch.bytes.append(&mut body.bytes);
+            (patch.removed, patch.added) = (patch.removed + removed, patch.added + added);
             (position, old_line, new_line) = (end, old_line + old_lines, new_line + new_lines);
         }
         patch
@@ -90,9 +83,9 @@ impl Patch {
     /// Returns how many lines it added.
     fn lines(&mut self, sign: u8, text: &[u8]) -> usize {
         let mut count = 0;
-        for line in text.lines_with_terminator() {
+        for line in lines(text, Span::new(0, text.len())) {
             self.bytes.push(sign);
-            self.bytes.extend_from_slice(line);
+            self.bytes.extend_from_slice(&text[line]);
             count += 1;
         }
         if !ends_a_line(text) {
@@ -119,10 +112,6 @@ fn ends_a_line(text: &[u8]) -> bool {
     text.last().is_none_or(|&byte| byte == b'\n')
 }
 
-fn line_count(text: &[u8]) -> usize {
-    memchr_iter(b'\n', text).count() + usize::from(!ends_a_line(text))
-}
-
 /// The runs of whole lines that differ, in order, none touching the next.
 fn changed_lines(change: &Change) -> Vec<Block> {
     let Change { old, new, .. } = *change;
@@ -134,7 +123,7 @@ fn changed_lines(change: &Change) -> Vec<Block> {
         // Grow to the end of a line on both sides, taking in the ranges on the way.
         while !(ends_a_line(&old[..old_end]) && ends_a_line(&new[..new_end])) {
             let gap_end = ranges.peek().map_or(old.len(), |next| next.0.start);
-            if let Some(at) = memchr(b'\n', &old[old_end..gap_end]) {
+            if let Some(at) = find_any(&old[old_end..gap_end], b"\n") {
                 (old_end, new_end) = (old_end + at + 1, new_end + at + 1);
             } else if let Some((removed, added)) = ranges.next() {
                 (old_end, new_end) = (removed.end, added.end);
@@ -160,7 +149,10 @@ fn narrow(change: &Change, region: Block, blocks: &mut Vec<Block>) {
     if old == new {
         return;
     }
-    if old.is_empty() || new.is_empty() || line_count(old) + line_count(new) == 2 {
+    if old.is_empty()
+        || new.is_empty()
+        || [old, new].iter().all(|text| line_end(text, 0) == text.len())
+    {
         return add(region);
     }
     let [old, new] = [old, new].map(|text| text.lines_with_terminator().collect::<Vec<_>>());

@@ -1,7 +1,7 @@
 //! Lines. Only LF ends a line, as for git and LLVM.
 
-use super::{Span, find_any};
-use memchr::{memchr, memchr_iter, memrchr};
+use super::{Span, find_any, find_bytes};
+use memchr::{memchr, memrchr};
 
 /// The line that holds byte `offset`, with its line ending.
 pub(crate) fn line_around(text: &[u8], offset: usize) -> Span {
@@ -47,7 +47,7 @@ pub(crate) struct LineIndex(Vec<usize>);
 
 impl LineIndex {
     pub fn new(text: &[u8]) -> Self {
-        Self(memchr_iter(b'\n', text).chain([text.len()]).collect())
+        Self(find_bytes(text, b'\n').chain([text.len()]).collect())
     }
 
     /// The line, from 0, that holds byte `offset`.

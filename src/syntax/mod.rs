@@ -5,6 +5,7 @@ mod holes;
 mod lexer;
 mod lines;
 mod search;
+mod shift;
 mod span;
 mod statements;
 mod tokens;
@@ -19,7 +20,10 @@ pub use tokens::Tokens;
 pub(crate) use edits::Change;
 pub(crate) use holes::{Hole, holes};
 pub(crate) use lines::{LineIndex, indentation, line_around, line_end, line_ending, lines};
-pub(crate) use search::{contains, find, find_any, find_each, is_name_byte, name_length};
+pub(crate) use search::{
+    contains, find, find_any, find_bytes, find_each, is_name_byte, name_length,
+};
+pub(crate) use shift::{Shift, Shifted};
 pub(crate) use statements::{Statement, Statements};
 pub(crate) use types::is_type_keyword;
 pub(crate) use values::{is_constant_opcode, number, unquoted};

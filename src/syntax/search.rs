@@ -1,10 +1,10 @@
-//! Searches within a line or a token.
+//! Searches whose next match is near.
 //!
 //! These run millions of times on a few dozen bytes, where choosing an algorithm as `memchr` does
 //! costs more than the search. So they are inlined, and compare 16 bytes at a time.
 
 use memchr::memmem;
-use wide::u8x16;
+use wide::{u8x16, u8x64};
 
 /// From this length on, a text is worth `memchr`'s preparations.
 const LONG: usize = 512;
@@ -92,6 +92,27 @@ pub(crate) fn find_each<'a>(line: &'a [u8], needle: &'a str) -> impl Iterator<It
     )
 }
 
+/// The offset of each `byte` in a text that has many.
+#[inline(always)]
+pub(crate) fn find_bytes(text: &[u8], byte: u8) -> impl Iterator<Item = usize> + '_ {
+    let (mut next, mut matches) = (0, 0u64);
+    std::iter::from_fn(move || {
+        while matches == 0 {
+            let rest = text.get(next..)?;
+            let block = rest.first_chunk().copied().unwrap_or_else(|| {
+                let mut padded = [!byte; 64];
+                padded[..rest.len()].copy_from_slice(rest);
+                padded
+            });
+            matches = u8x64::from_array(block).simd_eq(u8x64::splat(byte)).to_bitmask();
+            next += 64;
+        }
+        let found = next - 64 + matches.trailing_zeros() as usize;
+        matches &= matches - 1;
+        Some(found)
+    })
+}
+
 /// Whether `byte` may be part of an unquoted name.
 #[inline]
 pub(crate) fn is_name_byte(byte: u8) -> bool {
@@ -140,6 +161,14 @@ mod tests {
                 assert_eq!(find(&text.as_bytes()[..before + needle.len() - 1], needle), None);
                 assert_eq!(find_any(text.as_bytes(), b" *"), text.find([' ', '*']), "{text}");
             }
+        }
+    }
+
+    #[test]
+    fn each_byte_is_found_across_blocks() {
+        for length in [0, 1, 63, 64, 65, 200] {
+            let text: Vec<u8> = (0..length).map(|place| place % 3).collect();
+            assert!(find_bytes(&text, 0).eq((0..text.len()).step_by(3)), "{length}");
         }
     }
 

@@ -1,10 +1,10 @@
 //! Cuts IR into statements without lexing it, so that a pass lexes only those it needs.
 
-use super::{NESTING_LIMIT, Span, find, find_any};
-use memchr::memchr;
+use super::{Change, NESTING_LIMIT, Shift, Shifted, Span, contains, find, find_any};
+use memchr::{memchr, memrchr};
 
 /// A line of IR without its comment, or several lines while a bracket, a string or an `=` is open.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Statement {
     pub span: Span,
     /// Whether it starts inside a function's braces.
@@ -12,13 +12,15 @@ pub(crate) struct Statement {
 }
 
 /// The statements of one module.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Statements {
     pub list: Vec<Statement>,
     /// Each definition, from the statement with its `define` to the one with its closing brace.
     pub functions: Vec<Span>,
     /// Where brackets first nest deeper than the limit.
     pub too_deep: Option<usize>,
+    /// Whether a string or a definition is never closed, so that an edit may matter far from its line.
+    is_ragged: bool,
 }
 
 /// Where in a function definition the scan is.
@@ -38,6 +40,7 @@ impl Statements {
         let mut offset = region.start;
         while let Some(start) = next_code(text, offset) {
             if starts_definition(&text[start..]) {
+                statements.is_ragged |= place != Place::Outside;
                 place = Place::Header(start);
             }
             let in_body = matches!(place, Place::Body(_));
@@ -46,7 +49,57 @@ impl Statements {
             statements.list.push(Statement { span, in_body });
             offset = end;
         }
+        statements.is_ragged |= place != Place::Outside;
         statements
+    }
+
+    /// Moves them through the `changes` that made `text` of `old`. None if any may have come, gone or
+    /// been cut in another way.
+    pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[Change]) -> Option<()> {
+        let in_comment = |change: &Change, gap: usize| {
+            let line = memrchr(b'\n', &text[gap..change.new.start]).map_or(gap, |end| gap + end);
+            contains(&text[line..change.new.start], ";")
+                && !contains(&old[change.old], "\n")
+                && !contains(&text[change.new], "\n")
+        };
+        (!self.is_ragged).then_some(())?;
+        let mut shift = Shift::new(changes);
+        for function in &mut self.functions {
+            *function = shift.next(*function)?.span;
+        }
+        let (mut shift, mut gap) = (Shift::new(changes), 0);
+        for index in 0..self.list.len() {
+            let defined = || starts_definition(&old[self.list[index].span.start..]);
+            let Shifted { span, before, inside } = shift.next(self.list[index].span)?;
+            let holds = before.iter().all(|change| in_comment(change, gap))
+                && (inside.is_empty() || self.is_cut_as_before(text, index, span, defined()));
+            (self.list[index].span, gap) = (holds.then_some(span)?, span.end);
+        }
+        shift.ahead.iter().all(|change| in_comment(change, gap)).then_some(())
+    }
+
+    /// Whether the statement with this index, which was edited, is now `span` and leaves the next as it was.
+    fn is_cut_as_before(&self, text: &[u8], index: usize, span: Span, defined: bool) -> bool {
+        let in_function = || {
+            let next = self.functions.partition_point(|function| function.end <= span.start);
+            self.functions.get(next).is_some_and(|function| function.contains(span.start))
+        };
+        let body = Place::Body(span.start);
+        let (mut place, after) = match self.list[index].in_body {
+            true => (body, body),
+            false if defined => (Place::Header(span.start), body),
+            false if in_function() => return false,
+            false => (Place::Outside, Place::Outside),
+        };
+        let next_in_body = self.list.get(index + 1).is_some_and(|next| next.in_body);
+        let mut scanned = Self::default();
+        next_code(text, span.start) == Some(span.start)
+            && text[span.start] != b'*'
+            && starts_definition(&text[span.start..]) == defined
+            && Span::new(span.start, scanned.scan(text, span.start, &mut place)).trimmed(text)
+                == span
+            && (place, next_in_body) == (after, after == body)
+            && scanned == Self::default()
     }
 
     /// Returns the end of the statement that starts at `offset`.
@@ -66,7 +119,10 @@ impl Statements {
                         None => return offset - 1,
                     }
                 }
-                (b'"', _) => offset += find_any(&text[offset..], b"\"").map_or(0, |end| end + 1),
+                (b'"', _) => match find_any(&text[offset..], b"\"") {
+                    Some(end) => offset += end + 1,
+                    None => self.is_ragged = true,
+                },
                 (b'/', _) if text[offset..].starts_with(b"*") => {
                     offset = find(&text[offset..], "*/").map_or(text.len(), |end| offset + end + 2);
                 }
@@ -126,7 +182,7 @@ fn opens_body(header: &[u8]) -> bool {
     let (last, before) = (words.next(), words.next());
     let after_type = takes_constant(before) && last.is_some_and(|word| word.starts_with(b"%"));
     let after_struct_type = header.ends_with(b"}")
-        && memchr::memrchr(b'{', header).is_some_and(|open| {
+        && memrchr(b'{', header).is_some_and(|open| {
             takes_constant(header[..open].trim_ascii_end().rsplit(u8::is_ascii_whitespace).next())
         });
     !(header.ends_with(b"!") || takes_constant(last) || after_type || after_struct_type)

@@ -1,6 +1,7 @@
 //! A region's significant tokens, with brackets paired.
 
 use super::{Bracket, Hole, Kind, Lexer, Mode, NESTING_LIMIT, Span, Token};
+use std::cell::Cell;
 use std::ops::Range;
 
 /// The tokens of a region without white space and comments, addressed by index.
@@ -10,7 +11,7 @@ use std::ops::Range;
 pub struct Tokens<'a> {
     source: &'a [u8],
     /// Each token with the index of its matching bracket.
-    list: Vec<(Token, u32)>,
+    list: Buffer,
     mode: Mode,
     too_deep: bool,
     has_unclosed_hole: bool,
@@ -18,10 +19,26 @@ pub struct Tokens<'a> {
 
 const UNPAIRED: u32 = u32::MAX;
 
+/// Passes lex one line after another, so the memory of the last is kept for the next.
+#[derive(Clone, Debug)]
+struct Buffer(Vec<(Token, u32)>);
+
+thread_local! {
+    static SPARE: Cell<Vec<(Token, u32)>> = const { Cell::new(Vec::new()) };
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        self.0.clear();
+        let _ = SPARE.try_with(|spare| spare.swap(Cell::from_mut(&mut self.0)));
+    }
+}
+
 impl<'a> Tokens<'a> {
     /// Lexes `region` of `source`. Brackets deeper than [`NESTING_LIMIT`] stay unpaired.
     pub fn new(source: &'a [u8], region: Span, mode: Mode) -> Self {
-        let mut list: Vec<(Token, u32)> = Vec::with_capacity(region.len() / 3 + 1);
+        let mut list = SPARE.take();
+        list.reserve(region.len() / 3 + 1);
         // The open brackets form a stack, linked through their unset partners.
         let (mut innermost, mut depth, mut too_deep) = (UNPAIRED, 0, false);
         let mut lexer = Lexer::new(source, region, mode);
@@ -57,7 +74,13 @@ impl<'a> Tokens<'a> {
         while let Some((_, outer)) = list.get_mut(innermost as usize) {
             innermost = std::mem::replace(outer, UNPAIRED);
         }
-        Self { source, list, mode, too_deep, has_unclosed_hole: lexer.met_unclosed_hole() }
+        Self {
+            source,
+            list: Buffer(list),
+            mode,
+            too_deep,
+            has_unclosed_hole: lexer.met_unclosed_hole(),
+        }
     }
 
     /// Lexes all of `source` as IR.
@@ -85,24 +108,24 @@ impl<'a> Tokens<'a> {
 
     /// The number of tokens.
     pub fn len(&self) -> usize {
-        self.list.len()
+        self.list.0.len()
     }
 
     /// Whether there are none.
     pub fn is_empty(&self) -> bool {
-        self.list.is_empty()
+        self.list.0.is_empty()
     }
 
     /// The kind of a token; [`Kind::Space`] past the end.
     pub fn kind(&self, index: usize) -> Kind {
-        self.list.get(index).map_or(Kind::Space, |(token, _)| token.kind)
+        self.list.0.get(index).map_or(Kind::Space, |(token, _)| token.kind)
     }
 
     /// The bytes of a token; past the end, the empty span after the last token.
     pub fn span(&self, index: usize) -> Span {
-        match self.list.get(index) {
+        match self.list.0.get(index) {
             Some((token, _)) => token.span(),
-            None => Span::at(self.list.last().map_or(0, |(token, _)| token.span().end)),
+            None => Span::at(self.list.0.last().map_or(0, |(token, _)| token.span().end)),
         }
     }
 
@@ -151,7 +174,7 @@ impl<'a> Tokens<'a> {
 
     /// The bracket that matches this one.
     pub fn partner(&self, index: usize) -> Option<usize> {
-        let &(_, partner) = self.list.get(index)?;
+        let &(_, partner) = self.list.0.get(index)?;
         (partner != UNPAIRED).then_some(partner as usize)
     }
 

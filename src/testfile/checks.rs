@@ -1,7 +1,7 @@
 //! A file's check streams and directives, and how much IR each may hold.
 
 use super::{Directive, FileKind, Output, Pipeline, Settings, Stream, Suffix, directives, streams};
-use crate::syntax::{Kind, Lexer, Mode, Span, contains, is_type_keyword, line_around};
+use crate::syntax::{Change, Kind, Lexer, Mode, Span, contains, is_type_keyword, line_around};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -16,7 +16,7 @@ pub(crate) enum Reading {
     Ir,
 }
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct Prefix {
     pub name: Vec<u8>,
     pub reading: Reading,
@@ -26,7 +26,7 @@ pub(crate) struct Prefix {
     pub is_frozen: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Checks {
     pub streams: Vec<Stream>,
     pub prefixes: Vec<Prefix>,
@@ -34,6 +34,8 @@ pub(crate) struct Checks {
     pub directives: Vec<Directive>,
     /// Each prefix with the indices of its next run of directives, so that a stream skips the others.
     runs: Vec<(usize, Range<usize>)>,
+    /// The streams of unknown tools, whose output the patterns must tell. None if no directive was looked for.
+    guessed: Option<Vec<usize>>,
 }
 
 impl Checks {
@@ -51,14 +53,27 @@ impl Checks {
         {
             let takes_all = settings.stand_in && pipelines.is_empty();
             checks.find_directives(text, kind, &mut ids, takes_all);
+            checks.find_runs();
+            let is_unknown = |&index: &usize| checks.streams[index].output == Output::Unknown;
+            checks.guessed = Some((0..checks.streams.len()).filter(is_unknown).collect());
             checks.classify(text, settings);
         }
         checks.add_fragment(fragment);
-        for run in checks.directives.chunk_by(|left, right| left.prefix == right.prefix) {
-            let start = checks.runs.last().map_or(0, |(_, last)| last.end);
-            checks.runs.push((run[0].prefix, start..start + run.len()));
-        }
         checks
+    }
+
+    /// Moves them through the `changes`, none in a RUN line, that made `text`. None if they must be read again.
+    pub fn follow(&mut self, text: &[u8], changes: &[Change], settings: &Settings) -> Option<()> {
+        if self.prefixes.last().is_some_and(|prefix| prefix.name.is_empty()) {
+            return None;
+        } else if self.guessed.is_some() {
+            directives::follow(&mut self.directives, text, changes, |line, directive| {
+                directive.leader(line).is_some()
+                    || self.prefixes.iter().any(|prefix| prefix.name == line[directive.name])
+            })?;
+            self.classify(text, settings);
+        }
+        Some(())
     }
 
     /// IR that is no module is edited as patterns are, so its lines form a stream without a prefix.
@@ -92,6 +107,20 @@ impl Checks {
         }));
         self.directives.sort_by_key(|directive| directive.pattern.start);
         self.directives.dedup_by(|next, last| next.name.start < last.pattern.end);
+        self.find_runs();
+    }
+
+    fn find_runs(&mut self) {
+        self.runs.clear();
+        for run in self.directives.chunk_by(|left, right| left.prefix == right.prefix) {
+            let start = self.runs.last().map_or(0, |(_, last)| last.end);
+            self.runs.push((run[0].prefix, start..start + run.len()));
+        }
+    }
+
+    /// Whether no directive and no pattern in a RUN line can hold IR, as in a test of assembly.
+    pub fn are_foreign(&self) -> bool {
+        self.streams.iter().all(|stream| stream.reading() == Reading::Foreign)
     }
 
     /// One stream for each set of prefixes that is checked.
@@ -177,17 +206,14 @@ impl Checks {
     }
 
     fn classify(&mut self, text: &[u8], settings: &Settings) {
-        let mut shows_ir = vec![false; self.prefixes.len()];
-        if self.streams.iter().any(|stream| stream.output == Output::Unknown) {
-            for directive in &self.directives {
-                shows_ir[directive.prefix] =
-                    shows_ir[directive.prefix] || is_line_of_ir(text, directive);
-            }
+        for &index in self.guessed.iter().flatten() {
+            let mut own = self.of(&self.streams[index]);
+            let shows_ir = own.any(|(_, directive)| is_line_of_ir(text, directive));
+            drop(own);
+            self.streams[index].output = if shows_ir { Output::Ir } else { Output::Unknown };
         }
-        for stream in &mut self.streams {
-            if stream.output == Output::Unknown && stream.prefixes.iter().any(|&id| shows_ir[id]) {
-                stream.output = Output::Ir;
-            }
+        self.prefixes.iter_mut().for_each(|prefix| prefix.reading = Reading::Foreign);
+        for stream in &self.streams {
             for &id in &stream.prefixes {
                 self.prefixes[id].reading = self.prefixes[id].reading.max(stream.reading());
             }

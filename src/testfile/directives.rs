@@ -1,6 +1,6 @@
 //! FileCheck directives, found as FileCheck finds them.
 
-use crate::syntax::{Span, line_around, line_end};
+use crate::syntax::{Change, Shift, Shifted, Span, contains, line_around, line_end};
 use memchr::memchr;
 
 /// How a directive's pattern must match.
@@ -16,7 +16,7 @@ pub(crate) enum Suffix {
     Count,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Directive {
     /// The prefix as written.
     pub name: Span,
@@ -61,9 +61,9 @@ impl Directive {
         })
     }
 
-    /// The same directive, `distance` bytes further on.
-    fn moved(self, distance: usize) -> Self {
-        let moved = |span: Span| Span::new(span.start + distance, span.end + distance);
+    /// The same name and suffix, in a line that has moved `from` one offset `to` another.
+    fn moved(self, from: usize, to: usize) -> Self {
+        let moved = |span: Span| Span::new(span.start + to - from, span.end + to - from);
         Self { name: moved(self.name), suffix_span: moved(self.suffix_span), ..self }
     }
 
@@ -135,9 +135,46 @@ pub(super) fn find(
                 if !text[offset..].starts_with(head) {
                     break;
                 }
-                (directive, start) = (directive.moved(offset - start), offset);
+                (directive, start) = (directive.moved(start, offset), offset);
             }
         }
     }
     directives
+}
+
+/// Moves `directives` through the `changes` that made `text`. None if a change outside their patterns
+/// is on a line where `may_accept` finds one, or if a pattern has lost its shape.
+pub(super) fn follow(
+    directives: &mut [Directive],
+    text: &[u8],
+    changes: &[Change],
+    may_accept: impl Fn(&[u8], &Directive) -> bool,
+) -> Option<()> {
+    let mut cleared = 0;
+    let mut are_clear = |changes: &[Change], next_directive: usize| {
+        changes.iter().all(|change| {
+            if change.new.end < cleared {
+                return true;
+            }
+            cleared = line_end(text, change.new.end);
+            let lines = &text[line_around(text, change.new.start).start..cleared];
+            cleared <= next_directive
+                && (!contains(lines, ":")
+                    || find(lines, |found| may_accept(lines, found).then_some(0)).is_empty())
+        })
+    };
+    let mut shift = Shift::new(changes);
+    for directive in directives {
+        let Shifted { span, before, inside } = shift.next(directive.pattern)?;
+        let holds = are_clear(before, span.start)
+            && (inside.is_empty()
+                || (!span.is_empty()
+                    && !directive.pattern.is_empty()
+                    && span.trimmed(text) == span
+                    && !contains(&text[span], "\n")));
+        holds.then_some(())?;
+        *directive =
+            Directive { pattern: span, ..directive.moved(directive.pattern.start, span.start) };
+    }
+    are_clear(shift.ahead, text.len()).then_some(())
 }

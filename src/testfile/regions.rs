@@ -1,10 +1,10 @@
 //! Where a file holds IR: modules, fragments and the bodies of machine functions.
 
 use super::{FileKind, Pipeline};
-use crate::syntax::{Kind, Mode, Span, Statements, Tokens, contains, line_around, lines};
+use crate::syntax::{Change, Kind, Mode, Span, Statements, Tokens, contains, line_around, lines};
 use memchr::memmem;
 
-#[derive(Debug)]
+#[derive(Debug, PartialEq)]
 pub(crate) struct ModuleRegion {
     pub span: Span,
     pub statements: Statements,
@@ -12,7 +12,7 @@ pub(crate) struct ModuleRegion {
     pub machine_functions: Option<Span>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, PartialEq)]
 pub(crate) struct Regions {
     pub modules: Vec<ModuleRegion>,
     /// The lines of IR that is no module, without their comments.
@@ -39,6 +39,20 @@ impl Regions {
             regions.add(text, part, part_kind);
         }
         regions
+    }
+
+    /// Moves a file's one module through the `changes` that made `text` of `old`. None for any other
+    /// file, and if it must be read again.
+    pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[Change]) -> Option<()> {
+        let [ModuleRegion { span, statements, machine_functions: None }] = &mut self.modules[..]
+        else {
+            return None;
+        };
+        let first = statements.list.first().filter(|_| span.len() == old.len())?.span;
+        statements.follow(old, text, changes)?;
+        *span = Span::new(0, text.len());
+        let opening = statements.list[0].span;
+        (old[first] == text[opening] || is_entity(text, opening)).then_some(())
     }
 
     fn add(&mut self, text: &[u8], span: Span, kind: FileKind) {
@@ -74,6 +88,9 @@ impl Regions {
 
 /// Whether a statement starts as something at the top level of a module does.
 pub(crate) fn is_entity(text: &[u8], statement: Span) -> bool {
+    if text[statement].starts_with(b"define ") || text[statement].starts_with(b"declare ") {
+        return true;
+    }
     let head = Span::new(statement.start, statement.end.min(statement.start + 4096));
     let tokens = Tokens::new(text, head, Mode::Ir);
     match tokens.kind(0) {

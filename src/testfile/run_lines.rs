@@ -1,7 +1,7 @@
 //! Reads RUN lines as lit does: joined, with substitutions and both arms of each `%if`.
 
 use super::shell::{self, Letter, Pipeline};
-use crate::syntax::{Span, line_around};
+use crate::syntax::{Span, contains, line_end};
 use memchr::memmem;
 
 /// Bounds what nested `DEFINE:` substitutions may expand to.
@@ -46,9 +46,13 @@ pub(crate) fn pipelines(text: &[u8]) -> Vec<Pipeline> {
 
 /// What follows `RUN:`, `DEFINE:` or `REDEFINE:` on each line before `END.`.
 fn keyword_lines(text: &[u8]) -> Vec<(Span, Keyword)> {
-    let rest_of_line = |offset| Span::new(offset, line_around(text, offset).end).trimmed(text);
+    let rest_of_line = |offset| Span::new(offset, line_end(text, offset)).trimmed(text);
     let mut found = Vec::new();
     for (spelling, keyword) in [("RUN:", Keyword::Run), ("DEFINE:", Keyword::Define)] {
+        // Only a `%{name}` can use a definition.
+        if keyword == Keyword::Define && !found.iter().any(|&(run, _)| contains(&text[run], "%{")) {
+            break;
+        }
         let (finder, mut offset) = (memmem::Finder::new(spelling), 0);
         while let Some(start) = finder.find(&text[offset..]) {
             let content = rest_of_line(offset + start + spelling.len());

@@ -1,7 +1,9 @@
 //! Tells a typed pointer from any other `*`, and finds where its type starts.
 
 use crate::document::{Document, Origin, Piece};
-use crate::syntax::{Bracket, Kind, Mode, Span, Tokens, contains, is_name_byte, is_type_keyword};
+use crate::syntax::{
+    Bracket, Kind, Mode, Span, Tokens, contains, find_bytes, is_name_byte, is_type_keyword,
+};
 use crate::testfile::Reading;
 use std::cell::LazyCell;
 use std::ops::Range;
@@ -37,7 +39,7 @@ fn star_places<'a>(document: &'a Document) -> impl Iterator<Item = Span> + 'a {
         ([.., b'.'], [b'}', b'}', ..]) => !*has_dotted_type,
         _ => false,
     };
-    let stars = memchr::memchr_iter(b'*', text).filter(move |&star| !is_wildcard(star));
+    let stars = find_bytes(text, b'*').filter(move |&star| !is_wildcard(star));
     stars.map(|star| Span::new(star, star + 1))
 }
 

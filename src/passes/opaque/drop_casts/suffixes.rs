@@ -1,7 +1,7 @@
 //! LLVM makes a name unique with a number from one counter for the whole function. A cast that
 //! is no longer emitted takes no number, so the names made after it get lower ones.
 
-use super::follow::{Line, literal_names};
+use super::follow::{Line, literal_names, number_of};
 use crate::document::{Document, update_script};
 use crate::syntax::{Span, holes, is_name_byte, number};
 use rustc_hash::FxHashSet;
@@ -30,7 +30,8 @@ pub(super) fn follow<'l>(
     directives: &[usize],
     line: &impl Fn(usize) -> Line<'l>,
 ) -> Vec<(usize, Span, Vec<u8>, usize)> {
-    if directives.iter().all(|&index| line(index).dropped.is_none()) {
+    let mut results = directives.iter().filter_map(|&index| line(index).dropped?.result);
+    if results.all(|result| number_of(document, result).is_some()) {
         return Vec::new();
     }
     let names = names(document, directives, line);
@@ -83,9 +84,9 @@ fn names<'l>(
                 .iter()
                 .rposition(|byte| !byte.is_ascii_digit())
                 .map_or(0, |last| last + 1);
-            let (stem, digits) =
-                (variable_for(&text[span][..length]), Span::new(span.start + length, span.end));
-            if !stem.is_empty() && stem != b"TMP" {
+            let (stem, digits) = (&text[span][..length], Span::new(span.start + length, span.end));
+            if !stem.is_empty() && !stem.eq_ignore_ascii_case(b"TMP") {
+                let stem = variable_for(stem);
                 let (number, is_dropped) = (number(&text[digits]), result.contains(span.start));
                 names.push(Name {
                     stem,

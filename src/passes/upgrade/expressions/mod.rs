@@ -6,8 +6,7 @@ mod fold;
 use super::step::{self, RELEASE, Step, keeps_its_error, shown};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, Pass, PassOption, Registry};
-use crate::syntax::{Kind, Tokens};
-use memchr::memchr_iter;
+use crate::syntax::{Kind, Tokens, find_bytes};
 use toml::{Table, Value};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -82,7 +81,7 @@ fn run(document: &mut Document, options: &Options) {
 /// The opcodes that stand before a parenthesis somewhere, which spares lexing nearly every file.
 fn present_opcodes<'a>(text: &[u8], opcodes: &[&'a str]) -> Vec<&'a str> {
     let mut present = vec![false; opcodes.len()];
-    for open in memchr_iter(b'(', text) {
+    for open in find_bytes(text, b'(') {
         // The first operand starts with a type.
         if !matches!(
             text[open + 1..].trim_ascii_start(),

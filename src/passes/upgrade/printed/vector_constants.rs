@@ -4,7 +4,7 @@ use crate::document::{Document, Piece};
 use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Kind, Tokens, contains, is_type_keyword};
+use crate::syntax::{Bracket, Kind, Tokens, contains, find_bytes, is_type_keyword};
 use std::ops::Range;
 
 pub(in crate::passes::upgrade) const SHUFFLE_MASKS: Pass = Pass::new(
@@ -73,7 +73,7 @@ fn splats(document: &mut Document, _: &Options) {
     let text = document.text();
     // One search tells which letters follow a `<`.
     let mut letters = [false; 256];
-    memchr::memchr_iter(b'<', text)
+    find_bytes(text, b'<')
         .filter_map(|at| text.get(at + 1))
         .for_each(|&letter| letters[usize::from(letter)] = true);
     let mut triggers = vec!["<i", "<f", "<d", "<h", "<b"];

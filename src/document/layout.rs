@@ -1,0 +1,54 @@
+//! Where a text's RUN lines, directives and statements stand.
+//!
+//! Each part is found when first asked for. An edit within lines moves it along, and any other edit
+//! forgets it, so it always equals what a fresh reading would give. Debug builds check that.
+
+use super::{Document, FileKind};
+use crate::syntax::{Change, contains, line_end};
+use crate::testfile::{Checks, Command, Pipeline, Regions};
+use std::cell::OnceCell;
+
+#[derive(Default)]
+pub(super) struct Layout {
+    pub pipelines: OnceCell<Vec<Pipeline>>,
+    pub checks: OnceCell<Checks>,
+    pub regions: OnceCell<Regions>,
+}
+
+impl Layout {
+    /// What is left of it after the `changes` that make `new` of the document's text.
+    pub fn follow(self, document: &Document, new: &[u8], changes: &[Change]) -> Self {
+        let old = document.text();
+        // RUN lines nearly always stand above every edit.
+        let is_above = |end: usize| {
+            changes.first().is_some_and(|first| {
+                line_end(old, end) <= first.old.start && !contains(&new[first.new.start..], "RUN:")
+            })
+        };
+        let pipelines = moved(self.pipelines, |pipelines| {
+            end_of_commands(pipelines).is_some_and(is_above).then_some(())
+        });
+        let same_runs = pipelines.get().is_some();
+        let regions = moved(self.regions, |regions| {
+            (same_runs || !contains(new, "split-file"))
+                .then(|| regions.follow(old, new, changes))?
+        });
+        // What is no module in a `.ll` file is read as checks.
+        let same_fragment = document.kind() != FileKind::Ir || regions.get().is_some();
+        let checks = moved(self.checks, |checks| {
+            (same_runs && same_fragment)
+                .then(|| checks.follow(new, changes, document.settings()))?
+        });
+        Self { pipelines, checks, regions }
+    }
+}
+
+fn moved<T>(part: OnceCell<T>, follow: impl FnOnce(&mut T) -> Option<()>) -> OnceCell<T> {
+    let followed = part.into_inner().and_then(|mut part| follow(&mut part).map(|()| part));
+    followed.map_or_else(OnceCell::new, OnceCell::from)
+}
+
+/// Where the last word of the RUN lines ends.
+pub(super) fn end_of_commands(pipelines: &[Pipeline]) -> Option<usize> {
+    pipelines.iter().flat_map(|pipeline| &pipeline.commands).map(Command::end).max()
+}

@@ -2,7 +2,7 @@
 
 use irmigrate::passes::Registry;
 use irmigrate::pipeline::{FileKind, Migration, PassOptions, Recipe, Settings};
-use irmigrate::syntax::{Lexer, Mode, Span};
+use irmigrate::syntax::{Kind, Lexer, Mode, Span, Tokens};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
@@ -87,6 +87,15 @@ proptest! {
         let tokens: Vec<_> = Lexer::new(&text, Span::new(0, text.len()), mode).map(|token| &text[..][token.span()]).collect();
         prop_assert!(tokens.iter().all(|token| !token.is_empty()));
         prop_assert_eq!(tokens.concat(), text);
+    }
+
+    #[test]
+    fn the_short_cut_for_plain_tokens_agrees_with_the_lexer(text in "([a-z0-9%@!.$x_-]{1,9}|i8|[ ,*():\"\\\\+>{\\]\\n]|\\[\\[X]]){0,30}", cut in any::<Index>(), mode in select(&[Mode::Ir, Mode::Pattern][..])) {
+        let (text, region) = (text.as_bytes(), Span::new(0, cut.index(text.len() + 1)));
+        let tokens = Tokens::new(text, region, mode);
+        let significant = Lexer::new(text, region, mode).filter(|token| !matches!(token.kind, Kind::Space | Kind::Comment));
+        let expected: Vec<_> = significant.map(|token| (token.kind, token.span())).collect();
+        prop_assert_eq!((0..tokens.len()).map(|index| (tokens.kind(index), tokens.span(index))).collect::<Vec<_>>(), expected);
     }
 
     #[test]

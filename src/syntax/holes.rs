@@ -55,6 +55,7 @@ impl Hole {
 }
 
 /// The offset after the hole that starts at `start`. A variable's regex may have brackets and escapes.
+#[inline]
 pub(super) fn hole_end(text: &[u8], start: usize) -> Option<usize> {
     let (mut offset, mut depth) = (start + 2, 0usize);
     match &text[start..] {

@@ -1,7 +1,9 @@
 //! Bytes to tokens. Any input lexes, and its tokens join back to it.
 
 use super::holes::hole_end;
-use super::{Hole, Span, find, find_any, is_type_keyword, name_length};
+use super::plain::plain_token;
+use super::search::name_length;
+use super::{Hole, Span, find, find_any, is_type_keyword};
 
 /// How to read a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -90,6 +92,7 @@ impl Token {
 
 /// Yields every token of a region, white space and comments included.
 pub struct Lexer<'a> {
+    source: &'a [u8],
     /// The text up to the end of the region.
     text: &'a [u8],
     offset: usize,
@@ -101,8 +104,13 @@ pub struct Lexer<'a> {
 impl<'a> Lexer<'a> {
     /// Reads `region` of `text`. Spans count from the start of `text`, which must be under 4 GiB.
     pub fn new(text: &'a [u8], region: Span, mode: Mode) -> Self {
-        let text = &text[..region.end];
-        Self { text, offset: region.start, mode, reads_holes: mode == Mode::Pattern }
+        Self {
+            source: text,
+            text: &text[..region.end],
+            offset: region.start,
+            mode,
+            reads_holes: mode == Mode::Pattern,
+        }
     }
 
     /// Whether a `[[` or `{{` so far was never closed.
@@ -136,7 +144,6 @@ impl<'a> Lexer<'a> {
     }
 
     /// Skips the rest of a name, in which a pattern may have holes.
-    #[inline(always)]
     fn skip_name(&mut self) {
         self.skip_name_bytes();
         while let Some(hole) = self.hole() {
@@ -155,7 +162,6 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    #[inline(always)]
     fn skip_name_bytes(&mut self) {
         self.offset += name_length(self.rest());
         if self.mode == Mode::Regex {
@@ -189,7 +195,6 @@ impl<'a> Lexer<'a> {
         false
     }
 
-    #[inline(always)]
     fn sigil(&mut self, kind: Kind) -> Kind {
         self.offset += 1;
         if self.mode == Mode::Ir && self.rest().first().is_some_and(u8::is_ascii_digit) {
@@ -211,7 +216,6 @@ impl<'a> Lexer<'a> {
         }
     }
 
-    #[inline(always)]
     fn word(&mut self) -> Kind {
         let start = self.offset;
         self.offset += 1;
@@ -243,7 +247,6 @@ impl<'a> Lexer<'a> {
         self.take(line.strip_suffix(b"\r").unwrap_or(line).len(), Kind::Comment)
     }
 
-    #[inline(always)]
     fn opening(&mut self, bracket: Bracket) -> Kind {
         let Some(hole) = self.hole() else {
             return self.take(1, Kind::Open(bracket));
@@ -270,30 +273,34 @@ impl<'a> Lexer<'a> {
         })
     }
 
-    /// The next token that is neither white space nor a comment.
+    /// Calls `found` for each token that is neither white space nor a comment.
     #[inline(always)]
-    pub(super) fn next_significant(&mut self) -> Option<Token> {
+    pub(super) fn for_each_significant(&mut self, mut found: impl FnMut(Token)) {
+        // The short cut looks past the region's end, and the lexer checks where it stops.
+        let source = if self.mode == Mode::Regex { &[][..] } else { self.source };
+        let (mut start, limit) = (self.offset, self.text.len());
         loop {
-            // Nearly every gap is one blank, which this passes without a branch.
-            self.offset += usize::from(self.rest().first() == Some(&b' '));
-            let token = self.token()?;
-            if !matches!(token.kind, Kind::Space | Kind::Comment) {
-                return Some(token);
+            // Nearly every gap is one blank.
+            start += usize::from(source.get(start) == Some(&b' '));
+            if start >= limit {
+                return;
             }
+            let plain = source.get(start..).and_then(<[u8]>::first_chunk).and_then(plain_token);
+            let (kind, end) = match plain {
+                Some((kind, length)) if start + length <= limit => (kind, start + length),
+                _ => {
+                    self.offset = start;
+                    (self.kind(), self.offset)
+                }
+            };
+            if !matches!(kind, Kind::Space | Kind::Comment) {
+                found(Token { kind, start: start as u32, end: end as u32 });
+            }
+            start = end;
         }
     }
 
-    #[inline(always)]
-    fn token(&mut self) -> Option<Token> {
-        let start = self.offset;
-        if start >= self.text.len() {
-            return None;
-        }
-        let kind = self.kind();
-        Some(Token { kind, start: start as u32, end: self.offset as u32 })
-    }
-
-    #[inline(always)]
+    #[inline(never)]
     fn kind(&mut self) -> Kind {
         if self.mode == Mode::Regex
             && let Some(kind) = self.regex_token()
@@ -378,7 +385,11 @@ impl Iterator for Lexer<'_> {
     type Item = Token;
 
     fn next(&mut self) -> Option<Token> {
-        self.token()
+        let start = self.offset;
+        (start < self.text.len()).then(|| {
+            let kind = self.kind();
+            Token { kind, start: start as u32, end: self.offset as u32 }
+        })
     }
 }
 

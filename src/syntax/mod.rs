@@ -4,6 +4,7 @@ mod edits;
 mod holes;
 mod lexer;
 mod lines;
+mod plain;
 mod search;
 mod shift;
 mod span;
@@ -20,9 +21,7 @@ pub use tokens::Tokens;
 pub(crate) use edits::Change;
 pub(crate) use holes::{Hole, holes};
 pub(crate) use lines::{LineIndex, indentation, line_around, line_end, line_ending, lines};
-pub(crate) use search::{
-    contains, find, find_any, find_bytes, find_each, is_name_byte, name_length,
-};
+pub(crate) use search::{any_place, contains, find, find_any, find_bytes, is_name_byte};
 pub(crate) use shift::{Shift, Shifted};
 pub(crate) use statements::{Statement, Statements};
 pub(crate) use types::is_type_keyword;

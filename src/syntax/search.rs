@@ -9,20 +9,26 @@ use wide::{u8x16, u8x64};
 /// From this length on, a text is worth `memchr`'s preparations.
 const LONG: usize = 512;
 
-/// The first of `length` places that matches. `many` tests the 16 places from an offset on.
+/// The first place in `text`, and in an equally long `other`, that passes a test and is confirmed.
+/// `many` is the test for 16 places at once.
 #[inline(always)]
 fn first_place(
-    length: usize,
-    many: impl Fn(usize) -> u8x16,
-    one: impl Fn(usize) -> bool,
+    [text, other]: [&[u8]; 2],
+    many: impl Fn(u8x16, u8x16) -> u8x16,
+    one: impl Fn(u8) -> bool,
     confirm: impl Fn(usize) -> bool,
 ) -> Option<usize> {
-    let Some(last) = length.checked_sub(16) else {
-        return (0..length).find(|&place| one(place) && confirm(place));
+    let other = &other[..text.len()];
+    let (Some(last), Some(other_last)) = (text.last_chunk(), other.last_chunk()) else {
+        return (0..text.len()).find(|&place| one(text[place]) && confirm(place));
     };
-    let mut offset = 0;
-    loop {
-        let mut matches = many(offset).to_bitmask();
+    let (chunks, other_chunks) = (text.as_chunks().0, other.as_chunks().0);
+    for index in 0..=chunks.len() {
+        let (offset, bytes, others) = match chunks.get(index).zip(other_chunks.get(index)) {
+            Some((bytes, others)) => (16 * index, bytes, others),
+            None => (text.len() - 16, last, other_last),
+        };
+        let mut matches = many(u8x16::from_array(*bytes), u8x16::from_array(*others)).to_bitmask();
         while matches != 0 {
             let place = offset + matches.trailing_zeros() as usize;
             if confirm(place) {
@@ -30,26 +36,17 @@ fn first_place(
             }
             matches &= matches - 1;
         }
-        if offset == last {
-            return None;
-        }
-        offset = last.min(offset + 16);
     }
-}
-
-#[inline(always)]
-fn sixteen(text: &[u8], offset: usize) -> u8x16 {
-    u8x16::from_array(*text[offset..].first_chunk().expect("the search stays inside the text"))
+    None
 }
 
 /// The offset of the first byte that is one of `wanted`.
 #[inline(always)]
 pub(crate) fn find_any<const N: usize>(text: &[u8], wanted: &[u8; N]) -> Option<usize> {
-    let many = |offset| {
-        let bytes = sixteen(text, offset);
+    let many = |bytes: u8x16, _| {
         wanted.iter().fold(u8x16::ZERO, |found, &byte| found | bytes.simd_eq(u8x16::splat(byte)))
     };
-    first_place(text.len(), many, |place| wanted.iter().any(|&byte| byte == text[place]), |_| true)
+    first_place([text; 2], many, |byte| wanted.contains(&byte), |_| true)
 }
 
 /// The offset of the first `needle` in `text`.
@@ -59,16 +56,16 @@ pub(crate) fn find(text: &[u8], needle: impl AsRef<[u8]>) -> Option<usize> {
     if text.len() > LONG || needle.is_empty() {
         return memmem::find(text, needle);
     }
+    let places = text.len().checked_sub(needle.len())? + 1;
     // Blanks are too common to tell places apart.
     let first = usize::from(needle[0] == b' ').min(needle.len() - 1);
     let last = (needle.len() - 1).saturating_sub(usize::from(needle.ends_with(b" ")));
-    let has =
-        |offset, index: usize| sixteen(text, offset + index).simd_eq(u8x16::splat(needle[index]));
+    let [opening, closing] = [first, last].map(|index| u8x16::splat(needle[index]));
     first_place(
-        (text.len() + 1).saturating_sub(needle.len()),
-        |offset| has(offset, first) & has(offset, last),
-        |place| text[place + first] == needle[first],
-        |place| text[place..].starts_with(needle),
+        [&text[first..first + places], &text[last..]],
+        |firsts, lasts| firsts.simd_eq(opening) & lasts.simd_eq(closing),
+        |byte| byte == needle[first],
+        |place| needle.len() == 1 || text[place..].starts_with(needle),
     )
 }
 
@@ -78,39 +75,41 @@ pub(crate) fn contains(text: &[u8], needle: impl AsRef<[u8]>) -> bool {
     find(text, needle).is_some()
 }
 
-/// The offset of each `needle` in a line, from left to right.
+/// Whether `wanted` accepts the offset of some `needle` in a line.
 #[inline(always)]
-pub(crate) fn find_each<'a>(line: &'a [u8], needle: &'a str) -> impl Iterator<Item = usize> + 'a {
+pub(crate) fn any_place(line: &[u8], needle: &str, wanted: impl Fn(usize) -> bool) -> bool {
     let mut offset = 0;
-    std::iter::from_fn(
-        #[inline(always)]
-        move || {
-            let found = offset + find(line.get(offset..)?, needle)?;
-            offset = found + needle.len().max(1);
-            Some(found)
-        },
-    )
+    while let Some(found) = line.get(offset..).and_then(|rest| find(rest, needle)) {
+        if wanted(offset + found) {
+            return true;
+        }
+        offset += found + 1;
+    }
+    false
 }
 
 /// The offset of each `byte` in a text that has many.
 #[inline(always)]
 pub(crate) fn find_bytes(text: &[u8], byte: u8) -> impl Iterator<Item = usize> + '_ {
     let (mut next, mut matches) = (0, 0u64);
-    std::iter::from_fn(move || {
-        while matches == 0 {
-            let rest = text.get(next..)?;
-            let block = rest.first_chunk().copied().unwrap_or_else(|| {
-                let mut padded = [!byte; 64];
-                padded[..rest.len()].copy_from_slice(rest);
-                padded
-            });
-            matches = u8x64::from_array(block).simd_eq(u8x64::splat(byte)).to_bitmask();
-            next += 64;
-        }
-        let found = next - 64 + matches.trailing_zeros() as usize;
-        matches &= matches - 1;
-        Some(found)
-    })
+    std::iter::from_fn(
+        #[inline(always)]
+        move || {
+            while matches == 0 {
+                let rest = text.get(next..)?;
+                let block = rest.first_chunk().copied().unwrap_or_else(|| {
+                    let mut padded = [!byte; 64];
+                    padded[..rest.len()].copy_from_slice(rest);
+                    padded
+                });
+                matches = u8x64::from_array(block).simd_eq(u8x64::splat(byte)).to_bitmask();
+                next += 64;
+            }
+            let found = next - 64 + matches.trailing_zeros() as usize;
+            matches &= matches - 1;
+            Some(found)
+        },
+    )
 }
 
 /// Whether `byte` may be part of an unquoted name.
@@ -129,22 +128,27 @@ pub(crate) fn is_name_byte(byte: u8) -> bool {
     NAME_BYTES[byte as usize]
 }
 
-/// How many bytes at the start of `text` may be part of an unquoted name.
+/// Marks the bytes from `low` to `high`.
 #[inline(always)]
-pub(crate) fn name_length(text: &[u8]) -> usize {
-    let many = |offset| {
-        let bytes = sixteen(text, offset);
-        let within = |bytes: u8x16, low: u8, high: u8| {
-            let above = bytes - u8x16::splat(low);
-            above.min(u8x16::splat(high - low)).simd_eq(above)
-        };
-        !(within(bytes | u8x16::splat(0x20), b'a', b'z')
-            | within(bytes, b'0', b'9')
-            | within(bytes, b'-', b'.')
-            | bytes.simd_eq(u8x16::splat(b'$'))
-            | bytes.simd_eq(u8x16::splat(b'_')))
-    };
-    first_place(text.len(), many, |place| !is_name_byte(text[place]), |_| true)
+pub(super) fn within(bytes: u8x16, low: u8, high: u8) -> u8x16 {
+    let above = bytes - u8x16::splat(low);
+    above.min(u8x16::splat(high - low)).simd_eq(above)
+}
+
+/// Marks the bytes that may be part of an unquoted name.
+#[inline(always)]
+pub(super) fn name_bytes(bytes: u8x16) -> u8x16 {
+    within(bytes | u8x16::splat(0x20), b'a', b'z')
+        | within(bytes, b'0', b'9')
+        | within(bytes, b'-', b'.')
+        | bytes.simd_eq(u8x16::splat(b'$'))
+        | bytes.simd_eq(u8x16::splat(b'_'))
+}
+
+/// How many bytes at the start of `text` may be part of an unquoted name.
+#[inline]
+pub(super) fn name_length(text: &[u8]) -> usize {
+    first_place([text; 2], |bytes, _| !name_bytes(bytes), |byte| !is_name_byte(byte), |_| true)
         .unwrap_or(text.len())
 }
 

@@ -42,7 +42,7 @@ impl<'a> Tokens<'a> {
         // The open brackets form a stack, linked through their unset partners.
         let (mut innermost, mut depth, mut too_deep) = (UNPAIRED, 0, false);
         let mut lexer = Lexer::new(source, region, mode);
-        while let Some(token) = lexer.next_significant() {
+        lexer.for_each_significant(|token| {
             let mut partner = UNPAIRED;
             match token.kind {
                 Kind::Open(_) if depth == NESTING_LIMIT => too_deep = true,
@@ -70,7 +70,7 @@ impl<'a> Tokens<'a> {
                 _ => {}
             }
             list.push((token, partner));
-        }
+        });
         while let Some((_, outer)) = list.get_mut(innermost as usize) {
             innermost = std::mem::replace(outer, UNPAIRED);
         }

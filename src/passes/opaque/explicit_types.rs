@@ -3,7 +3,7 @@
 use super::pointers::starred;
 use crate::document::{Document, FindingKind, Piece};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Mode, Tokens, contains, find_any, find_each};
+use crate::syntax::{Bracket, Edits, Kind, Mode, Tokens, any_place, contains, find_any};
 use std::cell::LazyCell;
 use std::ops::Range;
 
@@ -78,8 +78,8 @@ fn may_be_old(text: &[u8]) -> bool {
         }
         false
     };
-    find_each(text, "load").any(|start| lacks_type(start + "load".len()))
-        || find_each(text, "getelementptr").any(|start| lacks_type(start + "getelementptr".len()))
+    any_place(text, "load", |start| lacks_type(start + "load".len()))
+        || any_place(text, "getelementptr", |start| lacks_type(start + "getelementptr".len()))
         || contains(text, " alias ")
         || (contains(text, ")* ") && (contains(text, "call") || contains(text, "invoke")))
 }

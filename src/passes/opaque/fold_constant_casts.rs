@@ -3,7 +3,7 @@
 use super::reshaped_geps::is_combined;
 use crate::document::{Document, Origin, Piece};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, find_each};
+use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, any_place};
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("fold-constant-casts", "Replaces constant pointer casts and all-zero constant GEPs by their operand.", run)
@@ -41,7 +41,7 @@ fn run(document: &mut Document, _: &Options) {
 /// Whether a parenthesis follows one of the opcodes, which it does not in an instruction.
 fn has_expression(text: &[u8]) -> bool {
     let opcodes = ["bitcast", "getelementptr", "inbounds", "nuw", "nusw"];
-    find_each(text, "(").any(|open| {
+    any_place(text, "(", |open| {
         opcodes.iter().any(|opcode| text[..open].trim_ascii_end().ends_with(opcode.as_bytes()))
     })
 }

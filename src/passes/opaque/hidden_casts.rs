@@ -3,8 +3,9 @@
 use super::fold_constant_casts::is_zero_index;
 use crate::document::Document;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, contains, find_each};
+use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, contains};
 use crate::testfile::Reading;
+use memchr::memchr_iter;
 
 pub(super) const PASS: Pass = Pass::new("hidden-casts", "Mends checks that showed part of a constant cast around a global.", run)
     .details(
@@ -32,7 +33,7 @@ fn edit_patterns(document: &mut Document, triggers: &[&str], edit: fn(&Tokens, &
 fn may_hide_cast(pattern: &[u8]) -> bool {
     let is_whole = || {
         !contains(pattern, "{{.")
-            && find_each(pattern, "(").count() == find_each(pattern, ")").count()
+            && memchr_iter(b'(', pattern).count() == memchr_iter(b')', pattern).count()
     };
     contains(pattern, "bitcast (")
         || contains(pattern, " bitcast{{")

@@ -29,23 +29,25 @@ pub(super) struct Pointer {
     pub starts_hidden: bool,
 }
 
-/// Where a `*` may end a pointer type. Most stars in checks are those of `.*`, which need no lexing.
-fn star_places<'a>(document: &'a Document) -> impl Iterator<Item = Span> + 'a {
-    let text = document.text();
-    let has_dotted_type = LazyCell::new(|| contains(text, ". = type"));
-    let is_wildcard = move |star: usize| match (&text[..star], &text[star + 1..]) {
-        ([.., b'{', b'{', b'.'], _) | ([.., b'.'], [b']', b']', ..]) => true,
-        // As in `{{%.*}}`, which is also a struct of a pointer to the type `%.`.
-        ([.., b'.'], [b'}', b'}', ..]) => !*has_dotted_type,
-        _ => false,
-    };
-    let stars = find_bytes(text, b'*').filter(move |&star| !is_wildcard(star));
-    stars.map(|star| Span::new(star, star + 1))
-}
-
 /// The pieces that may hold a typed pointer.
 pub(super) fn starred(document: &Document) -> Vec<Piece> {
-    document.pieces_at(&star_places(document).collect::<Vec<_>>())
+    document.pieces_at(&star_places(document.text(), usize::MAX))
+}
+
+/// The first `most` stars that may end a pointer type. Most stars in checks are those of `.*`.
+fn star_places(text: &[u8], most: usize) -> Vec<Span> {
+    let has_dotted_type = LazyCell::new(|| contains(text, ". = type"));
+    let mut places = Vec::new();
+    for star in find_bytes(text, b'*') {
+        match (&text[..star], &text[star + 1..]) {
+            ([.., b'.'], [b']', b']', ..]) | ([.., b'{', b'{', b'.'], _) => {}
+            // As in `{{%.*}}`, which is also a struct of a pointer to the type `%.`.
+            ([.., b'.'], [b'}', b'}', ..]) if !*has_dotted_type => {}
+            _ if places.len() == most => break,
+            _ => places.push(Span::new(star, star + 1)),
+        }
+    }
+    places
 }
 
 /// Whether IR or a check of it has a typed pointer.
@@ -54,11 +56,11 @@ pub(super) fn has_typed_pointer(document: &Document) -> bool {
         let tokens = document.tokens(piece);
         stars(document, piece, &tokens).any(|star| matches!(star, Star::Pointer(_)))
     };
-    // One of the first few stars nearly always settles it.
-    let mut places = star_places(document);
-    [4, usize::MAX].into_iter().any(|most| {
-        document.pieces_at(&places.by_ref().take(most).collect::<Vec<_>>()).iter().any(is_typed)
-    })
+    // The first star nearly always settles it.
+    let first = star_places(document.text(), 1);
+    !first.is_empty()
+        && (document.pieces_at(&first).iter().any(is_typed)
+            || starred(document).iter().any(is_typed))
 }
 
 /// The stars of a piece that are or may be pointers, from right to left.
@@ -272,7 +274,7 @@ fn names_accessed_type(document: &Document, piece: &Piece, tokens: &Tokens, star
         && !tokens.is(star + 1, "addrspace");
     let pattern = &document.text()[piece.span];
     if !ends_type
-        || !["Alias", "Ptr:"].iter().any(|word| contains(pattern, word))
+        || !(contains(pattern, "Alias") || contains(pattern, "Ptr:"))
         || contains(pattern, "AliasSet")
     {
         return false;

@@ -2,7 +2,7 @@
 
 use crate::document::{Document, Piece};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Hole, Kind, Mode, Span, contains, find_each, holes};
+use crate::syntax::{Edits, Hole, Kind, Mode, Span, any_place, contains, holes};
 
 pub(super) const PASS: Pass = Pass::new(
     "remangle-intrinsics",
@@ -60,7 +60,7 @@ fn run(document: &mut Document, options: &Options) {
 
 /// Whether some `p` is followed by an address space.
 pub(super) fn has_mangled_pointer(text: &[u8]) -> bool {
-    find_each(text, "p").any(|found| {
+    any_place(text, "p", |found| {
         let after_part =
             text[..found].last().is_some_and(|&byte| byte == b'.' || byte.is_ascii_digit());
         after_part && matches!(text.get(found + 1), Some(b'0'..=b'9' | b'{' | b'['))

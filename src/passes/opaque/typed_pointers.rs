@@ -52,10 +52,12 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 fn sweep(document: &mut Document) {
-    let mut all = Edits::new();
+    let (mut all, mut found) = (Edits::new(), Vec::new());
     for piece in &starred(document) {
         let (tokens, edits) = (&document.tokens(piece), &mut all);
-        for star in stars(document, piece, tokens) {
+        // From left to right, which spares sorting the edits.
+        found.extend(stars(document, piece, tokens));
+        while let Some(star) = found.pop() {
             match star {
                 Star::Pointer(pointer) => {
                     report_widening(document, piece, tokens, &pointer);

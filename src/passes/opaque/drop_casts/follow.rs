@@ -6,7 +6,7 @@ use super::suffixes;
 use crate::document::{Document, FileKind, update_script};
 use crate::ir::{Fate, Renames};
 use crate::syntax::{
-    Edits, Hole, Kind, Span, contains, find, find_each, holes, is_name_byte, number,
+    Edits, Hole, Kind, Span, any_place, contains, find, holes, is_name_byte, number,
 };
 use crate::testfile::{Stream, Suffix};
 use rustc_hash::FxHashMap;
@@ -66,8 +66,9 @@ pub(super) fn follow<'a>(
 pub(super) fn literal_names(document: &Document, index: usize, has_registers: bool) -> Vec<Span> {
     let piece = document.check_piece(index);
     let pattern = &document.text()[piece.span];
-    let has_local = find_each(pattern, "%")
-        .any(|sigil| !matches!(pattern[sigil + 1..], [b'.', b'*' | b'+', ..] | [b'[' | b'{', ..]));
+    let has_local = any_place(pattern, "%", |sigil| {
+        !matches!(pattern[sigil + 1..], [b'.', b'*' | b'+', ..] | [b'[' | b'{', ..])
+    });
     if !has_local && !pattern.first().is_some_and(u8::is_ascii_digit) {
         return Vec::new();
     }

@@ -5,7 +5,7 @@ use super::suffixes::variable_for;
 use super::{Dropping, NOT_UNDERSTOOD, NoOp, PHI_CAST_DROPPED};
 use crate::document::{Document, Origin, Piece, Scope, Subjects};
 use crate::ir::{Function, Instruction, Module, Name, Opcode, Renames, Value};
-use crate::syntax::{Edits, Span, Tokens, contains, find_each, line_around, number};
+use crate::syntax::{Edits, Span, Tokens, contains, find, line_around, number};
 use rustc_hash::FxHashMap;
 
 /// A function with no-op instructions, and what is to become of them.
@@ -42,7 +42,8 @@ pub(super) fn may_be_no_op(text: &[u8]) -> bool {
     let is_zero = |operand: &[u8]| {
         [" 0", " false", " zeroinitializer"].iter().any(|zero| operand.ends_with(zero.as_bytes()))
     };
-    let has_several_instructions = find_each(text, "=").nth(1).is_some();
+    let has_several_instructions =
+        find(text, "=").is_some_and(|first| contains(&text[first + 1..], "="));
     has_several_instructions
         || operands
             .skip_while(|operand| operand.starts_with(b"!"))

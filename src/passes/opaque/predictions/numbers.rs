@@ -3,7 +3,7 @@
 use super::super::drop_casts::copies_input;
 use super::{Sign, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind};
-use crate::syntax::{Kind, contains, find_each, number};
+use crate::syntax::{Kind, any_place, contains, number};
 use crate::testfile::{Output, Reading, Suffix};
 use rustc_hash::FxHashSet;
 
@@ -18,7 +18,7 @@ pub(super) const NUMBER_MAY_SHIFT: FindingKind = FindingKind::prediction(
 pub(super) fn hard_coded(document: &Document) -> Option<Sign> {
     let (text, checks) = (document.text(), document.checks());
     let has_number = |pattern: &[u8]| {
-        find_each(pattern, "%").any(|sigil| {
+        any_place(pattern, "%", |sigil| {
             matches!(pattern[sigil + 1..], [b'0'..=b'9', ..] | [b'i', b'r', b'.', b'0'..=b'9', ..])
         })
     };

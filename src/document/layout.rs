@@ -6,13 +6,17 @@
 use super::{Document, FileKind};
 use crate::syntax::{Change, contains, line_end};
 use crate::testfile::{Checks, Command, Pipeline, Regions};
-use std::cell::OnceCell;
+use std::any::Any;
+use std::cell::{OnceCell, RefCell};
+use std::rc::Rc;
 
 #[derive(Default)]
 pub(super) struct Layout {
     pub pipelines: OnceCell<Vec<Pipeline>>,
     pub checks: OnceCell<Checks>,
     pub regions: OnceCell<Regions>,
+    /// What passes have derived from the text, one of each type. No edit keeps these.
+    pub facts: RefCell<Vec<Rc<dyn Any>>>,
 }
 
 impl Layout {
@@ -39,7 +43,7 @@ impl Layout {
             (same_runs && same_fragment)
                 .then(|| checks.follow(new, changes, document.settings()))?
         });
-        Self { pipelines, checks, regions }
+        Self { pipelines, checks, regions, facts: RefCell::default() }
     }
 }
 

@@ -35,6 +35,7 @@ use memchr::memmem;
 use sieve::Sieve;
 use std::borrow::Cow;
 use std::cell::{Cell, OnceCell, RefCell};
+use std::rc::Rc;
 
 /// Reported for a file whose brackets nest past [`NESTING_LIMIT`].
 pub(crate) const NESTING_TOO_DEEP: FindingKind = FindingKind::review(
@@ -87,6 +88,17 @@ impl<'a> Document<'a> {
     /// Whether `needle` stands anywhere in the text.
     pub(crate) fn holds(&self, needle: &str) -> bool {
         self.places(needle).next().is_some()
+    }
+
+    /// A fact about the text that several passes need. It is derived once for each revision, and
+    /// known by its type.
+    pub(crate) fn fact<T: 'static>(&self, derive: fn(&Self) -> T) -> Rc<T> {
+        let known = self.layout.facts.borrow().iter().find(|fact| fact.is::<T>()).cloned();
+        known.and_then(|fact| fact.downcast().ok()).unwrap_or_else(|| {
+            let fact = Rc::new(derive(self));
+            self.layout.facts.borrow_mut().push(fact.clone());
+            fact
+        })
     }
 
     /// What the file's ending says about it.

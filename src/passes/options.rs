@@ -32,45 +32,62 @@ impl PassOption {
 ///
 /// Reading an option that the pass does not declare, or as the wrong type, is a bug in the pass and panics.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub struct Options(Table);
+pub struct Options(Vec<Setting>);
+
+/// An option's value. Passes read it for each file, so a table's rows are laid out flat.
+#[derive(Clone, Debug, PartialEq)]
+struct Setting {
+    name: String,
+    value: Value,
+    rows: Vec<(String, String)>,
+}
 
 impl Options {
     /// Takes a value for every declared option.
     pub(crate) fn new(values: Table) -> Self {
-        Self(values)
+        let setting = |(name, value): (String, Value)| {
+            let rows = value.as_table().into_iter().flatten();
+            let rows =
+                rows.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())));
+            let mut rows: Vec<_> = rows.collect();
+            rows.sort_unstable();
+            Setting { name, rows, value }
+        };
+        Self(values.into_iter().map(setting).collect())
     }
 
-    fn read<'a, T>(&'a self, name: &str, convert: impl Fn(&'a Value) -> Option<T>) -> T {
-        self.0
-            .get(name)
-            .and_then(convert)
-            .unwrap_or_else(|| panic!("no option `{name}` of this type is declared"))
+    fn read<'a, T>(&'a self, name: &str, convert: impl Fn(&'a Setting) -> Option<T>) -> T {
+        let value = self.0.iter().find(|setting| setting.name == name).and_then(convert);
+        value.unwrap_or_else(|| panic!("no option `{name}` of this type is declared"))
     }
 
     /// A boolean option.
     pub fn flag(&self, name: &str) -> bool {
-        self.read(name, Value::as_bool)
+        self.read(name, |setting| setting.value.as_bool())
     }
 
     /// An integer option.
     pub fn integer(&self, name: &str) -> i64 {
-        self.read(name, Value::as_integer)
+        self.read(name, |setting| setting.value.as_integer())
     }
 
     /// A string option.
     pub fn string(&self, name: &str) -> &str {
-        self.read(name, Value::as_str)
+        self.read(name, |setting| setting.value.as_str())
     }
 
     /// The strings of a list option.
     pub fn list(&self, name: &str) -> impl Iterator<Item = &str> + Clone {
-        self.read(name, Value::as_array).iter().filter_map(Value::as_str)
+        self.read(name, |setting| setting.value.as_array()).iter().filter_map(Value::as_str)
     }
 
-    /// The entries of a table option.
+    /// The entries of a table option, in the order of their keys.
     pub fn table(&self, name: &str) -> impl Iterator<Item = (&str, &str)> {
-        self.read(name, Value::as_table)
-            .iter()
-            .filter_map(|(key, value)| Some((key.as_str(), value.as_str()?)))
+        self.rows(name).iter().map(|(key, value)| (key.as_str(), value.as_str()))
+    }
+
+    /// The same, for a binary search.
+    pub(crate) fn rows(&self, name: &str) -> &[(String, String)] {
+        self.read(name, |setting| setting.value.is_table().then_some(&setting.rows))
     }
 }

@@ -14,6 +14,7 @@ pub(crate) struct Hole {
 
 impl Hole {
     /// Reads the hole that starts at `start` and ends by `limit`, as FileCheck would.
+    #[inline]
     pub fn at(text: &[u8], start: usize, limit: usize) -> Option<Self> {
         let span = Span::new(start, hole_end(&text[..limit], start)?);
         let inside = Span::new(start + 2, span.end - 2);
@@ -25,17 +26,17 @@ impl Hole {
 
     fn variable(text: &[u8], inside: Span) -> Self {
         let mut start = inside.start;
-        if text[inside].starts_with(b"#") {
+        if text[start] == b'#' {
             // A numeric variable may start with a format, as in `[[#%x,NAME:]]`.
             let formatted = text[inside].starts_with(b"#%");
             let comma = text[inside].iter().position(|&byte| byte == b',');
             start += comma.filter(|_| formatted).unwrap_or(0) + 1;
         }
-        let rest = Span::new(start, inside.end).trimmed(text);
+        let rest = text[start..inside.end].trim_ascii_start();
         let in_name = |byte: &&u8| is_name_byte(**byte) && !matches!(byte, b'-' | b'.');
-        let name =
-            Span::new(rest.start, rest.start + text[rest].iter().take_while(in_name).count());
-        let defines = text[name.end..inside.end].starts_with(b":");
+        start = inside.end - rest.len();
+        let name = Span::new(start, start + rest.iter().take_while(in_name).count());
+        let defines = text[name.end] == b':';
         Self {
             span: Span::new(inside.start - 2, inside.end + 2),
             name: Some(name).filter(|name| !name.is_empty()),
@@ -59,6 +60,7 @@ impl Hole {
 pub(super) fn hole_end(text: &[u8], start: usize) -> Option<usize> {
     let (mut offset, mut depth) = (start + 2, 0usize);
     match &text[start..] {
+        [b'{', b'{', b'.', b'*', b'}', b'}', ..] => return Some(start + "{{.*}}".len()),
         [b'{', b'{', rest @ ..] => return Some(offset + find(rest, "}}")? + 2),
         [b'[', b'[', b'[', ..] => return None,
         [b'[', b'[', ..] => {}

@@ -9,44 +9,47 @@ use wide::{u8x16, u8x64};
 /// From this length on, a text is worth `memchr`'s preparations.
 const LONG: usize = 512;
 
-/// The first place in `text`, and in an equally long `other`, that passes a test and is confirmed.
-/// `many` is the test for 16 places at once.
+/// The first of `length` places that matches. `many` tests the 16 places from an offset on.
 #[inline(always)]
 fn first_place(
-    [text, other]: [&[u8]; 2],
-    many: impl Fn(u8x16, u8x16) -> u8x16,
-    one: impl Fn(u8) -> bool,
+    length: usize,
+    many: impl Fn(usize) -> u8x16,
+    one: impl Fn(usize) -> bool,
     confirm: impl Fn(usize) -> bool,
 ) -> Option<usize> {
-    let other = &other[..text.len()];
-    let (Some(last), Some(other_last)) = (text.last_chunk(), other.last_chunk()) else {
-        return (0..text.len()).find(|&place| one(text[place]) && confirm(place));
+    let Some(last) = length.checked_sub(16) else {
+        return (0..length).find(|&place| one(place) && confirm(place));
     };
-    let (chunks, other_chunks) = (text.as_chunks().0, other.as_chunks().0);
-    for index in 0..=chunks.len() {
-        let (offset, bytes, others) = match chunks.get(index).zip(other_chunks.get(index)) {
-            Some((bytes, others)) => (16 * index, bytes, others),
-            None => (text.len() - 16, last, other_last),
-        };
-        let mut matches = many(u8x16::from_array(*bytes), u8x16::from_array(*others)).to_bitmask();
-        while matches != 0 {
-            let place = offset + matches.trailing_zeros() as usize;
-            if confirm(place) {
-                return Some(place);
+    let (mut offset, mut matches) = (0, many(0).to_bitmask());
+    loop {
+        while matches == 0 {
+            if offset >= last {
+                return None;
             }
-            matches &= matches - 1;
+            offset = last.min(offset + 16);
+            matches = many(offset).to_bitmask();
         }
+        let place = offset + matches.trailing_zeros() as usize;
+        if confirm(place) {
+            return Some(place);
+        }
+        matches &= matches - 1;
     }
-    None
+}
+
+#[inline(always)]
+fn sixteen(text: &[u8], offset: usize) -> u8x16 {
+    u8x16::from_array(text[offset..offset + 16].try_into().expect("these are 16 bytes"))
 }
 
 /// The offset of the first byte that is one of `wanted`.
 #[inline(always)]
 pub(crate) fn find_any<const N: usize>(text: &[u8], wanted: &[u8; N]) -> Option<usize> {
-    let many = |bytes: u8x16, _| {
+    let many = |offset| {
+        let bytes = sixteen(text, offset);
         wanted.iter().fold(u8x16::ZERO, |found, &byte| found | bytes.simd_eq(u8x16::splat(byte)))
     };
-    first_place([text; 2], many, |byte| wanted.contains(&byte), |_| true)
+    first_place(text.len(), many, |place| wanted.iter().any(|&byte| byte == text[place]), |_| true)
 }
 
 /// The offset of the first `needle` in `text`.
@@ -60,11 +63,13 @@ pub(crate) fn find(text: &[u8], needle: impl AsRef<[u8]>) -> Option<usize> {
     // Blanks are too common to tell places apart.
     let first = usize::from(needle[0] == b' ').min(needle.len() - 1);
     let last = (needle.len() - 1).saturating_sub(usize::from(needle.ends_with(b" ")));
-    let [opening, closing] = [first, last].map(|index| u8x16::splat(needle[index]));
+    let has = |offset, index: usize| {
+        sixteen(&text[index..][..places], offset).simd_eq(u8x16::splat(needle[index]))
+    };
     first_place(
-        [&text[first..first + places], &text[last..]],
-        |firsts, lasts| firsts.simd_eq(opening) & lasts.simd_eq(closing),
-        |byte| byte == needle[first],
+        places,
+        |offset| has(offset, first) & has(offset, last),
+        |place| text[place + first] == needle[first],
         |place| needle.len() == 1 || text[place..].starts_with(needle),
     )
 }
@@ -148,8 +153,7 @@ pub(super) fn name_bytes(bytes: u8x16) -> u8x16 {
 /// How many bytes at the start of `text` may be part of an unquoted name.
 #[inline]
 pub(super) fn name_length(text: &[u8]) -> usize {
-    first_place([text; 2], |bytes, _| !name_bytes(bytes), |byte| !is_name_byte(byte), |_| true)
-        .unwrap_or(text.len())
+    text.iter().take_while(|&&byte| is_name_byte(byte)).count()
 }
 
 #[cfg(test)]

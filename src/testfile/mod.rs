@@ -16,6 +16,6 @@ pub(crate) use checks::{Checks, Reading};
 pub(crate) use directives::{Directive, Suffix};
 pub(crate) use regions::{ModuleRegion, Regions, is_entity};
 pub(crate) use run_lines::pipelines;
-pub(crate) use shell::{Command, Pipeline, Role, Word};
+pub(crate) use shell::{Command, Pipeline, Role, Word, remove_words};
 pub(crate) use streams::Stream;
 pub(crate) use tools::Output;

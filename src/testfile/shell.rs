@@ -1,6 +1,6 @@
 //! The part of shell syntax that RUN lines use: words, quotes, pipes and redirections.
 
-use crate::syntax::{Edits, Span, contains};
+use crate::syntax::{Edits, Span, find};
 
 /// A byte of a command, with its place in the file.
 #[derive(Clone, Copy)]
@@ -42,6 +42,8 @@ pub(crate) struct Word {
     /// As the program gets it.
     pub value: Vec<u8>,
     pub role: Role,
+    /// Where the first `=` of the value stands.
+    equals: Option<usize>,
 }
 
 /// One program with its arguments and redirections.
@@ -58,21 +60,32 @@ pub(crate) struct Pipeline {
 
 impl Word {
     /// A flag's name without its one or two dashes, and its value if it has an `=`.
+    #[inline]
     pub fn flag(&self) -> Option<(&[u8], Option<&[u8]>)> {
-        let body = self.value.strip_prefix(b"-").filter(|_| self.role == Role::Argument)?;
-        let mut parts = body.strip_prefix(b"-").unwrap_or(body).splitn(2, |&byte| byte == b'=');
-        Some((parts.next()?, parts.next()))
+        let name = &self.value[..self.equals.unwrap_or(self.value.len())];
+        let name = name.strip_prefix(b"-").filter(|_| self.role == Role::Argument)?;
+        Some((name.strip_prefix(b"-").unwrap_or(name), self.equals.map(|at| &self.value[at + 1..])))
     }
+}
 
-    /// Deletes the word with the blanks after it or, at the end of a line, before it.
-    pub fn remove(&self, text: &[u8], edits: &mut Edits) {
-        let is_blank = |byte: &&u8| matches!(byte, b' ' | b'\t');
-        let end = self.span.end + text[self.span.end..].iter().take_while(is_blank).count();
-        if end > self.span.end && !matches!(text.get(end), None | Some(b'\r' | b'\n')) {
-            edits.delete(Span::new(self.span.start, end));
+/// Deletes words of a RUN line with the blanks after them or, at the end of a line, before them.
+/// Neighbours go as one, so that no blank is left at the end of a line.
+pub(crate) fn remove_words<'a>(
+    text: &[u8],
+    words: impl IntoIterator<Item = &'a Word>,
+    edits: &mut Edits,
+) {
+    let mut spans: Vec<Span> = words.into_iter().map(|word| word.span).collect();
+    spans.sort_unstable();
+    let is_blank = |byte: &&u8| matches!(byte, b' ' | b'\t');
+    for run in spans.chunk_by(|left, right| text[left.end..right.start].trim_ascii().is_empty()) {
+        let span = Span::new(run[0].start, run[run.len() - 1].end);
+        let end = span.end + text[span.end..].iter().take_while(is_blank).count();
+        if end > span.end && !matches!(text.get(end), None | Some(b'\r' | b'\n')) {
+            edits.delete(Span::new(span.start, end));
         } else {
-            let blanks = text[..self.span.start].iter().rev().take_while(is_blank).count();
-            edits.delete(Span::new(self.span.start - blanks, self.span.end));
+            let blanks = text[..span.start].iter().rev().take_while(is_blank).count();
+            edits.delete(Span::new(span.start - blanks, span.end));
         }
     }
 }
@@ -82,7 +95,7 @@ impl Command {
     pub fn arguments(&self) -> impl Iterator<Item = &Word> {
         let wraps = |word: &&Word| {
             matches!(&word.value[..], b"not" | b"env" | b"!" | b"(" | b"--crash")
-                || contains(&word.value, "=")
+                || word.equals.is_some()
         };
         self.words.iter().filter(|word| word.role == Role::Argument).skip_while(wraps)
     }
@@ -168,7 +181,7 @@ pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
             (length, value) = word(script);
             let (start, end) = (script[0].offset as usize, script[length - 1].offset as usize + 1);
             let span = if end == start + length { Span::new(start, end) } else { Span::at(start) };
-            command.words.push(Word { span, value, role });
+            command.words.push(Word { span, equals: find(&value, "="), value, role });
             role = Role::Argument;
         }
         script = &script[length..];

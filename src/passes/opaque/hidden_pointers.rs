@@ -16,10 +16,14 @@ pub(super) const PASS: Pass = Pass::new("hidden-pointers", "Mends checks of a po
 fn run(document: &mut Document, _: &Options) {
     let (text, checks) = (document.text(), document.checks());
     let mut edits = Edits::new();
+    let has_type_wildcards = document.holds("%{{.") || document.holds("{{%.");
     for (index, directive) in
         checks.directives.iter().enumerate().filter(|_| document.edits_checks())
     {
-        if checks.reading(directive) != Reading::Ir || !may_hide_pointer(&text[directive.pattern]) {
+        let pattern = &text[directive.pattern];
+        if checks.reading(directive) != Reading::Ir
+            || !(may_be_cut_short(pattern) || (has_type_wildcards && may_free_wildcard(pattern)))
+        {
             continue;
         }
         let piece = document.check_piece(index);
@@ -35,16 +39,18 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 /// A quick test that spares lexing the many checks that show their operands whole.
-fn may_hide_pointer(pattern: &[u8]) -> bool {
+fn may_be_cut_short(pattern: &[u8]) -> bool {
     let accesses = || {
         contains(pattern, "load")
             || contains(pattern, "store")
             || contains(pattern, "getelementptr")
     };
-    (!contains(pattern, ", ptr ") && accesses())
-        || contains(pattern, "%{{.")
-        || contains(pattern, "{{%.")
+    (contains(pattern, ",") && !contains(pattern, ", ptr ") && accesses())
         || (pattern.ends_with(b")") && contains(pattern, "addrspace"))
+}
+
+fn may_free_wildcard(pattern: &[u8]) -> bool {
+    contains(pattern, "%{{.") || contains(pattern, "{{%.")
 }
 
 /// The pointee that a pattern shows in place of a whole pointer type.

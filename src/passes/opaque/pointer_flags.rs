@@ -2,8 +2,8 @@
 
 use crate::document::{Document, FindingKind};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Span, contains, find_any};
-use crate::testfile::Word;
+use crate::syntax::{Edits, contains, find_any};
+use crate::testfile::{Word, remove_words};
 
 pub(super) const PASS: Pass = Pass::new(
     "pointer-flags",
@@ -88,18 +88,7 @@ fn run(document: &mut Document, options: &Options) {
                 edits.replace(word.span, new);
             } else if pin(word) == Some(Pin::Typed) && !word.span.is_empty() {
                 let wrapper = command.words[..index].last().filter(|word| passes_on_next(word));
-                match wrapper {
-                    Some(wrapper)
-                        if text[wrapper.span.end..word.span.start].trim_ascii().is_empty() =>
-                    {
-                        let span = Span::new(wrapper.span.start, word.span.end);
-                        Word { span, ..word.clone() }.remove(text, &mut edits);
-                    }
-                    _ => wrapper
-                        .into_iter()
-                        .chain([word])
-                        .for_each(|word| word.remove(text, &mut edits)),
-                }
+                remove_words(text, wrapper.into_iter().chain([word]), &mut edits);
             } else if seems_typed(word) {
                 let shown = String::from_utf8_lossy(&word.value);
                 document.report(

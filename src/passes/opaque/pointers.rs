@@ -7,6 +7,7 @@ use crate::syntax::{
 use crate::testfile::Reading;
 use std::cell::LazyCell;
 use std::ops::Range;
+use std::rc::Rc;
 
 /// What a `*` turned out to be.
 pub(super) enum Star {
@@ -30,12 +31,14 @@ pub(super) struct Pointer {
 }
 
 /// The pieces that may hold a typed pointer.
-pub(super) fn starred(document: &Document) -> Vec<Piece> {
-    document.pieces_at(&star_places(document.text(), usize::MAX))
+pub(super) struct Starred(pub Vec<Piece>);
+
+pub(super) fn starred(document: &Document) -> Rc<Starred> {
+    document.fact(|document| Starred(document.pieces_at(&star_places(document.text()))))
 }
 
-/// The first `most` stars that may end a pointer type. Most stars in checks are those of `.*`.
-fn star_places(text: &[u8], most: usize) -> Vec<Span> {
+/// The stars that may end a pointer type. Most stars in checks are those of `.*`.
+fn star_places(text: &[u8]) -> Vec<Span> {
     let has_dotted_type = LazyCell::new(|| contains(text, ". = type"));
     let mut places = Vec::new();
     for star in find_bytes(text, b'*') {
@@ -43,7 +46,6 @@ fn star_places(text: &[u8], most: usize) -> Vec<Span> {
             ([.., b'.'], [b']', b']', ..]) | ([.., b'{', b'{', b'.'], _) => {}
             // As in `{{%.*}}`, which is also a struct of a pointer to the type `%.`.
             ([.., b'.'], [b'}', b'}', ..]) if !*has_dotted_type => {}
-            _ if places.len() == most => break,
             _ => places.push(Span::new(star, star + 1)),
         }
     }
@@ -56,11 +58,7 @@ pub(super) fn has_typed_pointer(document: &Document) -> bool {
         let tokens = document.tokens(piece);
         stars(document, piece, &tokens).any(|star| matches!(star, Star::Pointer(_)))
     };
-    // The first star nearly always settles it.
-    let first = star_places(document.text(), 1);
-    !first.is_empty()
-        && (document.pieces_at(&first).iter().any(is_typed)
-            || starred(document).iter().any(is_typed))
+    starred(document).0.iter().any(is_typed)
 }
 
 /// The stars of a piece that are or may be pointers, from right to left.

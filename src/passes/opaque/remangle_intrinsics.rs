@@ -72,11 +72,13 @@ fn parts(text: &[u8], name: Span) -> Vec<Span> {
     let mut parts = vec![Span::at(name.start)];
     let mut offset = name.start;
     while offset < name.end {
-        let separator =
-            [&b"."[..], b"\\."].into_iter().find(|dot| text[offset..name.end].starts_with(dot));
+        let separator = match text[offset..name.end] {
+            [b'.', ..] => Some(1),
+            [b'\\', b'.', ..] => Some(2),
+            _ => None,
+        };
         offset += separator
-            .map(<[u8]>::len)
-            .or(Hole::at(text, offset, name.end).map(|hole| hole.span.len()))
+            .or_else(|| Hole::at(text, offset, name.end).map(|hole| hole.span.len()))
             .unwrap_or(1);
         match parts.last_mut() {
             Some(last) if separator.is_none() => last.end = offset,

@@ -53,7 +53,7 @@ fn run(document: &mut Document, _: &Options) {
 
 fn sweep(document: &mut Document) {
     let (mut all, mut found) = (Edits::new(), Vec::new());
-    for piece in &starred(document) {
+    for piece in &starred(document).0 {
         let (tokens, edits) = (&document.tokens(piece), &mut all);
         // From left to right, which spares sorting the edits.
         found.extend(stars(document, piece, tokens));
@@ -105,8 +105,8 @@ fn replace(tokens: &Tokens, pointer: &Pointer, edits: &mut Edits) {
         new.extend(&text[space]);
     }
     new.extend(touches_value.then_some(b' '));
-    for comment in
-        Lexer::new(text, span, Mode::Ir).filter(|token| has_comments && token.kind == Kind::Comment)
+    for comment in Lexer::new(text, if has_comments { span } else { Span::at(0) }, Mode::Ir)
+        .filter(|token| token.kind == Kind::Comment)
     {
         new.extend([b" ", &text[comment.span()], line_ending(text, span.start)].concat());
     }

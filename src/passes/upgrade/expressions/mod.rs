@@ -6,7 +6,8 @@ mod fold;
 use super::step::{self, RELEASE, Step, keeps_its_error, shown};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, Pass, PassOption, Registry};
-use crate::syntax::{Kind, Tokens, find_bytes};
+use crate::syntax::{Kind, Tokens, find_bytes, is_constant_opcode};
+use rustc_hash::FxHashSet;
 use toml::{Table, Value};
 
 pub(super) const PASS: Pass = Pass::new(
@@ -37,8 +38,9 @@ const IN_CHECK: FindingKind = FindingKind::prediction(
 .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: ret i64 or (i64 ptrtoint (ptr @g to i64), i64 1)\n");
 
 fn run(document: &mut Document, options: &Options) {
-    let opcodes: Vec<&str> = options.list("opcodes").filter(|opcode| !opcode.is_empty()).collect();
-    let present = present_opcodes(document.text(), &opcodes);
+    let found = document.fact(Opcodes::of);
+    let present: Vec<&str> =
+        options.list("opcodes").filter(|opcode| found.0.contains(opcode.as_bytes())).collect();
     if present.is_empty() {
         return;
     }
@@ -79,33 +81,40 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// The opcodes that stand before a parenthesis somewhere, which spares lexing nearly every file.
-fn present_opcodes<'a>(text: &[u8], opcodes: &[&'a str]) -> Vec<&'a str> {
-    let mut present = vec![false; opcodes.len()];
-    for open in find_bytes(text, b'(') {
-        // The first operand starts with a type.
-        if !matches!(
-            text[open + 1..].trim_ascii_start(),
-            [b'i', b'0'..=b'9', ..]
-                | [b'<' | b'[' | b'{' | b'%' | b'p' | b'f' | b'd' | b'h' | b'b' | b'x', ..]
-        ) {
-            continue;
-        }
-        let mut before = text[..open].trim_ascii_end();
-        // Up to two flags, or a predicate, follow the opcode.
-        for _ in 0..3 {
-            let length =
-                before.iter().rev().take(13).take_while(|byte| byte.is_ascii_lowercase()).count();
-            let (rest, word) = before.split_at(before.len() - length);
-            if length < 2 {
-                break;
-            } else if let Some(found) = opcodes.iter().position(|opcode| opcode.as_bytes() == word)
-            {
-                present[found] = true;
+struct Opcodes(FxHashSet<Vec<u8>>);
+
+impl Opcodes {
+    fn of(document: &Document) -> Self {
+        let (text, mut found) = (document.text(), FxHashSet::default());
+        for open in find_bytes(text, b'(') {
+            // The first operand starts with a type.
+            if !matches!(
+                text[open + 1..].trim_ascii_start(),
+                [b'i', b'0'..=b'9', ..]
+                    | [b'<' | b'[' | b'{' | b'%' | b'p' | b'f' | b'd' | b'h' | b'b' | b'x', ..]
+            ) {
+                continue;
             }
-            before = rest.trim_ascii_end();
+            let mut before = text[..open].trim_ascii_end();
+            // Up to two flags, or a predicate, follow the opcode.
+            for _ in 0..3 {
+                let length = before
+                    .iter()
+                    .rev()
+                    .take(14)
+                    .take_while(|byte| byte.is_ascii_lowercase())
+                    .count();
+                let (rest, word) = before.split_at(before.len() - length);
+                if length < 2 {
+                    break;
+                } else if is_constant_opcode(word) && !found.contains(word) {
+                    found.insert(word.to_vec());
+                }
+                before = rest.trim_ascii_end();
+            }
         }
+        Self(found)
     }
-    opcodes.iter().zip(present).filter_map(|(opcode, present)| present.then_some(*opcode)).collect()
 }
 
 /// Where expressions with these opcodes start.

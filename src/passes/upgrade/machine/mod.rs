@@ -7,9 +7,8 @@ pub(super) mod syntax;
 
 use super::step::keeps_its_error;
 use crate::document::{Document, FileKind, Scope};
-use crate::syntax::{Mode, Tokens, line_around};
+use crate::syntax::{Mode, Span, Tokens, line_around};
 use crate::testfile::Output;
-use memchr::memmem;
 
 /// The lines of machine IR that hold one of `triggers`.
 fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a>> {
@@ -24,10 +23,12 @@ fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a
     let edits_bodies = document.settings().scope != Scope::Checks && !keeps_its_error(document);
     let mut found = Vec::new();
     for trigger in triggers {
-        let (finder, mut offset) = (memmem::Finder::new(trigger), 0);
-        while let Some(hit) = finder.find(&text[offset..]).map(|hit| offset + hit) {
-            let line = line_around(text, hit);
-            offset = line.end;
+        let mut line = Span::default();
+        for hit in document.places(trigger) {
+            if hit < line.end {
+                continue;
+            }
+            line = line_around(text, hit);
             let directive = checks
                 .directives
                 .get(checks.directives.partition_point(|it| it.pattern.end <= hit));

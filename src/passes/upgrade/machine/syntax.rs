@@ -5,7 +5,6 @@ use crate::document::{Document, FindingKind};
 use crate::passes::upgrade::step::{Step, predates};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Span, Tokens, contains, line_around, number};
-use memchr::memmem;
 
 pub(in crate::passes::upgrade) const PASS: Pass = Pass::new("machine-syntax", "Mends the MIR syntax that changed between LLVM 7 and 13.", run)
     .details(
@@ -39,7 +38,8 @@ fn run(document: &mut Document, _: &Options) {
     mark_registers(document, &mut edits);
     convert_alignments(document, &mut edits);
     let has_size = |keyword: &str| {
-        memmem::find_iter(document.text(), keyword)
+        document
+            .places(keyword)
             .any(|at| matches!(document.text()[at + keyword.len()..], [b' ', b'0'..=b'9', ..]))
     };
     let triggers: Vec<_> =

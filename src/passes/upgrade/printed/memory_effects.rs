@@ -34,7 +34,7 @@ enum Owner {
 
 fn run(document: &mut Document, _: &Options) {
     let mut doubtful = Vec::new();
-    let triggers = ["readnone", "only"];
+    let triggers = ["readnone", "readonly", "writeonly", "memonly"];
     STEP.rewrite(document, &triggers, |document, piece, tokens, edits| {
         let is_old = |&at: &usize| tokens.is_any(at, ACCESSES) || tokens.is_any(at, LOCATIONS);
         let mut next = 0;

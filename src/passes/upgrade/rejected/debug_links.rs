@@ -52,7 +52,11 @@ struct Graph<'a> {
 
 fn run(document: &mut Document, _: &Options) {
     let text = document.text();
-    if !(document.holds("!DI") || document.holds("!llvm.dbg.cu")) || keeps_its_error(document) {
+    if !(["!DICompileUnit", "!DISubprogram", "!DIGlobalVariable", "!llvm.dbg.cu"]
+        .iter()
+        .any(|node| document.holds(node)))
+        || keeps_its_error(document)
+    {
         return;
     }
     let mut edits = Edits::new();

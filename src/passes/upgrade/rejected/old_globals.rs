@@ -36,7 +36,8 @@ const STARTS_OF_GLOBAL: &[&str] = &[
 ];
 
 fn run(document: &mut Document, _: &Options) {
-    let triggers = ["comdat $", "@llvm.global_", " dll", " hidden ", " protected "];
+    let triggers =
+        ["comdat $", "@llvm.global_", " dllexport", " dllimport", " hidden ", " protected "];
     Step::PORTABLE.rewrite(document, &triggers, |_, _, tokens, edits| {
         let is_local =
             (0..tokens.len().min(4)).any(|index| tokens.is_any(index, &["internal", "private"]));

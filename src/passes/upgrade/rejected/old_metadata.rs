@@ -17,13 +17,8 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
 .findings(&[REMOVED]);
 
 fn run(document: &mut Document, _: &Options) {
-    if !document.text().contains(&b'!') {
-        return;
-    }
-    let mut triggers = vec!["= metadata", "metadata !{"];
-    if document.holds("!DI") {
-        triggers.extend(["DW_OP_plus,", "DW_OP_minus,", "DIFlagBlockByrefStruct"]);
-    }
+    let triggers =
+        ["= metadata", "metadata !{", "DW_OP_plus,", "DW_OP_minus,", "DIFlagBlockByrefStruct"];
     Step::PORTABLE.rewrite(document, &triggers, |document, piece, tokens, edits| {
         // The end of the outermost node that is open.
         let mut node_end = 0;

@@ -95,9 +95,9 @@ const RULES: &[Rule] = &[
 
 fn run(document: &mut Document, options: &Options) {
     let (text, release) = (document.text(), step::release(options));
-    for rule in
-        RULES.iter().filter(|rule| rule.release == release && document.holds(rule.only_with))
-    {
+    for rule in RULES.iter().filter(|rule| {
+        rule.release == release && (rule.only_with.is_empty() || document.holds(rule.only_with))
+    }) {
         let broken = step::pieces(document, &[rule.trigger]).into_iter().find(|piece| {
             let Origin::Module(module) = piece.origin else { return false };
             let header = || {

@@ -7,7 +7,6 @@ use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Span, Tokens, is_name_byte};
-use memchr::memmem;
 use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Value;
 
@@ -53,8 +52,8 @@ fn check_rows(rows: &Value) -> Result<(), String> {
 
 fn run(document: &mut Document, options: &Options) {
     let step = Step::printed(step::release(options));
-    let names = Names::of(document.text());
-    let present = |table| -> Vec<(&str, &str)> { names.present(options.table(table)) };
+    let names = document.fact(Names::of);
+    let present = |table| names.present(document, options.rows(table));
     let (changed, declared, removed) =
         (present("changed"), present("declared"), present("removed"));
     report_removed(document, step, &removed);
@@ -68,47 +67,50 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// The names in a file that start with `llvm.`, sorted, which spares a search for each row.
-struct Names<'a> {
-    text: &'a [u8],
-    sorted: Vec<&'a [u8]>,
-}
+struct Names(Vec<Vec<u8>>);
 
-impl<'a> Names<'a> {
-    fn of(text: &'a [u8]) -> Self {
+impl Names {
+    fn of(document: &Document) -> Self {
         let name = |start: usize| {
-            &text[start..]
-                [..text[start..].iter().take(256).take_while(|&&byte| is_name_byte(byte)).count()]
+            let rest = &document.text()[start..];
+            &rest[..rest.iter().take(256).take_while(|&&byte| is_name_byte(byte)).count()]
         };
-        let mut sorted: Vec<_> = memmem::find_iter(text, "llvm.").map(name).collect();
-        sorted.dedup();
+        let distinct: FxHashSet<_> = document.places("llvm.").map(name).collect();
+        let mut sorted: Vec<_> = distinct.into_iter().map(<[u8]>::to_vec).collect();
         sorted.sort_unstable();
-        Self { text, sorted }
+        Self(sorted)
     }
 
-    /// The rows about these names. Sorted rows of an absent family, such as `llvm.riscv`, are skipped at once.
+    /// Those of the sorted `rows` that are about these names. An absent family, such as `llvm.riscv`,
+    /// is skipped at once.
     fn present<'r>(
         &self,
-        rows: impl Iterator<Item = (&'r str, &'r str)>,
+        document: &Document,
+        mut rows: &'r [(String, String)],
     ) -> Vec<(&'r str, &'r str)> {
-        let mut absent = self.sorted.is_empty().then_some("llvm.");
-        let is_present = |&(old, _): &(&'r str, &str)| {
-            if absent.is_some_and(|family| old.starts_with(family)) {
-                return false;
+        let has = |start: &str| match start.starts_with("llvm.") {
+            true => {
+                let next = self.0.partition_point(|name| &name[..] < start.as_bytes());
+                self.0.get(next).is_some_and(|name| name.starts_with(start.as_bytes()))
             }
-            let stem = stem(old);
-            let family = stem.match_indices('.').nth(1).map_or(stem, |(end, _)| &stem[..end]);
-            absent = (!self.has(family)).then_some(family);
-            absent.is_none() && self.has(stem)
+            false => document.holds(start),
         };
-        rows.filter(is_present).collect()
-    }
-
-    fn has(&self, stem: &str) -> bool {
-        if !stem.starts_with("llvm.") {
-            return crate::syntax::contains(self.text, stem);
+        let mut present = Vec::new();
+        while let Some((old, new)) = rows.first() {
+            let stem = stem(old);
+            let ends =
+                stem.bytes().enumerate().filter(|&(_, byte)| byte == b'.').map(|(dot, _)| dot + 1);
+            match ends.chain([stem.len()]).map(|end| &stem[..end]).find(|start| !has(start)) {
+                Some(absent) => {
+                    rows = &rows[rows.partition_point(|(old, _)| old.starts_with(absent)).max(1)..]
+                }
+                None => {
+                    present.push((old.as_str(), new.as_str()));
+                    rows = &rows[1..];
+                }
+            }
         }
-        let next = self.sorted.partition_point(|name| *name < stem.as_bytes());
-        self.sorted.get(next).is_some_and(|name| name.starts_with(stem.as_bytes()))
+        present
     }
 }
 

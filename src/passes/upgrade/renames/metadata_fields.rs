@@ -24,9 +24,6 @@ pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
 
 fn run(document: &mut Document, options: &Options) {
     let text = document.text();
-    if !document.holds("!DI") {
-        return;
-    }
     let rows: Vec<(&str, &str, &str)> = options
         .table("changed")
         .filter_map(|(old, new)| {

@@ -1,11 +1,11 @@
 //! Flags that a release respelled or removed.
 
-use super::{remove_words, tables};
+use super::tables;
 use crate::document::{Document, FindingKind, ToolRole};
 use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Span};
-use crate::testfile::Word;
+use crate::testfile::{Word, remove_words};
 
 pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
     "tool-flags",

@@ -7,7 +7,7 @@ use crate::document::{Document, FindingKind};
 use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, contains};
-use crate::testfile::{Command, Role, Word};
+use crate::testfile::{Command, Role, Word, remove_words};
 use serde::Deserialize;
 use std::borrow::Cow;
 use toml::Value;
@@ -103,7 +103,7 @@ fn run(document: &mut Document, options: &Options) {
         } else if is_refused {
             invocation.convert(document, command, release, &mut edits);
         } else if let Some((word, _)) = invocation.manager.filter(|_| release >= NO_OLD_MANAGER) {
-            word.remove(document.text(), &mut edits);
+            remove_words(document.text(), [word], &mut edits);
         }
     }
     // The passes that kept their flags longest came to the new pass manager only then.
@@ -212,7 +212,7 @@ impl<'a> Invocation<'a> {
         let first = replaced.first().filter(|_| !flags.is_empty()).map(|word| word.span);
         first.inspect(|&span| edits.replace(span, flags.join(" ")));
         replaced.retain(|word| Some(word.span) != first);
-        super::remove_words(text, replaced, edits);
+        remove_words(text, replaced, edits);
     }
 
     /// Reports why not, if not.

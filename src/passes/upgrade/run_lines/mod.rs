@@ -7,8 +7,7 @@ mod pipeline;
 mod tables;
 
 use crate::document::{Document, FindingKind, ToolRole};
-use crate::syntax::{Edits, Span};
-use crate::testfile::{Command, Word};
+use crate::testfile::Command;
 
 const PASS_REMOVED: FindingKind = FindingKind::prediction(
     "pass-removed",
@@ -26,15 +25,4 @@ fn opt_commands<'a>(document: &'a Document) -> impl Iterator<Item = &'a Command>
 /// `value` as one word of a RUN line.
 fn quoted(value: &str) -> String {
     if value.contains(['(', '<', ';', ' ']) { format!("'{value}'") } else { value.to_owned() }
-}
-
-/// Deletes words. Neighbours go as one, so that no blank is left at the end of a line.
-fn remove_words(text: &[u8], mut words: Vec<&Word>, edits: &mut Edits) {
-    words.sort_by_key(|word| word.span);
-    let touch =
-        |left: &&Word, right: &&Word| text[left.span.end..right.span.start].trim_ascii().is_empty();
-    for run in words.chunk_by(touch) {
-        let span = Span::new(run[0].span.start, run[run.len() - 1].span.end);
-        Word { span, ..run[0].clone() }.remove(text, edits);
-    }
 }

@@ -1,11 +1,11 @@
 //! Names and parameters inside `-passes=` that a release changed.
 
-use super::{PASS_REMOVED, quoted, remove_words};
+use super::{PASS_REMOVED, quoted};
 use crate::document::{Document, ToolRole};
 use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::Edits;
-use crate::testfile::{Command, Word};
+use crate::syntax::{Edits, contains};
+use crate::testfile::{Command, Word, remove_words};
 use std::ops::Range;
 
 pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
@@ -48,6 +48,9 @@ fn run(document: &mut Document, options: &Options) {
             ],
             _ => continue,
         };
+        if !command.has_flag(|name| flags.iter().any(|flag| flag.as_bytes() == name)) {
+            continue;
+        }
         let mut absorbed = Vec::new();
         for (word, value) in flags.iter().flat_map(|flag| command.values(flag)) {
             let Ok(old) = str::from_utf8(value) else { continue };
@@ -110,6 +113,10 @@ fn places(pipeline: &str, name: &str) -> Vec<Range<usize>> {
             || before.ends_with("invalidate<");
         starts && (after.is_empty() || after.starts_with([',', ')', '<', '>']))
     };
+    // Setting up a search takes longer than this test.
+    if !contains(pipeline.as_bytes(), name) {
+        return Vec::new();
+    }
     pipeline
         .match_indices(name)
         .map(|(start, _)| start..start + name.len())

@@ -231,8 +231,13 @@ impl<'a> Document<'a> {
     pub(crate) fn checks(&self) -> &Checks {
         self.layout.checks.get_or_init(|| {
             let fragment = &self.regions().fragment;
-            Checks::new(&self.text, self.kind, self.pipelines(), fragment, self.settings)
+            Checks::new(&self.text, self.kind, self.pipelines(), fragment, self.settings, false)
         })
+    }
+
+    /// The checks, read anew with those of assembly.
+    pub(crate) fn checks_with_assembly(&self) -> Checks {
+        Checks::new(&self.text, self.kind, self.pipelines(), &[], self.settings, true)
     }
 
     /// Whether checks and RUN lines may change.

@@ -30,7 +30,7 @@ pub(crate) struct Prefix {
 pub(crate) struct Checks {
     pub streams: Vec<Stream>,
     pub prefixes: Vec<Prefix>,
-    /// In file order. Left empty when no stream can hold IR, which spares most of a test tree.
+    /// In file order. Unless assembly is asked for, left empty when no stream can hold IR, which spares most of a test tree.
     pub directives: Vec<Directive>,
     /// Each prefix with the indices of its next run of directives, so that a stream skips the others.
     runs: Vec<(usize, Range<usize>)>,
@@ -45,10 +45,12 @@ impl Checks {
         pipelines: &[Pipeline],
         fragment: &[Span],
         settings: &Settings,
+        with_assembly: bool,
     ) -> Self {
         let mut checks = Self { streams: streams::find(pipelines, settings), ..Self::default() };
         let mut ids = checks.name_prefixes(pipelines);
-        if checks.streams.is_empty()
+        if with_assembly
+            || checks.streams.is_empty()
             || checks.streams.iter().any(|stream| stream.output != Output::Other)
         {
             let takes_all = settings.stand_in && pipelines.is_empty();
@@ -290,7 +292,8 @@ mod tests {
 
     fn readings(text: &str) -> Vec<(String, Reading)> {
         let text = text.as_bytes();
-        let checks = Checks::new(text, FileKind::Ir, &pipelines(text), &[], &Settings::default());
+        let checks =
+            Checks::new(text, FileKind::Ir, &pipelines(text), &[], &Settings::default(), false);
         let show = |directive: &Directive| {
             (String::from_utf8_lossy(&text[directive.pattern]).into(), checks.reading(directive))
         };

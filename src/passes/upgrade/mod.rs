@@ -38,6 +38,8 @@ pub(super) const PASSES: &[Pass] = &[
     printed::captures::PASS,
     printed::lifetime_markers::PASS,
     printed::output_text::PASS,
+    printed::assembly_text::PASS,
+    printed::mask_policies::PASS,
     machine::syntax::PASS,
     machine::opcodes::PASS,
     machine::instruction_references::PASS,

@@ -5,13 +5,14 @@ use crate::document::Document;
 use crate::passes::upgrade::step::{self, RELEASE, Step};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Kind, Span, Tokens};
+use bstr::ByteSlice;
 
 pub(in crate::passes::upgrade) const PASS: Pass =
     Pass::new("machine-opcodes", "Renames machine opcodes and drops their operands, by the rows of a recipe.", run)
         .example("; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: RETQ $eax\n")
         .options(&[
             RELEASE,
-            PassOption::new("changed", r#"{ RETQ = "RET64" }"#, "Each old opcode and the new one."),
+            PassOption::new("changed", r#"{ RETQ = "RET64" }"#, "Each old opcode and the new one. A `*` stands for the same part in both."),
             PassOption::new(
                 "dropped-operands",
                 "{}",
@@ -35,15 +36,11 @@ fn run(document: &mut Document, options: &Options) {
                 && triggers.iter().any(|start| tokens.text(index).starts_with(start.as_bytes()))
         };
         for index in (0..tokens.len()).filter(may_match) {
-            let matches = |(old, _): &(&str, &str)| match old.split_once('*') {
-                Some((start, end)) => {
-                    tokens.text(index).starts_with(start.as_bytes())
-                        && tokens.text(index).ends_with(end.as_bytes())
-                }
-                None => tokens.is(index, old),
-            };
-            if let Some((_, new)) = changed().find(matches) {
-                edits.replace(tokens.span(index), new);
+            let opcode = tokens.text(index);
+            let matches = |(old, _): &(&str, &str)| starred_part(old, opcode).is_some();
+            if let Some((old, new)) = changed().find(matches) {
+                let part = starred_part(old, opcode).unwrap_or_default();
+                edits.replace(tokens.span(index), new.as_bytes().replace("*", part));
             }
             if let Some(span) =
                 dropped().find(matches).and_then(|(_, row)| dropped_operand(&tokens, index, row))
@@ -53,6 +50,14 @@ fn run(document: &mut Document, options: &Options) {
         }
     }
     Step::rejected(step::release(options)).commit(document, edits);
+}
+
+/// What the `*` of a row stands for, if `opcode` matches it.
+fn starred_part<'a>(row: &str, opcode: &'a [u8]) -> Option<&'a [u8]> {
+    match row.split_once('*') {
+        Some((start, end)) => opcode.strip_prefix(start.as_bytes())?.strip_suffix(end.as_bytes()),
+        None => (opcode == row.as_bytes()).then_some(b""),
+    }
 }
 
 /// The operand that `row` drops, with the comma before it.

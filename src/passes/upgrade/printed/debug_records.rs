@@ -124,7 +124,11 @@ fn edit_input(tokens: &Tokens, mention: &Mention, edits: &mut Edits) -> bool {
         list.close.and_then(|close| (close..tokens.len()).find(|&at| tokens.is(at, "!dbg")));
     let is_plain = tokens.is_any(0, &["call", "tail", "notail"])
         && Some(list.items.len()) == mention.arity
-        && list.items.iter().all(|item| tokens.is(item.start, "metadata"));
+        && list.items.iter().all(|item| tokens.is(item.start, "metadata"))
+        // A record's variable and expression are nodes, where a call may have anything.
+        && list.items.iter().skip(1).take(2).all(|item| {
+            matches!(tokens.text(item.start + 1), [b'!'] | [b'!', b'0'..=b'9' | b'A'..=b'Z', ..])
+        });
     let (Some(location), Some(close), true) = (location, list.close, is_plain) else {
         return false;
     };

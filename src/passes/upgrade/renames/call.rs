@@ -69,7 +69,9 @@ impl<'t, 'a> Call<'t, 'a> {
             return Some(self.tokens.type_start(self.index)?..self.index);
         }
         let start = self.items().get(row.old.position(name)?)?.start;
-        Some(start..self.tokens.type_end(start)?)
+        // A word such as `iXLen` is a type that the RUN lines fill in.
+        let template = (self.tokens.kind(start) == Kind::Word).then_some(start + 1);
+        Some(start..self.tokens.type_end(start).or(template)?)
     }
 
     /// The new name; None if it spells a type that a module does not show.

@@ -143,11 +143,10 @@ fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> Edits {
         let mut of_pattern = Edits::new();
         for call in calls(&tokens) {
             let name = &text[call.name];
-            let mut named =
-                parsed.iter().filter_map(|row| Some((row, row.old.rest_of(name)?))).peekable();
-            if named.peek().is_none() {
-                continue;
-            }
+            let named = parsed.iter().filter_map(|row| Some((row, row.old.rest_of(name)?)));
+            // The row of `a.*` is not for `a.mask.i8`, if `a.mask.*` has rows of its own.
+            let Some(shortest) = named.clone().map(|(_, rest)| rest.len()).min() else { continue };
+            let mut named = named.filter(|(_, rest)| rest.len() == shortest);
             let mut own = Edits::new();
             let done = named.find(|(row, _)| call.has_operands_of(row)).and_then(|(row, rest)| {
                 Some((call.new_name(row, rest)?, call.edit_operands(row, &mut own)?))

@@ -5,14 +5,11 @@ use irmigrate::document::{Document, FileKind, Settings};
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     for kind in [FileKind::Ir, FileKind::Mir, FileKind::Source, FileKind::Other] {
-        let mut settings = Settings::default();
-        settings.stand_in = input.len() % 4 == 0;
+        let settings = Settings::default();
         let document = Document::new(input, kind, &settings);
-        if document.is_test() {
-            for piece in document.pieces(&["*", " ", "%", "@"]) {
-                assert!(piece.span.start <= piece.span.end && piece.span.end <= input.len());
-                document.tokens(&piece);
-            }
+        for piece in document.pieces(&["*", " ", "%", "@"]) {
+            assert!(piece.span.start <= piece.span.end && piece.span.end <= input.len());
+            document.tokens(&piece);
         }
         assert_eq!(document.finish().output, None);
     }

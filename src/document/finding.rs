@@ -32,11 +32,11 @@ pub struct FindingKind {
     /// What to do about it.
     pub help: &'static str,
     /// A file that gets this finding; empty if none is short enough to show.
-    pub example: &'static str,
+    pub(crate) example: &'static str,
     /// The kind of file that `example` is.
-    pub example_kind: super::FileKind,
+    pub(crate) example_kind: super::FileKind,
     /// Whether it foretells that the test fails, so that a passing run refutes it.
-    pub predicts_failure: bool,
+    pub(crate) predicts_failure: bool,
 }
 
 impl FindingKind {

@@ -3,6 +3,7 @@
 //! The text is the only state. Whatever else a document holds is what a fresh reading would give,
 //! so a pass sees exactly what it would see in a run of its own.
 
+mod dependents;
 mod finding;
 mod history;
 mod layout;
@@ -117,7 +118,7 @@ impl<'a> Document<'a> {
     }
 
     /// Whether passes should look at it: it is IR, or has a RUN line or a `CHECK` directive.
-    pub fn is_test(&self) -> bool {
+    pub(crate) fn is_test(&self) -> bool {
         let has_check = || {
             self.checks()
                 .directives

@@ -1,11 +1,11 @@
 //! Module edits: parses the functions that a pass asks for, and turns what it did into edits.
 
+use super::dependents::Dependents;
 use super::{Document, FindingKind};
-use crate::ir::{Function, Module, Name, ParseError};
-use crate::syntax::{Edits, Kind, Lexer, Mode, Span, contains, lines};
-use crate::testfile::{ModuleRegion, Suffix};
+use crate::ir::{Function, Module, ParseError};
+use crate::syntax::{Edits, Span, contains};
+use crate::testfile::ModuleRegion;
 use bstr::ByteSlice;
-use rustc_hash::{FxHashMap, FxHashSet};
 
 const FUNCTION_NOT_READ: FindingKind = FindingKind::review(
     "function-not-read",
@@ -176,80 +176,10 @@ impl<'a> ModuleEditor<'a, '_> {
         }
         function.print(self.edits);
         let start = function.definition().start;
-        if self.dependents().described.as_ref().is_none_or(|described| described.contains(&start)) {
+        if self.dependents().are_checks_of(start) {
             let message =
                 format!("`{}` has changed, and its checks have not", function.name().as_bstr());
             self.document.report(&CHECKED_FUNCTION_CHANGED, start, message);
         }
     }
-}
-
-/// What else in the file relies on a module's functions.
-struct Dependents {
-    has_use_list_order: bool,
-    machine_functions: FxHashSet<Vec<u8>>,
-    /// Where the functions that checks describe start; none if they may describe any.
-    described: Option<FxHashSet<usize>>,
-}
-
-impl Dependents {
-    fn new(document: &Document, region: &ModuleRegion, module: &Module) -> Self {
-        let text = document.text();
-        let names = lines(text, region.machine_functions.unwrap_or_default())
-            .filter_map(|line| text[line].strip_prefix(b"name:"))
-            .map(|name| name.trim_with(|it| it.is_whitespace() || "'\"".contains(it)).to_vec());
-        Self {
-            has_use_list_order: module.has_token("uselistorder")
-                || module.has_token("uselistorder_bb"),
-            machine_functions: names.collect(),
-            described: described_functions(document, &region.statements.functions),
-        }
-    }
-
-    fn obstacle(&self, function: &Function) -> Option<&'static str> {
-        if self.has_use_list_order {
-            return Some("a `uselistorder` directive");
-        }
-        self.machine_functions
-            .contains(Name::of(function.name()).text())
-            .then_some("a machine function")
-    }
-}
-
-/// A directive describes the function that it stands in or that its section is labelled with.
-fn described_functions(document: &Document, functions: &[Span]) -> Option<FxHashSet<usize>> {
-    let (text, checks) = (document.text(), document.checks());
-    // A grep, or checks of assembly, whose directives are not read.
-    let is_opaque =
-        |stream| document.checker(stream).is_some() && checks.of(stream).next().is_none();
-    if checks.streams.iter().any(is_opaque) {
-        return None;
-    }
-    let words = |span, mode, kinds: &'static [Kind]| {
-        let tokens = Lexer::new(text, span, mode).filter(|token| kinds.contains(&token.kind));
-        tokens.map(|token| Name::of(&text[token.span()]))
-    };
-    let name = |span: &Span| Some((words(*span, Mode::Ir, &[Kind::Global]).next()?, span.start));
-    let by_name: FxHashMap<_, _> = functions.iter().filter_map(name).collect();
-    let (mut described, mut sections) = (FxHashSet::default(), FxHashMap::default());
-    for directive in &checks.directives {
-        let is_label = directive.suffix == Suffix::Label;
-        let kinds: &[_] =
-            if is_label { &[Kind::Global, Kind::Word, Kind::Label] } else { &[Kind::Global] };
-        let named =
-            words(directive.pattern, Mode::Ir, kinds).find_map(|it| by_name.get(&it).copied());
-        if is_label || contains(&text[directive.pattern], "define") {
-            sections.insert(directive.prefix, named);
-        }
-        let section = sections.get(&directive.prefix).copied().flatten();
-        let offset = directive.name.start;
-        let next = functions.get(functions.partition_point(|function| function.end <= offset));
-        let is_inside = next.is_some_and(|function| function.contains(offset));
-        // Past the end of its section's function, it may be meant for the next.
-        if is_inside || section? < offset && named.is_none() {
-            described.extend(next.map(|function| function.start));
-        }
-        described.extend(section);
-    }
-    Some(described)
 }

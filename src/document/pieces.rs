@@ -2,8 +2,8 @@
 
 use super::layout::end_of_commands;
 use super::{Document, FindingKind, Scope};
-use crate::syntax::{Edits, Mode, Span, Tokens, line_around, unquoted};
-use crate::testfile::{Command, Reading, Role, Word, is_entity};
+use crate::syntax::{Edits, Mode, Span, Tokens, line_around};
+use crate::testfile::{Command, Reading, Role, Suffix, Word, is_entity};
 use memchr::memchr_iter;
 
 pub(crate) const CHECK_NOT_UNDERSTOOD: FindingKind = FindingKind::review(
@@ -116,6 +116,18 @@ impl Document<'_> {
         tokens
     }
 
+    /// Whether a piece says what must not be printed.
+    pub(crate) fn is_negative(&self, piece: &Piece) -> bool {
+        match piece.origin {
+            Origin::Check(index) => self.checks().directives[index].suffix == Suffix::Not,
+            Origin::Argument(index) => {
+                piece.mode == Mode::Pattern
+                    || self.checker(&self.checks().streams[index]).is_some_and(Command::is_negated)
+            }
+            _ => false,
+        }
+    }
+
     /// The pattern of a directive.
     pub(crate) fn check_piece(&self, index: usize) -> Piece {
         let directive = &self.checks().directives[index];
@@ -142,7 +154,7 @@ impl Document<'_> {
             .commands()
             .filter(|command| in_commands && command.name() == b"echo")
             .flat_map(|command| command.arguments().skip(1))
-            .map(|word| unquoted(text, word.span));
+            .map(|word| word.span.unquoted(text));
         for span in echoed.filter(|&span| is_hit(hits, span) && is_entity(text, span)) {
             add(span, Origin::Echo);
         }
@@ -235,7 +247,7 @@ fn machine_constants(text: &[u8], body: Span) -> Vec<Span> {
 
 /// The patterns among a FileCheck's or a grep's arguments, inside their quotes.
 fn argument_patterns(text: &[u8], checker: &Command) -> Vec<(Span, Mode)> {
-    let unquoted = |span| unquoted(text, span);
+    let unquoted = |span: Span| span.unquoted(text);
     if checker.is_grep() {
         let fixed = checker.name() == b"fgrep" || checker.has_flag(|name| name == b"F");
         let pattern = checker.arguments().skip(1).find(|word| word.flag().is_none());

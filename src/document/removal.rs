@@ -84,12 +84,9 @@ impl<'a> Removal<'a> {
 
     /// Where the source ends, if checks spell out its line numbers. Up to there, a deleted check leaves its line empty.
     fn end_of_numbered_source(&self) -> usize {
-        let (text, directives) = (self.document.text(), &self.document.checks().directives);
+        let text = self.document.text();
         let names_line = |mark: &&str| {
-            let is_checked = |at: usize| {
-                let next = directives.partition_point(|directive| directive.pattern.end <= at);
-                directives.get(next).is_some_and(|directive| directive.pattern.contains(at))
-            };
+            let is_checked = |at: usize| self.document.checks().directive_at(at).is_some();
             let has_number = |at: usize| matches!(text.get(at + mark.len()), Some(b'1'..=b'9'));
             self.document.places(mark).any(|at| has_number(at) && is_checked(at))
         };

@@ -1,7 +1,7 @@
 //! Which function each check describes.
 
 use super::Document;
-use crate::syntax::{Kind, Lexer, Mode, Span, contains, is_name_byte, lines};
+use crate::syntax::{Kind, Lexer, Mode, Span, contains, is_name_byte, lines, unquoted};
 use crate::testfile::{Directive, Reading, Suffix};
 use rustc_hash::FxHashMap;
 
@@ -133,13 +133,6 @@ impl<'a> Subjects<'a> {
             }
             _ => None,
         }
-    }
-}
-
-fn unquoted(name: &[u8]) -> &[u8] {
-    match name {
-        [b'"' | b'\'', inner @ .., b'"' | b'\''] => inner,
-        _ => name,
     }
 }
 

@@ -2,7 +2,7 @@
 //! alignments. They reach the text only if the function is printed.
 
 use super::{Function, Module};
-use crate::syntax::{Edits, Mode, Span, Tokens, indentation, line_around, line_ending};
+use crate::syntax::{Edits, Mode, Span, Tokens, indentation, line_around, line_ending, number};
 use crate::text;
 use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
@@ -72,7 +72,7 @@ impl<'a> Needs<'a> {
 
 impl<'a> Module<'a> {
     fn added_index(&self, reference: &[u8]) -> Option<usize> {
-        crate::syntax::number(reference.get(1..)?)?.checked_sub(self.index().next_metadata)
+        number(reference.get(1..)?)?.checked_sub(self.index().next_metadata)
     }
 
     pub(super) fn added_metadata(&self, reference: &[u8]) -> Option<&'a [u8]> {

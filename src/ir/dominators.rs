@@ -29,11 +29,6 @@ impl Dominators {
         Self { subtrees: (0..order.len()).map(subtree).collect() }
     }
 
-    /// Whether a path leads from the entry to `block`.
-    pub fn is_reachable(&self, block: Block) -> bool {
-        self.subtrees.contains_key(&block)
-    }
-
     /// Whether every path to `block` passes `dominator`. That holds if there is no path.
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         self.subtrees.get(&block).is_none_or(|block| {

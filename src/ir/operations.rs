@@ -3,7 +3,7 @@
 use super::{
     Constant, Function, Instruction, Integer, Module, Opcode, Operation, Role, Type, Typed, Value,
 };
-use crate::syntax::{Kind, Lexer, Mode, Span, Tokens, number};
+use crate::syntax::{Edits, Kind, Lexer, Mode, Span, Tokens, number};
 
 /// How far a GEP moves its pointer, in bytes modulo 2^64.
 #[derive(Default)]
@@ -146,7 +146,7 @@ impl<'a> Function<'a> {
 }
 
 /// Sets the `, align N` among the tokens of an instruction or a global variable.
-pub(super) fn align(tokens: &Tokens, bytes: u64, edits: &mut crate::syntax::Edits) {
+pub(super) fn align(tokens: &Tokens, bytes: u64, edits: &mut Edits) {
     let mut commas = tokens.outermost(0..tokens.len()).filter(|&at| tokens.kind(at) == Kind::Comma);
     let place = commas.find(|&comma| {
         tokens.is_any(comma + 1, &["align", "addrspace"])

@@ -1,7 +1,7 @@
 //! What a module defines at its top level, found by name and read when asked for.
 
 use super::{Attributes, Module, Name};
-use crate::syntax::{Bracket, Kind, Lexer, Mode, Span, Statements, Tokens, number};
+use crate::syntax::{Bracket, Kind, Lexer, Mode, Span, Statements, Tokens, number, unquoted};
 use rustc_hash::FxHashMap;
 use std::cell::OnceCell;
 
@@ -155,10 +155,6 @@ impl<'a> Index<'a> {
         let key = name.map(|name| Name::of(&text[name]).spelled("@"));
         self.symbols.extend(key.map(|key| (key, (span, OnceCell::new()))));
     }
-}
-
-fn unquoted(string: &[u8]) -> &[u8] {
-    string.get(1..string.len() - 1).unwrap_or_default()
 }
 
 /// The top-level statements, each with the lines that continue it.

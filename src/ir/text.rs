@@ -1,6 +1,7 @@
 //! Writing the text of a new instruction.
 
 use super::{Block, Instruction, Parameter, Value};
+use crate::syntax::number;
 
 /// A local value stands in new text as a quoted name that starts with a NUL, which no real name has.
 const HANDLE: &str = "%\"\0";
@@ -69,7 +70,7 @@ spell_through!(decimal: i32, u32, i64, u64, usize, i128, u128);
 
 /// The node that a name in new text stands for.
 pub(super) fn handle(name: &[u8]) -> Option<usize> {
-    crate::syntax::number(name.strip_prefix(HANDLE.as_bytes())?.strip_suffix(b"\"")?)
+    number(name.strip_prefix(HANDLE.as_bytes())?.strip_suffix(b"\"")?)
 }
 
 /// Joins `parts` with commas.

@@ -14,11 +14,12 @@ pub use registry::Registry;
 
 pub(crate) use pass::Condition;
 
-/// The families of passes that only change how a program is written.
-const RESPELLING: &[&[Pass]] = &[opaque::PASSES, upgrade::PASSES];
-
-/// The families that change the program.
-const TRANSFORMING: &[&[Pass]] = &[compiler::PASSES, cleanup::PASSES];
+/// Every built-in pass. Those of the first two families only change how a program is written.
+fn built_in() -> Vec<Pass> {
+    let respelling = [opaque::PASSES].iter().chain(upgrade::FOLDERS).copied().flatten();
+    let transforming = compiler::PASSES.iter().chain(cleanup::PASSES);
+    respelling.map(|pass| pass.respells()).chain(transforming.copied()).collect()
+}
 
 /// Every condition that a recipe can name.
 const CONDITIONS: &[Condition] = &[opaque::CONDITION];

@@ -4,14 +4,13 @@ use toml::{Table, Value};
 
 /// An option that a pass reads. Its default fixes its type.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct PassOption {
     /// The name after `--set PASS.`.
-    pub name: &'static str,
+    pub(crate) name: &'static str,
     /// The default as TOML: a boolean, an integer, a string, a list of strings or a table of strings.
-    pub default: &'static str,
+    pub(crate) default: &'static str,
     /// What it does.
-    pub help: &'static str,
+    pub(crate) help: &'static str,
     /// Says what is wrong with a value of the right type, if anything is.
     pub(crate) check: fn(&Value) -> Result<(), String>,
 }

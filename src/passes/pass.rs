@@ -5,28 +5,27 @@ use crate::document::{Document, FileKind, FindingKind};
 
 /// One rewrite, with its documentation.
 #[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
 pub struct Pass {
     /// The name in recipes and after `--passes`.
     pub name: &'static str,
     /// What it does, in one line.
     pub summary: &'static str,
     /// Its rules and limits, in Markdown.
-    pub details: &'static str,
+    pub(crate) details: &'static str,
     /// A short file that it changes or reports.
-    pub example: &'static str,
+    pub(crate) example: &'static str,
     /// The kind of file that `example` is.
-    pub example_kind: FileKind,
+    pub(crate) example_kind: FileKind,
     /// Part of the cache key. A pass from another crate must change it whenever its results change.
-    pub version: &'static str,
+    pub(crate) version: &'static str,
     /// The options that it reads.
-    pub options: &'static [PassOption],
+    pub(crate) options: &'static [PassOption],
     /// The findings that it can report.
     pub findings: &'static [FindingKind],
     /// Whether it only changes how a program is written, so that `--verify` can demand the same program.
-    pub respells: bool,
+    pub(crate) respells: bool,
     /// The rewrite itself.
-    pub run: fn(&mut Document, &Options),
+    pub(crate) run: fn(&mut Document, &Options),
 }
 
 impl Pass {

@@ -1,6 +1,6 @@
 //! The passes that a run can name.
 
-use super::{CONDITIONS, Condition, Pass, RESPELLING, TRANSFORMING};
+use super::{CONDITIONS, Condition, Pass, built_in};
 use crate::document::{FindingKind, NESTING_TOO_DEEP};
 
 /// The built-in passes, and any of your own.
@@ -12,8 +12,7 @@ pub struct Registry {
 impl Registry {
     /// The passes that irmigrate comes with.
     pub fn builtin() -> Self {
-        let respelling = RESPELLING.concat().into_iter().map(Pass::respells);
-        Self { passes: respelling.chain(TRANSFORMING.concat()).collect() }
+        Self { passes: built_in() }
     }
 
     /// Adds a pass, in place of any that has its name.

@@ -8,7 +8,7 @@ use super::{FileKind, FindingKind, Outcome, Settings};
 use crate::document::Document;
 
 /// A file with more bytes than this is left alone and reported.
-pub const MAX_FILE_SIZE: usize = 64 << 20;
+pub(crate) const MAX_FILE_SIZE: usize = 64 << 20;
 
 pub(super) const FILE_TOO_LARGE: FindingKind = FindingKind::review(
     "file-too-large",

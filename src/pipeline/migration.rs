@@ -14,7 +14,7 @@ const MOST_ROUNDS: usize = 32;
 
 /// Stands for everything but a file's content that decides a migration's outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Fingerprint([u8; 32]);
+pub(crate) struct Fingerprint([u8; 32]);
 
 impl Fingerprint {
     /// The fingerprint as a key.
@@ -70,12 +70,12 @@ impl Migration {
     }
 
     /// The settings that it was made with.
-    pub fn settings(&self) -> &Settings {
+    pub(crate) fn settings(&self) -> &Settings {
         &self.settings
     }
 
     /// Equal fingerprints and equal bytes give equal outcomes.
-    pub fn fingerprint(&self, kind: FileKind) -> Fingerprint {
+    pub(crate) fn fingerprint(&self, kind: FileKind) -> Fingerprint {
         // The rest is a hash already, so one byte of it tells the few kinds apart.
         let mut bytes = self.fingerprint;
         bytes[0] ^= kind as u8;

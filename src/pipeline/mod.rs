@@ -28,9 +28,9 @@ pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Sev
 pub(crate) use comments::accept;
 pub use error::Error;
 pub(crate) use error::unknown;
-pub use guards::MAX_FILE_SIZE;
-pub(crate) use guards::refuse;
-pub use migration::{Fingerprint, Migration};
+pub(crate) use guards::{MAX_FILE_SIZE, refuse};
+pub(crate) use migration::Fingerprint;
+pub use migration::Migration;
 pub use options::PassOptions;
 pub use recipe::Recipe;
 pub(crate) use toml_file::{Section, TomlFile};

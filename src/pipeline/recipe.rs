@@ -72,7 +72,7 @@ impl Recipe {
     }
 
     /// What it is for.
-    pub fn description(&self) -> &str {
+    pub(crate) fn description(&self) -> &str {
         &self.description
     }
 

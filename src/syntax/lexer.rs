@@ -3,7 +3,7 @@
 use super::holes::hole_end;
 use super::plain::plain_token;
 use super::search::name_length;
-use super::{Hole, Span, find, find_any, is_type_keyword};
+use super::{Bracket, Hole, Kind, Span, Token, find, find_any, is_type_keyword};
 
 /// How to read a text.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -15,79 +15,6 @@ pub enum Mode {
     Pattern,
     /// A regular expression that matches IR: `\*` is a star, and `*` is not.
     Regex,
-}
-
-/// The shape of a bracket.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Bracket {
-    /// `(` and `)`.
-    Round,
-    /// `[` and `]`.
-    Square,
-    /// `{` and `}`.
-    Curly,
-    /// `<` and `>`.
-    Angle,
-}
-
-/// What a token is.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Kind {
-    /// Blanks and line endings.
-    Space,
-    /// From `;` to the end of the line, or `/* ... */`.
-    Comment,
-    /// A keyword or another bare name, such as `i32`.
-    Word,
-    /// An integer or a floating-point literal.
-    Number,
-    /// A quoted string, with its `c` if it has one.
-    String,
-    /// A block's label or a field's name, with its colon.
-    Label,
-    /// `%name`: a value, a block or a named type.
-    Local,
-    /// `@name`.
-    Global,
-    /// `!name`, `!0`, `!"text"`, or the `!` of `!{`.
-    Metadata,
-    /// `#0` or `#dbg_value`.
-    Hash,
-    /// `$name`.
-    Comdat,
-    /// An opening bracket.
-    Open(Bracket),
-    /// A closing bracket.
-    Close(Bracket),
-    /// `,`.
-    Comma,
-    /// `=`.
-    Equals,
-    /// `*`.
-    Star,
-    /// `...`.
-    Ellipsis,
-    /// `[[..]]` or `{{..}}` in a pattern, or `.*` in a regular expression.
-    Hole,
-    /// Any other byte.
-    Other,
-}
-
-/// A token: its kind and its place in the text.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Token {
-    /// What it is.
-    pub kind: Kind,
-    start: u32,
-    end: u32,
-}
-
-impl Token {
-    /// Its bytes.
-    pub fn span(self) -> Span {
-        Span::new(self.start as usize, self.end as usize)
-    }
 }
 
 /// Yields every token of a region, white space and comments included.
@@ -294,7 +221,7 @@ impl<'a> Lexer<'a> {
                 }
             };
             if !matches!(kind, Kind::Space | Kind::Comment) {
-                found(Token { kind, start: start as u32, end: end as u32 });
+                found(Token::new(kind, start, end));
             }
             start = end;
         }
@@ -388,7 +315,7 @@ impl Iterator for Lexer<'_> {
         let start = self.offset;
         (start < self.text.len()).then(|| {
             let kind = self.kind();
-            Token { kind, start: start as u32, end: self.offset as u32 }
+            Token::new(kind, start, self.offset)
         })
     }
 }

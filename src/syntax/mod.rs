@@ -9,13 +9,15 @@ mod search;
 mod shift;
 mod span;
 mod statements;
+mod token;
 mod tokens;
 mod types;
 mod values;
 
 pub use edits::Edits;
-pub use lexer::{Bracket, Kind, Lexer, Mode, Token};
+pub use lexer::{Lexer, Mode};
 pub use span::Span;
+pub use token::{Bracket, Kind, Token};
 pub use tokens::Tokens;
 
 pub(crate) use edits::Change;
@@ -28,4 +30,4 @@ pub(crate) use types::is_type_keyword;
 pub(crate) use values::{is_constant_opcode, number, unquoted};
 
 /// Brackets nested deeper than this are refused, so that code may recurse on nesting.
-pub const NESTING_LIMIT: usize = 256;
+pub(crate) const NESTING_LIMIT: usize = 256;

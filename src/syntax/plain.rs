@@ -10,7 +10,6 @@ const KINDS: [Kind; 256] = {
     let mut byte = 0u8;
     while byte < 128 {
         kinds[byte as usize] = match byte {
-            // An `x` may be the start of `xi8`, and is told apart below.
             b'a'..=b'z' | b'A'..=b'Z' => Kind::Word,
             b'0'..=b'9' => Kind::Number,
             b'%' => Kind::Local,

@@ -1,5 +1,6 @@
 //! Byte ranges.
 
+use super::unquoted;
 use std::ops::Index;
 
 /// A half-open range of bytes in a text. Index a byte slice with it.
@@ -35,6 +36,12 @@ impl Span {
     /// Whether byte `offset` is one of its bytes.
     pub const fn contains(self, offset: usize) -> bool {
         self.start <= offset && offset < self.end
+    }
+
+    /// The span without the quotes around it, if it has any.
+    pub(crate) fn unquoted(self, text: &[u8]) -> Self {
+        let quote = (self.len() - unquoted(&text[self]).len()) / 2;
+        Self::new(self.start + quote, self.end - quote)
     }
 
     /// The span without the white space at both ends.

@@ -53,6 +53,17 @@ impl Statements {
         statements
     }
 
+    /// The statements that start at `offset` or after it.
+    pub fn starting_at(&self, offset: usize) -> &[Statement] {
+        &self.list[self.list.partition_point(|statement| statement.span.start < offset)..]
+    }
+
+    /// The definition that holds byte `offset`.
+    pub fn function_around(&self, offset: usize) -> Option<Span> {
+        let next = self.functions.partition_point(|function| function.end <= offset);
+        self.functions.get(next).copied().filter(|function| function.contains(offset))
+    }
+
     /// Moves them through the `changes` that made `text` of `old`. None if any may have come, gone or
     /// been cut in another way.
     pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[Change]) -> Option<()> {
@@ -80,15 +91,11 @@ impl Statements {
 
     /// Whether the statement with this index, which was edited, is now `span` and leaves the next as it was.
     fn is_cut_as_before(&self, text: &[u8], index: usize, span: Span, defined: bool) -> bool {
-        let in_function = || {
-            let next = self.functions.partition_point(|function| function.end <= span.start);
-            self.functions.get(next).is_some_and(|function| function.contains(span.start))
-        };
         let body = Place::Body(span.start);
         let (mut place, after) = match self.list[index].in_body {
             true => (body, body),
             false if defined => (Place::Header(span.start), body),
-            false if in_function() => return false,
+            false if self.function_around(span.start).is_some() => return false,
             false => (Place::Outside, Place::Outside),
         };
         let next_in_body = self.list.get(index + 1).is_some_and(|next| next.in_body);

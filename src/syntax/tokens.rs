@@ -35,7 +35,7 @@ impl Drop for Buffer {
 }
 
 impl<'a> Tokens<'a> {
-    /// Lexes `region` of `source`. Brackets deeper than [`NESTING_LIMIT`] stay unpaired.
+    /// Lexes `region` of `source`. Brackets deeper than 256 stay unpaired.
     pub fn new(source: &'a [u8], region: Span, mode: Mode) -> Self {
         let mut list = SPARE.take();
         list.reserve(region.len() / 3 + 1);

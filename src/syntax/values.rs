@@ -1,6 +1,6 @@
 //! Literals, and where values and constant expressions end.
 
-use super::{Bracket, Kind, Span, Tokens};
+use super::{Bracket, Kind, Tokens};
 use std::ops::Range;
 
 /// The value of a run of decimal digits.
@@ -11,13 +11,11 @@ pub(crate) fn number(digits: &[u8]) -> Option<usize> {
     })
 }
 
-/// `span` without the quotes around it, if it has any.
-pub(crate) fn unquoted(text: &[u8], span: Span) -> Span {
-    match &text[span] {
-        [open @ (b'"' | b'\''), .., close] if open == close => {
-            Span::new(span.start + 1, span.end - 1)
-        }
-        _ => span,
+/// `written` without the quotes around it, if it has any.
+pub(crate) fn unquoted(written: &[u8]) -> &[u8] {
+    match written {
+        [open @ (b'"' | b'\''), inner @ .., close] if open == close => inner,
+        _ => written,
     }
 }
 

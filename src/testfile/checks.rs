@@ -140,6 +140,12 @@ impl Checks {
         runs.flat_map(|(_, run)| run.clone().zip(&self.directives[run.clone()]))
     }
 
+    /// The directive whose pattern holds byte `offset`, with its index.
+    pub fn directive_at(&self, offset: usize) -> Option<(usize, &Directive)> {
+        let index = self.directives.partition_point(|directive| directive.pattern.end <= offset);
+        Some((index, self.directives.get(index).filter(|it| it.pattern.contains(offset))?))
+    }
+
     pub fn reading(&self, directive: &Directive) -> Reading {
         self.prefixes[directive.prefix].reading
     }

@@ -79,5 +79,5 @@ pub struct Settings {
     /// Choose files and checks as `opaquify.php` does.
     #[serde(skip_deserializing)]
     #[schemars(skip)]
-    pub stand_in: bool,
+    pub(crate) stand_in: bool,
 }

@@ -9,7 +9,7 @@ use super::llvm::{Llvm, Pointers, Rejection};
 use super::output::{self, Listing};
 use super::process::{Failure, Limits};
 use crate::document::{Document, FileKind, FindingKind, Outcome, Settings, Severity, Subjects};
-use crate::syntax::{Kind, Lexer, Mode, Span};
+use crate::syntax::{Kind, Lexer, Mode, Span, line_around};
 
 /// The findings that only ask whether the module is still sound.
 const SETTLED_BY_LLVM: &[&str] = &["phi-cast-dropped"];
@@ -166,7 +166,7 @@ impl Rewrite<'_> {
             [Some(quote), name].into_iter().flatten().filter(|part| part.len() > 1).find_map(
                 |part| {
                     module.find_iter(part).find(|&at| {
-                        let line = crate::syntax::line_around(module, at);
+                        let line = line_around(module, at);
                         !module[line.start..at].contains(&b';')
                     })
                 },

@@ -2,7 +2,7 @@
 
 use super::remove_edge;
 use crate::ir::{Block, CallTokens, Function, Instruction, Name, Opcode};
-use crate::syntax::Span;
+use crate::syntax::{Span, contains};
 use crate::text;
 
 /// C's functions on memory and strings for which targets have special code, with their arity.
@@ -98,7 +98,7 @@ pub(crate) fn may_drop_unwind_edge(function: &Function, invoke: Instruction) -> 
     let is_asynchronous = |personality: &[u8]| {
         ["_except_handler3", "_except_handler4", "__C_specific_handler"]
             .iter()
-            .any(|name| crate::syntax::contains(personality, name))
+            .any(|name| contains(personality, name))
     };
     function.opcode(invoke) == Opcode::Invoke
         && !function.effects(invoke).throws

@@ -4,6 +4,7 @@ use super::debug::{DebugUser, read_users};
 use crate::ir::{
     Dominators, Function, Instruction, Integer, Opcode, Operation, Type, Typed, Value, same_tokens,
 };
+use crate::syntax::number;
 use crate::text;
 
 /// An expression longer than this, or more users than this, is given up, so that chains stay linear.
@@ -54,8 +55,7 @@ fn restate<'a>(
     }
     for (at, &item) in body.iter().enumerate() {
         expression.push(item);
-        let argument =
-            (at > 0 && body[at - 1] == b"DW_OP_LLVM_arg").then(|| crate::syntax::number(item));
+        let argument = (at > 0 && body[at - 1] == b"DW_OP_LLVM_arg").then(|| number(item));
         if argument
             .flatten()
             .and_then(|it| user.values.get(it))

@@ -2,7 +2,7 @@
 
 use crate::document::Document;
 use crate::ir::local::erase_dead;
-use crate::ir::{Function, Instruction, Integer, Opcode, Type, Typed, Value, integer_width};
+use crate::ir::{Function, Instruction, Integer, Opcode, Type, Typed, Value, integer_width, list};
 use crate::passes::{Options, Pass, PassOption};
 use crate::text;
 use rustc_hash::FxHashMap;
@@ -183,8 +183,7 @@ impl Reversal {
         if bits[..width].contains(&None) {
             let mask = (0..width).filter(|&at| bits[at].is_some()).map(|at| 1 << at).sum();
             let mask = Integer::new(width as u32, mask).spelled();
-            let splat =
-                text!["<", crate::ir::list((0..lanes).map(|_| text!["i", width, " ", mask])), ">"];
+            let splat = text!["<", list((0..lanes).map(|_| text!["i", width, " ", mask])), ">"];
             steps
                 .push((text!["and ", ty, " "], text![", ", if lanes == 0 { mask } else { splat }]));
         }

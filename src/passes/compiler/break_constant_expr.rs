@@ -73,10 +73,14 @@ fn check_opcodes(value: &toml::Value) -> Result<(), String> {
 }
 
 fn run(document: &mut Document, options: &Options) {
-    let names: Vec<_> = options.list("opcodes").collect();
+    break_expressions(document, &options.list("opcodes").collect::<Vec<_>>());
+}
+
+/// Expands the expressions that are or hold one of the opcodes `names`, or all if there are none.
+pub(in crate::passes) fn break_expressions(document: &mut Document, names: &[&str]) {
     let chosen: Vec<_> = names.iter().filter_map(|name| Opcode::of(name.as_bytes())).collect();
     let takes_all = chosen.is_empty();
-    document.edit_functions(if takes_all { &[""] } else { &names }, |document, function| {
+    document.edit_functions(if takes_all { &[""] } else { names }, |document, function| {
         for (operand, obstacle) in expand(function, &|it| takes_all || chosen.contains(&it.opcode))
         {
             // A chosen opcode is one that must go, wherever it stands.

@@ -7,5 +7,7 @@ mod logical_pointer_to_int;
 
 use super::Pass;
 
+pub(super) use break_constant_expr::break_expressions;
+
 pub(super) const PASSES: &[Pass] =
     &[break_constant_expr::PASS, hoist_struct_phis::PASS, logical_pointer_to_int::PASS];

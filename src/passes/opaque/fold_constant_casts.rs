@@ -1,9 +1,10 @@
 //! Constant casts and all-zero GEPs that only changed a pointer's type.
 
-use super::reshaped_geps::is_combined;
+use super::operands::{is_pointer_vector, is_zero_index, typed_value};
+use super::optimizer::is_combined;
 use crate::document::{Document, Origin, Piece};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, any_place};
+use crate::syntax::{Edits, Kind, Mode, Span, Tokens, any_place};
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("fold-constant-casts", "Replaces constant pointer casts and all-zero constant GEPs by their operand.", run)
@@ -186,12 +187,6 @@ fn no_op(tokens: &Tokens, opcode: usize) -> Option<NoOp> {
     (is_pointer && !is_typed).then_some(NoOp { whole, operand_type, operand })
 }
 
-pub(super) fn is_pointer_vector(tokens: &Tokens, written: &Range<usize>) -> bool {
-    let element = written.clone().rfind(|&index| tokens.is(index, "x"));
-    tokens.kind(written.start) == Kind::Open(Bracket::Angle)
-        && element.is_some_and(|times| tokens.is(times + 1, "ptr"))
-}
-
 /// The source and the target type of `SOURCE to TYPE`. A pattern may hide all after the source.
 fn cast_parts(tokens: &Tokens, inside: Range<usize>) -> Option<(Range<usize>, Range<usize>)> {
     match tokens.outermost(inside.clone()).find(|&index| tokens.is(index, "to")) {
@@ -216,37 +211,4 @@ fn zero_gep_base(tokens: &Tokens, inside: Range<usize>) -> Option<Range<usize>> 
         .checked_sub(indices + 1)
         .filter(|&base| base == 1 || (base == 0 && tokens.mode() != Mode::Ir))?;
     (indices > 0 || tokens.mode() == Mode::Ir).then(|| operands[base].clone())
-}
-
-pub(super) fn is_zero_index(tokens: &Tokens, operand: &Range<usize>) -> bool {
-    let is_scalar = matches!(tokens.kind(operand.start), Kind::Word | Kind::Hole);
-    operand.len() == 2
-        && is_scalar
-        && tokens.is_any(operand.start + 1, &["0", "false", "zeroinitializer"])
-}
-
-/// Cuts `TYPE VALUE` in two. Where a wildcard stands for the type, that part is empty.
-pub(super) fn typed_value(
-    tokens: &Tokens,
-    run: Range<usize>,
-) -> Option<(Range<usize>, Range<usize>)> {
-    let end = tokens.type_end(run.start).filter(|&end| end < run.end)?;
-    let hidden = tokens.kind(run.start) == Kind::Hole;
-    // Skip a wildcard before the value, as in `{{.*}}ptr @g` or `ptr {{.*}}@g`.
-    let value = (end..run.end).find(|&index| {
-        tokens.value_end(index) == Some(run.end)
-            || (index + 1 == run.end && tokens.mode() != Mode::Ir)
-    })?;
-    let is_filler = |index| tokens.kind(index) == Kind::Hole || tokens.is(index, "ptr");
-    let known_type = if hidden {
-        tokens
-            .type_start(value)
-            .filter(|&start| tokens.is(start, "ptr"))
-            .map_or(0..0, |start| start..value)
-    } else {
-        run.start..end
-    };
-    (end..value)
-        .all(|index| is_filler(index) || known_type.contains(&index))
-        .then_some((known_type, value..run.end))
 }

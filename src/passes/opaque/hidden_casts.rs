@@ -1,6 +1,6 @@
 //! Checks that show only part of a constant cast, or hide it in a wildcard.
 
-use super::fold_constant_casts::is_zero_index;
+use super::operands::is_zero_index;
 use crate::document::Document;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, contains};

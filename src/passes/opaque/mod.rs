@@ -12,6 +12,8 @@ mod handle_types;
 mod hidden_casts;
 mod hidden_pointers;
 mod merge_declarations;
+mod operands;
+mod optimizer;
 mod pointer_flags;
 mod pointers;
 mod predictions;

@@ -1,6 +1,6 @@
 //! GEPs that compilers built differently while a pointer had to keep its type.
 
-use super::drop_casts::pass_names;
+use super::optimizer::is_combined;
 use crate::document::{Document, FileKind, Origin};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Kind, Span, Tokens, contains, number};
@@ -36,20 +36,6 @@ fn run(document: &mut Document, _: &Options) {
         }
     }
     document.apply(edits);
-}
-
-/// Whether instcombine has run on the output that the directive with this index checks.
-pub(super) fn is_combined(document: &Document, index: usize) -> bool {
-    let checks = document.checks();
-    let mut streams = checks
-        .streams
-        .iter()
-        .filter(|stream| stream.prefixes.contains(&checks.directives[index].prefix))
-        .peekable();
-    let combines =
-        |name: &&[u8]| matches!(*name, b"instcombine" | b"O1" | b"O2" | b"O3" | b"Os" | b"Oz");
-    streams.peek().is_some()
-        && streams.all(|stream| pass_names(document, stream).iter().any(combines))
 }
 
 /// `[N x T], ptr @g, i64 1, i64 0` becomes `T, ptr @g, i64 N`, and a constructor's `i64 0, i64 K` becomes `i64 K`.

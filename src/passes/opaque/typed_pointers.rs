@@ -1,12 +1,11 @@
 //! `T*` becomes `ptr`.
 
 use super::pointers::{Pointer, Star, starred, stars};
-use crate::document::{CHECK_NOT_UNDERSTOOD, Document, FindingKind, Origin, Piece};
+use crate::document::{CHECK_NOT_UNDERSTOOD, Document, FindingKind, Piece};
 use crate::passes::{Options, Pass};
 use crate::syntax::{
     Edits, Kind, Lexer, Mode, Span, Tokens, contains, holes, is_name_byte, line_ending,
 };
-use crate::testfile::Suffix;
 
 pub(super) const PASS: Pass = Pass::new("typed-pointers", "Writes `ptr` or `ptr addrspace(N)` for every typed pointer.", run)
     .details(
@@ -149,18 +148,7 @@ fn has_typed_regex(text: &[u8], regex: Span) -> bool {
 }
 
 fn report_widening(document: &Document, piece: &Piece, tokens: &Tokens, pointer: &Pointer) {
-    let checks = || document.checks();
-    let is_negative = match piece.origin {
-        Origin::Check(index) => checks().directives[index].suffix == Suffix::Not,
-        Origin::Argument(index) => {
-            piece.mode == Mode::Pattern
-                || document
-                    .checker(&checks().streams[index])
-                    .is_some_and(|checker| checker.is_negated())
-        }
-        _ => false,
-    };
-    if !is_negative || tokens.kind(pointer.run.start) == Kind::Hole {
+    if !document.is_negative(piece) || tokens.kind(pointer.run.start) == Kind::Hole {
         return;
     }
     // The pattern forbids no more than before if it names a value, or still spells the pointee elsewhere.

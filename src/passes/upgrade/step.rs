@@ -3,7 +3,7 @@
 use crate::document::{Document, FileKind, FindingKind, Origin, Piece, ToolRole};
 use crate::passes::{Options, PassOption};
 use crate::syntax::{Edits, Mode, Span, Tokens, contains, holes};
-use crate::testfile::Suffix;
+use crate::testfile::Reading;
 
 /// For the passes that several recipes run, each with the rows of its own release.
 pub(super) const RELEASE: PassOption =
@@ -34,6 +34,13 @@ pub(super) const WEAKENED: FindingKind = FindingKind::review(
     "If the test is about what was lost, check it in another way.",
 )
 .example("$ --to 22\n; RUN: opt -S %s | FileCheck %s\n; CHECK: @llvm.lifetime.end.p0(i64 4, ptr %a)\n");
+
+pub(super) const REMOVED: FindingKind = FindingKind::review(
+    "feature-removed",
+    "The module has something that a release of LLVM no longer accepts, and that no mechanical edit replaces.",
+    "Rewrite the test as the message says, or delete it if it is about what was removed.",
+)
+.example("$ --to 22\ndeclare webkit_jscc void @f()\n");
 
 /// A change that a release of LLVM made.
 #[derive(Clone, Copy)]
@@ -114,7 +121,7 @@ impl Step {
     /// Reports a negative check that hides the old spelling in a regex, where no edit reaches it.
     pub fn report_hidden(self, document: &Document, piece: &Piece, old: &str, new: &str) {
         let text = document.text();
-        if piece.mode != Mode::Pattern || !is_negative(document, piece) {
+        if piece.mode != Mode::Pattern || !document.is_negative(piece) {
             return;
         }
         for regex in holes(text, piece.span).filter_map(|hole| hole.regex) {
@@ -151,7 +158,7 @@ pub(super) fn keeps_its_error(document: &Document) -> bool {
 pub(super) fn pieces(document: &Document, triggers: &[&str]) -> Vec<Piece> {
     let mut pieces = document.pieces(triggers);
     if !pieces.is_empty() && keeps_its_error(document) {
-        pieces.retain(|piece| piece.is_check() && piece.reading == crate::testfile::Reading::Ir);
+        pieces.retain(|piece| piece.is_check() && piece.reading == Reading::Ir);
     }
     pieces
 }
@@ -186,19 +193,6 @@ pub(super) fn edit_piece(
         new = [b"'", &new[..], b"'"].concat();
     }
     edits.replace(piece.span, new);
-}
-
-/// Whether a piece says what must not be printed.
-pub(super) fn is_negative(document: &Document, piece: &Piece) -> bool {
-    let checks = document.checks();
-    match piece.origin {
-        Origin::Check(index) => checks.directives[index].suffix == Suffix::Not,
-        Origin::Argument(index) => {
-            piece.mode == Mode::Pattern
-                || document.checker(&checks.streams[index]).is_some_and(|grep| grep.is_negated())
-        }
-        _ => false,
-    }
 }
 
 /// Bytes as they stand in a message.

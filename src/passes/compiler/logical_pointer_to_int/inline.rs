@@ -2,7 +2,7 @@
 
 use crate::ir::local::{DebugKind, DebugUser};
 use crate::ir::{
-    Block, Function, Instruction, Integer, Opcode, Role, Type, Value, list, same_tokens,
+    Attributes, Block, Function, Instruction, Integer, Opcode, Role, Type, Value, list, same_tokens,
 };
 use crate::text;
 use rustc_hash::FxHashMap;
@@ -76,7 +76,7 @@ pub(super) fn site_obstacle<'a>(
         && passed().zip(expected()).all(|(passed, expected)| same_tokens(passed, expected))
         && returned.is_none_or(|returned| same_tokens(returned, result));
     let stack = Type::Pointer(module.data_layout().alloca_address_space);
-    let is_copyable = |(attributes, ty): (&crate::ir::Attributes<'a>, &'a [u8])| {
+    let is_copyable = |(attributes, ty): (&Attributes<'a>, &'a [u8])| {
         !attributes.has_any(&["inalloca", "preallocated"])
             && attributes
                 .get("byval")

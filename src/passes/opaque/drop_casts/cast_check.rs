@@ -1,8 +1,8 @@
 //! Reads a check as a check of a no-op instruction.
 
-use super::super::fold_constant_casts::{is_pointer_vector, is_zero_index, typed_value};
 use super::NoOp;
 use crate::document::Document;
+use crate::passes::opaque::operands::{is_pointer_vector, is_zero_index, typed_value};
 use crate::syntax::{Bracket, Hole, Kind, Span, Tokens, contains, is_type_keyword};
 use crate::testfile::Suffix;
 use std::ops::Range;

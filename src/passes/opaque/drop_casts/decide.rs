@@ -3,11 +3,12 @@
 use super::cast_check::CastCheck;
 use super::follow::{self, Followed, Line};
 use super::instructions::Candidate;
+use super::literals;
 use super::machine::{self, Reference};
-use super::optimizer::{Effect, effect};
 use super::{CHECK_REMAINS, CHECK_UNCLEAR, Dropping, NoOp};
 use crate::document::{Document, FileKind, Origin, Piece, Removal, Subjects};
 use crate::ir::Fate;
+use crate::passes::opaque::optimizer::{Effect, effect};
 use crate::syntax::{Edits, Hole, Span, contains, number};
 use crate::testfile::{Output, Reading, Suffix};
 use rustc_hash::FxHashSet;
@@ -158,7 +159,7 @@ impl<'a> Plan<'a> {
                 continue;
             }
             let names =
-                follow::literal_names(self.document, index, self.is_machine[directive.prefix]);
+                literals::literal_names(self.document, index, self.is_machine[directive.prefix]);
             let counted = subject.map_or(0, |subject| numbered_checks[subject]);
             if self.may_describe_zero_gep(index) {
                 judge(subject, &|_, verdict| verdict.keep(NoOp::ZeroGep));
@@ -229,7 +230,7 @@ impl<'a> Plan<'a> {
         for (&index, check) in &self.cast_checks {
             let is_numbered = check
                 .result
-                .is_some_and(|result| follow::number_of(self.document, result).is_some());
+                .is_some_and(|result| literals::number_of(self.document, result).is_some());
             if let Some(subject) = self.subjects.of_directive[index].filter(|_| is_numbered) {
                 counts[subject] += 1;
             }
@@ -262,7 +263,7 @@ impl<'a> Plan<'a> {
             }
         }
         for &span in names {
-            let name = follow::as_local(&text[span]);
+            let name = literals::as_local(&text[span]);
             let Some(fate) = candidate.renames.get(&name) else { continue };
             let is_number = |name: &[u8]| number(&name[1..]).is_some();
             let is_redefined = span.start == self.document.checks().directives[index].pattern.start

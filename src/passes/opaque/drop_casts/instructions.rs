@@ -1,10 +1,10 @@
 //! The no-op instructions of one function.
 
-use super::super::fold_constant_casts::is_pointer_vector;
 use super::suffixes::variable_for;
 use super::{Dropping, NOT_UNDERSTOOD, NoOp, PHI_CAST_DROPPED};
 use crate::document::{Document, Origin, Piece, Scope, Subjects};
-use crate::ir::{Function, Instruction, Module, Name, Opcode, Renames, Value};
+use crate::ir::{Function, Instruction, Module, Name, Opcode, ParseError, Renames, Value};
+use crate::passes::opaque::operands::is_pointer_vector;
 use crate::syntax::{Edits, Span, Tokens, contains, find, line_around, number};
 use rustc_hash::FxHashMap;
 
@@ -103,11 +103,7 @@ impl<'a> Candidate<'a> {
         candidates
     }
 
-    fn new(
-        module: &'a Module<'a>,
-        span: Span,
-        mut dropping: Dropping,
-    ) -> Result<Self, crate::ir::ParseError> {
+    fn new(module: &'a Module<'a>, span: Span, mut dropping: Dropping) -> Result<Self, ParseError> {
         let mut function = Function::parse(module, span)?;
         if function.has_use_list_order() {
             dropping = Dropping::NOTHING;

@@ -25,13 +25,11 @@ pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Refere
         let (name, line) = (start + marker.len(), line_around(text, start));
         let end = Lexer::new(text, Span::new(name, line.end), Mode::Ir).next()?.span().end;
         let span = Span::new(start, end - usize::from(text[..end].ends_with(b":")));
-        let index = checks.directives.partition_point(|directive| directive.pattern.end <= start);
-        let directive =
-            checks.directives.get(index).filter(|directive| directive.pattern.contains(start));
+        let directive = checks.directive_at(start);
         let before = &text[line.start..start];
         let function = match directive {
-            Some(directive) if checks.reading(directive) == Reading::Foreign => return None,
-            Some(_) => subjects.of_directive[index],
+            Some((_, directive)) if checks.reading(directive) == Reading::Foreign => return None,
+            Some((index, _)) => subjects.of_directive[index],
             None if before.contains(&b';') || before.contains(&b'#') => return None,
             None => Some(
                 subjects

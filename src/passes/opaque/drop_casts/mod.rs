@@ -4,8 +4,8 @@ mod cast_check;
 mod decide;
 mod follow;
 mod instructions;
+mod literals;
 mod machine;
-mod optimizer;
 mod suffixes;
 
 use crate::document::{Document, FindingKind, Subjects};
@@ -14,8 +14,6 @@ use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::Edits;
 use decide::Plan;
 use instructions::Candidate;
-
-pub(super) use optimizer::{copies_input, pass_names};
 
 pub(super) const PASS: Pass = Pass::new("drop-casts", "Drops no-op `bitcast` and all-zero `getelementptr` instructions, with their checks.", run)
     .details(

@@ -1,7 +1,8 @@
 //! LLVM makes a name unique with a number from one counter for the whole function. A cast that
 //! is no longer emitted takes no number, so the names made after it get lower ones.
 
-use super::follow::{Line, literal_names, number_of};
+use super::follow::Line;
+use super::literals::{literal_names, number_of};
 use crate::document::{Document, update_script};
 use crate::syntax::{Span, holes, is_name_byte, number};
 use rustc_hash::FxHashSet;

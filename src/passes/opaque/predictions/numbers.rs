@@ -1,8 +1,8 @@
 //! Checks that count on the numbers of unnamed values, of which casts took some.
 
-use super::super::drop_casts::copies_input;
 use super::{Sign, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind};
+use crate::passes::opaque::optimizer::copies_input;
 use crate::syntax::{Kind, any_place, contains, number};
 use crate::testfile::{Output, Reading, Suffix};
 use rustc_hash::FxHashSet;

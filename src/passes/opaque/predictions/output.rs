@@ -1,11 +1,10 @@
 //! Output that differs because the compiler no longer knows what a pointer points to.
 
-use super::super::drop_casts::pass_names;
-use super::super::fold_constant_casts::is_zero_index;
-use super::super::reshaped_geps::is_combined;
 use super::{Sign, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind, Origin, Subjects};
 use crate::passes::Options;
+use crate::passes::opaque::operands::is_zero_index;
+use crate::passes::opaque::optimizer::{copies_input, is_combined, pass_names};
 use crate::syntax::{Kind, contains};
 use crate::testfile::Reading;
 
@@ -126,9 +125,11 @@ pub(super) fn constant_gep(document: &Document) -> Option<Sign> {
 
 pub(super) fn call_through_cast(document: &Document) -> Option<Sign> {
     let checks = document.checks();
-    if !checks.streams.iter().any(|stream| {
-        stream.reading() == Reading::Ir && !super::super::drop_casts::copies_input(document, stream)
-    }) {
+    if !checks
+        .streams
+        .iter()
+        .any(|stream| stream.reading() == Reading::Ir && !copies_input(document, stream))
+    {
         return None;
     }
     let inputs = document

@@ -5,10 +5,10 @@ mod fold;
 
 use super::step::{self, RELEASE, Step, keeps_its_error, shown};
 use crate::document::{Document, FindingKind, Origin, Piece};
-use crate::passes::{Options, Pass, PassOption, Registry};
+use crate::passes::compiler::break_expressions;
+use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Kind, Tokens, find_bytes, is_constant_opcode};
 use rustc_hash::FxHashSet;
-use toml::{Table, Value};
 
 pub(super) const PASS: Pass = Pass::new(
     "removed-expressions",
@@ -59,9 +59,7 @@ fn run(document: &mut Document, options: &Options) {
     if !keeps_its_error(document)
         && holders(document).iter().any(|piece| is_in_function(document, piece))
     {
-        let only = Table::from_iter([("opcodes".to_owned(), Value::from(present.clone()))]);
-        let expand = Registry::builtin().pass("break-constant-expr").map(|pass| pass.run);
-        expand.expect("the pass is built in")(document, &Options::new(only));
+        break_expressions(document, &present);
     }
 
     let left = holders(document);
@@ -132,6 +130,5 @@ fn expressions<'a>(tokens: &'a Tokens, opcodes: &'a [&str]) -> impl Iterator<Ite
 
 fn is_in_function(document: &Document, piece: &Piece) -> bool {
     let Origin::Module(module) = piece.origin else { return false };
-    let list = &document.modules()[module].statements.list;
-    list[list.partition_point(|statement| statement.span.start < piece.span.start)].in_body
+    document.modules()[module].statements.starting_at(piece.span.start)[0].in_body
 }

@@ -4,10 +4,10 @@ use super::{has_machine_code, machine_lines};
 use crate::document::Document;
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Span, Tokens};
+use crate::syntax::{Edits, Kind, Mode, Span, Tokens};
 use crate::text;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "instruction-references",
     "Writes the first two operands of `DBG_INSTR_REF` as a `dbg-instr-ref(...)` after the expression.",
     run,
@@ -43,7 +43,7 @@ fn reorder(tokens: &Tokens, edits: &mut Edits) -> Option<()> {
             .first()
             .map(|variable| text![tokens.text_of(variable.clone()), ", "])
             .unwrap_or_default();
-        let is_cut = tokens.mode() == crate::syntax::Mode::Pattern && rest.len() < 2;
+        let is_cut = tokens.mode() == Mode::Pattern && rest.len() < 2;
         return is_cut.then(|| {
             edits.replace(tokens.span_of(first..tokens.len()), text![shown, "{{.+}}", reference])
         });

@@ -1,14 +1,18 @@
 //! Machine IR: the bodies of MIR files, and checks of what `llc` prints as MIR.
 
-pub(super) mod instruction_references;
-pub(super) mod opcodes;
-pub(super) mod save_points;
-pub(super) mod syntax;
+mod instruction_references;
+mod opcodes;
+mod save_points;
+mod syntax;
 
 use super::step::keeps_its_error;
 use crate::document::{Document, FileKind, Scope};
+use crate::passes::Pass;
 use crate::syntax::{Mode, Span, Tokens, line_around};
 use crate::testfile::Output;
+
+pub(super) const PASSES: &[Pass] =
+    &[syntax::PASS, opcodes::PASS, instruction_references::PASS, save_points::PASS];
 
 /// The lines of machine IR that hold one of `triggers`.
 fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a>> {
@@ -29,10 +33,7 @@ fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a
                 continue;
             }
             line = line_around(text, hit);
-            let directive = checks
-                .directives
-                .get(checks.directives.partition_point(|it| it.pattern.end <= hit));
-            if let Some(directive) = directive.filter(|it| it.pattern.contains(hit)) {
+            if let Some((_, directive)) = checks.directive_at(hit) {
                 found.extend(
                     prefixes
                         .contains(&directive.prefix)

@@ -7,7 +7,7 @@ use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Kind, Span, Tokens};
 use bstr::ByteSlice;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("machine-opcodes", "Renames machine opcodes and drops their operands, by the rows of a recipe.", run)
         .example("; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: RETQ $eax\n")
         .options(&[

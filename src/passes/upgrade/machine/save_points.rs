@@ -4,10 +4,10 @@ use super::{has_machine_code, machine_lines};
 use crate::document::Document;
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Mode, Span, line_around, line_ending};
+use crate::syntax::{Edits, Span, line_around, line_ending};
 use crate::text;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("save-points", "Writes the `savePoint:` and `restorePoint:` of MIR as lists.", run)
         .example(
             "; RUN: llc -stop-after=shrink-wrap %s -o - | FileCheck %s\n; CHECK: savePoint: ''\n",
@@ -30,14 +30,10 @@ fn run(document: &mut Document, _: &Options) {
             continue;
         }
         let start = line_around(text, field.start).start;
-        let directives = &document.checks().directives;
-        let next_line =
-            match directives.get(directives.partition_point(|it| it.pattern.end <= field.start)) {
-                Some(own) if tokens.mode() == Mode::Pattern => {
-                    text![text[start..own.name.end], "-NEXT:"]
-                }
-                _ => text![text[start..field.start], " "],
-            };
+        let next_line = match document.checks().directive_at(field.start) {
+            Some((_, own)) => text![text[start..own.name.end], "-NEXT:"],
+            None => text![text[start..field.start], " "],
+        };
         edits.replace(
             Span::new(field.end, value.start),
             text![line_ending(text, start), next_line, " - point: "],

@@ -4,9 +4,9 @@ use super::{has_machine_code, machine_lines};
 use crate::document::{Document, FindingKind};
 use crate::passes::upgrade::step::{Step, predates};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Span, Tokens, contains, line_around, number};
+use crate::syntax::{Edits, Kind, Span, Tokens, contains, is_type_keyword, line_around, number};
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new("machine-syntax", "Mends the MIR syntax that changed between LLVM 7 and 13.", run)
+pub(super) const PASS: Pass = Pass::new("machine-syntax", "Mends the MIR syntax that changed between LLVM 7 and 13.", run)
     .details(
         "A physical register gets its `$`, `stack-id: 0` its name, and a memory operand its type. A \
          function's `alignment:` was a power of two's exponent until LLVM 9. It is converted if \
@@ -93,9 +93,8 @@ fn mark_registers(document: &Document, edits: &mut Edits) {
     let lines = machine_lines(document, &["%"]);
     // Some checks are of the embedded module.
     let is_ir = |tokens: &Tokens| {
-        (0..tokens.len()).any(|at| {
-            crate::syntax::is_type_keyword(tokens.text(at)) && tokens.kind(at + 1) == Kind::Local
-        })
+        (0..tokens.len())
+            .any(|at| is_type_keyword(tokens.text(at)) && tokens.kind(at + 1) == Kind::Local)
     };
     for tokens in lines.iter().filter(|tokens| !is_ir(tokens)) {
         for index in (0..tokens.len()).filter(|&index| is_register(tokens, index)) {

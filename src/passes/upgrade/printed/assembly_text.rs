@@ -9,7 +9,7 @@ use crate::syntax::{Edits, contains};
 use crate::testfile::Suffix;
 use std::collections::BTreeMap;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("assembly-text", "Respells checks of the assembly that `llc` prints, by the rows of a recipe.", run)
         .details(
             "Rows are as for `output-text`. One that starts with targets and a colon, as in `x86 arm: `, is for \

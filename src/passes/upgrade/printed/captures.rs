@@ -7,7 +7,7 @@ use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
 use crate::testfile::Reading;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("captures", "Writes `captures(none)` for `nocapture`, where LLVM 21 prints it.", run)
         .example("declare void @f(ptr nocapture readonly align 4 dereferenceable(4))\n");
 

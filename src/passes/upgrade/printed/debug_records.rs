@@ -8,7 +8,7 @@ use crate::syntax::{Bracket, Edits, Kind, Span, Tokens, contains, line_around};
 use crate::testfile::{Reading, Suffix};
 use rustc_hash::FxHashMap;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "debug-records",
     "Writes `#dbg_value(...)` and the other records for calls of `llvm.dbg.*`.",
     run,

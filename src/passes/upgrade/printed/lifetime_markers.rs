@@ -5,11 +5,12 @@ use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, holes, indentation, line_ending};
+use crate::testfile::Suffix;
 use crate::text;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::collections::BTreeSet;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("lifetime-markers", "Drops the size of `llvm.lifetime.start` and `end`, and names the `alloca` itself.", run)
         .details("A marker on anything but a whole `alloca` is deleted, as LLVM 22 does on reading it.")
         .example(
@@ -147,15 +148,12 @@ fn pointers_around<'k, 'a>(
     let key = match piece.origin {
         Origin::Module(module) => {
             let statements = &document.modules()[module].statements;
-            let function = statements.functions
-                [statements.functions.partition_point(|it| it.end <= piece.span.start)..]
-                .first()?;
+            let function = statements.function_around(piece.span.start)?;
             let key = (piece.origin, function.start);
             if known.as_ref().is_some_and(|(known, _)| *known == key) {
                 return known.as_ref().map(|(_, pointers)| pointers);
             }
-            let body = &statements.list
-                [statements.list.partition_point(|it| it.span.start < function.start)..];
+            let body = statements.starting_at(function.start);
             for statement in body.iter().take_while(|it| it.span.start < function.end) {
                 pointers.read(text, statement.span, Mode::Ir);
             }
@@ -165,9 +163,9 @@ fn pointers_around<'k, 'a>(
             let directives = &document.checks().directives;
             let earlier = directives[..index].iter().rev().take(LONGEST_CHECKED_FUNCTION);
             let own = earlier.filter(|it| it.prefix == directives[index].prefix);
-            for directive in own.take_while(|it| {
-                !it.is_definition(text) && it.suffix != crate::testfile::Suffix::Label
-            }) {
+            for directive in
+                own.take_while(|it| !it.is_definition(text) && it.suffix != Suffix::Label)
+            {
                 pointers.read(text, directive.pattern, Mode::Pattern);
             }
             (piece.origin, 0)

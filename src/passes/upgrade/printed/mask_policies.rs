@@ -7,7 +7,7 @@ use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, contains};
 use crate::testfile::{Directive, Suffix};
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("mask-policies", "Writes `ma` for `mu` in checks of a RISC-V `vsetvli` that governs no masked instruction.", run)
         .details(
             "Only generated checks change, since they show every instruction. A file is taken to be old \

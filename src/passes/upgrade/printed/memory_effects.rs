@@ -3,12 +3,12 @@
 use crate::document::{Document, Origin, Piece};
 use crate::passes::upgrade::attributes::{attribute_end, printed_position};
 use crate::passes::upgrade::operands::remove_token;
-use crate::passes::upgrade::step::{Step, is_negative};
+use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Kind, Tokens};
 use crate::testfile::{Reading, Suffix};
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "memory-effects",
     "Writes one `memory(...)` for a function's `readnone`, `readonly`, `argmemonly` and the like.",
     run,
@@ -49,7 +49,7 @@ fn run(document: &mut Document, _: &Options) {
                 Owner::Unseen if has_location || continues_function_list(document, piece) => true,
                 Owner::Unseen => {
                     let has_value = tokens.kind(next) == Kind::Local;
-                    if is_negative(document, piece) && !has_value {
+                    if document.is_negative(piece) && !has_value {
                         doubtful.push(piece.span.start);
                     }
                     false
@@ -58,7 +58,7 @@ fn run(document: &mut Document, _: &Options) {
             if !is_functions || (first..next).any(|index| tokens.is(index, "memory")) {
                 continue;
             }
-            if is_negative(document, piece) && !tokens.is(first, "readnone") {
+            if document.is_negative(piece) && !tokens.is(first, "readnone") {
                 let message =
                     "this forbids only one of several `memory(...)` that had the attribute";
                 STEP.weakens(document, tokens.span(first).start, message);
@@ -66,7 +66,7 @@ fn run(document: &mut Document, _: &Options) {
             join(tokens, &old, edits);
         }
         // In a file that needed no edit so far, the check is taken to be about a parameter.
-        if document.revision() > 0 || crate::passes::upgrade::step::predates(document, 16) {
+        if document.revision() > 0 || step::predates(document, 16) {
             for offset in doubtful.drain(..) {
                 STEP.weakens(document, offset, "this forbids the attribute on parameters only");
             }

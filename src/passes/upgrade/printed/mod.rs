@@ -1,12 +1,27 @@
 //! Text that a release of LLVM still reads, but prints differently.
 
 mod assembly;
-pub(super) mod assembly_text;
-pub(super) mod captures;
-pub(super) mod debug_records;
-pub(super) mod lifetime_markers;
-pub(super) mod mask_policies;
-pub(super) mod memory_effects;
-pub(super) mod output_text;
+mod assembly_text;
+mod captures;
+mod debug_records;
+mod lifetime_markers;
+mod mask_policies;
+mod memory_effects;
+mod output_text;
 mod phrase;
-pub(super) mod vector_constants;
+mod vector_constants;
+
+use crate::passes::Pass;
+
+pub(super) const PASSES: &[Pass] = &[
+    memory_effects::PASS,
+    vector_constants::SPLAT_INDICES,
+    vector_constants::SHUFFLE_MASKS,
+    debug_records::PASS,
+    vector_constants::SPLATS,
+    captures::PASS,
+    lifetime_markers::PASS,
+    output_text::PASS,
+    assembly_text::PASS,
+    mask_policies::PASS,
+];

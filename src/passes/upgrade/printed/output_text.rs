@@ -8,7 +8,7 @@ use crate::syntax::{Edits, indentation, line_ending};
 use crate::testfile::Suffix;
 use crate::text;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("output-text", "Rewords checks of what analyses print, by the rows of a recipe.", run)
         .details(
             "In a row, a blank stands for any blanks and `*` for a name. A second line on its right side is one \

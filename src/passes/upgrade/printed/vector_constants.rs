@@ -7,7 +7,7 @@ use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Kind, Tokens, contains, find_bytes, is_type_keyword};
 use std::ops::Range;
 
-pub(in crate::passes::upgrade) const SHUFFLE_MASKS: Pass = Pass::new(
+pub(super) const SHUFFLE_MASKS: Pass = Pass::new(
     "shuffle-masks",
     "Writes `poison` for `undef` in the mask of a shuffle.",
     poison_masks,
@@ -18,7 +18,7 @@ pub(in crate::passes::upgrade) const SHUFFLE_MASKS: Pass = Pass::new(
              ret <2 x i8> %s\n}\n",
 );
 
-pub(in crate::passes::upgrade) const SPLATS: Pass = Pass::new(
+pub(super) const SPLATS: Pass = Pass::new(
     "splats",
     "Writes `splat (T x)` for a vector whose elements are one number.",
     splats,
@@ -29,7 +29,7 @@ pub(in crate::passes::upgrade) const SPLATS: Pass = Pass::new(
 )
 .example("@ones = global <4 x i32> <i32 1, i32 1, i32 1, i32 1>\n");
 
-pub(in crate::passes::upgrade) const SPLAT_INDICES: Pass =
+pub(super) const SPLAT_INDICES: Pass =
     Pass::new("splat-indices", "Writes `i64 0` for `i32 0` in checks of the splats that LLVM builds.", splat_indices)
         .details("These are a `splatinsert`, and the constant that spells a scalable splat. If the input has one with `i32 0`, its checks stay.")
         .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: %x.splatinsert = insertelement <2 x i8> poison, i8 %x, i32 0\n");

@@ -4,9 +4,9 @@ use crate::document::Document;
 use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Span, Tokens};
+use crate::syntax::{Edits, Span, Tokens, line_around};
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "callbr-labels",
     "Replaces the `blockaddress` arguments of `callbr` by `!i` constraints.",
     run,
@@ -46,8 +46,7 @@ fn count_labels(document: &Document, statement: Span, tokens: &Tokens) -> Option
     };
     count(tokens).or_else(|| {
         let text = document.text();
-        let next =
-            crate::syntax::line_around(text, crate::syntax::line_around(text, statement.end).end);
+        let next = line_around(text, line_around(text, statement.end).end);
         count(&Tokens::new(text, next, tokens.mode()))
     })
 }

@@ -1,13 +1,12 @@
 //! Since LLVM 22, `llvm.coro.end` returns nothing.
 
 use crate::document::{Document, Origin};
-use crate::passes::upgrade::renames::keywords::REMOVED;
-use crate::passes::upgrade::step::{self, Step, keeps_its_error};
+use crate::passes::upgrade::step::{self, REMOVED, Step, keeps_its_error};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, Tokens};
 use crate::text;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("coroutine-ends", "Gives `llvm.coro.end` the result type `void`.", run)
         .details("If a result is used, the file is reported and all its calls stay.")
         .example(

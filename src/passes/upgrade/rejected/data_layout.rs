@@ -6,7 +6,7 @@ use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Kind, Span};
 use bstr::ByteSlice;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("data-layout", "Mends data layouts that LLVM no longer accepts.", run)
         .details(
             "Since LLVM 20, `S0` and a `:` in place of a `-` are errors. What followed \

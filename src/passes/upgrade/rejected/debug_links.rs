@@ -2,6 +2,7 @@
 
 use super::debug_node::Node;
 use crate::document::{Document, FindingKind};
+use crate::ir::list;
 use crate::passes::upgrade::step::{Step, keeps_its_error};
 use crate::passes::{Options, Pass};
 use crate::syntax::{
@@ -11,7 +12,7 @@ use crate::syntax::{
 use crate::testfile::ModuleRegion;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "debug-links",
     "Links old debug-info nodes to their unit, function, variable and types as LLVM now does.",
     run,
@@ -158,7 +159,7 @@ impl<'a> Graph<'a> {
             .filter(|_| !self.by_name.contains_key(&b"!llvm.dbg.cu"[..]))
         {
             let start = first.tokens.span(0).start;
-            let units = crate::ir::list(self.all("!DICompileUnit").map(Node::name));
+            let units = list(self.all("!DICompileUnit").map(Node::name));
             edits.insert(
                 start,
                 crate::text![

@@ -8,7 +8,7 @@ use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, Statements, Tokens, contains};
 use std::ops::Range;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("in-range", "Turns the `inrange` of a GEP's index into `inrange(LOW, HIGH)` in bytes.", run)
         .details("A file without a module takes the size of a pointer from the triples in its RUN lines.")
         .example(

@@ -1,20 +1,36 @@
 //! Text that a release of LLVM no longer reads.
 
-pub(super) mod callbr_labels;
-pub(super) mod coroutine_ends;
-pub(super) mod data_layout;
-pub(super) mod debug_links;
+mod callbr_labels;
+mod coroutine_ends;
+mod data_layout;
+mod debug_links;
 mod debug_node;
-pub(super) mod in_range;
-pub(super) mod numeric_labels;
-pub(super) mod old_globals;
-pub(super) mod old_metadata;
-pub(super) mod personalities;
-pub(super) mod pointer_masks;
-pub(super) mod statepoints;
-pub(super) mod stricter_rules;
+mod in_range;
+mod numeric_labels;
+mod old_globals;
+mod old_metadata;
+mod personalities;
+mod pointer_masks;
+mod statepoints;
+mod stricter_rules;
 
+use crate::passes::Pass;
 use crate::syntax::Tokens;
+
+pub(super) const PASSES: &[Pass] = &[
+    old_metadata::PASS,
+    old_globals::PASS,
+    numeric_labels::PASS,
+    personalities::PASS,
+    statepoints::PASS,
+    callbr_labels::PASS,
+    debug_links::PASS,
+    data_layout::PASS,
+    pointer_masks::PASS,
+    in_range::PASS,
+    coroutine_ends::PASS,
+    stricter_rules::PASS,
+];
 
 /// The brace that opens a function's body, if it is in this statement.
 fn body_brace(tokens: &Tokens) -> Option<usize> {

@@ -8,7 +8,7 @@ use crate::text;
 use memchr::memmem;
 use rustc_hash::FxHashSet;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "numeric-labels",
     "Quotes the labels whose names are digits, and writes `2:` for `; <label>:2` in checks.",
     run,

@@ -9,7 +9,7 @@ use crate::syntax::{
     Edits, Kind, Mode, Span, Statement, Tokens, contains, line_around, line_ending, number,
 };
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("old-globals", "Mends the top-level syntax that LLVM dropped between 3.6 and 15.", run)
         .details(
             "A global without a name gets its number, `comdat $c` its parentheses, and each entry of \

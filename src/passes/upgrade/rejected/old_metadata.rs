@@ -2,13 +2,12 @@
 
 use crate::document::Document;
 use crate::passes::upgrade::operands::remove_token;
-use crate::passes::upgrade::renames::keywords::REMOVED;
-use crate::passes::upgrade::step::Step;
+use crate::passes::upgrade::step::{REMOVED, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Tokens};
 use rustc_hash::FxHashSet;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "old-metadata",
     "Takes the `metadata` type out of nodes and the null out of TBAA roots, and respells old operations of `!DIExpression`.",
     run,

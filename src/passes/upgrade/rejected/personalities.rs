@@ -6,7 +6,7 @@ use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Mode, Span, Tokens};
 use rustc_hash::FxHashSet;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("personalities", "Moves `personality` from each `landingpad` to its function.", run)
         .example(
             "define void @f() {\n  invoke void @f() to label %a unwind label %a\na:\n  \
@@ -30,18 +30,15 @@ fn run(document: &mut Document, _: &Options) {
         let in_pad = (0..keyword).any(|index| tokens.is(index, "landingpad"));
         if let Origin::Module(module) = piece.origin {
             let statements = &document.modules()[module].statements;
-            let own = statements.list.partition_point(|it| it.span.start < piece.span.start);
-            let function = statements.functions.partition_point(|it| it.end <= piece.span.start);
-            let Some(&function) =
-                statements.functions.get(function).filter(|_| statements.list[own].in_body)
+            let in_body = statements.starting_at(piece.span.start)[0].in_body;
+            let Some(function) = statements.function_around(piece.span.start).filter(|_| in_body)
             else {
                 continue;
             };
             if served.insert(function) {
-                let body = statements.list[..own]
-                    .iter()
-                    .rfind(|it| !it.in_body)
-                    .map_or(function.start, |it| it.span.end);
+                let heading =
+                    statements.starting_at(function.start).iter().take_while(|it| !it.in_body);
+                let body = heading.last().map_or(function.start, |it| it.span.end);
                 let header = Tokens::new(text, Span::new(function.start, body), Mode::Ir);
                 add_to_header(&header, tokens.text_of(keyword..end), &mut edits);
             }

@@ -6,7 +6,7 @@ use crate::passes::upgrade::step::keeps_its_error;
 use crate::passes::{Options, Pass};
 use crate::text;
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("pointer-masks", "Extends or cuts the mask of `llvm.ptrmask` to the width of an index.", run)
         .details("A module that leaves its data layout to a target is not changed, since the width is unknown.")
         .example(

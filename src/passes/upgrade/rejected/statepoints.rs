@@ -1,16 +1,16 @@
 //! A statepoint once returned `i32`, and took as arguments what is now in its operand bundles.
 
 use crate::document::Document;
+use crate::ir;
 use crate::passes::upgrade::operands::List;
-use crate::passes::upgrade::renames::keywords::REMOVED;
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::upgrade::step::{self, REMOVED, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, Tokens, number};
 use crate::text;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "statepoints",
     "Gives `gc.statepoint` the result type `token`, and moves its trailing arguments to bundles.",
     run,
@@ -91,7 +91,7 @@ fn move_to_bundles(tokens: &Tokens, list: &List, groups: &[Range<usize>; 3], edi
         .into_iter()
         .zip(groups)
         .filter(|(_, group)| !group.is_empty());
-    let bundles = crate::ir::list(named.map(|(name, group)| {
+    let bundles = ir::list(named.map(|(name, group)| {
         text![
             "\"",
             name,

@@ -1,12 +1,11 @@
 //! What LLVM's verifier came to reject, and only a person can mend.
 
 use crate::document::{Document, Origin};
-use crate::passes::upgrade::renames::keywords::REMOVED;
-use crate::passes::upgrade::step::{self, RELEASE};
+use crate::passes::upgrade::step::{self, RELEASE, REMOVED};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Kind, Mode, Span, Tokens};
 
-pub(in crate::passes::upgrade) const PASS: Pass =
+pub(super) const PASS: Pass =
     Pass::new("stricter-rules", "Reports what a release's verifier came to reject, where no edit is mechanical.", run)
         .details(
             "LLVM 16: `gc.relocate` of an unmanaged pointer. LLVM 19: `va_start` in a function without `...`. LLVM 20: a struct that contains itself, and \
@@ -102,14 +101,9 @@ fn run(document: &mut Document, options: &Options) {
             let Origin::Module(module) = piece.origin else { return false };
             let header = || {
                 let statements = &document.modules()[module].statements;
-                let function = statements
-                    .functions
-                    .get(statements.functions.partition_point(|it| it.end <= piece.span.start));
-                let start = function.filter(|it| it.contains(piece.span.start)).map(|it| it.start);
-                let span = start.map_or(Span::default(), |start| {
-                    statements.list[statements.list.partition_point(|it| it.span.start < start)]
-                        .span
-                });
+                let function = statements.function_around(piece.span.start);
+                let span =
+                    function.map_or(Span::default(), |it| statements.starting_at(it.start)[0].span);
                 Tokens::new(text, span, Mode::Ir)
             };
             (rule.is_broken)(&document.tokens(piece), &header)

@@ -1,16 +1,16 @@
 //! Intrinsics that a release renamed, gave other operands or removed.
 
 use super::call::Call;
-use super::keywords::REMOVED;
 use super::signature::{Row, Signature, stem};
 use crate::document::{Document, FindingKind, Origin, Piece};
-use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
+use crate::passes::upgrade::step::{self, RELEASE, REMOVED, Step, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Span, Tokens, is_name_byte};
+use crate::testfile::Reading;
 use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Value;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "intrinsics",
     "Gives intrinsics their new names and operands, by the rows of a recipe.",
     run,
@@ -226,7 +226,7 @@ fn follow_declarations(document: &mut Document, step: Step, rows: &[(&str, &str)
         let piece = document.check_piece(index);
         let is_wanted = text[directive.pattern].starts_with(b"declare")
             && piece.is_check()
-            && piece.reading == crate::testfile::Reading::Ir;
+            && piece.reading == Reading::Ir;
         if !is_wanted || !document.edits_checks() {
             continue;
         }

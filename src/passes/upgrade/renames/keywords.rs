@@ -2,13 +2,13 @@
 
 use crate::document::{Document, FindingKind};
 use crate::passes::upgrade::operands::remove_token;
-use crate::passes::upgrade::step::{self, RELEASE, Step};
+use crate::passes::upgrade::step::{self, RELEASE, REMOVED, Step};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Kind, Tokens};
 use crate::testfile::Reading;
 use std::ops::Range;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "keywords",
     "Respells keywords, attributes and types, by the rows of a recipe.",
     run,
@@ -40,13 +40,6 @@ const DEPENDS_ON_RELEASE: FindingKind = FindingKind::note(
     "If the tests were written for such an old release, name it with `--from`.",
 )
 .example("$ --to 22\ndeclare void @f() \"no-frame-pointer-elim\"=\"true\"\n");
-
-pub(in crate::passes::upgrade) const REMOVED: FindingKind = FindingKind::review(
-    "feature-removed",
-    "The module has something that a release of LLVM no longer accepts, and that no mechanical edit replaces.",
-    "Rewrite the test as the message says, or delete it if it is about what was removed.",
-)
-.example("$ --to 22\ndeclare webkit_jscc void @f()\n");
 
 struct Row<'a> {
     old: Tokens<'a>,

@@ -6,7 +6,7 @@ use crate::passes::upgrade::step::{self, RELEASE, Step};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Kind, contains};
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "metadata-fields",
     "Renames and drops fields of debug-info nodes, by the rows of a recipe.",
     run,

@@ -1,7 +1,11 @@
 //! Passes that hold no facts of their own: each applies the rows that a recipe gives it.
 
 mod call;
-pub(super) mod intrinsics;
-pub(super) mod keywords;
-pub(super) mod metadata_fields;
+mod intrinsics;
+mod keywords;
+mod metadata_fields;
 mod signature;
+
+use crate::passes::Pass;
+
+pub(super) const PASSES: &[Pass] = &[keywords::PASS, metadata_fields::PASS, intrinsics::PASS];

@@ -7,7 +7,7 @@ use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Span};
 use crate::testfile::{Word, remove_words};
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "tool-flags",
     "Respells and deletes the flags of RUN lines by the rows of a recipe, and reports those that are gone.",
     run,

@@ -12,7 +12,7 @@ use serde::Deserialize;
 use std::borrow::Cow;
 use toml::Value;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "legacy-passes",
     "Joins the pass flags of `opt` into one `-passes=` pipeline.",
     run,

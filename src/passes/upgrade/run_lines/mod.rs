@@ -1,13 +1,16 @@
 //! The flags of `opt`, `llc` and the other tools in RUN lines.
 
-pub(super) mod flags;
-pub(super) mod legacy_passes;
-pub(super) mod pass_names;
+mod flags;
+mod legacy_passes;
+mod pass_names;
 mod pipeline;
 mod tables;
 
 use crate::document::{Document, FindingKind, ToolRole};
+use crate::passes::Pass;
 use crate::testfile::Command;
+
+pub(super) const PASSES: &[Pass] = &[flags::PASS, legacy_passes::PASS, pass_names::PASS];
 
 const PASS_REMOVED: FindingKind = FindingKind::prediction(
     "pass-removed",

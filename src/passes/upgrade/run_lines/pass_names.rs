@@ -8,7 +8,7 @@ use crate::syntax::{Edits, contains};
 use crate::testfile::{Command, Word, remove_words};
 use std::ops::Range;
 
-pub(in crate::passes::upgrade) const PASS: Pass = Pass::new(
+pub(super) const PASS: Pass = Pass::new(
     "pass-names",
     "Renames the passes in `-passes=` and `-run-pass=`, and turns options into their parameters, by the rows of a recipe.",
     run,

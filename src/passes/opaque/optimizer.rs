@@ -70,12 +70,12 @@ pub(super) fn effect(document: &Document, stream: &Stream) -> Effect {
 }
 
 /// Whether a stream checks the input itself, read and printed again.
-pub(in super::super) fn copies_input(document: &Document, stream: &Stream) -> bool {
+pub(super) fn copies_input(document: &Document, stream: &Stream) -> bool {
     effect(document, stream) == Effect::Copies
 }
 
 /// The flags and `-passes=` entries of each `opt`, and the optimisation level of each `clang`, before a stream's FileCheck, in order.
-pub(in super::super) fn pass_names<'a>(document: &'a Document, stream: &Stream) -> Vec<&'a [u8]> {
+pub(super) fn pass_names<'a>(document: &'a Document, stream: &Stream) -> Vec<&'a [u8]> {
     let commands = stream
         .producer
         .map_or(&[][..], |(line, stage)| &document.pipelines()[line].commands[..=stage]);
@@ -97,4 +97,18 @@ pub(in super::super) fn pass_names<'a>(document: &'a Document, stream: &Stream) 
         names.extend(entries.filter(|name| !name.is_empty()));
     }
     names
+}
+
+/// Whether instcombine has run on the output that the directive with this index checks.
+pub(super) fn is_combined(document: &Document, index: usize) -> bool {
+    let checks = document.checks();
+    let mut streams = checks
+        .streams
+        .iter()
+        .filter(|stream| stream.prefixes.contains(&checks.directives[index].prefix))
+        .peekable();
+    let combines =
+        |name: &&[u8]| matches!(*name, b"instcombine" | b"O1" | b"O2" | b"O3" | b"Os" | b"Oz");
+    streams.peek().is_some()
+        && streams.all(|stream| pass_names(document, stream).iter().any(combines))
 }

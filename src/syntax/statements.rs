@@ -58,6 +58,12 @@ impl Statements {
         &self.list[self.list.partition_point(|statement| statement.span.start < offset)..]
     }
 
+    /// The statement that holds byte `offset`.
+    pub fn around(&self, offset: usize) -> Option<Span> {
+        let next = self.list.partition_point(|statement| statement.span.end <= offset);
+        Some(self.list.get(next)?.span).filter(|span| span.contains(offset))
+    }
+
     /// The definition that holds byte `offset`.
     pub fn function_around(&self, offset: usize) -> Option<Span> {
         let next = self.functions.partition_point(|function| function.end <= offset);

@@ -6,6 +6,7 @@ mod data_layout;
 mod debug_links;
 mod debug_node;
 mod in_range;
+mod metadata_rules;
 mod numeric_labels;
 mod old_globals;
 mod old_metadata;
@@ -30,6 +31,7 @@ pub(super) const PASSES: &[Pass] = &[
     in_range::PASS,
     coroutine_ends::PASS,
     stricter_rules::PASS,
+    metadata_rules::PASS,
 ];
 
 /// The brace that opens a function's body, if it is in this statement.

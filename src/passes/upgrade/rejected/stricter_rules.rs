@@ -3,14 +3,15 @@
 use crate::document::{Document, Origin};
 use crate::passes::upgrade::step::{self, RELEASE, REMOVED};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Kind, Mode, Span, Tokens};
+use crate::syntax::{Kind, Mode, Span, Tokens, contains};
 
 pub(super) const PASS: Pass =
     Pass::new("stricter-rules", "Reports what a release's verifier came to reject, where no edit is mechanical.", run)
         .details(
-            "LLVM 16: `gc.relocate` of an unmanaged pointer. LLVM 19: `va_start` in a function without `...`. LLVM 20: a struct that contains itself, and \
-             a wrong `\"denormal-fp-math\"`. LLVM 21: an AMDGPU `alloca` outside address space 5, and a \
-             `label` argument of a call.",
+            "LLVM 15: the old result of `nvvm.match.any.sync.i64`. LLVM 16: `gc.relocate` of an unmanaged pointer. \
+             LLVM 19: `va_start` in a function without `...`. LLVM 20: a struct that contains itself, a wrong \
+             `\"denormal-fp-math\"`, and RISC-V's segment accesses without a tuple. LLVM 21: an AMDGPU `alloca` outside \
+             address space 5, and a `label` argument of a call. LLVM 22: a constant GEP over a scalable vector.",
         )
         .example("%list = type { i32, %list }\n")
         .options(&[PassOption { default: "20", ..RELEASE }])
@@ -29,6 +30,13 @@ struct Rule {
 }
 
 const RULES: &[Rule] = &[
+    Rule {
+        release: 15,
+        only_with: "",
+        trigger: "i64 @llvm.nvvm.match.any.sync.i64",
+        is_broken: |_, _| true,
+        message: "`llvm.nvvm.match.any.sync.i64` returns `i32`",
+    },
     Rule {
         release: 16,
         only_with: "\"statepoint-example\"",
@@ -75,6 +83,19 @@ const RULES: &[Rule] = &[
         message: "a denormal mode must be `ieee`, `preserve-sign`, `positive-zero` or `dynamic`",
     },
     Rule {
+        release: 20,
+        only_with: "@llvm.riscv.",
+        trigger: "seg",
+        is_broken: |tokens, _| {
+            let is_segments = |at: usize| {
+                let name = tokens.text(at).strip_prefix(b"@llvm.riscv.v");
+                name.is_some_and(|name| contains(name, "seg") && !contains(name, "tuple"))
+            };
+            tokens.is(0, "declare") && (0..tokens.len()).any(is_segments)
+        },
+        message: "a segment load or store of RISC-V takes one `target(\"riscv.vector.tuple\", ...)`",
+    },
+    Rule {
         release: 21,
         only_with: "amdgcn-",
         trigger: "= alloca ",
@@ -89,6 +110,17 @@ const RULES: &[Rule] = &[
         trigger: "(label %",
         is_broken: |tokens, _| tokens.find_all("asm").next().is_some(),
         message: "inline assembly reaches a label only through `callbr`",
+    },
+    Rule {
+        release: 22,
+        only_with: "getelementptr",
+        trigger: "(<vscale",
+        is_broken: |tokens, _| {
+            let mut operands =
+                tokens.find_all("getelementptr").filter_map(|at| tokens.expression_operands(at));
+            operands.any(|all| tokens.is(all.start + 1, "vscale"))
+        },
+        message: "only an instruction, and no constant, can step over a scalable vector",
     },
 ];
 

@@ -4,6 +4,7 @@ mod instruction_references;
 mod opcodes;
 mod save_points;
 mod syntax;
+mod taken_addresses;
 
 use super::step::keeps_its_error;
 use crate::document::{Document, FileKind, Scope};
@@ -11,8 +12,13 @@ use crate::passes::Pass;
 use crate::syntax::{Mode, Span, Tokens, line_around};
 use crate::testfile::Output;
 
-pub(super) const PASSES: &[Pass] =
-    &[syntax::PASS, opcodes::PASS, instruction_references::PASS, save_points::PASS];
+pub(super) const PASSES: &[Pass] = &[
+    syntax::PASS,
+    opcodes::PASS,
+    instruction_references::PASS,
+    taken_addresses::PASS,
+    save_points::PASS,
+];
 
 /// The lines of machine IR that hold one of `triggers`.
 fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a>> {

@@ -174,6 +174,11 @@ impl<'a> Document<'a> {
         self.findings.borrow_mut().push(pending);
     }
 
+    /// A number that grows with each finding.
+    pub(crate) fn finding_count(&self) -> usize {
+        self.findings.borrow().len()
+    }
+
     /// Records a finding, and gives up every edit to the file, past and future.
     pub fn refuse(&self, kind: &FindingKind, offset: usize, message: impl Into<String>) {
         if !self.refused.replace(true) {

@@ -1,6 +1,7 @@
 //! The one editor: replacements are collected in any order and applied in one sweep.
 
 use super::{Span, line_around};
+use std::ops::Range;
 
 /// Pending changes to one text.
 ///
@@ -59,6 +60,24 @@ impl Edits {
             (false, true) => Span::new(first + before.len(), span.end),
             (_, false) => Span::new(span.start, after.start),
         });
+    }
+
+    /// How many have been made.
+    pub(crate) fn count(&self) -> usize {
+        self.list.len()
+    }
+
+    /// Makes a run of earlier edits again, `distance` bytes further on.
+    pub(crate) fn repeat(&mut self, run: Range<usize>, distance: usize) {
+        for index in run {
+            let (span, replacement) = self.list[index];
+            self.list.push((Span::new(span.start + distance, span.end + distance), replacement));
+        }
+    }
+
+    /// Turns round the edits since the count was `first`. Edits that are in order need no sorting.
+    pub(crate) fn reverse_from(&mut self, first: usize) {
+        self.list[first..].reverse();
     }
 
     /// Takes over the edits of `other`.

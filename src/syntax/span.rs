@@ -45,6 +45,7 @@ impl Span {
     }
 
     /// The span without the white space at both ends.
+    #[inline]
     pub(crate) fn trimmed(self, text: &[u8]) -> Self {
         let rest = text[self].trim_ascii_start();
         let start = self.end - rest.len();

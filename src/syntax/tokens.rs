@@ -107,6 +107,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The number of tokens.
+    #[inline]
     pub fn len(&self) -> usize {
         self.list.0.len()
     }
@@ -117,11 +118,13 @@ impl<'a> Tokens<'a> {
     }
 
     /// The kind of a token; [`Kind::Space`] past the end.
+    #[inline]
     pub fn kind(&self, index: usize) -> Kind {
         self.list.0.get(index).map_or(Kind::Space, |(token, _)| token.kind)
     }
 
     /// The bytes of a token; past the end, the empty span after the last token.
+    #[inline]
     pub fn span(&self, index: usize) -> Span {
         match self.list.0.get(index) {
             Some((token, _)) => token.span(),
@@ -136,6 +139,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The text of a token.
+    #[inline]
     pub fn text(&self, index: usize) -> &'a [u8] {
         &self.source[self.span(index)]
     }
@@ -146,11 +150,13 @@ impl<'a> Tokens<'a> {
     }
 
     /// Whether a token is spelled `text`.
+    #[inline]
     pub fn is(&self, index: usize, text: &str) -> bool {
         self.text(index) == text.as_bytes()
     }
 
     /// Whether a token is spelled as one of `texts`.
+    #[inline]
     pub fn is_any(&self, index: usize, texts: &[&str]) -> bool {
         let text = self.text(index);
         texts.iter().any(|candidate| text == candidate.as_bytes())
@@ -173,6 +179,7 @@ impl<'a> Tokens<'a> {
     }
 
     /// The bracket that matches this one.
+    #[inline]
     pub fn partner(&self, index: usize) -> Option<usize> {
         let &(_, partner) = self.list.0.get(index)?;
         (partner != UNPAIRED).then_some(partner as usize)

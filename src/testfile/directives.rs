@@ -68,6 +68,7 @@ impl Directive {
     }
 
     /// Takes the rest of the line, from `start` on, as its pattern. Returns the line's end.
+    #[inline]
     fn read_pattern(&mut self, text: &[u8], start: usize) -> usize {
         let end = line_end(text, start);
         let pattern = Span::new(start, end).trimmed(text);

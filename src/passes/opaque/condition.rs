@@ -20,7 +20,10 @@ const BOTH_MODES: FindingKind = FindingKind::review(
 .example("; RUN: opt -opaque-pointers=0 -S %s\n; RUN: opt -opaque-pointers=1 -S %s\n@p = global i8* null\n");
 
 fn holds(document: &Document, options: &Options) -> bool {
-    let words = || document.commands().flat_map(|command| &command.words);
+    // Most tests name no pointer mode, and if they have no star either their RUN lines are not read.
+    let may_pin = pointer_flags::may_pin(document.text(), options);
+    let commands = || may_pin.then(|| document.commands()).into_iter().flatten();
+    let words = || commands().flat_map(|command| &command.words);
     let pin = pointer_flags::pins(options);
     let pinned = |wanted| words().find(|word| pin(word) == Some(wanted));
     let typed = pinned(Pin::Typed);

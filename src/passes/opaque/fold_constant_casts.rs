@@ -157,11 +157,13 @@ fn machine_operand_start(piece: &Piece, tokens: &Tokens, start: usize) -> Option
     (tokens.source()[tick] == b'`' && !matches!(piece.origin, Origin::Module(_))).then_some(tick)
 }
 
+#[inline]
 fn no_op(tokens: &Tokens, opcode: usize) -> Option<NoOp> {
-    let is_cast = tokens.kind(opcode) == Kind::Word && tokens.is(opcode, "bitcast");
-    if !is_cast && !tokens.is(opcode, "getelementptr") {
-        return None;
-    }
+    let is_cast = match tokens.text(opcode) {
+        b"bitcast" => true,
+        b"getelementptr" => false,
+        _ => return None,
+    };
     let inside = tokens.expression_operands(opcode)?;
     let whole = opcode..inside.end + 1;
     let (source, target) =

@@ -50,13 +50,22 @@ pub(super) enum Pin {
 
 /// Tells the mode that a word asks for, by the user's lists or else as a flag of LLVM's.
 pub(super) fn pins(options: &Options) -> impl Fn(&Word) -> Option<Pin> {
-    let typed = options.list("typed").chain(options.table("replace").map(|(old, _)| old));
-    let opaque = options.list("opaque").map(|word| (word, Pin::Opaque));
-    let listed: Vec<_> = typed.map(|word| (word, Pin::Typed)).chain(opaque).collect();
+    let listed: Vec<_> = listed(options).collect();
     move |word| {
         let own = listed.iter().find(|(listed, _)| listed.as_bytes() == word.value);
         own.map(|&(_, pin)| pin).or_else(|| stock_pin(word))
     }
+}
+
+/// False only if no word of `text` can pin a mode.
+pub(super) fn may_pin(text: &[u8], options: &Options) -> bool {
+    listed(options).next().is_some() || contains(text, "opaque")
+}
+
+fn listed(options: &Options) -> impl Iterator<Item = (&str, Pin)> {
+    let typed = options.list("typed").chain(options.table("replace").map(|(old, _)| old));
+    let opaque = options.list("opaque").map(|word| (word, Pin::Opaque));
+    typed.map(|word| (word, Pin::Typed)).chain(opaque)
 }
 
 /// The mode that a flag of LLVM's own tools asks for.

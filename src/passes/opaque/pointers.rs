@@ -67,13 +67,17 @@ pub(super) fn stars<'a>(
     piece: &'a Piece,
     tokens: &'a Tokens,
 ) -> impl Iterator<Item = Star> + 'a {
-    let mut end = tokens.len();
+    let (mut end, written) = (tokens.len(), &document.text()[piece.span]);
+    let is_alias_result = piece.is_check()
+        && (contains(written, "Alias") || contains(written, "Ptr:"))
+        && !contains(written, "AliasSet");
     std::iter::from_fn(move || {
         loop {
             let star = (0..end).rfind(|&index| tokens.kind(index) == Kind::Star)?;
             end = star;
             if piece.is_check()
-                && (!tokens.is_joined(star) || names_accessed_type(document, piece, tokens, star))
+                && (!tokens.is_joined(star)
+                    || (is_alias_result && names_accessed_type(tokens, star)))
             {
                 continue;
             }
@@ -267,14 +271,10 @@ fn is_text(piece: &Piece, tokens: &Tokens, star: usize) -> bool {
 }
 
 /// Alias analysis prints `TYPE* %pointer` for an access of that type, with opaque pointers too.
-fn names_accessed_type(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> bool {
+fn names_accessed_type(tokens: &Tokens, star: usize) -> bool {
     let ends_type = !matches!(tokens.kind(star + 1), Kind::Star | Kind::Comma | Kind::Close(_))
         && !tokens.is(star + 1, "addrspace");
-    let pattern = &document.text()[piece.span];
-    if !ends_type
-        || !(contains(pattern, "Alias") || contains(pattern, "Ptr:"))
-        || contains(pattern, "AliasSet")
-    {
+    if !ends_type {
         return false;
     }
     let mut depth = 0;

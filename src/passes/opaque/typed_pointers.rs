@@ -6,6 +6,10 @@ use crate::passes::{Options, Pass};
 use crate::syntax::{
     Edits, Kind, Lexer, Mode, Span, Tokens, contains, holes, is_name_byte, line_ending,
 };
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use std::collections::hash_map::Entry;
+use std::mem::discriminant;
+use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("typed-pointers", "Writes `ptr` or `ptr addrspace(N)` for every typed pointer.", run)
     .details(
@@ -51,30 +55,53 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 fn sweep(document: &mut Document) {
-    let (mut all, mut found) = (Edits::new(), Vec::new());
-    for piece in &starred(document).0 {
-        let (tokens, edits) = (&document.tokens(piece), &mut all);
-        // From left to right, which spares sorting the edits.
-        found.extend(stars(document, piece, tokens));
-        while let Some(star) = found.pop() {
-            match star {
-                Star::Pointer(pointer) => {
-                    report_widening(document, piece, tokens, &pointer);
-                    replace(tokens, &pointer, edits);
-                }
-                Star::Invalid(offset) => {
-                    document.report(&INVALID_POINTEE, offset, "this type cannot be pointed to")
-                }
-                Star::Unreadable(offset) => {
-                    document.report(&UNREADABLE, offset, "cannot tell what this `*` points to")
+    let (text, pieces) = (document.text(), starred(document));
+    let mut edits = Edits::new();
+    // Generated tests say the same line many times, and it is edited in the same way each time.
+    let mut known = FxHashMap::with_capacity_and_hasher(pieces.0.len(), FxBuildHasher);
+    for piece in &pieces.0 {
+        let Span { start, end } = piece.span;
+        let surroundings = &text[start.saturating_sub(1)..text.len().min(end + 1)];
+        let context = (discriminant(&piece.origin), piece.mode as u8, piece.reading as u8);
+        let is_repeatable = start > 0 && !document.is_negative(piece);
+        match known.entry((surroundings, context, is_repeatable)) {
+            Entry::Occupied(first) => {
+                let (run, offset): &(Range<usize>, usize) = first.get();
+                edits.repeat(run.clone(), start - offset);
+            }
+            Entry::Vacant(first) => {
+                let (count, findings) = (edits.count(), document.finding_count());
+                migrate(document, piece, &mut edits);
+                if is_repeatable && findings == document.finding_count() {
+                    first.insert((count..edits.count(), start));
                 }
             }
         }
-        if piece.mode == Mode::Pattern && contains(&document.text()[piece.span], "\\*") {
-            migrate_regexes(document, piece, edits);
+    }
+    drop(known);
+    document.apply(edits);
+}
+
+fn migrate(document: &Document, piece: &Piece, edits: &mut Edits) {
+    let (tokens, first) = (&document.tokens(piece), edits.count());
+    for star in stars(document, piece, tokens) {
+        match star {
+            Star::Pointer(pointer) => {
+                report_widening(document, piece, tokens, &pointer);
+                replace(tokens, &pointer, edits);
+            }
+            Star::Invalid(offset) => {
+                document.report(&INVALID_POINTEE, offset, "this type cannot be pointed to")
+            }
+            Star::Unreadable(offset) => {
+                document.report(&UNREADABLE, offset, "cannot tell what this `*` points to")
+            }
         }
     }
-    document.apply(all);
+    edits.reverse_from(first);
+    if piece.mode == Mode::Pattern && contains(&document.text()[piece.span], "\\*") {
+        migrate_regexes(document, piece, edits);
+    }
 }
 
 fn replace(tokens: &Tokens, pointer: &Pointer, edits: &mut Edits) {

@@ -337,6 +337,7 @@ impl<'a> Plan<'a> {
         among.iter().flatten().any(|candidate| candidate.keeps(self.cast_checks[&index].kind))
     }
 
+    #[inline]
     fn line<'l>(&'l self, index: usize, candidates: &'l Candidates) -> Line<'l> {
         let candidate =
             self.subjects.of_directive[index].and_then(|subject| candidates[subject].as_ref());

@@ -2,28 +2,30 @@
 
 use super::Document;
 use crate::ir::{Function, Module, Name};
-use crate::syntax::{Kind, Lexer, Mode, Span, contains, lines};
-use crate::testfile::{ModuleRegion, Suffix};
-use bstr::ByteSlice;
+use crate::syntax::{Kind, Lexer, Mode, Span, contains};
+use crate::testfile::{ModuleRegion, Suffix, machine_functions};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Dependents {
     has_use_list_order: bool,
-    machine_functions: FxHashSet<Vec<u8>>,
+    machine_functions: FxHashMap<Vec<u8>, Span>,
+    /// One that names no function of the module, as far as can be read, and so may be that of any.
+    has_stray_machine_function: bool,
     /// Where the functions that checks describe start; none if they may describe any.
     described: Option<FxHashSet<usize>>,
 }
 
 impl Dependents {
     pub fn new(document: &Document, region: &ModuleRegion, module: &Module) -> Self {
-        let text = document.text();
-        let names = lines(text, region.machine_functions.unwrap_or_default())
-            .filter_map(|line| text[line].strip_prefix(b"name:"))
-            .map(|name| name.trim_with(|it| it.is_whitespace() || "'\"".contains(it)).to_vec());
+        let body = region.machine_functions.unwrap_or_default();
+        let machine_functions = machine_functions(document.text(), body);
+        let is_defined =
+            |name: &[u8]| module.symbol(&Name::Text(name.into()).spelled("@")).is_some();
         Self {
             has_use_list_order: module.has_token("uselistorder")
                 || module.has_token("uselistorder_bb"),
-            machine_functions: names.collect(),
+            has_stray_machine_function: !machine_functions.keys().all(|name| is_defined(name)),
+            machine_functions,
             described: described_functions(document, &region.statements.functions),
         }
     }
@@ -38,9 +40,8 @@ impl Dependents {
         if self.has_use_list_order {
             return Some("a `uselistorder` directive");
         }
-        self.machine_functions
-            .contains(Name::of(function.name()).text())
-            .then_some("a machine function")
+        let is_named = self.machine_functions.contains_key(Name::of(function.name()).text());
+        (is_named || self.has_stray_machine_function).then_some("a machine function")
     }
 }
 

@@ -1,8 +1,9 @@
 //! Which function each check describes.
 
 use super::Document;
-use crate::syntax::{Kind, Lexer, Mode, Span, contains, is_name_byte, lines, unquoted};
-use crate::testfile::{Directive, Reading, Suffix};
+use crate::ir::Name;
+use crate::syntax::{Kind, Lexer, Mode, Span, contains, is_name_byte, unquoted};
+use crate::testfile::{Directive, Reading, Suffix, machine_functions};
 use rustc_hash::FxHashMap;
 
 /// A function that the file defines.
@@ -38,8 +39,9 @@ impl<'a> Subjects<'a> {
             functions.extend(region.statements.functions.iter().map(|&span| {
                 let global =
                     Lexer::new(text, span, Mode::Ir).find(|token| token.kind == Kind::Global);
-                let name = global.map_or(&b""[..], |token| unquoted(&text[token.span()][1..]));
-                Subject { name, module, span, machine_function: machine.get(name).copied() }
+                let written = global.map_or(&b"@"[..], |token| &text[token.span()]);
+                let machine_function = machine.get(Name::of(written).text()).copied();
+                Subject { name: unquoted(&written[1..]), module, span, machine_function }
             }));
         }
         let mut by_name = FxHashMap::default();
@@ -134,22 +136,4 @@ impl<'a> Subjects<'a> {
             _ => None,
         }
     }
-}
-
-/// Each YAML document by its `name:`.
-fn machine_functions(text: &[u8], body: Span) -> FxHashMap<&[u8], Span> {
-    let mut found = FxHashMap::default();
-    let (mut start, mut name) = (body.start, None);
-    for line in lines(text, body).chain([Span::at(body.end)]) {
-        if line.is_empty() || text[line].starts_with(b"---") {
-            found.extend(name.take().map(|name| (name, Span::new(start, line.start))));
-            start = line.start;
-        } else if name.is_none() {
-            name = text[line]
-                .trim_ascii()
-                .strip_prefix(b"name:")
-                .map(|rest| unquoted(rest.trim_ascii()));
-        }
-    }
-    found
 }

@@ -18,6 +18,8 @@ pub(super) struct Reference {
 /// The references in machine functions and in checks.
 pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Reference> {
     let (text, checks) = (document.text(), document.checks());
+    let is_machine_code =
+        |offset| document.regions().machine_functions.iter().any(|body| body.contains(offset));
     let reference = |start: usize| {
         let marker = [&b"%ir."[..], b"%ir-block."]
             .into_iter()
@@ -30,12 +32,8 @@ pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Refere
         let function = match directive {
             Some((_, directive)) if checks.reading(directive) == Reading::Foreign => return None,
             Some((index, _)) => subjects.of_directive[index],
-            None if before.contains(&b';') || before.contains(&b'#') => return None,
-            None => Some(
-                subjects
-                    .around(start)
-                    .filter(|&around| !subjects.functions[around].span.contains(start))?,
-            ),
+            None if !is_machine_code(start) || has_comment(before) => return None,
+            None => subjects.around(start),
         };
         // In `blockaddress(@f, %ir-block.1)`, the block is another function's.
         let taken = memmem::rfind(before, b"blockaddress(@")
@@ -47,6 +45,12 @@ pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Refere
         Some(Reference { span, name, function, is_check: directive.is_some() })
     };
     document.places("%ir").filter_map(reference).collect()
+}
+
+/// Whether a comment of MIR or of YAML starts in this part of a line.
+fn has_comment(text: &[u8]) -> bool {
+    let unquoted = text.split(|&byte| byte == b'"').step_by(2);
+    unquoted.flatten().any(|byte| b";#".contains(byte))
 }
 
 impl Reference {

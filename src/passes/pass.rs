@@ -64,6 +64,11 @@ impl Pass {
         Self { example, example_kind: FileKind::Source, ..self }
     }
 
+    /// Adds a MIR file that it changes or reports.
+    pub(crate) const fn machine_example(self, example: &'static str) -> Self {
+        Self { example, example_kind: FileKind::Mir, ..self }
+    }
+
     /// Sets the version that cached results belong to.
     pub const fn version(self, version: &'static str) -> Self {
         Self { version, ..self }

@@ -42,7 +42,10 @@ fn complaint(llvm: &Path, command: &str, test: &str) -> Option<String> {
 }
 
 fn failure(llvm: &Path, test: &str) -> Option<String> {
-    let commands: Vec<_> = test.lines().filter_map(|line| line.strip_prefix("; RUN: ")).collect();
+    let commands: Vec<_> = test
+        .lines()
+        .filter_map(|line| line.strip_prefix([';', '#'])?.strip_prefix(" RUN: "))
+        .collect();
     assert!(!commands.is_empty());
     commands.iter().find_map(|command| complaint(llvm, command, test))
 }

@@ -3,6 +3,7 @@
 mod instruction_references;
 mod opcodes;
 mod save_points;
+mod stack_adjustments;
 mod syntax;
 mod taken_addresses;
 
@@ -17,6 +18,7 @@ pub(super) const PASSES: &[Pass] = &[
     opcodes::PASS,
     instruction_references::PASS,
     taken_addresses::PASS,
+    stack_adjustments::PASS,
     save_points::PASS,
 ];
 

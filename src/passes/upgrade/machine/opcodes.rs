@@ -12,7 +12,7 @@ pub(super) const PASS: Pass =
         .example("; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: RETQ $eax\n")
         .options(&[
             RELEASE,
-            PassOption::new("changed", r#"{ RETQ = "RET64" }"#, "Each old opcode and the new one. A `*` stands for the same part in both."),
+            PassOption::new("changed", r#"{ RETQ = "RET64" }"#, "Each old opcode, target flag or field, and the new one. A `*` stands for the same part in both."),
             PassOption::new(
                 "dropped-operands",
                 "{}",
@@ -32,15 +32,20 @@ fn run(document: &mut Document, options: &Options) {
     let mut edits = Edits::new();
     for tokens in machine_lines(document, &triggers) {
         let may_match = |&index: &usize| {
-            tokens.kind(index) == Kind::Word
+            matches!(tokens.kind(index), Kind::Word | Kind::Label)
                 && triggers.iter().any(|start| tokens.text(index).starts_with(start.as_bytes()))
         };
         for index in (0..tokens.len()).filter(may_match) {
-            let opcode = tokens.text(index);
+            // The lexer takes a field of YAML for a label.
+            let (start, word) = (tokens.span(index).start, tokens.text(index));
+            let opcode = word.strip_suffix(b":").unwrap_or(word);
             let matches = |(old, _): &(&str, &str)| starred_part(old, opcode).is_some();
             if let Some((old, new)) = changed().find(matches) {
                 let part = starred_part(old, opcode).unwrap_or_default();
-                edits.replace(tokens.span(index), new.as_bytes().replace("*", part));
+                edits.replace(
+                    Span::new(start, start + opcode.len()),
+                    new.as_bytes().replace("*", part),
+                );
             }
             if let Some(span) =
                 dropped().find(matches).and_then(|(_, row)| dropped_operand(&tokens, index, row))

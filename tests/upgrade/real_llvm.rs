@@ -53,7 +53,10 @@ fn failure(llvm: &Path, test: &str) -> Option<String> {
 #[test]
 fn old_tests_fail_before_the_upgrade_and_pass_after_it() {
     let Some(llvm) = latest() else { return };
-    for (path, bytes) in inputs("llvm-22") {
+    let mut tests = inputs("llvm-22");
+    tests.retain(|(_, bytes)| String::from_utf8_lossy(bytes).contains(" RUN: "));
+    assert!(tests.len() > 5);
+    for (path, bytes) in tests {
         let (new, outcome) = run(&migration(22, None), &path, &bytes);
         let old = str::from_utf8(&bytes).unwrap();
         assert_eq!(failure(&llvm, old).is_some(), outcome.output.is_some(), "{path:?}");

@@ -3,7 +3,7 @@
 use super::layout::end_of_commands;
 use super::{Document, FindingKind, Scope};
 use crate::syntax::{Edits, Mode, Span, Tokens, line_around};
-use crate::testfile::{Command, Reading, Role, Suffix, Word, is_entity};
+use crate::testfile::{Command, Reading, Role, Suffix, Word, is_entity, machine_code_end};
 use memchr::memchr_iter;
 
 pub(crate) const CHECK_NOT_UNDERSTOOD: FindingKind = FindingKind::review(
@@ -155,7 +155,11 @@ impl Document<'_> {
             .filter(|command| in_commands && command.name() == b"echo")
             .flat_map(|command| command.arguments().skip(1))
             .map(|word| word.span.unquoted(text));
-        for span in echoed.filter(|&span| is_hit(hits, span) && is_entity(text, span)) {
+        // For lit, `%%` is one `%`.
+        let unescaped = |span: Span| {
+            Span::new(span.start + usize::from(text[span].starts_with(b"%%")), span.end)
+        };
+        for span in echoed.filter(|&span| is_hit(hits, span) && is_entity(text, unescaped(span))) {
             add(span, Origin::Echo);
         }
         for &body in &regions.machine_functions {
@@ -235,8 +239,7 @@ fn machine_constants(text: &[u8], body: Span) -> Vec<Span> {
     while let Some(open) = ticks.next() {
         if !line.contains(open) {
             line = line_around(text, open);
-            code_end = memchr::memchr2(b';', b'#', &text[line])
-                .map_or(line.end, |comment| line.start + comment);
+            code_end = machine_code_end(text, line);
         }
         constants.extend(
             ticks.next_if(|&close| close < code_end).map(|close| Span::new(open + 1, close)),

@@ -23,6 +23,16 @@ pub(crate) fn machine_functions(text: &[u8], body: Span) -> FxHashMap<Vec<u8>, S
     found
 }
 
+/// Where the comment of MIR or of YAML on a line starts, or else where the line ends.
+pub(crate) fn machine_code_end(text: &[u8], line: Span) -> usize {
+    let mut is_quoted = false;
+    let starts_comment = |&byte: &u8| {
+        is_quoted ^= byte == b'"';
+        !is_quoted && matches!(byte, b';' | b'#')
+    };
+    text[line].iter().position(starts_comment).map_or(line.end, |offset| line.start + offset)
+}
+
 /// The value of the YAML scalar that starts `written`, with the escapes that LLVM writes.
 fn scalar(written: &[u8]) -> Vec<u8> {
     let [quote @ (b'"' | b'\''), rest @ ..] = written else {

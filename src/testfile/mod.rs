@@ -15,7 +15,7 @@ pub use settings::{FileKind, Scope, Settings, ToolRole};
 
 pub(crate) use checks::{Checks, Reading};
 pub(crate) use directives::{Directive, Suffix};
-pub(crate) use machine::machine_functions;
+pub(crate) use machine::{machine_code_end, machine_functions};
 pub(crate) use regions::{ModuleRegion, Regions, is_entity};
 pub(crate) use run_lines::pipelines;
 pub(crate) use shell::{Command, Pipeline, Role, Word, remove_words};

@@ -60,7 +60,7 @@ fn cut_short(tokens: &Tokens) -> Option<Range<usize>> {
             start > 0 && tokens.kind(start) != Kind::Hole && !tokens.is(start, "ptr")
         })?;
         return tokens
-            .is_any(start - 1, &["alloca", "load", "to", "(", "store", "ret", "phi"])
+            .is_any(start - 1, &["alloca", "load", "to", "(", ",", "store", "ret", "phi"])
             .then_some(start..space.start);
     }
     let keyword = (0..tokens.len()).find(|&index| tokens.kind(index) == Kind::Word)?;
@@ -70,8 +70,12 @@ fn cut_short(tokens: &Tokens) -> Option<Range<usize>> {
     // A wildcard in the first operand may hide commas, and so more operands.
     let is_exact = operands[0].clone().all(|index| !tokens.text(index).starts_with(b"{{"))
         || tokens.is(keyword, "store");
+    let is_unclosed = matches!(tokens.kind(address.start), Kind::Open(_))
+        && tokens.partner(address.start).is_none()
+        && !(address.start..tokens.len()).any(|index| tokens.kind(index) == Kind::Star);
     let end = tokens
         .type_end(address.start)
+        .or(is_unclosed.then_some(tokens.len()))
         .filter(|&end| is_exact && (end == tokens.len() || tokens.text(end).starts_with(b"{{")))?;
     let repeats_type = operands[0]
         .clone()

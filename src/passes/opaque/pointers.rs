@@ -133,6 +133,10 @@ fn read(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> Sta
     if starts_hidden {
         span.start = tokens.span(start).end;
     }
+    let is_in_command = matches!(piece.origin, Origin::Echo | Origin::Argument(_));
+    if is_in_command && tokens.source()[..=span.start].ends_with(b"%%") {
+        span.start -= 1;
+    }
     if tokens.mode() == Mode::Regex && tokens.is(star + 1, "+") {
         span.end = tokens.span(star + 1).end;
     }
@@ -246,21 +250,23 @@ fn is_certain(tokens: &Tokens, pointer: &Pointer) -> bool {
             .text(next)
             .first()
             .is_some_and(|&byte| is_name_byte(byte) || matches!(byte, b'%' | b'('));
-    let ambiguous = tokens.kind(first) == Kind::Hole
-        || tokens.is_any(first, &["float", "double", "half", "void"]);
-    let has_value = || {
-        (0..tokens.len()).any(|index| {
-            matches!(tokens.kind(index), Kind::Local | Kind::Global)
-                || tokens.is_any(index, &["`", "undef", "null"])
-        })
+    let is_also_c = |index| tokens.is_any(index, &["float", "double", "half", "void"]);
+    let is_ir_type = |index| {
+        tokens.kind(index) == Kind::Local
+            || is_type_keyword(tokens.text(index)) && !is_also_c(index)
     };
-    let is_typed = || {
-        pointer
-            .run
-            .clone()
-            .any(|index| tokens.kind(index) == Kind::Local || is_type_keyword(tokens.text(index)))
+    let shows_ir = |index| {
+        matches!(tokens.kind(index), Kind::Local | Kind::Global)
+            || tokens
+                .is_any(index, &["`", "undef", "null", "getelementptr", "inttoptr", "ptrtoint"])
+            || tokens.is(index, "load") && is_type_keyword(tokens.text(index + 1))
     };
-    !multiplies && if ambiguous { has_value() } else { is_typed() || has_value() }
+    let is_typed = || match tokens.kind(first) {
+        Kind::Hole => false,
+        Kind::Open(_) => pointer.run.clone().any(|index| is_ir_type(index) || is_also_c(index)),
+        _ => pointer.run.clone().any(is_ir_type),
+    };
+    !multiplies && (is_typed() || (0..tokens.len()).any(shows_ir))
 }
 
 /// Whether a star that follows no type is plain text, as in a banner or a string cut short.
@@ -286,6 +292,7 @@ fn names_accessed_type(tokens: &Tokens, star: usize) -> bool {
             // An instruction follows the arrow.
             Kind::Close(Bracket::Angle) if tokens.is(index.wrapping_sub(1), "-") => return false,
             Kind::Equals => return false,
+            Kind::Word if tokens.is(index, "store") => return false,
             _ => {}
         }
     }

@@ -3,7 +3,7 @@
 use crate::document::{Document, Subjects};
 use crate::ir::{Fate, Renames};
 use crate::syntax::{Lexer, Mode, Span, line_around};
-use crate::testfile::Reading;
+use crate::testfile::{Reading, machine_code_end};
 use memchr::memmem;
 
 pub(super) struct Reference {
@@ -32,7 +32,7 @@ pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Refere
         let function = match directive {
             Some((_, directive)) if checks.reading(directive) == Reading::Foreign => return None,
             Some((index, _)) => subjects.of_directive[index],
-            None if !is_machine_code(start) || has_comment(before) => return None,
+            None if !is_machine_code(start) || machine_code_end(text, line) < start => return None,
             None => subjects.around(start),
         };
         // In `blockaddress(@f, %ir-block.1)`, the block is another function's.
@@ -45,12 +45,6 @@ pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Refere
         Some(Reference { span, name, function, is_check: directive.is_some() })
     };
     document.places("%ir").filter_map(reference).collect()
-}
-
-/// Whether a comment of MIR or of YAML starts in this part of a line.
-fn has_comment(text: &[u8]) -> bool {
-    let unquoted = text.split(|&byte| byte == b'"').step_by(2);
-    unquoted.flatten().any(|byte| b";#".contains(byte))
 }
 
 impl Reference {

@@ -54,7 +54,7 @@ impl Checks {
             || checks.streams.iter().any(|stream| stream.output != Output::Other)
         {
             let takes_all = settings.stand_in && pipelines.is_empty();
-            checks.find_directives(text, kind, &mut ids, takes_all);
+            checks.find_directives(text, kind, pipelines, &mut ids, takes_all);
             checks.find_runs();
             let is_unknown = |&index: &usize| checks.streams[index].output == Output::Unknown;
             checks.guessed = Some((0..checks.streams.len()).filter(is_unknown).collect());
@@ -174,6 +174,7 @@ impl Checks {
         &mut self,
         text: &[u8],
         kind: FileKind,
+        pipelines: &[Pipeline],
         ids: &mut FxHashMap<Vec<u8>, usize>,
         takes_all: bool,
     ) {
@@ -201,6 +202,10 @@ impl Checks {
             Some(id)
         });
         if proven.contains(&false) {
+            // A program such as `llvm-reduce` may pass a prefix on to FileCheck.
+            let words = pipelines.iter().flat_map(|it| &it.commands).flat_map(|it| &it.words);
+            let parts = words.flat_map(|word| word.value.split(|byte| b"=, ".contains(byte)));
+            parts.filter_map(|part| ids.get(part)).for_each(|&id| proven[id] = true);
             self.directives.retain(|directive| proven[directive.prefix]);
         }
         let output = if takes_all { Output::Ir } else { Output::Unknown };

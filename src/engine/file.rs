@@ -1,5 +1,7 @@
 //! One file's way through the engine: cache, read, step, write.
 
+use std::cell::LazyCell;
+
 use super::cache::{Cache, Lesson};
 use super::scan::Candidate;
 use super::stat::Stat;
@@ -46,23 +48,28 @@ impl<O: Observer> Worker<'_, O> {
 
         let original =
             disk::read(&file.path, buffer).map_err(|error| format!("cannot read: {error}"))?;
-        let cache = cache.map(|cache| (cache, blake3::hash(original.bytes)));
-        if let Some((cache, content)) = cache {
-            if original.settled && remembered != Some(content) {
-                lesson.file(name, &original.stat, content);
+        // An empty cache has no answer to ask for, so a first `apply` never hashes what it rewrites.
+        let content = LazyCell::new(|| blake3::hash(original.bytes));
+        let learn_content = |lesson: &mut Lesson| {
+            if original.settled && remembered != Some(*content) {
+                lesson.file(name, &original.stat, *content);
             }
-            if let Some(result) = self.replay(cache, &content, file, &original.stat) {
-                return Ok(result);
-            }
+        };
+        if let Some(cache) = cache.filter(|(cache, _)| !cache.is_empty())
+            && let Some(result) = self.replay(cache, &content, file, &original.stat)
+        {
+            learn_content(lesson);
+            return Ok(result);
         }
 
         let outcome = self.step.run(name, original.bytes);
-        if let Some(((cache, fingerprint), content)) = cache {
+        let change = outcome.output.as_ref().filter(|_| refusal::of(&original.stat).is_none());
+        // Content that is about to be replaced will not be asked for again.
+        if let Some((cache, fingerprint)) = cache.filter(|_| !self.writes || change.is_none()) {
+            learn_content(lesson);
             lesson.verdict(cache, &fingerprint, &content, &outcome);
         }
-        if let Some(new) = &outcome.output
-            && refusal::of(&original.stat).is_none()
-        {
+        if let Some(new) = change {
             if self.observer.wants_changes() {
                 let change = Change {
                     name,
@@ -76,7 +83,6 @@ impl<O: Observer> Worker<'_, O> {
             if self.writes {
                 disk::replace(&file.path, &original, new)
                     .map_err(|error| format!("cannot write: {error}"))?;
-                lesson.forget_file();
             }
         }
         Ok(result(file, &original.stat, outcome.output.is_some(), outcome.findings))

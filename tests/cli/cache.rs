@@ -24,6 +24,13 @@ fn a_hit_replays_the_findings() {
 }
 
 #[test]
+fn apply_remembers_only_the_content_that_stays() {
+    let tree = Tree::new(&[("a.ll", TYPED), ("b.ll", OPAQUE), ("c.ll", "")]);
+    tree.run("apply").exits(0);
+    tree.run("cache stats").prints("verdicts: 2");
+}
+
+#[test]
 fn a_cache_serves_a_clone_elsewhere() {
     let [first, clone] = [(); 2].map(|()| Tree::new(&[("a.ll", PHI), ("b.ll", OPAQUE)]));
     first.run("check");

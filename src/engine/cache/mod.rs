@@ -69,10 +69,6 @@ impl Lesson {
         self.file = Some(Box::new((name.as_os_str().as_encoded_bytes().to_vec(), row)));
     }
 
-    pub(super) fn forget_file(&mut self) {
-        self.file = None;
-    }
-
     pub(super) fn verdict(
         &mut self,
         cache: &Cache,
@@ -112,6 +108,11 @@ impl Cache {
             error.is_damage().then(open).and_then(Result::ok).unwrap_or((None, None))
         });
         Self { path, state: Mutex::new(State { database, warning }), loaded }
+    }
+
+    /// Whether it is known to hold no verdict for this build and recipe.
+    pub(super) fn is_empty(&self) -> bool {
+        self.loaded.as_ref().is_some_and(|loaded| loaded.verdicts.is_empty())
     }
 
     /// The hash of the file's content, if the file has not changed since that was stored.

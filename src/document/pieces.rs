@@ -101,7 +101,19 @@ impl Document<'_> {
         }
         pieces.sort_by_key(|piece| piece.span);
         pieces.dedup_by_key(|piece| piece.span);
+        self.end_before_bare_checks(&mut pieces);
         pieces
+    }
+
+    /// A check that no `;` sets apart from its statement would be edited twice, in two ways.
+    fn end_before_bare_checks(&self, pieces: &mut [Piece]) {
+        let text = self.text();
+        for index in 1..pieces.len() {
+            let (start, last) = (pieces[index].span.start, &mut pieces[index - 1].span);
+            if start < last.end && !text[line_around(text, start).start..start].contains(&b';') {
+                last.end = start;
+            }
+        }
     }
 
     /// Lexes a piece. A check that FileCheck could not read is reported, and has no tokens.

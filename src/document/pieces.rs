@@ -107,11 +107,14 @@ impl Document<'_> {
 
     /// A check that no `;` sets apart from its statement would be edited twice, in two ways.
     fn end_before_bare_checks(&self, pieces: &mut [Piece]) {
-        let text = self.text();
+        let (text, mut outer) = (self.text(), 0);
         for index in 1..pieces.len() {
-            let (start, last) = (pieces[index].span.start, &mut pieces[index - 1].span);
-            if start < last.end && !text[line_around(text, start).start..start].contains(&b';') {
-                last.end = start;
+            let start = pieces[index].span.start;
+            if start >= pieces[outer].span.end {
+                outer = index;
+            } else if !text[line_around(text, start).start..start].contains(&b';') {
+                pieces[outer].span.end = start;
+                outer = index;
             }
         }
     }

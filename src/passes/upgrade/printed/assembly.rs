@@ -1,7 +1,7 @@
 //! The checks of what `llc` prints as assembly, which no other pass reads.
 
 use crate::document::{Document, ToolRole};
-use crate::testfile::{Checks, Directive, Output, Stream};
+use crate::testfile::{Checks, Command, Directive, Output, Stream};
 
 /// Other spellings of the targets, as the starts of a triple or of `-march`.
 const ALIASES: &[(&str, &str)] = &[
@@ -27,7 +27,7 @@ impl Assembly {
         let targets = checks.prefixes.iter().enumerate().map(|(id, prefix)| {
             let streams = checks.streams.iter().filter(|stream| stream.prefixes.contains(&id));
             let is_open = prefix.is_run && !prefix.is_frozen && document.edits_checks();
-            is_open.then(|| streams.map(|stream| target(document, stream)).collect())?
+            is_open.then(|| streams.map(|stream| stream_target(document, stream)).collect())?
         });
         Self { targets: targets.collect(), checks }
     }
@@ -37,9 +37,7 @@ impl Assembly {
         &'a self,
         targets: &[&str],
     ) -> impl Iterator<Item = &'a Directive> + use<'a> {
-        let is_wanted = |own: &Vec<u8>| {
-            targets.is_empty() || targets.iter().any(|target| own.starts_with(target.as_bytes()))
-        };
+        let is_wanted = |own: &Vec<u8>| is_among(own, targets);
         let wanted: Vec<bool> = self
             .targets
             .iter()
@@ -49,12 +47,37 @@ impl Assembly {
     }
 }
 
-/// What a stream's assembly is for; empty if the test leaves that to the machine it runs on.
-fn target(document: &Document, stream: &Stream) -> Option<Vec<u8>> {
-    let llc = document.producer(stream).filter(|command| {
-        command.role(document.settings()) == Some(ToolRole::Llc)
-            && matches!(stream.output, Output::Other | Output::Analysis)
-    })?;
+/// What each `llc` of a test compiles for. It is known without reading the checks.
+pub(super) struct Targets(Vec<Vec<u8>>);
+
+impl Targets {
+    pub fn of(document: &Document) -> Self {
+        let llcs = document.commands().filter(|command| is_llc(document, command));
+        Self(llcs.map(|llc| target(document, llc)).collect())
+    }
+
+    /// Whether one is among `targets`, which stand for all if there are none.
+    pub fn meet(&self, targets: &[&str]) -> bool {
+        self.0.iter().any(|own| is_among(own, targets))
+    }
+}
+
+fn is_among(own: &[u8], targets: &[&str]) -> bool {
+    targets.is_empty() || targets.iter().any(|target| own.starts_with(target.as_bytes()))
+}
+
+fn is_llc(document: &Document, command: &Command) -> bool {
+    command.role(document.settings()) == Some(ToolRole::Llc)
+}
+
+/// What a stream's assembly is for. None if it checks something else.
+fn stream_target(document: &Document, stream: &Stream) -> Option<Vec<u8>> {
+    let llc = document.producer(stream).filter(|command| is_llc(document, command))?;
+    matches!(stream.output, Output::Other | Output::Analysis).then(|| target(document, llc))
+}
+
+/// Empty if the test leaves it to the machine that it runs on.
+fn target(document: &Document, llc: &Command) -> Vec<u8> {
     let in_module = || {
         let rest = &document.text()[document.places("target triple").next()?..];
         rest.split(|&byte| byte == b'"').nth(1)
@@ -62,5 +85,5 @@ fn target(document: &Document, stream: &Stream) -> Option<Vec<u8>> {
     let named = llc.values("march").chain(llc.values("mtriple")).next().map(|(_, value)| value);
     let written = named.or_else(in_module).unwrap_or_default();
     let alias = ALIASES.iter().find(|(alias, _)| written.starts_with(alias.as_bytes()));
-    Some(alias.map_or(written, |(_, target)| target.as_bytes()).to_vec())
+    alias.map_or(written, |(_, target)| target.as_bytes()).to_vec()
 }

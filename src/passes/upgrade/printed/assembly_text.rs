@@ -1,6 +1,6 @@
 //! Directives and mnemonics that `llc` spells in another way, for the same machine code.
 
-use super::assembly::Assembly;
+use super::assembly::{Assembly, Targets};
 use super::phrase::{Phrase, check_rows, reword};
 use crate::document::Document;
 use crate::passes::upgrade::step::{self, RELEASE, Step};
@@ -28,19 +28,26 @@ pub(super) const PASS: Pass =
         .findings(&[step::WEAKENED, step::NO_COMMON_SPELLING]);
 
 fn run(document: &mut Document, options: &Options) {
+    if !document.fact(Targets::of).meet(&[]) {
+        return;
+    }
     let step = Step::rejected(step::release(options));
     let mut by_targets = BTreeMap::<&str, Vec<Phrase>>::new();
     for (old, new) in options.table("changed") {
         let (targets, old) = old.split_once(": ").unwrap_or(("", old));
-        let row = Phrase { old, new };
-        if !row.trigger().is_empty() && document.holds(row.trigger()) {
-            by_targets.entry(targets).or_default().push(row);
-        }
+        by_targets.entry(targets).or_default().push(Phrase { old, new });
     }
     // Rows for different targets may meet in one line, so each group gets a sweep of its own.
-    for (targets, rows) in by_targets {
-        let (text, mut edits) = (document.text(), Edits::new());
+    for (targets, mut rows) in by_targets {
         let targets: Vec<_> = targets.split_whitespace().collect();
+        if !document.fact(Targets::of).meet(&targets) {
+            continue;
+        }
+        rows.retain(|row| !row.trigger().is_empty() && document.holds(row.trigger()));
+        if rows.is_empty() {
+            continue;
+        }
+        let (text, mut edits) = (document.text(), Edits::new());
         for directive in document.fact(Assembly::of).directives(&targets) {
             if rows.iter().any(|row| contains(&text[directive.pattern], row.trigger()))
                 && let Some(row) = reword(&rows, text, directive.pattern, &mut edits)

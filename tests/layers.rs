@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-const LAYERS: [&str; 10] = [
-    "syntax", "ir", "testfile", "document", "passes", "pipeline", "engine", "verify", "report",
-    "cli",
+const LAYERS: &[&str] = &[
+    "syntax", "ir", "testfile", "checks", "document", "passes", "pipeline", "engine", "verify",
+    "report", "cli",
 ];
 
 #[test]

@@ -96,17 +96,9 @@ impl Checks {
             output: Output::Ir,
             prefixes: vec![prefix],
         });
-        self.directives.extend(lines.iter().map(|&pattern| {
-            let nothing = Span::at(pattern.start);
-            Directive {
-                name: nothing,
-                prefix,
-                suffix: Suffix::Plain,
-                suffix_span: nothing,
-                literal: false,
-                pattern,
-            }
-        }));
+        let unnamed =
+            |&line: &Span| Directive { prefix, ..Directive::unnamed(Suffix::Plain, line) };
+        self.directives.extend(lines.iter().map(unnamed));
         self.directives.sort_by_key(|directive| directive.pattern.start);
         self.directives.dedup_by(|next, last| next.name.start < last.pattern.end);
         self.find_runs();
@@ -180,7 +172,7 @@ impl Checks {
     ) {
         let named = self.prefixes.len();
         let mut proven = vec![true; named];
-        self.directives = directives::find(text, |directive| {
+        self.directives = directives::find(text, &directives::COMMENT_PREFIXES, |directive| {
             let name = &text[directive.name];
             let in_comment = || directive.leader(text).is_some();
             if let Some(&id) = ids.get(name).filter(|&&id| id < named) {

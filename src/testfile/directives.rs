@@ -1,7 +1,10 @@
 //! FileCheck directives, found as FileCheck finds them.
 
-use crate::syntax::{Change, Shift, Shifted, Span, contains, line_around, line_end};
+use crate::syntax::{Change, Shift, Shifted, Span, contains, line_around, line_end, number};
 use memchr::memchr;
+
+/// The prefixes that hide the rest of their line, unless FileCheck is given others.
+pub(crate) const COMMENT_PREFIXES: [&[u8]; 2] = [b"COM", b"RUN"];
 
 /// How a directive's pattern must match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,6 +34,12 @@ pub(crate) struct Directive {
 }
 
 impl Directive {
+    /// A pattern that no prefix introduces.
+    pub fn unnamed(suffix: Suffix, pattern: Span) -> Self {
+        let nothing = Span::at(pattern.start);
+        Self { name: nothing, prefix: 0, suffix, suffix_span: nothing, literal: false, pattern }
+    }
+
     /// Reads what stands before the colon at `colon`, with `prefix` and `pattern` still unset.
     fn before(text: &[u8], colon: usize) -> Option<Self> {
         let head = text[..colon].strip_suffix(b"{LITERAL}");
@@ -59,6 +68,13 @@ impl Directive {
             literal: head.is_some(),
             pattern: Span::at(colon + 1),
         })
+    }
+
+    /// The same, for a prefix that itself ends like a suffix.
+    fn without_suffix(self) -> Self {
+        let end = self.suffix_span.end;
+        let name = Span::new(self.name.start, end);
+        Self { name, suffix: Suffix::Plain, suffix_span: Span::at(end), ..self }
     }
 
     /// The same name and suffix, in a line that has moved `from` one offset `to` another.
@@ -94,6 +110,23 @@ impl Directive {
         Span::new(self.leader(text).unwrap_or(self.name.start), self.pattern.end)
     }
 
+    /// All that follows the colon, which counts under `--strict-whitespace --match-full-lines`.
+    pub fn untrimmed_pattern(&self, text: &[u8]) -> Span {
+        let start = self.suffix_span.end + if self.literal { "{LITERAL}:".len() } else { 1 };
+        let rest = text[start..].iter().take_while(|byte| !matches!(byte, b'\r' | b'\n'));
+        Span::new(start, start + rest.count())
+    }
+
+    /// How often it must match.
+    pub fn count(&self, text: &[u8]) -> usize {
+        text[self.suffix_span].strip_prefix(b"-COUNT-").map_or(1, |it| number(it).unwrap_or(0))
+    }
+
+    /// Whether it matches after the check before it, unlike a `-DAG` or a `-NOT`.
+    pub fn is_ordered(&self) -> bool {
+        !matches!(self.suffix, Suffix::Dag | Suffix::Not)
+    }
+
     /// Whether it matches the line on which a function's definition starts.
     pub fn is_definition(&self, text: &[u8]) -> bool {
         let pattern = &text[self.pattern];
@@ -114,8 +147,9 @@ impl Directive {
 
 /// The first directive of each line that `accept` gives a prefix for. Its answer must depend on
 /// nothing but the line up to the directive's colon.
-pub(super) fn find(
+pub(crate) fn find(
     text: &[u8],
+    comments: &[&[u8]],
     mut accept: impl FnMut(&Directive) -> Option<usize>,
 ) -> Vec<Directive> {
     let mut directives = Vec::with_capacity(text.len() / 96);
@@ -123,9 +157,16 @@ pub(super) fn find(
     while let Some(found) = memchr(b':', &text[offset..]) {
         offset += found + 1;
         let Some(mut directive) = Directive::before(text, offset - 1) else { continue };
-        if directive.suffix == Suffix::Plain && matches!(&text[directive.name], b"COM" | b"RUN") {
+        if directive.suffix == Suffix::Plain && comments.contains(&&text[directive.name]) {
             offset = line_end(text, offset);
-        } else if let Some(prefix) = accept(&directive) {
+            continue;
+        }
+        let mut prefix = accept(&directive);
+        if prefix.is_none() && directive.suffix != Suffix::Plain {
+            directive = directive.without_suffix();
+            prefix = accept(&directive);
+        }
+        if let Some(prefix) = prefix {
             directive.prefix = prefix;
             // Generated checks come in long runs of lines that start alike.
             let mut start = line_around(text, offset).start;
@@ -161,7 +202,10 @@ pub(super) fn follow(
             let lines = &text[line_around(text, change.new.start).start..cleared];
             cleared <= next_directive
                 && (!contains(lines, ":")
-                    || find(lines, |found| may_accept(lines, found).then_some(0)).is_empty())
+                    || find(lines, &COMMENT_PREFIXES, |found| {
+                        may_accept(lines, found).then_some(0)
+                    })
+                    .is_empty())
         })
     };
     let mut shift = Shift::new(changes);

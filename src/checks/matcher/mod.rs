@@ -1,0 +1,15 @@
+//! Matches checks as FileCheck does, and says so where it cannot be sure.
+
+mod input;
+mod regex;
+mod run;
+mod search;
+#[cfg(test)]
+mod tests;
+mod variables;
+
+pub(crate) use input::Input;
+pub(crate) use regex::Regex;
+pub(crate) use run::{Failure, Match, Reason, Run, Verdict};
+pub(crate) use search::Found;
+pub(crate) use variables::{Value, Variables};

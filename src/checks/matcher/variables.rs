@@ -1,0 +1,73 @@
+//! The values that variables have at one point of a run.
+
+use crate::checks::numeric::Format;
+use crate::checks::{Numeric, Problem};
+use crate::syntax::{Span, find};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Value {
+    Text(Vec<u8>),
+    Number(i128, Format),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Variables(FxHashMap<Vec<u8>, Value>);
+
+impl Variables {
+    /// Those of a command line: `NAME=text` or `#FORMAT,NAME=EXPRESSION`, as after `-D`.
+    pub fn defined_by(definitions: &[Vec<u8>]) -> Result<Self, Problem> {
+        const MALFORMED: Problem = Problem::Invalid("a `-D` is not valid");
+        let mut variables = Self::default();
+        for definition in definitions {
+            let equals = find(definition, "=").filter(|&at| at > 0).ok_or(MALFORMED)?;
+            let (name, value) = (&definition[..equals], &definition[equals + 1..]);
+            let Some(head) = name.strip_prefix(b"#") else {
+                variables.set(name, Value::Text(value.to_vec()));
+                continue;
+            };
+            let block = &[head, b":", value].concat()[..];
+            let numeric = Numeric::parse(block, Span::new(0, block.len()))?;
+            let (number, format) = numeric.evaluate(|name| variables.number(&block[name]))?;
+            let (name, number) = numeric.defined.zip(number).ok_or(MALFORMED)?;
+            variables.set(&block[name], Value::Number(number, format));
+        }
+        Ok(variables)
+    }
+
+    pub fn get(&self, name: &[u8]) -> Option<&Value> {
+        self.0.get(name)
+    }
+
+    pub fn set(&mut self, name: &[u8], value: Value) {
+        match self.0.get_mut(name) {
+            Some(known) => *known = value,
+            None => drop(self.0.insert(name.to_vec(), value)),
+        }
+    }
+
+    /// Forgets all whose name has no `$`, as a label does under `--enable-var-scope`.
+    pub fn clear_local(&mut self) {
+        self.0.retain(|name, _| name.starts_with(b"$"));
+    }
+
+    pub fn text(&self, name: &[u8]) -> Result<&[u8], Problem> {
+        match self.get(name) {
+            Some(Value::Text(text)) => Ok(text),
+            _ => Err(Problem::Undefined(name.to_vec())),
+        }
+    }
+
+    pub(super) fn number(&self, name: &[u8]) -> Result<(i128, Format), Problem> {
+        match self.get(name) {
+            Some(&Value::Number(number, format)) => Ok((number, format)),
+            _ => Err(Problem::Undefined(name.to_vec())),
+        }
+    }
+}
+
+impl<N: AsRef<[u8]>> Extend<(N, Value)> for Variables {
+    fn extend<I: IntoIterator<Item = (N, Value)>>(&mut self, values: I) {
+        values.into_iter().for_each(|(name, value)| self.set(name.as_ref(), value));
+    }
+}

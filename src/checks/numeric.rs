@@ -1,0 +1,256 @@
+//! Numeric blocks: `[[#%x,NAME:EXPRESSION]]`, of which each part may be missing.
+
+use super::Problem;
+use super::pattern::name_length;
+use crate::syntax::{NESTING_LIMIT, Span};
+
+const MALFORMED: Problem = Problem::Invalid("a numeric expression is not valid");
+/// Releases of FileCheck differ in how wide their numbers are.
+const TOO_LARGE: Problem = Problem::Unsure("a number does not fit in 64 bits");
+
+/// How a number is written, as in `%#.8x`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Format {
+    /// `u`, `d`, `x` or `X`.
+    conversion: u8,
+    precision: usize,
+    has_prefix: bool,
+}
+
+impl Format {
+    pub const UNSIGNED: Self = Self { conversion: b'u', precision: 0, has_prefix: false };
+
+    fn prefix(self) -> &'static str {
+        if self.has_prefix { "0x" } else { "" }
+    }
+
+    /// A regex for any number in this format.
+    pub fn regex(self) -> Vec<u8> {
+        let (sign, letters) = match self.conversion {
+            b'd' => ("-?", ""),
+            b'x' => ("", "a-f"),
+            b'X' => ("", "A-F"),
+            _ => ("", ""),
+        };
+        let digits = match self.precision {
+            0 => format!("[0-9{letters}]+"),
+            least => format!("([1-9{letters}][0-9{letters}]*)?[0-9{letters}]{{{least}}}"),
+        };
+        [sign, self.prefix(), &digits].concat().into_bytes()
+    }
+
+    pub fn write(self, value: i128) -> Result<Vec<u8>, Problem> {
+        let (magnitude, width) = (value.unsigned_abs(), self.precision);
+        let digits = match self.conversion {
+            b'u' | b'x' | b'X' if value < 0 => {
+                return Err(Problem::Invalid("an unsigned expression is negative"));
+            }
+            b'x' => format!("{magnitude:0width$x}"),
+            b'X' => format!("{magnitude:0width$X}"),
+            _ => format!("{magnitude:0width$}"),
+        };
+        Ok([if value < 0 { "-" } else { "" }, self.prefix(), &digits].concat().into_bytes())
+    }
+
+    /// The value of a text that [`Self::regex`] matched.
+    pub fn read(self, written: &[u8]) -> Result<i128, Problem> {
+        let radix = if self.conversion.eq_ignore_ascii_case(&b'x') { 16 } else { 10 };
+        integer(&written[self.prefix().len()..], radix).ok_or(TOO_LARGE).and_then(fitting)
+    }
+}
+
+fn integer(digits: &[u8], radix: u32) -> Option<i128> {
+    i128::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
+}
+
+fn fitting(value: i128) -> Result<i128, Problem> {
+    (i128::from(i64::MIN)..=u64::MAX.into()).contains(&value).then_some(value).ok_or(TOO_LARGE)
+}
+
+type Operation = fn(i128, i128) -> Option<i128>;
+
+#[derive(Clone, Copy, Debug)]
+enum Term {
+    Literal(i128),
+    /// A variable's name, or `@LINE`.
+    Variable(Span),
+    Operation(Operation),
+}
+
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Numeric {
+    format: Option<Format>,
+    /// The name of the variable that it defines.
+    pub defined: Option<Span>,
+    /// In postfix order. Empty if any number will do.
+    expression: Vec<Term>,
+}
+
+impl Numeric {
+    /// Reads what follows the `#` of a block.
+    pub(super) fn parse(text: &[u8], span: Span) -> Result<Self, Problem> {
+        let mut parser = Parser { text: &text[..span.end], offset: span.start, terms: Vec::new() };
+        parser.block().ok_or(MALFORMED)
+    }
+
+    /// Whether it demands one value.
+    pub fn has_expression(&self) -> bool {
+        !self.expression.is_empty()
+    }
+
+    /// The names of the variables that it reads, and each `@LINE`.
+    pub fn used(&self) -> impl Iterator<Item = Span> + '_ {
+        self.expression.iter().filter_map(|term| match term {
+            Term::Variable(name) => Some(*name),
+            _ => None,
+        })
+    }
+
+    /// The value that it demands, if any, and the format in which it matches.
+    pub(super) fn evaluate(
+        &self,
+        value_of: impl Fn(Span) -> Result<(i128, Format), Problem>,
+    ) -> Result<(Option<i128>, Format), Problem> {
+        let (mut stack, mut format) = (Vec::new(), self.format);
+        for &term in &self.expression {
+            let value = match term {
+                Term::Literal(value) => value,
+                Term::Variable(name) => {
+                    let (value, own) = value_of(name)?;
+                    if *format.get_or_insert(own) != own && self.format.is_none() {
+                        return Err(Problem::Invalid("an expression mixes formats"));
+                    }
+                    value
+                }
+                Term::Operation(apply) => {
+                    let (right, left) = stack.pop().zip(stack.pop()).ok_or(MALFORMED)?;
+                    apply(left, right).ok_or(Problem::Invalid("an expression has no value"))?
+                }
+            };
+            stack.push(fitting(value)?);
+        }
+        Ok((stack.pop(), format.unwrap_or(Format::UNSIGNED)))
+    }
+}
+
+struct Parser<'a> {
+    text: &'a [u8],
+    offset: usize,
+    terms: Vec<Term>,
+}
+
+impl<'a> Parser<'a> {
+    /// What is left, past any blanks.
+    fn rest(&mut self) -> &'a [u8] {
+        let rest = self.text[self.offset..].trim_ascii_start();
+        self.offset = self.text.len() - rest.len();
+        rest
+    }
+
+    fn take(&mut self, length: usize) -> Span {
+        self.offset += length;
+        Span::new(self.offset - length, self.offset)
+    }
+
+    fn eat(&mut self, token: &str) -> Option<Span> {
+        self.rest().starts_with(token.as_bytes()).then(|| self.take(token.len()))
+    }
+
+    fn run_of(&mut self, wanted: fn(&u8) -> bool) -> &'a [u8] {
+        let length = self.rest().iter().take_while(|byte| wanted(byte)).count();
+        &self.text[self.take(length)]
+    }
+
+    fn name(&mut self) -> Option<Span> {
+        let length = name_length(self.rest());
+        (length > 0).then(|| self.take(length))
+    }
+
+    fn block(&mut self) -> Option<Numeric> {
+        let mut numeric = Numeric::default();
+        if self.eat("%").is_some() {
+            numeric.format = Some(self.format()?);
+            self.eat(",")?;
+        }
+        if self.rest().contains(&b':') {
+            numeric.defined = Some(self.name()?);
+            self.eat(":")?;
+        }
+        if self.eat("==").is_some() || !self.rest().is_empty() {
+            self.sum(0)?;
+        }
+        numeric.expression = std::mem::take(&mut self.terms);
+        self.rest().is_empty().then_some(numeric)
+    }
+
+    fn format(&mut self) -> Option<Format> {
+        let mut format = Format { has_prefix: self.eat("#").is_some(), ..Format::UNSIGNED };
+        if self.eat(".").is_some() {
+            format.precision =
+                u8::try_from(integer(self.run_of(u8::is_ascii_digit), 10)?).ok()?.into();
+        }
+        match self.run_of(u8::is_ascii_alphabetic) {
+            [conversion @ (b'x' | b'X')] => format.conversion = *conversion,
+            _ if format.has_prefix => return None,
+            [conversion @ (b'u' | b'd')] => format.conversion = *conversion,
+            [] => {}
+            _ => return None,
+        }
+        Some(format)
+    }
+
+    fn sum(&mut self, depth: usize) -> Option<()> {
+        (depth < NESTING_LIMIT).then(|| self.operand(depth))??;
+        loop {
+            let operation: Operation = match self.rest() {
+                [b'+', ..] => i128::checked_add,
+                [b'-', ..] => i128::checked_sub,
+                _ => return Some(()),
+            };
+            self.take(1);
+            self.operand(depth)?;
+            self.terms.push(Term::Operation(operation));
+        }
+    }
+
+    fn operand(&mut self, depth: usize) -> Option<()> {
+        if self.eat("(").is_some() {
+            self.sum(depth + 1)?;
+            return self.eat(")").map(drop);
+        }
+        let term = match self.eat("@LINE").or_else(|| self.name()) {
+            Some(name) if self.eat("(").is_some() => self.call(name, depth + 1)?,
+            Some(name) => Term::Variable(name),
+            None => self.literal()?,
+        };
+        self.terms.push(term);
+        Some(())
+    }
+
+    fn call(&mut self, function: Span, depth: usize) -> Option<Term> {
+        for closer in [",", ")"] {
+            self.sum(depth)?;
+            self.eat(closer)?;
+        }
+        Some(Term::Operation(match &self.text[function] {
+            b"add" => i128::checked_add,
+            b"sub" => i128::checked_sub,
+            b"mul" => i128::checked_mul,
+            b"div" => i128::checked_div,
+            b"max" => |left, right| Some(left.max(right)),
+            b"min" => |left, right| Some(left.min(right)),
+            _ => return None,
+        }))
+    }
+
+    fn literal(&mut self) -> Option<Term> {
+        let sign = if self.eat("-").is_some() { -1 } else { 1 };
+        let magnitude = match self.run_of(u8::is_ascii_alphanumeric) {
+            [b'0', b'x' | b'X', digits @ ..] => integer(digits, 16),
+            [b'0', b'b' | b'B', digits @ ..] => integer(digits, 2),
+            digits @ [b'0', ..] => integer(digits, 8),
+            digits => integer(digits, 10),
+        };
+        Some(Term::Literal(sign * magnitude?))
+    }
+}

@@ -1,0 +1,120 @@
+//! What a directive's pattern consists of.
+
+use super::{Numeric, Problem};
+use crate::syntax::{Hole, Span, contains, holes};
+
+/// Literal text, regexes and variables, with their places in `text`.
+#[derive(Clone, Debug)]
+pub(crate) struct Pattern<'a> {
+    /// The whole file, or whatever else the pattern stands in.
+    pub text: &'a [u8],
+    pub span: Span,
+    /// They cover `span` without a gap.
+    pub parts: Vec<Part>,
+    /// The value of `@LINE`; none on a command line.
+    pub line: Option<usize>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Part {
+    /// As written, with its brackets.
+    pub span: Span,
+    pub kind: PartKind,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum PartKind {
+    Literal,
+    /// `{{regex}}`, with what stands between the braces.
+    Regex(Span),
+    /// `[[NAME:regex]]`.
+    Definition {
+        name: Span,
+        regex: Span,
+    },
+    /// `[[NAME]]`, with the name.
+    Use(Span),
+    /// `[[#...]]` or `[[@LINE...]]`.
+    Numeric(Box<Numeric>),
+}
+
+impl<'a> Pattern<'a> {
+    /// Reads `span` of `text`.
+    pub fn parse(text: &'a [u8], span: Span) -> Result<Self, Problem> {
+        let mut parts = Vec::new();
+        let mut offset = span.start;
+        for hole in holes(text, span) {
+            parts.extend(Part::literal(Span::new(offset, hole.span.start)));
+            parts.push(Part { span: hole.span, kind: PartKind::of(text, hole)? });
+            offset = hole.span.end;
+        }
+        let rest = Span::new(offset, span.end);
+        if contains(&text[rest], "{{") || contains(&text[rest], "[[") {
+            return Err(Problem::Invalid("a `[[` or `{{` is never closed"));
+        }
+        parts.extend(Part::literal(rest));
+        Ok(Self { text, span, parts, line: None })
+    }
+
+    /// Reads all of `text`.
+    pub fn of(text: &'a [u8]) -> Result<Self, Problem> {
+        Self::parse(text, Span::new(0, text.len()))
+    }
+
+    /// Takes `span` as it is, as `{LITERAL}` does.
+    pub fn literal(text: &'a [u8], span: Span) -> Self {
+        Self { text, span, parts: Vec::from_iter(Part::literal(span)), line: None }
+    }
+
+    /// Whether it defines or uses a variable.
+    pub fn has_variables(&self) -> bool {
+        self.parts.iter().any(|part| match &part.kind {
+            PartKind::Literal | PartKind::Regex(_) => false,
+            PartKind::Numeric(numeric) => numeric.has_expression(),
+            PartKind::Definition { .. } | PartKind::Use(_) => true,
+        })
+    }
+}
+
+impl Part {
+    fn literal(span: Span) -> Option<Self> {
+        (!span.is_empty()).then_some(Self { span, kind: PartKind::Literal })
+    }
+
+    /// The name of the variable that it defines.
+    pub fn defined(&self) -> Option<Span> {
+        match &self.kind {
+            PartKind::Definition { name, .. } => Some(*name),
+            PartKind::Numeric(numeric) => numeric.defined,
+            _ => None,
+        }
+    }
+}
+
+impl PartKind {
+    fn of(text: &[u8], hole: Hole) -> Result<Self, Problem> {
+        let inside = Span::new(hole.span.start + 2, hole.span.end - 2);
+        let numeric = |span| Ok(Self::Numeric(Box::new(Numeric::parse(text, span)?)));
+        let name = Span::new(inside.start, inside.start + name_length(&text[inside]));
+        match (&text[hole.span], &text[name.end..inside.end]) {
+            ([b'{', ..], _) => Ok(Self::Regex(inside)),
+            ([_, _, b'#', ..], _) => numeric(Span::new(inside.start + 1, inside.end)),
+            ([_, _, b'@', ..], _) => numeric(inside),
+            (_, []) if !name.is_empty() => Ok(Self::Use(name)),
+            (_, [b':', ..]) if !name.is_empty() => {
+                Ok(Self::Definition { name, regex: Span::new(name.end + 1, inside.end) })
+            }
+            _ => Err(Problem::Invalid("a variable's name is not valid")),
+        }
+    }
+}
+
+/// The length of the variable's name that starts `text`. A `$` makes it global.
+pub(super) fn name_length(text: &[u8]) -> usize {
+    let sigil = usize::from(text.starts_with(b"$"));
+    let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || **byte == b'_';
+    match text[sigil..].iter().take_while(in_name).count() {
+        length if length > 0 && !text[sigil].is_ascii_digit() => sigil + length,
+        _ => 0,
+    }
+}

@@ -1,5 +1,6 @@
 //! Which tests the `opaque-pointers` recipe takes.
 
+use super::hints;
 use super::pointer_flags::{self, Pin};
 use super::pointers::has_typed_pointer;
 use crate::document::{Document, FindingKind};
@@ -8,7 +9,7 @@ use crate::passes::{Condition, Options};
 pub(in crate::passes) const CONDITION: Condition = Condition {
     name: "typed-pointers",
     options_of: pointer_flags::PASS.name,
-    findings: &[BOTH_MODES],
+    findings: &[BOTH_MODES, hints::BOTH_ACCEPTED],
     holds,
 };
 
@@ -35,6 +36,7 @@ fn holds(document: &Document, options: &Options) -> bool {
         );
         return false;
     }
+    hints::report_both_accepted(document);
     let settings = document.settings();
     settings.force || typed.is_some() || (!settings.stand_in && has_typed_pointer(document))
 }

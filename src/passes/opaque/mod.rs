@@ -11,6 +11,7 @@ mod fold_constant_casts;
 mod handle_types;
 mod hidden_casts;
 mod hidden_pointers;
+mod hints;
 mod merge_declarations;
 mod operands;
 mod optimizer;

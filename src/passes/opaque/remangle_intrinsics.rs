@@ -1,5 +1,6 @@
 //! An overloaded intrinsic's name spells its types, pointees included.
 
+use super::hints;
 use crate::document::{Document, Piece};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Hole, Kind, Mode, Span, any_place, contains, holes};
@@ -17,9 +18,11 @@ pub(super) const PASS: Pass = Pass::new(
         "Functions whose names start with one of these are remangled.",
     ),
     PassOption::new("keep", "[]", "Functions whose names start with one of these are not."),
-]);
+])
+.findings(&[hints::OWN_NAME_IN_CHECK, hints::OWN_NAME_DECLARED]);
 
 fn run(document: &mut Document, options: &Options) {
+    hints::report_own_names(document, options);
     let text = document.text();
     let starts_with =
         |name: &[u8], list| options.list(list).any(|prefix| name.starts_with(prefix.as_bytes()));

@@ -2,8 +2,11 @@
   name: irmigrate check
   description: Fails if a test would change or needs review.
   entry: irmigrate check
+  # The file names follow these arguments, and may start with a dash.
+  args: ["--"]
   language: rust
-  files: &endings '\.(ll|mir|c|cpp|cl|clcpp|cu|m|mm|d|mlir|fir|frag|vert|comp|pipe|spvasm|spt|lgc)$'
+  # irmigrate tells a test by what it holds.
+  types: [text]
   # irmigrate uses all cores by itself.
   require_serial: true
 
@@ -11,6 +14,7 @@
   name: irmigrate apply
   description: Migrates tests in place.
   entry: irmigrate apply
+  args: ["--"]
   language: rust
-  files: *endings
+  types: [text]
   require_serial: true

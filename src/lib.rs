@@ -4,6 +4,7 @@ mod checks;
 pub mod cli;
 pub mod document;
 mod engine;
+pub mod hosts;
 pub mod ir;
 pub mod passes;
 pub mod pipeline;

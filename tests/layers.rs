@@ -4,8 +4,8 @@ use std::fs;
 use std::path::Path;
 
 const LAYERS: &[&str] = &[
-    "syntax", "ir", "testfile", "checks", "document", "passes", "pipeline", "engine", "verify",
-    "report", "cli",
+    "syntax", "ir", "testfile", "checks", "document", "passes", "pipeline", "hosts", "engine",
+    "verify", "report", "cli",
 ];
 
 #[test]

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
 
+use super::merge::MergeArguments;
 use crate::engine::Shard;
 use crate::report::Format;
 
@@ -71,6 +72,15 @@ Examples:
   irmigrate opaquify clang/test
   irmigrate opaquify -f --keep-bitcasts a.ll")]
     Opaquify(OpaquifyArguments),
+
+    /// Serve as a git merge driver that migrates the three versions of a file, then merges them
+    #[command(after_help = "\
+It migrates only where one side has been migrated, and exits with 1 on a conflict.
+
+Examples:
+  git config merge.irmigrate.driver 'irmigrate merge --to 22 -- %O %A %B %P'
+  echo '*.ll merge=irmigrate' >> .gitattributes")]
+    Merge(MergeArguments),
 
     /// Show, convert or merge saved JSON reports
     #[command(after_help = "\
@@ -200,6 +210,9 @@ pub(super) struct MigrationArguments {
     /// Keep no-op casts and zero GEPs
     #[arg(long)]
     pub keep_bitcasts: bool,
+    /// Also migrate IR in the strings of source files, and in the `llvm` blocks of documents
+    #[arg(long)]
+    pub embedded: bool,
     /// Also rewrite tests that show no sign of needing it
     #[arg(short, long)]
     pub force: bool,

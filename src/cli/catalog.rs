@@ -9,14 +9,21 @@ use clap::{Args, FromArgMatches};
 use super::arguments::MigrationArguments;
 use super::config::Layer;
 use super::plan::Plan;
+use crate::engine::Step;
 use crate::passes::{Pass, Registry};
 use crate::pipeline::{self, FileKind, FindingKind, Outcome, Recipe, Severity, unknown};
-use crate::{engine, verify};
+use crate::{engine, hosts, verify};
 
 /// Every kind of finding that a run can report, by code.
 pub(super) fn findings(registry: &Registry) -> Vec<&'static FindingKind> {
     let mut kinds = registry.findings();
-    kinds.extend(pipeline::FINDINGS.iter().chain(engine::FINDINGS).chain(verify::FINDINGS));
+    kinds.extend(
+        pipeline::FINDINGS
+            .iter()
+            .chain(hosts::FINDINGS)
+            .chain(engine::FINDINGS)
+            .chain(verify::FINDINGS),
+    );
     kinds.sort_by_key(|kind| kind.code);
     kinds
 }
@@ -159,7 +166,11 @@ fn example(
     let run = |recipe: &Recipe| {
         let base = Layer { recipe: Some(recipe.clone()), ..Layer::default() };
         let plan = Plan::new(base, Vec::new(), command_line.clone(), false);
-        (plan.common.run(input.as_bytes(), kind), plan.name)
+        let outcome = match kind {
+            FileKind::Source => plan.run("example.c".as_ref(), input.as_bytes()),
+            _ => plan.common.run(input.as_bytes(), kind),
+        };
+        (outcome, plan.name)
     };
     let Some((outcome, recipe)) = candidates.iter().map(run).find(|(outcome, _)| shows(outcome))
     else {

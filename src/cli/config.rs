@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::{Spanned, Table, Value};
 
-use crate::engine::{Patterns, Selection};
+use crate::engine::{Choice, Endings, Patterns, Selection};
 use crate::passes::Registry;
 use crate::pipeline::{Error, PassOptions, Recipe, Section, Settings, TomlFile};
 
@@ -17,9 +17,10 @@ pub(super) const DEFAULTS: &str = include_str!("../../config.toml");
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "kebab-case")]
 pub(super) struct FileKeys {
-    /// Files with these endings are read.
-    endings: Vec<Ending>,
-    /// More endings, beside those of `endings`.
+    /// Only files with these endings are read. Without it, tests are found by what they hold.
+    #[schemars(with = "Vec<Ending>")]
+    endings: Option<Vec<Ending>>,
+    /// More endings, beside those of `endings` or the tests that are found by what they hold.
     extra_endings: Vec<Ending>,
     /// Patterns as in `.gitignore`. If there are any, only the files that they match are taken.
     #[schemars(with = "Vec<String>")]
@@ -121,8 +122,10 @@ impl Config {
         }
         let FileKeys { endings, extra_endings, include, exclude } =
             file_keys.try_into().expect("each key was checked when it was read");
-        let endings = endings.into_iter().chain(extra_endings).map(|ending| ending.0).collect();
-        config.selection = Selection { endings, include, exclude, shard: None };
+        let choice = if endings.is_some() { Choice::Endings } else { Choice::Content };
+        let endings = endings.into_iter().flatten().chain(extra_endings).map(|ending| ending.0);
+        let endings = Endings(endings.collect());
+        config.selection = Selection { choice, endings, include, exclude, ..Selection::default() };
         Ok(config)
     }
 }

@@ -10,21 +10,17 @@ use std::{process, thread};
 use anyhow::{Context, bail};
 
 use super::arguments::{MigrationArguments, OpaquifyArguments, OutputArguments, RunArguments};
-use super::config::Config;
 use super::console::Console;
 use super::outputs::{Listing, Outputs};
 use super::plan::Plan;
+use super::setup::Setup;
 use super::workspace::{self, Workspace};
-use super::{Exit, catalog, releases, saved};
+use super::{Exit, catalog, left_out, saved};
 use crate::engine::{Engine, Run, Selection, Step, Targets};
 use crate::passes::Registry;
-use crate::pipeline::{CONFIG_FILE, FileKind};
-use crate::report::{Command, Format, Report, display_path};
+use crate::pipeline::FileKind;
+use crate::report::{Command, Format, Report};
 use crate::verify::Verification;
-
-/// The endings that `opaquify.php` takes.
-const OPAQUIFY_ENDINGS: [&str; 11] =
-    ["ll", "mir", "c", "cpp", "cl", "clcpp", "cu", "m", "mm", "mlir", "fir"];
 
 /// Each thread has a stack and a buffer of its own, so a mistyped `-j` must not be taken at its word.
 const MOST_THREADS: usize = 256;
@@ -76,7 +72,7 @@ impl Job {
             Input::Disk(targets) => Workspace::find(targets.paths())?,
             Input::Stream(path) => Workspace::find([path.as_path()].into_iter())?,
         };
-        let (selection, plan) = self.configure(registry, &workspace)?;
+        let (selection, plan) = self.configure(registry, &workspace, &input)?;
         let on_disk = matches!(input, Input::Disk(_));
         let verify = &self.arguments.verify;
         let plans = verify.plans(registry, &plan, self.command == Command::Apply && on_disk)?;
@@ -104,7 +100,7 @@ impl Job {
             (diffs, tests) = (outputs.close().0, tree.into_tests());
         }
         run.interrupted |= verification.is_some() && STOP.load(Ordering::Relaxed);
-        self.tell_what_was_left_out(&run, console);
+        left_out::tell(&run, console, self.stand_in, selection.shard.is_some());
 
         let findings = catalog::findings(registry);
         let describe = |code: &str| Some(findings.iter().find(|kind| kind.code == code)?.summary);
@@ -154,18 +150,15 @@ impl Job {
         &self,
         registry: &Registry,
         workspace: &Workspace,
+        input: &Input,
     ) -> anyhow::Result<(Selection, Plan)> {
-        let found = Some(workspace.root.join(CONFIG_FILE)).filter(|path| path.exists());
-        let path = self.arguments.config.clone().or(found);
-        let Config { mut selection, base, overrides } = Config::load(registry, path.as_deref())?;
-        selection.shard = self.arguments.shard;
-        if self.stand_in {
-            selection.endings = OPAQUIFY_ENDINGS.map(str::to_owned).into();
-        }
-        let command_line = self.arguments.migration.layer(registry)?;
-        let plan = Plan::new(base, overrides, command_line, self.stand_in);
-        releases::check(&plan.name, plan.common.settings())?;
-        Ok((selection, plan))
+        let RunArguments { config, migration, shard, .. } = &self.arguments;
+        let setup = Setup { config: config.as_deref(), migration, stand_in: self.stand_in };
+        let (selection, plan) = match input {
+            Input::Disk(targets) => setup.read(registry, workspace, targets.paths())?,
+            Input::Stream(path) => setup.read(registry, workspace, [path.as_path()])?,
+        };
+        Ok((Selection { shard: *shard, ..selection }, plan))
     }
 
     fn listing(&self) -> Listing {
@@ -222,26 +215,6 @@ impl Job {
                 }
                 Ok(run)
             }
-        }
-    }
-
-    fn tell_what_was_left_out(&self, run: &Run, console: &Console) {
-        run.warnings.iter().for_each(|warning| console.warn(warning));
-        for skipped in &run.skipped {
-            // Scripts hand `opaquify` every changed file, of whatever kind.
-            if console.stderr.verbose || skipped.named && !self.stand_in {
-                console.note(format_args!(
-                    "skipped {}: {}",
-                    display_path(&skipped.name),
-                    skipped.reason
-                ));
-            }
-        }
-        let explained = run.interrupted
-            || self.arguments.shard.is_some()
-            || run.skipped.iter().any(|skipped| skipped.named);
-        if run.files.is_empty() && !explained {
-            console.warn("found no file to migrate; see `endings`, `include` and `exclude` in the configuration, and .gitignore");
         }
     }
 

@@ -4,7 +4,9 @@ mod arguments;
 mod catalog;
 mod config;
 mod console;
+mod left_out;
 mod manage;
+mod merge;
 mod migrate;
 mod outputs;
 mod plan;
@@ -12,10 +14,12 @@ mod reference;
 mod releases;
 mod saved;
 mod schema;
+mod setup;
 mod verifying;
 mod workspace;
 
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -58,22 +62,32 @@ pub fn run_with_arguments(
     registry: Registry,
     arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>,
 ) -> ExitCode {
-    let arguments = match Arguments::try_parse_from(arguments) {
-        Ok(arguments) => arguments,
-        Err(message) => {
-            let _ = message.print();
-            // `--help` and `--version` arrive as errors too.
-            return ExitCode::from(
-                if message.use_stderr() { Exit::Failure } else { Exit::Success } as u8,
-            );
-        }
-    };
+    let arguments =
+        match Arguments::try_parse_from(arguments.into_iter().map(|it| as_path(it.into()))) {
+            Ok(arguments) => arguments,
+            Err(message) => {
+                let _ = message.print();
+                // `--help` and `--version` arrive as errors too.
+                return ExitCode::from(if message.use_stderr() {
+                    Exit::Failure
+                } else {
+                    Exit::Success
+                } as u8);
+            }
+        };
     let console = Console::new(&arguments.display);
     let exit = dispatch(arguments.action, &registry, &console).unwrap_or_else(|error| {
         console.error(format_args!("{error:#}"));
         Exit::Failure
     });
     ExitCode::from(exit as u8)
+}
+
+/// A hook appends file names to the user's flags, with no `--` between them, and `-f.ll` is no flag.
+fn as_path(argument: OsString) -> OsString {
+    let (bytes, path) = (argument.as_encoded_bytes(), Path::new(&argument));
+    let is_file = bytes.starts_with(b"-") && bytes.contains(&b'.') && path.is_file();
+    if is_file { Path::new(".").join(path).into() } else { argument }
 }
 
 fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
@@ -84,6 +98,7 @@ fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::R
         }
         Action::Check(run) => migrate::Job::new(Command::Check, run),
         Action::Opaquify(arguments) => migrate::Job::opaquify(arguments),
+        Action::Merge(arguments) => return arguments.run(registry, console),
         Action::Report(arguments) => return saved::report(&arguments, console),
         Action::List => return console.print(&catalog::list(registry)?),
         Action::Explain { name } => return console.print(&catalog::explain(registry, &name)?),

@@ -10,7 +10,8 @@ use toml::{Table, Value};
 use super::arguments::MigrationArguments;
 use super::config::{self, Layer};
 use super::releases;
-use crate::engine::{Patterns, Step};
+use crate::engine::{Endings, Patterns, Step, Territories};
+use crate::hosts::{HostMigration, Search};
 use crate::passes::Registry;
 use crate::pipeline::{FileKind, Fingerprint, Migration, Outcome, Recipe, Settings, TomlFile};
 use crate::verify::Keep;
@@ -23,12 +24,16 @@ pub(super) struct Plan {
     pub name: String,
     /// For the files that no override matches.
     pub common: Migration,
+    /// Those that the configuration lists.
+    pub endings: Endings,
+    pub territories: Territories<Plan>,
     base: Layer,
     overrides: Vec<(Patterns, Layer)>,
     command_line: Layer,
     stand_in: bool,
     /// By the overrides that match.
-    variants: Mutex<HashMap<Vec<usize>, Arc<Migration>>>,
+    variants: Mutex<HashMap<Vec<usize>, Arc<HostMigration>>>,
+    without_override: HostMigration,
 }
 
 impl Plan {
@@ -39,8 +44,19 @@ impl Plan {
         command_line: Layer,
         stand_in: bool,
     ) -> Self {
-        let (name, common) = build([&base, &command_line], stand_in);
-        Self { name, common, base, overrides, command_line, stand_in, variants: Mutex::default() }
+        let (name, without_override) = build([&base, &command_line], stand_in);
+        Self {
+            name,
+            common: without_override.of_files.clone(),
+            endings: Endings::default(),
+            territories: Territories::default(),
+            base,
+            overrides,
+            command_line,
+            stand_in,
+            variants: Mutex::default(),
+            without_override,
+        }
     }
 
     /// The same plan, but for the no-op instructions that it keeps.
@@ -52,16 +68,31 @@ impl Plan {
                 set(&mut command_line, registry, assignment)?;
             }
         }
-        Ok(Self::new(self.base.clone(), self.overrides.clone(), command_line, self.stand_in))
+        Ok(Self {
+            endings: self.endings.clone(),
+            territories: self.territories.try_map(|plan| plan.keeping(registry, keep))?,
+            ..Self::new(self.base.clone(), self.overrides.clone(), command_line, self.stand_in)
+        })
     }
 
     /// Calls `action` with the migration of the file `name`.
     pub(super) fn with_migration<T>(&self, name: &Path, action: impl FnOnce(&Migration) -> T) -> T {
+        self.with_host(name, |migration, _| action(&migration.of_files))
+    }
+
+    fn with_host<T>(&self, name: &Path, action: impl FnOnce(&HostMigration, Search) -> T) -> T {
+        let own = self.territories.of(name);
+        let (plan, name) = own.as_ref().map_or((self, name), |(plan, name)| (plan, name));
+        let search = Search::new(name, plan.endings.hold(name));
+        plan.with_variant(name, |migration| action(migration, search))
+    }
+
+    fn with_variant<T>(&self, name: &Path, action: impl FnOnce(&HostMigration) -> T) -> T {
         let matching: Vec<usize> = (0..self.overrides.len())
             .filter(|&index| self.overrides[index].0.matches(name))
             .collect();
         if matching.is_empty() {
-            return action(&self.common);
+            return action(&self.without_override);
         }
         let mut variants = self.variants.lock().unwrap_or_else(PoisonError::into_inner);
         let migration = Arc::clone(variants.entry(matching).or_insert_with_key(|matching| {
@@ -76,22 +107,31 @@ impl Plan {
 
 impl Step for Plan {
     fn fingerprint(&self, name: &Path) -> Option<Fingerprint> {
-        Some(self.with_migration(name, |migration| migration.fingerprint(FileKind::of(name))))
+        Some(
+            self.with_host(name, |migration, search| {
+                migration.fingerprint(search, FileKind::of(name))
+            }),
+        )
     }
 
     fn run(&self, name: &Path, bytes: &[u8]) -> Outcome {
-        self.with_migration(name, |migration| migration.run(bytes, FileKind::of(name)))
+        self.with_host(name, |migration, search| {
+            migration.run_as(search, FileKind::of(name), bytes)
+        })
     }
 }
 
-fn build<'a>(layers: impl IntoIterator<Item = &'a Layer>, stand_in: bool) -> (String, Migration) {
+fn build<'a>(
+    layers: impl IntoIterator<Item = &'a Layer>,
+    stand_in: bool,
+) -> (String, HostMigration) {
     let mut all = Layer::default();
     layers.into_iter().for_each(|layer| all.cover_with(layer));
     let recipe = all.recipe.expect("the defaults name a recipe");
     let mut settings: Settings =
         all.settings.try_into().expect("each setting was checked when it was read");
     settings.stand_in = stand_in;
-    (recipe.name().to_owned(), Migration::new(&recipe, settings, &all.options))
+    (recipe.name().to_owned(), HostMigration::new(&recipe, settings, &all.options))
 }
 
 impl MigrationArguments {
@@ -100,6 +140,9 @@ impl MigrationArguments {
         let mut layer = Layer { recipe: self.recipe(registry)?, ..Layer::default() };
         if self.force {
             layer.settings.insert("force".to_owned(), Value::Boolean(true));
+        }
+        if self.embedded {
+            layer.settings.insert("embedded".to_owned(), Value::Boolean(true));
         }
         for (key, release) in [("from", self.from), ("keep-working-on", self.keep_working_on)] {
             layer.settings.extend(release.map(|release| (key.to_owned(), release.into())));

@@ -68,6 +68,6 @@ pub(super) fn current_folder() -> anyhow::Result<PathBuf> {
 }
 
 /// The nearest folder, from `start` upwards, that holds `marker`.
-fn above<'a>(start: &'a Path, marker: &str) -> Option<&'a Path> {
+pub(super) fn above<'a>(start: &'a Path, marker: &str) -> Option<&'a Path> {
     start.ancestors().find(|folder| folder.join(marker).exists())
 }

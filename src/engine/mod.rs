@@ -10,7 +10,9 @@ mod refusal;
 mod scan;
 mod schedule;
 mod select;
+mod sift;
 mod stat;
+mod territory;
 #[cfg(test)]
 mod tests;
 mod tracked;
@@ -26,7 +28,9 @@ use crate::pipeline::{Finding, Fingerprint, Outcome};
 use cache::Cache;
 pub(crate) use refusal::FINDINGS;
 pub(crate) use scan::{Skipped, Targets, relative};
-pub(crate) use select::{Patterns, Selection, Shard};
+pub(crate) use select::{Choice, Endings, Patterns, Selection, Shard};
+pub(crate) use sift::{NO_TEST, Omission, PassedOver};
+pub(crate) use territory::Territories;
 
 /// What is done to each file. `name` is the file's path from the root.
 pub(crate) trait Step: Sync {
@@ -109,6 +113,8 @@ pub(crate) struct Run {
     /// Those files and any unreadable folders, in the order of their paths.
     pub files: Vec<FileResult>,
     pub skipped: Vec<Skipped>,
+    /// In order.
+    pub passed_over: Vec<PassedOver>,
     pub warnings: Vec<String>,
     /// The run was told to stop while it had files left.
     pub interrupted: bool,
@@ -142,10 +148,7 @@ impl Engine<'_> {
             let (folder, family) = self.cache?;
             Some(Cache::open(folder, family, targets.has_folders()))
         };
-        let (scan, cache) = std::thread::scope(|scope| {
-            let cache = scope.spawn(open_cache);
-            (scan::scan(self, targets), cache.join().ok().flatten())
-        });
+        let (scan, cache) = scan::scan(self, targets, open_cache)?;
         if self.writes {
             scan.leftovers.iter().for_each(|path| disk::remove_if_abandoned(path));
         }
@@ -168,7 +171,7 @@ impl Engine<'_> {
         )?;
 
         let scanned = files.len();
-        let interrupted = scanned < scan.files.len();
+        let interrupted = scan.interrupted || scanned < scan.files.len();
         let mut warnings = scan.warnings;
         if let Some(cache) = cache {
             let whole = targets.covers(self.root) && self.selection.shard.is_none();
@@ -178,7 +181,8 @@ impl Engine<'_> {
             files.extend(scan.errors);
             files.sort_by(|a, b| a.name.as_os_str().cmp(b.name.as_os_str()));
         }
-        Ok(Run { scanned, files, skipped: scan.skipped, warnings, interrupted })
+        let (skipped, passed_over) = (scan.skipped, scan.passed_over);
+        Ok(Run { scanned, files, skipped, passed_over, warnings, interrupted })
     }
 
     /// Runs `step` on bytes that stand for the file at `path`, and returns the new bytes, if any.

@@ -6,10 +6,16 @@ use std::io;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
+use bstr::ByteSlice;
 use ignore::{DirEntry, WalkBuilder, WalkState};
+use rustc_hash::FxHashSet;
 
+use super::cache::Cache;
+use super::select::{Admission, Choice, Ruling};
+use super::sift::{self, Doubt, Omission, PassedOver};
 use super::stat::Stat;
 use super::{Engine, FileResult, cache, disk, select, tracked};
+use crate::hosts::Search;
 use crate::pipeline::CONFIG_FILE;
 
 /// The files and folders that the user named, with links resolved.
@@ -49,6 +55,13 @@ impl Targets {
         self.folders.iter().any(|folder| path.starts_with(folder))
     }
 
+    /// Whether a folder named `Output` lies between `path` and every named folder that holds it.
+    fn reach_through_output(&self, path: &Path) -> bool {
+        let mut rests = self.folders.iter().filter_map(|folder| path.strip_prefix(folder).ok());
+        path.as_os_str().as_encoded_bytes().contains_str("Output")
+            && rests.all(|rest| rest.parent().is_some_and(|it| it.iter().any(|it| it == "Output")))
+    }
+
     fn lie_under(&self, path: &Path) -> bool {
         self.folders.iter().any(|folder| folder.starts_with(path))
     }
@@ -75,6 +88,8 @@ pub(super) struct Candidate {
     pub path: PathBuf,
     pub name: PathBuf,
     pub stat: Stat,
+    /// If not, it only has IR in a string or a code block.
+    pub is_test: bool,
 }
 
 /// A file or folder that the run passes over, although the user may expect otherwise.
@@ -86,9 +101,14 @@ pub(crate) struct Skipped {
     pub named: bool,
 }
 
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub(super) struct Scan {
     pub files: Vec<Candidate>,
+    /// Empty once they are sifted.
+    pub doubts: Vec<Doubt>,
+    pub passed_over: Vec<PassedOver>,
+    /// The run was told to stop before all doubts were settled.
+    pub interrupted: bool,
     pub errors: Vec<FileResult>,
     pub skipped: Vec<Skipped>,
     pub warnings: Vec<String>,
@@ -99,7 +119,22 @@ pub(super) struct Scan {
     met_ignore_file: bool,
 }
 
-pub(super) fn scan(engine: &Engine, targets: &Targets) -> Scan {
+/// The files of `targets` that the run takes. `open_cache` runs beside the walk.
+pub(super) fn scan(
+    engine: &Engine,
+    targets: &Targets,
+    open_cache: impl FnOnce() -> Option<Cache> + Send,
+) -> io::Result<(Scan, Option<Cache>)> {
+    let (mut scan, cache) = std::thread::scope(|scope| {
+        let cache = scope.spawn(open_cache);
+        (by_name(engine, targets), cache.join().ok().flatten())
+    });
+    sift::sift(engine, &mut scan, cache.as_ref())?;
+    scan.sort();
+    Ok((scan, cache))
+}
+
+fn by_name(engine: &Engine, targets: &Targets) -> Scan {
     let scanner = Scanner { engine, targets, found: Mutex::default() };
     // Starting at the root brings in the ignore files between it and the named folders.
     if targets.folders.iter().any(|folder| folder.starts_with(engine.root)) {
@@ -111,7 +146,6 @@ pub(super) fn scan(engine: &Engine, targets: &Targets) -> Scan {
             scanner.walk(folder);
         }
     }
-    scanner.with(Scan::sort);
     let mut unwalked = scanner.ignored_but_tracked();
     for path in &unwalked {
         scanner.consider(path, false);
@@ -129,7 +163,6 @@ pub(super) fn scan(engine: &Engine, targets: &Targets) -> Scan {
         let leftovers = siblings.filter(|entry| disk::is_temporary(&entry.file_name()));
         scan.leftovers.extend(leftovers.map(|entry| entry.path()));
     }
-    scan.sort();
     scan
 }
 
@@ -144,10 +177,14 @@ impl Scan {
         self.skipped.dedup();
         self.warnings.sort();
         self.warnings.dedup();
-    }
-
-    fn has(&self, name: &Path) -> bool {
-        self.files.binary_search_by_key(&name.as_os_str(), |file| file.name.as_os_str()).is_ok()
+        self.passed_over.sort();
+        self.passed_over.dedup();
+        // A file may be both found and named.
+        let files = &self.files;
+        let is_taken = |name: &Path| {
+            files.binary_search_by_key(&name.as_os_str(), |it| it.name.as_os_str()).is_ok()
+        };
+        self.passed_over.retain(|(_, name)| !is_taken(name));
     }
 }
 
@@ -163,7 +200,11 @@ impl Scanner<'_> {
     }
 
     fn name(&self, path: &Path) -> PathBuf {
-        relative(self.engine.root, path)
+        // Comparing bytes is much faster than comparing components.
+        let root = self.engine.root.as_os_str().as_encoded_bytes();
+        let rest = path.as_os_str().as_encoded_bytes().strip_prefix(root);
+        let name = rest.and_then(|rest| rest.strip_prefix(b"/")?.to_path().ok());
+        name.map_or_else(|| relative(self.engine.root, path), Path::to_owned)
     }
 
     fn walk(&self, start: &Path) {
@@ -197,15 +238,18 @@ impl Scanner<'_> {
         }
         if disk::is_temporary(file_name) {
             self.with(|scan| scan.leftovers.push(path.to_owned()));
-        } else if self.engine.selection.has_ending(path) {
-            self.consider(path, false);
-        } else if file_name == CONFIG_FILE && path.parent() != Some(self.engine.root) {
+        } else if file_name == CONFIG_FILE {
             let name = self.name(path);
-            let warning = format!(
-                "{} is not used: it counts only for runs on paths in its folder",
-                name.display()
-            );
-            self.with(|scan| scan.warnings.push(warning));
+            let own = self.engine.selection.territories.of(&name);
+            if own.as_ref().map_or(&name, |(_, name)| name) != Path::new(CONFIG_FILE) {
+                let warning = format!(
+                    "{} is not used: it counts only for runs on paths in its folder",
+                    name.display()
+                );
+                self.with(|scan| scan.warnings.push(warning));
+            }
+        } else {
+            self.consider(path, false);
         }
         WalkState::Continue
     }
@@ -220,6 +264,10 @@ impl Scanner<'_> {
             let name = self.name(path);
             if self.engine.selection.excludes_folder(&name) {
                 self.skip(name, select::EXCLUDED, false);
+                return WalkState::Skip;
+            }
+            if tracked::is_other_checkout(path) {
+                self.with(|scan| scan.passed_over.push((Omission::Checkout, name)));
                 return WalkState::Skip;
             }
         }
@@ -253,14 +301,38 @@ impl Scanner<'_> {
         if !selection.in_shard(&name) {
             return;
         }
-        if let Some(reason) = selection.objection(&name) {
-            return self.skip(name, reason, named);
+        let mut ruling = selection.rule(&name);
+        if !named
+            && selection.choice != Choice::EndingsAlone
+            && self.targets.reach_through_output(path)
+        {
+            // lit names what a test writes after its `%t`.
+            let bytes = name.as_os_str().as_encoded_bytes();
+            if bytes.contains_str(".tmp") || matches!(ruling, Ruling::Leave(..)) {
+                return;
+            }
+            ruling = Ruling::Look(Search::new(&name, false), Admission::Omitted(Omission::Output));
         }
+        let is_likely = match ruling {
+            Ruling::Leave(reason, is_likely) if named || is_likely => {
+                return self.skip(name, reason, named);
+            }
+            Ruling::Leave(..) => return,
+            Ruling::Take => true,
+            Ruling::Look(search, admission) => search.is_likely() && admission == Admission::Open,
+        };
         match fs::symlink_metadata(path) {
             Ok(metadata) if metadata.is_file() => {
-                let file = Candidate { path: path.to_owned(), name, stat: Stat::of(&metadata) };
-                self.with(|scan| scan.files.push(file));
+                let stat = Stat::of(&metadata);
+                let file = Candidate { path: path.to_owned(), name, stat, is_test: true };
+                self.with(|scan| match ruling {
+                    Ruling::Look(search, admission) => {
+                        scan.doubts.push(Doubt { file, search, admission, named })
+                    }
+                    _ => scan.files.push(file),
+                });
             }
+            _ if !is_likely => {}
             Ok(_) if named => self.fail(&name, "not a regular file".to_owned()),
             Ok(metadata) => self.skip(name, describe_irregular(&metadata), named),
             Err(error) => self.fail(&name, format!("cannot read: {error}")),
@@ -285,12 +357,13 @@ impl Scanner<'_> {
             if !scan.met_ignore_file {
                 return Vec::new();
             }
+            let found = scan.files.iter().chain(scan.doubts.iter().map(|doubt| &doubt.file));
+            let found: FxHashSet<&OsStr> = found.map(|file| file.name.as_os_str()).collect();
             let missed = |name: &Path| {
-                selection.has_ending(name)
-                    && !scan.has(name)
-                    && self.targets.covers(&root.join(name))
+                !found.contains(name.as_os_str())
+                    && !matches!(selection.rule(name), Ruling::Leave(..))
                     && selection.in_shard(name)
-                    && !selection.excludes(name)
+                    && self.targets.covers(&root.join(name))
             };
             let names = tracked::list(root, missed).unwrap_or_else(|error| {
                 scan.warnings.push(format!(

@@ -1,4 +1,4 @@
-//! Which files a run takes: endings, include and exclude patterns, and shards.
+//! Which files a run takes by their names: endings, include and exclude patterns, and shards.
 
 use std::fmt;
 use std::path::Path;
@@ -6,6 +6,15 @@ use std::str::FromStr;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
+use super::Territories;
+use super::sift::{NO_TEST, Omission};
+use crate::hosts::{Search, Sighting};
+
+/// The endings that `opaquify.php` takes.
+const OPAQUIFY_ENDINGS: [&str; 11] =
+    ["ll", "mir", "c", "cpp", "cl", "clcpp", "cu", "m", "mm", "mlir", "fir"];
+
+const UNLISTED: &str = "its ending is not among the configuration's `endings`";
 pub(super) const EXCLUDED: &str = "the configuration excludes it";
 
 /// Patterns in the syntax of `.gitignore`, matched against paths from the root.
@@ -30,7 +39,9 @@ impl TryFrom<Vec<String>> for Patterns {
 impl Patterns {
     /// Whether a pattern matches the file or a folder above it.
     pub(crate) fn matches(&self, name: &Path) -> bool {
-        !name.has_root() && self.0.matched_path_or_any_parents(name, false).is_ignore()
+        !self.0.is_empty()
+            && !name.has_root()
+            && self.0.matched_path_or_any_parents(name, false).is_ignore()
     }
 
     fn match_all_under(&self, folder: &Path) -> bool {
@@ -83,40 +94,101 @@ impl fmt::Display for Shard {
     }
 }
 
+/// The ends of file names, without the leading dot.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Endings(pub Vec<String>);
+
+impl Endings {
+    pub(crate) fn hold(&self, path: &Path) -> bool {
+        let path = path.as_os_str().as_encoded_bytes();
+        self.0.iter().any(|ending| {
+            path.strip_suffix(ending.as_bytes()).is_some_and(|rest| rest.ends_with(b"."))
+        })
+    }
+}
+
+/// How files are chosen.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Choice {
+    /// Any test.
+    #[default]
+    Content,
+    /// The tests that have a listed ending.
+    Endings,
+    /// Every file that has a listed ending.
+    EndingsAlone,
+}
+
+/// Whether a file is taken if it turns out to be a test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Admission {
+    Open,
+    Omitted(Omission),
+}
+
+/// What a file's name decides.
+pub(super) enum Ruling {
+    Take,
+    Look(Search, Admission),
+    /// With the reason, and whether a user may have expected otherwise.
+    Leave(&'static str, bool),
+}
+
 /// The rules that a file must pass, whether it was named or found.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selection {
-    /// Without the leading dot.
-    pub endings: Vec<String>,
+    pub choice: Choice,
+    pub endings: Endings,
     /// If there are any, only files that match are taken.
     pub include: Patterns,
     pub exclude: Patterns,
     pub shard: Option<Shard>,
+    pub territories: Territories<Selection>,
 }
 
 impl Selection {
-    pub(crate) fn has_ending(&self, path: &Path) -> bool {
-        let path = path.as_os_str().as_encoded_bytes();
-        self.endings.iter().any(|ending| {
-            path.strip_suffix(ending.as_bytes()).is_some_and(|rest| rest.ends_with(b"."))
-        })
+    pub(crate) fn choose_as_opaquify(&mut self) {
+        self.choice = Choice::EndingsAlone;
+        self.endings = Endings(OPAQUIFY_ENDINGS.map(str::to_owned).into());
     }
 
-    /// Why the file is left out, if it is.
-    pub(super) fn objection(&self, name: &Path) -> Option<&'static str> {
-        if !self.has_ending(name) {
-            Some("its ending is not among the configuration's `endings`")
-        } else {
-            self.excludes(name).then_some(EXCLUDED)
+    pub(super) fn rule(&self, name: &Path) -> Ruling {
+        if let Some((own, name)) = self.territories.of(name) {
+            return own.rule(&name);
+        }
+        let is_listed = self.endings.hold(name);
+        let search = Search::new(name, is_listed);
+        match (self.choice, search.by_name()) {
+            (Choice::EndingsAlone, _) if !is_listed => Ruling::Leave(UNLISTED, false),
+            _ if self.excludes(name) => Ruling::Leave(EXCLUDED, search.is_likely()),
+            (Choice::EndingsAlone, _) => Ruling::Take,
+            (_, Some(Sighting::Nothing)) => Ruling::Leave(NO_TEST, false),
+            (Choice::Endings, _) if !is_listed => {
+                Ruling::Look(search, Admission::Omitted(Omission::Ending))
+            }
+            (_, Some(_)) => Ruling::Take,
+            (_, None) => Ruling::Look(search, Admission::Open),
         }
     }
 
-    pub(super) fn excludes(&self, name: &Path) -> bool {
+    /// Why the file is left out whatever it holds, if it is.
+    pub(crate) fn objection(&self, name: &Path) -> Option<&'static str> {
+        match self.rule(name) {
+            Ruling::Take | Ruling::Look(_, Admission::Open) => None,
+            Ruling::Look(..) => Some(UNLISTED),
+            Ruling::Leave(reason, _) => Some(reason),
+        }
+    }
+
+    fn excludes(&self, name: &Path) -> bool {
         self.exclude.matches(name) || !(self.include.0.is_empty() || self.include.matches(name))
     }
 
     pub(super) fn excludes_folder(&self, name: &Path) -> bool {
-        self.exclude.match_all_under(name)
+        match self.territories.of(name) {
+            Some((own, name)) => own.excludes_folder(&name),
+            None => self.exclude.match_all_under(name),
+        }
     }
 
     pub(super) fn in_shard(&self, name: &Path) -> bool {

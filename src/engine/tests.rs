@@ -74,7 +74,7 @@ impl Tree {
         let engine = Engine {
             root: &self.root,
             in_git: false,
-            selection: &Selection { endings: vec!["ll".into()], ..Selection::default() },
+            selection: &Selection::default(),
             cache: Some((&cache, fingerprint(family))),
             threads: 1,
             writes,

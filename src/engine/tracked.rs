@@ -1,16 +1,39 @@
-//! Asks git for the files that it tracks, since `.gitignore` does not apply to those.
+//! Asks git what it tracks: `.gitignore` does not apply to those files, and only those repositories
+//! inside a tree belong to it.
 
-use std::io;
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::{fs, io};
 
 use bstr::ByteSlice;
 
 /// The tracked files under `folder` that `wanted` accepts, as paths from `folder`.
 pub(super) fn list(folder: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
+    let listing = list_files(folder, &["--recurse-submodules".as_ref()])?;
+    let paths = listing.split_str("\0").filter_map(|path| path.to_path().ok());
+    Ok(paths.filter(|path| wanted(path)).map(Path::to_owned).collect())
+}
+
+/// Whether `folder` is a worktree, or a clone that the repository around it does not track.
+pub(super) fn is_other_checkout(folder: &Path) -> bool {
+    let marker = folder.join(".git");
+    let (Some(parent), Some(name)) = (folder.parent(), folder.file_name()) else { return false };
+    if !marker.exists() || !parent.ancestors().any(|above| above.join(".git").exists()) {
+        return false;
+    }
+    // A careless `git add` tracks a worktree as it does a submodule.
+    let link = fs::read(&marker).unwrap_or_default();
+    let own_data = link.strip_prefix(b"gitdir:").and_then(|path| path.trim_ascii().to_path().ok());
+    own_data.is_some_and(|path| folder.join(path).join("commondir").exists())
+        || !list_files(parent, &["--".as_ref(), name]).is_ok_and(|listing| !listing.is_empty())
+}
+
+fn list_files(folder: &Path, arguments: &[&OsStr]) -> io::Result<Vec<u8>> {
     let output = Command::new("git")
         // A repository's own configuration may name a program to run as its monitor.
-        .args(["-c", "core.fsmonitor=false", "ls-files", "-z", "--recurse-submodules"])
+        .args(["-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z"])
+        .args(arguments)
         .current_dir(folder)
         // Hooks run with these set, as paths from the top of the repository.
         .env_remove("GIT_DIR")
@@ -21,6 +44,5 @@ pub(super) fn list(folder: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<
         let reason = output.stderr.lines().next().unwrap_or_default();
         return Err(io::Error::other(reason.to_str_lossy()));
     }
-    let paths = output.stdout.split_str("\0").filter_map(|path| path.to_path().ok());
-    Ok(paths.filter(|path| wanted(path)).map(Path::to_owned).collect())
+    Ok(output.stdout)
 }

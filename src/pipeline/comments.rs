@@ -78,3 +78,8 @@ impl<'a> Comments<'a> {
 pub(crate) fn accept(text: &[u8], findings: &mut [Finding]) {
     Comments::read(text).accept(findings);
 }
+
+/// Whether a comment of `text` says to leave it alone.
+pub(crate) fn is_skipped(text: &[u8]) -> bool {
+    Comments::read(text).skip
+}

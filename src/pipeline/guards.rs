@@ -1,8 +1,10 @@
 //! The reasons for which the pipeline leaves a whole file as it is.
 
 use std::borrow::Cow;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use memchr::memmem::Finder;
 
 use super::{FileKind, FindingKind, Outcome, Settings};
 use crate::document::Document;
@@ -27,6 +29,13 @@ pub(super) const CR_LINE_ENDS: FindingKind = FindingKind::review(
     "The file's lines end in CR alone, so it reads as one line and is left as it is.",
     "Save it with LF or CRLF and run again or, if the line ends are what it tests, exclude it.",
 );
+
+pub(super) const CONFLICT_MARKERS: FindingKind = FindingKind::review(
+    "conflict-markers",
+    "The file has an unresolved merge conflict, so it is left as it is.",
+    "Resolve the conflict and run again or, if the markers are what it tests, add a comment `irmigrate: skip`.",
+)
+.example("<<<<<<< HEAD\ndeclare void @f(i8*)\n=======\ndeclare void @f(i32*)\n>>>>>>> topic\n");
 
 pub(super) const PASS_PANICKED: FindingKind = FindingKind::review(
     "pass-panicked",
@@ -73,4 +82,14 @@ pub(super) fn unreadable(bytes: &[u8], kind: FileKind) -> Option<Outcome> {
         || text.contains_str("RUN:")
         || text.contains_str("CHECK");
     Some(if is_test { refuse(b"", reason, 0, message) } else { Outcome::default() })
+}
+
+/// The outcome for a file with git's conflict markers, whose two sides no pass could tell apart.
+pub(crate) fn unresolved_conflict(bytes: &[u8]) -> Option<Outcome> {
+    static OPENER: LazyLock<Finder> = LazyLock::new(|| Finder::new("<<<<<<<"));
+    let starts_line = |&at: &usize| matches!(bytes[..at], [] | [.., b'\n'] | [0xEF, 0xBB, 0xBF]);
+    let start = OPENER.find_iter(bytes).find(starts_line)?;
+    let middle = start + bytes[start..].find("\n=======")?;
+    bytes[middle..].find("\n>>>>>>>")?;
+    Some(refuse(bytes, &CONFLICT_MARKERS, start, "a conflict starts here"))
 }

@@ -21,6 +21,12 @@ impl Fingerprint {
     pub fn as_bytes(&self) -> &[u8; 32] {
         &self.0
     }
+
+    /// A different fingerprint for each `way` of reading the same kind of file.
+    pub fn varied(mut self, way: u8) -> Self {
+        self.0[1] ^= way;
+        self
+    }
 }
 
 /// Migrates files. It is immutable, so threads can share it.
@@ -114,6 +120,9 @@ impl Migration {
         let mut first = Document::new(bytes, kind, &self.settings);
         if !first.is_test() {
             return Outcome::default();
+        }
+        if let Some(refusal) = guards::unresolved_conflict(bytes) {
+            return refusal;
         }
         if let Some(offset) = comments.unknown {
             return refuse(

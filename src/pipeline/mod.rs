@@ -25,10 +25,10 @@ mod tests;
 mod toml_file;
 
 pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Severity};
-pub(crate) use comments::accept;
+pub(crate) use comments::{accept, is_skipped};
 pub use error::Error;
 pub(crate) use error::unknown;
-pub(crate) use guards::{MAX_FILE_SIZE, refuse};
+pub(crate) use guards::{MAX_FILE_SIZE, refuse, unresolved_conflict};
 pub(crate) use migration::Fingerprint;
 pub use migration::Migration;
 pub use options::PassOptions;
@@ -46,6 +46,7 @@ pub(crate) const FINDINGS: &[FindingKind] = &[
     guards::FILE_TOO_LARGE,
     guards::WIDE_ENCODING,
     guards::CR_LINE_ENDS,
+    guards::CONFLICT_MARKERS,
     guards::PASS_PANICKED,
     guards::UNSTABLE_REWRITE,
     comments::UNKNOWN_COMMENT,

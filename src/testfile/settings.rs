@@ -66,6 +66,8 @@ pub enum ToolRole {
 pub struct Settings {
     /// Also rewrite files that show no sign of needing it.
     pub force: bool,
+    /// Also migrate IR in the strings of source files, and in the `llvm` blocks of documents.
+    pub embedded: bool,
     /// Which parts of a test may change.
     pub scope: Scope,
     /// The team's own programs and lit substitutions, as RUN lines spell them.

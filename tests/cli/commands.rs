@@ -143,7 +143,7 @@ fn an_empty_run_warns() {
     Tree::new(&[("a.txt", TYPED)])
         .run("check a.txt")
         .exits(0)
-        .complains("skipped a.txt: its ending");
+        .complains("extra-endings = [\"txt\"]");
 }
 
 #[test]

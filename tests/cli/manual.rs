@@ -105,18 +105,6 @@ fn the_manuals_configurations_and_recipes_load() {
 }
 
 #[test]
-fn the_hook_takes_the_default_endings() {
-    let defaults: toml::Table = page("config.toml").parse().unwrap();
-    let endings: Vec<_> = defaults["endings"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .map(|ending| ending.as_str().unwrap())
-        .collect();
-    assert!(page(".pre-commit-hooks.yaml").contains(&format!(r"\.({})$", endings.join("|"))));
-}
-
-#[test]
 fn the_workflow_passes_actionlint() {
     if has(&["actionlint", "-version"]) {
         let workflow = Path::new(PROJECT).join("integrations/github-workflow.yml");

@@ -39,12 +39,17 @@ pub(super) struct FileRow {
     pub content: [u8; 32],
 }
 
+/// A file's key, its stamp, and the number of what was seen in it.
+pub(super) type SightingRow = (i64, i64, u8);
+
 /// Everything that one run writes.
 #[derive(Default)]
 pub(super) struct Update {
     pub verdicts: Vec<(Key, VerdictRow)>,
     pub files: Vec<(Vec<u8>, FileRow)>,
+    pub sightings: Vec<SightingRow>,
     pub refreshed: Vec<Key>,
+    pub dropped_sightings: Vec<i64>,
     pub dropped_verdicts: Vec<Key>,
     pub dropped_files: Vec<Vec<u8>>,
     /// Whether to look for old rows too, which reads the whole table.
@@ -130,13 +135,20 @@ impl Database {
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
+    pub(super) fn sightings(&self) -> Result<Vec<SightingRow>, Error> {
+        let mut query = self.connection.prepare("SELECT file, stamp, sighting FROM sightings")?;
+        Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
+    }
+
     /// Writes in one short transaction, or not at all if there is nothing new.
     pub(super) fn update(&mut self, mut update: Update) -> Result<(), Error> {
-        if update.verdicts.is_empty() && update.files.is_empty() && update.refreshed.is_empty() {
+        let news = update.verdicts.len() + update.files.len() + update.sightings.len();
+        if news == 0 && update.refreshed.is_empty() {
             return Ok(());
         }
         // In key order, each insert lands on the page of the one before.
         update.verdicts.sort_unstable_by_key(|(key, _)| *key);
+        update.sightings.sort_unstable();
         let (family, now) = (self.family, now());
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -171,6 +183,14 @@ impl Database {
             statement = transaction.prepare("INSERT OR REPLACE INTO files VALUES (?, ?, ?)")?;
             for (path, row) in &update.files {
                 statement.execute(params![path, row.stamp, row.content])?;
+            }
+            statement = transaction.prepare("DELETE FROM sightings WHERE file = ?")?;
+            for file in &update.dropped_sightings {
+                statement.execute([file])?;
+            }
+            statement = transaction.prepare("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?)")?;
+            for &row in &update.sightings {
+                statement.execute(row)?;
             }
         }
         Ok(transaction.commit()?)

@@ -1,11 +1,12 @@
-//! Remembers what a migration makes of some content, and which content a file holds.
+//! Remembers what a migration makes of some content, which content a file holds, and which files
+//! are no tests.
 //!
 //! The cache never fails a run. Its first problem becomes a warning, and the run goes on without it.
 
 mod database;
 
 use std::fs;
-use std::hash::Hash;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -15,9 +16,10 @@ use rustc_hash::FxHashMap;
 
 use super::disk;
 use super::stat::Stat;
+use crate::hosts::{Search, Sighting};
 use crate::pipeline::{Finding, Fingerprint, Outcome};
 pub(crate) use database::Statistics;
-use database::{Database, Error, FileRow, Key, Update, VerdictRow};
+use database::{Database, Error, FileRow, Key, SightingRow, Update, VerdictRow};
 
 /// The name of the cache's folder in the root.
 pub(crate) const FOLDER: &str = ".irmigrate";
@@ -36,11 +38,30 @@ pub(super) struct Cache {
 struct State {
     database: Option<Database>,
     warning: Option<String>,
+    new_sightings: Vec<SightingRow>,
 }
 
 struct Loaded {
     verdicts: FxHashMap<Key, Marked<VerdictRow>>,
     files: FxHashMap<Vec<u8>, Marked<FileRow>>,
+    sightings: FxHashMap<i64, Marked<(i64, u8)>>,
+}
+
+/// Stands for one search of one version of a file.
+#[derive(Clone, Copy)]
+pub(super) struct Mark {
+    file: i64,
+    stamp: i64,
+}
+
+impl Mark {
+    pub(super) fn new(name: &Path, stat: &Stat, search: Search) -> Self {
+        // This hash may change with Rust's release, which then costs one cold run.
+        let hasher = BuildHasherDefault::<DefaultHasher>::new();
+        let file = hasher.hash_one(name.as_os_str());
+        let stamp = hasher.hash_one((file, stat.stamp(), search.number(), env!("IRMIGRATE_BUILD")));
+        Self { file: file as i64, stamp: stamp as i64 }
+    }
 }
 
 /// A row, and whether this run has asked for it.
@@ -107,12 +128,29 @@ impl Cache {
             warning = Some(give_up(&path, &error));
             error.is_damage().then(open).and_then(Result::ok).unwrap_or((None, None))
         });
-        Self { path, state: Mutex::new(State { database, warning }), loaded }
+        Self {
+            path,
+            state: Mutex::new(State { database, warning, new_sightings: Vec::new() }),
+            loaded,
+        }
     }
 
     /// Whether it is known to hold no verdict for this build and recipe.
     pub(super) fn is_empty(&self) -> bool {
         self.loaded.as_ref().is_some_and(|loaded| loaded.verdicts.is_empty())
+    }
+
+    /// What the search found before. A run over a few files reads them instead.
+    pub(super) fn sighting(&self, mark: Mark) -> Option<Sighting> {
+        let &(stamp, number) = self.loaded.as_ref()?.sightings.get(&mark.file)?.get();
+        Sighting::ALL.get(usize::from(number)).copied().filter(|_| stamp == mark.stamp)
+    }
+
+    pub(super) fn learn_sightings(&self, sightings: impl Iterator<Item = (Mark, Sighting)>) {
+        if self.loaded.is_some() {
+            let rows = sightings.map(|(mark, sighting)| (mark.file, mark.stamp, sighting as u8));
+            self.state.lock().unwrap_or_else(PoisonError::into_inner).new_sightings.extend(rows);
+        }
     }
 
     /// The hash of the file's content, if the file has not changed since that was stored.
@@ -148,6 +186,8 @@ impl Cache {
     /// A run over the `whole` tree also knows which rows are of no more use.
     pub(super) fn save(mut self, lessons: Vec<Lesson>, whole: bool) -> Option<String> {
         let mut update = Update::default();
+        let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
+        update.sightings = std::mem::take(&mut state.new_sightings);
         let files = lessons.len();
         for lesson in lessons {
             update.verdicts.extend(lesson.verdict.map(|row| *row));
@@ -163,6 +203,10 @@ impl Cache {
                 } else if row.used < stale {
                     update.refreshed.push(key);
                 }
+            }
+            if whole && !update.sightings.is_empty() {
+                let gone = loaded.sightings.iter().filter(|it| !it.1.used.load(Ordering::Relaxed));
+                update.dropped_sightings = gone.map(|(file, _)| *file).collect();
             }
             if whole && update.evict {
                 // A tree's worth of spare verdicts serves a switch to another branch and back.
@@ -190,12 +234,14 @@ impl Cache {
 }
 
 fn load(database: &Database) -> Result<Loaded, Error> {
-    fn mark<K: Hash + Eq, T>(rows: Vec<(K, T)>) -> FxHashMap<K, Marked<T>> {
+    fn mark<K: Hash + Eq, T>(rows: impl IntoIterator<Item = (K, T)>) -> FxHashMap<K, Marked<T>> {
         rows.into_iter()
             .map(|(key, row)| (key, Marked { row, used: AtomicBool::new(false) }))
             .collect()
     }
-    Ok(Loaded { verdicts: mark(database.verdicts()?), files: mark(database.files()?) })
+    let sightings = database.sightings()?.into_iter().map(|(file, stamp, it)| (file, (stamp, it)));
+    let sightings = mark(sightings);
+    Ok(Loaded { verdicts: mark(database.verdicts()?), files: mark(database.files()?), sightings })
 }
 
 /// Removes the database if it is damaged, and says what happened.

@@ -1,0 +1,59 @@
+//! Named paths that have a configuration of their own, which is not the root's.
+
+use std::path::{Component, Path, PathBuf};
+
+use rustc_hash::FxHashMap;
+
+use super::relative;
+
+/// What each such configuration says, as a `T`.
+#[derive(Clone, Debug)]
+pub(crate) struct Territories<T> {
+    root: PathBuf,
+    /// Each named file or folder, with an index into `list`.
+    named: FxHashMap<PathBuf, usize>,
+    /// Each with the folder of its configuration.
+    list: Vec<(PathBuf, T)>,
+}
+
+impl<T> Default for Territories<T> {
+    fn default() -> Self {
+        Self::new(Path::new(""))
+    }
+}
+
+impl<T> Territories<T> {
+    pub(crate) fn new(root: &Path) -> Self {
+        Self { root: root.to_owned(), named: FxHashMap::default(), list: Vec::new() }
+    }
+
+    /// Lets the configuration in `folder` govern `paths`. All are absolute.
+    pub(crate) fn add(&mut self, folder: &Path, paths: &[&Path], value: T) {
+        self.named.extend(paths.iter().map(|&path| (path.to_owned(), self.list.len())));
+        self.list.push((folder.to_owned(), value));
+    }
+
+    /// What governs the file with this `name` from the root, and its name from that configuration.
+    pub(crate) fn of(&self, name: &Path) -> Option<(&T, PathBuf)> {
+        self.list.first()?;
+        let mut path = self.root.clone();
+        for part in name.components() {
+            if part == Component::ParentDir {
+                path.pop();
+            } else {
+                path.push(part);
+            }
+        }
+        let (folder, value) = &self.list[*path.ancestors().find_map(|it| self.named.get(it))?];
+        Some((value, relative(folder, &path)))
+    }
+
+    pub(crate) fn try_map<U, E>(
+        &self,
+        convert: impl Fn(&T) -> Result<U, E>,
+    ) -> Result<Territories<U>, E> {
+        let list = self.list.iter().map(|(folder, value)| Ok((folder.clone(), convert(value)?)));
+        let list = list.collect::<Result<_, E>>()?;
+        Ok(Territories { root: self.root.clone(), named: self.named.clone(), list })
+    }
+}

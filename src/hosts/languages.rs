@@ -1,0 +1,132 @@
+//! What a file's name says about its language. A language is one row.
+
+use super::blocks::{Block, markdown, rst};
+use super::strings::{Syntax, dialects};
+use crate::pipeline::FileKind;
+use bstr::ByteSlice;
+use std::path::Path;
+
+/// What it takes for a file to be a test.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Proof {
+    /// Its ending.
+    Ending,
+    /// A RUN line or a check in a comment.
+    Checks,
+    /// Any RUN line.
+    RunLine,
+    /// A RUN line in a comment that starts with one of these. Others belong to text that it writes.
+    OwnComment(&'static [&'static str]),
+    /// A RUN line that opens the file or stands in one of these comments.
+    Heading(&'static [&'static str]),
+    /// A RUN line that no prose leads up to.
+    Unquoted,
+    /// Nothing: it is a copy, a record of output, or no text.
+    Never,
+}
+
+/// Where a language holds other text.
+#[derive(Clone, Copy)]
+pub(super) enum Reader {
+    None,
+    Strings(&'static Syntax),
+    /// Strings that are left alone, with the checks in them.
+    ClosedStrings(&'static Syntax),
+    Blocks(fn(&[u8]) -> Vec<Block>),
+}
+
+pub(super) struct Language {
+    endings: &'static str,
+    pub proof: Proof,
+    pub reader: Reader,
+}
+
+const fn row(endings: &'static str, proof: Proof, reader: Reader) -> Language {
+    Language { endings, proof, reader }
+}
+
+/// The first rows are found by [`Language::of`] in other ways too.
+static LANGUAGES: &[Language] = &[
+    row("", Proof::Unquoted, Reader::None),
+    row("", Proof::Checks, Reader::None),
+    row(
+        "orig rej bak backup old save swp swo tmp partial patch diff mbox eml \
+         expected expect exp golden gold ref reference baseline snap snapshot actual result \
+         out output stdout stderr err log script \
+         o obj a so dylib dll exe lib rlib bc pch pcm pyc class jar wasm \
+         png jpg jpeg gif ico pdf woff woff2 ttf zip gz bz2 xz zst tar sqlite",
+        Proof::Never,
+        Reader::None,
+    ),
+    row("adoc asciidoc org tex texi pod html htm ipynb", Proof::Heading(&[]), Reader::None),
+    row("ll mir", Proof::Ending, Reader::None),
+    row("test", Proof::RunLine, Reader::None),
+    row(
+        "c h cc cpp cxx c++ cppm hh hpp hxx inc inl m mm cu cuh hip cl clcpp",
+        Proof::Checks,
+        Reader::Strings(&dialects::C),
+    ),
+    row("py pyi pyx mojo", Proof::Checks, Reader::Strings(&dialects::PYTHON)),
+    row("jl", Proof::Checks, Reader::Strings(&dialects::JULIA)),
+    row("rs", Proof::Checks, Reader::Strings(&dialects::RUST)),
+    row("go", Proof::Checks, Reader::Strings(&dialects::GO)),
+    row("d di", Proof::Checks, Reader::Strings(&dialects::D)),
+    row("swift zig kt scala java cs", Proof::Checks, Reader::ClosedStrings(&dialects::CURLY)),
+    row("md markdown mdx", Proof::Heading(&["<!--"]), Reader::Blocks(markdown::blocks)),
+    row("rst rest", Proof::Heading(&[".."]), Reader::Blocks(rst::blocks)),
+    row("sh bash zsh cmake pl rb bzl mk ps1 cfg", Proof::OwnComment(&["#", "//"]), Reader::None),
+    row("js ts php", Proof::OwnComment(&["//", "/*"]), Reader::None),
+];
+
+const UNKNOWN: usize = 0;
+const SOURCE: usize = 1;
+const NEVER: usize = 2;
+const PROSE: usize = 3;
+
+impl Language {
+    /// The row for a file of this name, and its number.
+    pub fn of(name: &Path) -> (&'static Self, u8) {
+        use std::sync::LazyLock;
+        static ROWS: LazyLock<rustc_hash::FxHashMap<&[u8], usize>> = LazyLock::new(|| {
+            let rows = LANGUAGES.iter().enumerate();
+            rows.flat_map(|(index, row)| {
+                row.endings.split_whitespace().map(move |it| (it.as_bytes(), index))
+            })
+            .collect()
+        });
+        let path = name.as_os_str().as_encoded_bytes();
+        let file = &path[path
+            .iter()
+            .rposition(|&it| std::path::is_separator(it.into()))
+            .map_or(0, |it| it + 1)..];
+        let (stem, ending) = file.rsplit_once_str(".").unwrap_or((file, b""));
+        let is_copy =
+            matches!(file, [.., b'~'] | [b'#', .., b'#'] | [b'.', b'#', ..]) || is_merge_copy(stem);
+        let is_prose = || {
+            let titles =
+                ["README", "CHANGELOG", "CHANGES", "NEWS", "NOTES", "TODO", "CONTRIBUTING"];
+            titles.iter().any(|title| stem.eq_ignore_ascii_case(title.as_bytes()))
+        };
+        let is_record = || {
+            let mut words = stem.fields_with(|it| ".-_".contains(it));
+            ending == b"txt" && words.any(|word| matches!(word, b"expected" | b"golden"))
+        };
+        let index = match ROWS.get(ending) {
+            _ if is_copy => NEVER,
+            Some(&index) => index,
+            None if FileKind::of(name) == FileKind::Source => SOURCE,
+            None if is_prose() => PROSE,
+            None if is_record() => NEVER,
+            None => UNKNOWN,
+        };
+        (&LANGUAGES[index], index as u8)
+    }
+}
+
+/// As `git mergetool` leaves them: `a_BACKUP_1234.ll`.
+fn is_merge_copy(stem: &[u8]) -> bool {
+    let digits = stem.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+    let rest = &stem[..stem.len() - digits];
+    digits > 2
+        && ["_BACKUP_", "_BASE_", "_LOCAL_", "_REMOTE_"].iter().any(|it| rest.ends_with_str(it))
+}

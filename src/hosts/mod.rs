@@ -1,0 +1,217 @@
+//! Files in other languages: which of them are tests, and the IR in their strings and code blocks.
+//!
+//! The pipeline gets an ordinary file, and its edits and findings are mapped back. No pass knows of
+//! hosts. A language is a row of `languages.rs`, with a function in `strings/dialects.rs` or a file
+//! in `blocks/` if IR may be embedded in it.
+
+mod blocks;
+mod embedded;
+mod evidence;
+mod languages;
+mod margin;
+mod recognize;
+mod sighting;
+mod stand_ins;
+mod strings;
+mod view;
+
+use crate::pipeline::{
+    self, FileKind, Finding, FindingKind, Fingerprint, MAX_FILE_SIZE, Migration, Outcome, Severity,
+};
+use crate::syntax::{Edits, LineIndex, Span, contains};
+use embedded::Rewrite;
+use languages::Proof;
+pub(crate) use sighting::{HEAD, Search, Sighting};
+use std::path::Path;
+
+pub(crate) const PASSED_OVER: FindingKind = FindingKind::note(
+    "embedded-ir",
+    "A string or a code block holds IR that the migration would change.",
+    "Run with `--embedded`, or set `embedded = true`, to migrate it.",
+)
+.source_example("const char *ir = \"declare void @f(i8*)\";\n");
+
+/// The findings that this layer reports.
+pub(crate) const FINDINGS: &[FindingKind] =
+    &[PASSED_OVER, embedded::INTERPOLATED, embedded::NOT_WRITTEN];
+
+/// A finding quotes no more of a line than this many bytes.
+const LONGEST_QUOTE: usize = 1000;
+
+/// Migrates a file of any language, as its name and [`Settings::embedded`](pipeline::Settings::embedded) say.
+///
+/// ```
+/// use irmigrate::hosts::HostMigration;
+/// use irmigrate::passes::Registry;
+/// use irmigrate::pipeline::{PassOptions, Recipe, Settings};
+///
+/// let recipe = Recipe::load(&Registry::builtin(), "opaque-pointers")?;
+/// let mut settings = Settings::default();
+/// settings.embedded = true;
+/// let migration = HostMigration::new(&recipe, settings, &PassOptions::default());
+///
+/// let outcome = migration.run("jit.py".as_ref(), b"ir = 'declare i8* @f()' # i8*");
+/// assert_eq!(outcome.output.unwrap(), b"ir = 'declare ptr @f()' # i8*");
+/// # Ok::<(), irmigrate::pipeline::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct HostMigration {
+    pub(crate) of_files: Migration,
+    /// It keeps no-op instructions, since the code around a string may look for them.
+    of_snippets: std::sync::OnceLock<Migration>,
+    recipe: pipeline::Recipe,
+    options: pipeline::PassOptions,
+}
+
+impl HostMigration {
+    /// `options` win over those that the recipe sets.
+    pub fn new(
+        recipe: &pipeline::Recipe,
+        settings: pipeline::Settings,
+        options: &pipeline::PassOptions,
+    ) -> Self {
+        Self {
+            of_files: Migration::new(recipe, settings, options),
+            of_snippets: Default::default(),
+            recipe: recipe.clone(),
+            options: options.clone(),
+        }
+    }
+
+    /// Migrates the bytes of the file `name`. Whatever is wrong with them becomes a finding.
+    pub fn run(&self, name: &Path, bytes: &[u8]) -> Outcome {
+        self.run_as(Search::new(name, false), FileKind::of(name), bytes)
+    }
+
+    pub(crate) fn fingerprint(&self, search: Search, kind: FileKind) -> Fingerprint {
+        self.of_files.fingerprint(kind).varied(search.number())
+    }
+
+    pub(crate) fn run_as(&self, search: Search, kind: FileKind, bytes: &[u8]) -> Outcome {
+        let settings = self.of_files.settings();
+        if search.language.proof == Proof::Ending
+            || settings.stand_in
+            || bytes.len() > MAX_FILE_SIZE
+            || bytes.iter().take(4).any(|&byte| byte == 0)
+        {
+            return self.of_files.run(bytes, kind);
+        }
+        let literals = search.language.reader.literals(bytes);
+        let mut view = view::masked(bytes, &literals);
+        let own = if search.is_test(&view) {
+            let implied =
+                if contains(&view, "RUN:") { Vec::new() } else { view::implied_run_lines(&view) };
+            if !implied.is_empty() {
+                view.to_mut().extend(implied);
+            }
+            run_on_view(&self.of_files, kind, bytes, &view)
+        } else if search.is_listed && kind == FileKind::Other && recognize::is_ir(bytes) {
+            return self.of_files.run(bytes, FileKind::Ir);
+        } else {
+            Outcome::default()
+        };
+
+        let of_snippets = || self.of_snippets.get_or_init(|| self.keeping_instructions());
+        let snippets = search.language.reader.snippets(bytes, &literals);
+        let mut rewrites = snippets
+            .map(|snippet| snippet.migrate(of_snippets))
+            .filter(|rewrite| !(rewrite.edits.is_empty() && rewrite.findings.is_empty()));
+        let rewrites: Vec<Rewrite> = match settings.embedded {
+            true => rewrites.collect(),
+            false => Vec::from_iter(rewrites.find_map(passed_over)),
+        };
+        if rewrites.is_empty() || pipeline::is_skipped(&view) {
+            return own;
+        }
+        let mut outcome = match pipeline::unresolved_conflict(bytes).filter(|_| settings.embedded) {
+            Some(refusal) => refusal,
+            None => combine(bytes, &own, rewrites),
+        };
+        pipeline::accept(&view, &mut outcome.findings);
+        outcome
+    }
+
+    fn keeping_instructions(&self) -> Migration {
+        let mut options = self.options.clone();
+        for option in ["keep-casts", "keep-zero-geps"] {
+            let set =
+                options.set(&crate::passes::Registry::builtin(), "drop-casts", option, "true");
+            set.expect("`drop-casts` has this option");
+        }
+        Migration::new(&self.recipe, self.of_files.settings().clone(), &options)
+    }
+}
+
+/// A note in place of a rewrite that was not asked for.
+fn passed_over(rewrite: Rewrite) -> Option<Rewrite> {
+    let doubt = rewrite.findings.iter().find(|(_, finding)| finding.severity == Severity::Review);
+    let offset = rewrite.edits.first().map(|(span, _)| span.start).or(doubt.map(|it| it.0))?;
+    let note = finding(&PASSED_OVER, "this IR is migrated only with `--embedded`");
+    Some(Rewrite { findings: vec![(offset, note)], ..Rewrite::default() })
+}
+
+/// Migrates `view`, which is `bytes` with some of them masked and perhaps more after them.
+fn run_on_view(migration: &Migration, kind: FileKind, bytes: &[u8], view: &[u8]) -> Outcome {
+    let outcome = migration.run(view, kind);
+    if std::ptr::eq(bytes, view) { outcome } else { combine(bytes, &outcome, Vec::new()) }
+}
+
+/// One outcome from that of the file's `own` checks and the rewrites of its snippets.
+fn combine(bytes: &[u8], own: &Outcome, rewrites: Vec<Rewrite>) -> Outcome {
+    let (lines, changes) = (LineIndex::new(bytes), own.changes());
+    let mut edits = Edits::new();
+    for (old, new) in changes.iter().filter(|(old, _)| old.start <= bytes.len()) {
+        let new = &own.output.as_deref().unwrap_or_default()[new.clone()];
+        edits.replace(Span::new(old.start, old.end.min(bytes.len())), new);
+    }
+    let offset_of = |finding: &Finding| {
+        lines.span(finding.line - 1).map_or(bytes.len(), |line| line.start + finding.column - 1)
+    };
+    let mut findings: Vec<_> = own.findings.iter().map(|it| (offset_of(it), it.clone())).collect();
+    let mut changes_program = own.changes_program;
+    for rewrite in rewrites {
+        let collides = |(span, _): &&(Span, Vec<u8>)| {
+            let next = changes.get(changes.partition_point(|(old, _)| old.end <= span.start));
+            next.is_some_and(|(old, _)| old.start < span.end)
+        };
+        if let Some((span, _)) = rewrite.edits.iter().find(collides) {
+            let message = "a check of the file changes the same bytes";
+            findings.push((span.start, finding(&embedded::NOT_WRITTEN, message)));
+            continue;
+        }
+        rewrite.edits.iter().for_each(|(span, new)| edits.replace(*span, new));
+        findings.extend(rewrite.findings);
+        changes_program |= rewrite.changes_program;
+    }
+
+    let mut outcome = Outcome::of_edits(bytes, edits);
+    outcome.output.take_if(|output| output == bytes);
+    outcome.changes_program = changes_program;
+    let new_lines = outcome.output.as_deref().map(LineIndex::new);
+    let locate = |(offset, finding): (usize, Finding)| {
+        let offset = offset.min(bytes.len());
+        let line = lines.line_of(offset);
+        let span = lines.span(line).unwrap_or_default();
+        let quote = bytes[span][..span.len().min(LONGEST_QUOTE)].trim_ascii_end();
+        Finding {
+            line: line + 1,
+            new_line: new_lines
+                .as_ref()
+                .map_or(line, |it| it.line_of(outcome.offset_in_output(offset)))
+                + 1,
+            column: offset - span.start + 1,
+            text: String::from_utf8_lossy(quote).into_owned(),
+            ..finding
+        }
+    };
+    let mut findings: Vec<Finding> = findings.into_iter().map(locate).collect();
+    findings.sort_by(|a, b| (a.line, &a.code, a.column).cmp(&(b.line, &b.code, b.column)));
+    findings.dedup_by(|a, b| (a.line, &a.code) == (b.line, &b.code));
+    outcome.findings = findings;
+    outcome
+}
+
+/// A finding that has no place yet.
+fn finding(kind: &FindingKind, message: &str) -> Finding {
+    pipeline::refuse(b"", kind, 0, message).findings.remove(0)
+}

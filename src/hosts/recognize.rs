@@ -1,0 +1,194 @@
+//! Tells IR from the messages, formats and other languages that resemble it.
+
+use super::evidence;
+use crate::ir::Opcode;
+use crate::pipeline::FileKind;
+use crate::syntax::{Bracket, Kind, Mode, Span, Statements, Tokens, contains, is_type_keyword};
+
+/// So many statements settle it.
+const SAMPLE: usize = 64;
+
+/// Bare words of IR that the rules of [`is_keyword`] do not cover.
+const KEYWORDS: &str = "acquire afn alias align alignstack alwaysinline and appending arcp asm atomic builtin byval \
+caller catch cleanup cold comdat common constant contract convergent declare default define disjoint distinct dllexport \
+dllimport eq exact external false fast filter from gc global hidden hot ifunc immarg inalloca inbounds inlinehint inreg \
+inteldialect internal jumptable linkonce max min minsize monotonic mustprogress musttail naked nand ne nest ninf nnan nneg \
+none nsw nsz null nusw nuw oeq oge ogt ole olt one opaque optnone optsize ord partition personality poison prefix private \
+prologue protected readnone readonly reassoc release returned safestack samesign section sge sgt sideeffect signext sle slt \
+speculatable sret ssp sspreq sspstrong strictfp swifterror swiftself tail to true type ueq uge ugt ule ult umax umin undef \
+une uno unordered unwind uwtable volatile weak willreturn within writable writeonly xchg zeroext zeroinitializer";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Verdict {
+    Ir,
+    /// A label, a closing brace, or a statement with a word that we do not know.
+    Open,
+    Foreign,
+}
+
+/// Whether the source of a string is worth decoding.
+pub(super) fn may_be_ir(source: &[u8]) -> bool {
+    source.len() > 8
+        && (source.iter().any(|byte| b"%@!".contains(byte))
+            || ["target ", "ret ", "store ", "CHECK", "attributes #"]
+                .iter()
+                .any(|it| contains(source, it)))
+}
+
+/// The kind of file that `text` is by itself: IR, machine IR, or checks of IR.
+pub(super) fn kind_of(text: &[u8]) -> Option<FileKind> {
+    let first = text.trim_ascii_start();
+    if first.starts_with(b"---") && (first.starts_with(b"--- |") || contains(text, "\nbody:")) {
+        let has_ir = contains(text, "\nbody:") || contains(text, "define ");
+        return has_ir.then_some(FileKind::Mir);
+    }
+    let first_line = &first[..first.iter().position(|&it| it == b'\n').unwrap_or(first.len())];
+    let opens_with_check = !first.starts_with(b";") && evidence::checks_ir(first_line);
+    if !opens_with_check && is_ir(text) {
+        return Some(FileKind::Ir);
+    }
+    evidence::checks_ir(text).then_some(FileKind::Source)
+}
+
+/// Whether `text` is a module or a run of instructions.
+pub(super) fn is_ir(text: &[u8]) -> bool {
+    let statements = Statements::new(text, Span::new(0, text.len()));
+    let (mut sure, mut foreign) = (0, 0);
+    for statement in statements.list.iter().take(SAMPLE) {
+        match judge(&Tokens::new(text, statement.span, Mode::Ir)) {
+            Verdict::Ir => sure += 1,
+            // A message may go on to quote IR.
+            Verdict::Foreign if sure == 0 => return false,
+            Verdict::Foreign => foreign += 1,
+            Verdict::Open => {}
+        }
+    }
+    sure > foreign
+}
+
+/// The name of each instruction's result, which is empty if it has none or a number.
+pub(super) fn instructions(text: &[u8]) -> Vec<&[u8]> {
+    let statements = Statements::new(text, Span::new(0, text.len()));
+    let name = |span: Span| {
+        let tokens = Tokens::new(text, span, Mode::Ir);
+        let start = start(&tokens);
+        let is_record = tokens.text(start).starts_with(b"#dbg_");
+        (is_record || opcode_at(&tokens, start).is_some()).then(|| match tokens.text(start) {
+            [b'%', b'0'..=b'9', ..] => &[][..],
+            name @ [b'%', ..] => name,
+            _ => &[],
+        })
+    };
+    statements.list.iter().filter_map(|statement| name(statement.span)).collect()
+}
+
+/// The first token after any labels, and after the holes that stand for whole lines.
+fn start(tokens: &Tokens) -> usize {
+    let is_skipped = |&index: &usize| match tokens.kind(index) {
+        Kind::Label => true,
+        Kind::Local => {
+            tokens.text(index).starts_with(b"%h") && tokens.kind(index + 1) != Kind::Equals
+        }
+        _ => false,
+    };
+    (0..tokens.len()).take_while(is_skipped).count()
+}
+
+/// The index of the opcode of the instruction that starts at `start`.
+fn opcode_at(tokens: &Tokens, start: usize) -> Option<usize> {
+    let has_result = tokens.kind(start) == Kind::Local && tokens.kind(start + 1) == Kind::Equals;
+    let index = start + 2 * usize::from(has_result);
+    let index = index + usize::from(tokens.is_any(index, &["tail", "musttail", "notail"]));
+    Opcode::of(tokens.text(index)).map(|_| index)
+}
+
+fn judge(tokens: &Tokens) -> Verdict {
+    let (start, all) = (start(tokens), 0..tokens.len());
+    // After a prompt such as `error:`, which reads as a label, the rest is quoted.
+    let is_quoted = tokens.is_any(0, &["error:", "warning:", "note:", "expected:", "Error:"]);
+    let is_summary = tokens.is(start, "^");
+    let is_foreign = |index: usize| match tokens.kind(index) {
+        Kind::Other => !is_summary && tokens.is_any(index, &["\\", ":", "'", "`", "?", "&", "/"]),
+        Kind::Star => tokens.text(index.wrapping_sub(1)) == b".",
+        _ => false,
+    };
+    if is_quoted && start < tokens.len() || all.clone().any(is_foreign) {
+        return Verdict::Foreign;
+    }
+    let has_word =
+        |words: &[&str]| tokens.outermost(all.clone()).any(|it| tokens.is_any(it, words));
+    let assigns = tokens.kind(start + 1) == Kind::Equals;
+    let has_shape = match (tokens.kind(start), tokens.text(start)) {
+        (Kind::Word, b"define" | b"declare") => {
+            let name = all.clone().find(|&index| tokens.kind(index) == Kind::Global);
+            name.is_some_and(|name| tokens.is(name + 1, "(") && tokens.type_start(name).is_some())
+        }
+        (Kind::Word, b"target") => tokens.is_any(start + 1, &["triple", "datalayout"]),
+        (Kind::Word, b"source_filename") => assigns,
+        (Kind::Word, b"module") => tokens.is(start + 1, "asm"),
+        (Kind::Word, b"attributes") => tokens.kind(start + 1) == Kind::Hash,
+        (Kind::Global, _) => assigns && has_word(&["global", "constant", "alias", "ifunc"]),
+        (Kind::Metadata | Kind::Comdat, _) => assigns,
+        (Kind::Local, _) if tokens.is(start + 2, "type") => assigns,
+        (Kind::Hash, name) => name.starts_with(b"#dbg_"),
+        (
+            Kind::Word,
+            b"to" | b"catch" | b"cleanup" | b"filter" | b"uselistorder" | b"unreachable",
+        )
+        | (Kind::Space | Kind::Close(_) | Kind::Comma | Kind::Star | Kind::Ellipsis, _) => {
+            return Verdict::Open;
+        }
+        (Kind::Open(Bracket::Curly), _) if tokens.len() == 1 => return Verdict::Open,
+        _ if is_summary => return Verdict::Open,
+        _ => opcode_at(tokens, start).is_some_and(|opcode| has_operands(tokens, opcode)),
+    };
+    let opens_body = tokens.is(start, "define") && tokens.is(tokens.len().wrapping_sub(1), "{");
+    let is_known = |index: usize| {
+        tokens.kind(index) != Kind::Word
+            || tokens.is(index + 1, "(")
+            || is_keyword(tokens.text(index))
+    };
+    match has_shape {
+        false => Verdict::Foreign,
+        true if opens_body || tokens.outermost(start + 1..tokens.len()).all(is_known) => {
+            Verdict::Ir
+        }
+        true => Verdict::Open,
+    }
+}
+
+/// Whether a type follows the opcode and its flags, with something that only IR has.
+fn has_operands(tokens: &Tokens, opcode: usize) -> bool {
+    let mut operands = tokens.outermost(opcode + 1..tokens.len());
+    let is_flag = |index: usize| match tokens.kind(index) {
+        Kind::Word => !is_type_keyword(tokens.text(index)) && !tokens.is(index, "target"),
+        Kind::Open(Bracket::Round) => index > opcode + 1,
+        Kind::Number => true,
+        _ => false,
+    };
+    let Some(first) = operands.find(|&index| !is_flag(index)) else {
+        return tokens.is_any(opcode, &["fence", "cleanuppad"]);
+    };
+    let any = |wanted: &dyn Fn(usize) -> bool| (opcode..tokens.len()).any(wanted);
+    let has_type = any(&|index| is_type_keyword(tokens.text(index)));
+    // One letter after `%` is more likely a format's.
+    let has_name = any(&|it| matches!(tokens.text(it), [b'%', _, _, ..] | [b'@', _, ..]));
+    let has_value = any(&|it| matches!(tokens.kind(it), Kind::Local | Kind::Global | Kind::Number))
+        || tokens.is_any(tokens.len() - 1, &["null", "undef", "poison", "void", "true", "false"])
+        || tokens.is(tokens.len() - 1, "zeroinitializer");
+    let has_result = opcode > 1 && tokens.kind(opcode - 1) == Kind::Equals;
+    tokens.type_end(first).is_some()
+        && (has_type && (has_value || has_result)
+            || has_name && (has_result || any(&|index| tokens.kind(index) == Kind::Star)))
+}
+
+fn is_keyword(word: &[u8]) -> bool {
+    is_type_keyword(word)
+        || Opcode::of(word).is_some()
+        || word.iter().any(|byte| byte.is_ascii_digit() || *byte == b'_')
+        || word.ends_with(b"cc")
+        || word.ends_with(b"memonly")
+        || word.starts_with(b"no") && word.len() > 5 && word != b"nothing"
+        || matches!(word, b"triple" | b"datalayout" | b"any")
+        || KEYWORDS.split(' ').any(|known| known.as_bytes() == word)
+}

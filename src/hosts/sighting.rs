@@ -1,0 +1,151 @@
+//! Whether a file is a test, by what it holds.
+
+use super::evidence::{self, Line};
+use super::languages::{Language, Proof, Reader};
+use super::{embedded, recognize, view};
+use crate::syntax::{Span, contains, line_end};
+use bstr::ByteSlice;
+use std::path::Path;
+
+/// The start of a file that [`Search::glance`] wants to see.
+pub(crate) const HEAD: usize = 8192;
+
+/// What a file turned out to be. The cache stores the numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sighting {
+    Nothing = 0,
+    Test = 1,
+    /// No test, but it has IR in a string or a code block.
+    Host = 2,
+    /// IR or checks without a RUN line, under an ending that says nothing.
+    Stray = 3,
+}
+
+impl Sighting {
+    pub(crate) const ALL: [Self; 4] = [Self::Nothing, Self::Test, Self::Host, Self::Stray];
+}
+
+/// How to judge the content of one file.
+#[derive(Clone, Copy)]
+pub(crate) struct Search {
+    pub(super) language: &'static Language,
+    row: u8,
+    /// Whether the configuration lists its ending, which makes any RUN line or check count.
+    pub(super) is_listed: bool,
+}
+
+impl Search {
+    pub(crate) fn new(name: &Path, is_listed: bool) -> Self {
+        let (language, row) = Language::of(name);
+        Self { language, row, is_listed }
+    }
+
+    /// Two searches with the same number judge alike.
+    pub(crate) fn number(self) -> u8 {
+        self.row << 1 | u8::from(self.is_listed)
+    }
+
+    /// What the name alone shows.
+    pub(crate) fn by_name(self) -> Option<Sighting> {
+        match self.language.proof {
+            Proof::Ending => Some(Sighting::Test),
+            Proof::Never if !self.is_listed => Some(Sighting::Nothing),
+            _ => None,
+        }
+    }
+
+    /// Whether files of this name are often tests, so that one that is passed over is worth a word.
+    pub(crate) fn is_likely(self) -> bool {
+        self.is_listed
+            || matches!(self.language.proof, Proof::Ending | Proof::Checks | Proof::RunLine)
+    }
+
+    /// What the first [`HEAD`] bytes show, which is enough for most tests and all binary files.
+    pub(crate) fn glance(self, head: &[u8]) -> Option<Sighting> {
+        let first_line = &head[..line_end(head, 0)];
+        let opens_with_run = evidence::run_lines(first_line).any(|line| line.leader == b"//");
+        if opens_with_run && self.language.proof == Proof::Checks {
+            return Some(Sighting::Test);
+        }
+        let text = &head[..head.find_byte(0).filter(|_| !self.is_likely())?];
+        Some(if self.is_test(text) { Sighting::Test } else { Sighting::Nothing })
+    }
+
+    pub(crate) fn judge(self, bytes: &[u8]) -> Sighting {
+        // The pipeline reports a test that it cannot read.
+        let is_wide =
+            bytes.get(..8).is_some_and(|it| it[2..].chunks(2).all(|pair| pair.contains(&0)));
+        if is_wide && self.is_likely() {
+            let is_test =
+                self.is_test(bytes.replace("\0", "").trim_start_with(|it| !it.is_ascii()));
+            return if is_test { Sighting::Test } else { Sighting::Nothing };
+        }
+        let literals = self.language.reader.literals(bytes);
+        if self.is_test(&view::masked(bytes, &literals)) {
+            Sighting::Test
+        } else if embedded::has_ir(self.language.reader, bytes, &literals) {
+            Sighting::Host
+        } else if self.is_stray(bytes) {
+            if self.is_listed { Sighting::Test } else { Sighting::Stray }
+        } else {
+            Sighting::Nothing
+        }
+    }
+
+    /// `text` has its strings masked.
+    pub(super) fn is_test(self, text: &[u8]) -> bool {
+        let has_own =
+            |marks: &[&str], line: &Line| marks.iter().any(|it| line.leader.starts_with_str(it));
+        let has_checks = || evidence::checks_in_comments(text).next().is_some();
+        if self.is_listed && (contains(text, "RUN:") || has_checks()) {
+            return true;
+        }
+        let mut lines = evidence::run_lines(text);
+        let is_quoted = |line: &Line| evidence::has_hunk(&text[..line.start]);
+        match self.language.proof {
+            Proof::Ending => true,
+            Proof::Never => false,
+            Proof::Checks => {
+                // A bare one may be a label or a field.
+                lines.any(|line| !line.leader.is_empty())
+                    || has_checks()
+                    || view::has_revision_check(text)
+            }
+            Proof::RunLine => lines.next().is_some(),
+            Proof::OwnComment(marks) => {
+                // After one in another style, the rest may be in the same here-document.
+                lines.next().is_some_and(|line| {
+                    has_own(marks, &line) && !line.trails && !contains(&text[..line.start], "<<")
+                })
+            }
+            Proof::Heading(marks) => lines.next().is_some_and(|line| {
+                let opens = text[..line.start].trim_ascii().is_empty();
+                let is_fenced = contains(&text[..line.start], "```");
+                !line.is_indented && !line.trails && (opens || has_own(marks, &line) && !is_fenced)
+            }),
+            Proof::Unquoted => lines.find(|line| !line.trails).is_some_and(|line| {
+                let (before, rest) = text.split_at(line.start);
+                let rest = &rest[Span::new(0, line_end(rest, 0))];
+                match line.leader {
+                    // A command, and not a key of YAML or a line of a table.
+                    b"" => !line.is_indented && rest.contains(&b'%') && !is_quoted(&line),
+                    _ => {
+                        !is_quoted(&line)
+                            && !evidence::has_sentence(before)
+                            && !before.starts_with(b"#!/")
+                    }
+                }
+            }),
+        }
+    }
+
+    fn is_stray(self, bytes: &[u8]) -> bool {
+        let head = &bytes[..bytes.len().min(HEAD)];
+        let head = &head[..head.rfind_byte(b'\n').map_or(head.len(), |end| end + 1)];
+        matches!(self.language.proof, Proof::Unquoted | Proof::RunLine)
+            && matches!(self.language.reader, Reader::None)
+            && !evidence::has_hunk(head)
+            && (recognize::may_be_ir(head) && recognize::is_ir(head)
+                || evidence::checks_ir(head) && !evidence::has_sentence(head))
+    }
+}

@@ -1,0 +1,158 @@
+//! Stand-ins for the holes of interpolated IR, so that passes read an ordinary text.
+//!
+//! A stand-in is a number that the text does not hold, spelled as a name where one is due. A result
+//! is certain if it is the same under two choices of numbers, and leaves the program's values in place.
+
+use super::strings::{Hole, MARK, marked_hole};
+use crate::syntax::{contains, is_name_byte, is_type_keyword};
+use bstr::ByteSlice;
+
+/// A number is a stem of four digits and an index of three. It must be a valid width of an integer.
+const STEMS: std::ops::Range<usize> = 5171..8300;
+const MOST: usize = 1000;
+
+pub(super) struct StandIns<'a> {
+    stem: String,
+    /// By index: the hole as marked, and what its stand-in has before and after the number.
+    list: Vec<(&'a [u8], &'static str, &'static str)>,
+    pub text: Vec<u8>,
+}
+
+/// A hole in a text.
+struct Place<'a> {
+    number: usize,
+    before: &'a [u8],
+    marked: &'a [u8],
+    after: &'a [u8],
+}
+
+fn places<'a>(text: &'a [u8], holes: &'a [Hole]) -> impl Iterator<Item = Place<'a>> {
+    text.find_iter(MARK).filter_map(move |at| {
+        let (number, length) = marked_hole(&text[at..]).filter(|it| it.0 < holes.len())?;
+        let (marked, after) = text[at..].split_at(length);
+        Some(Place { number, before: &text[..at], marked, after })
+    })
+}
+
+/// The name that ends `text`, with its sigil and any holes in it.
+fn last_word(text: &[u8]) -> &[u8] {
+    let length = text.iter().rev().take(200).take_while(|&&it| is_name_byte(it) || !it.is_ascii());
+    let start = text.len() - length.count();
+    &text[start - usize::from(matches!(text[..start], [.., b'%' | b'@' | b'!' | b'#']))..]
+}
+
+impl<'a> StandIns<'a> {
+    /// Each `choice` gives other numbers. Nothing, if there are too many holes.
+    pub fn new(text: &'a [u8], holes: &'a [Hole], choice: usize) -> Option<Self> {
+        let stems = STEMS.step_by(97).map(|stem| stem.to_string());
+        let stem = stems.filter(|stem| holes.is_empty() || !contains(text, stem)).nth(choice)?;
+        let mut this = Self { stem, list: Vec::new(), text: Vec::new() };
+        let mut copied = 0;
+        for place in places(text, holes) {
+            let (before, after) = affixes(&place);
+            let entry = (place.marked, before, after);
+            let known = this.list.iter().position(|it| *it == entry);
+            let index = known.filter(|_| !holes[place.number].is_positional).unwrap_or_else(|| {
+                this.list.push(entry);
+                this.list.len() - 1
+            });
+            (index < MOST).then_some(())?;
+            this.text.extend(&place.before[copied..]);
+            this.text.extend(format!("{before}{}{index:03}{after}", this.stem).bytes());
+            copied = text.len() - place.after.len();
+        }
+        this.text.extend(&text[copied..]);
+        Some(this)
+    }
+
+    /// `text` with a hole for each stand-in, and their indices. Nothing, if one is left in part.
+    fn restored(&self, mut text: &[u8]) -> Option<(Vec<u8>, Vec<usize>)> {
+        let (mut restored, mut indices) = (Vec::new(), Vec::new());
+        while let Some(at) = text.find(&self.stem).filter(|_| !self.list.is_empty()) {
+            let end = at + self.stem.len() + 3;
+            let index: usize = text.get(end - 3..end)?.to_str().ok()?.parse().ok()?;
+            let (marked, before, after) = self.list.get(index)?;
+            restored.extend(text[..at].strip_suffix(before.as_bytes())?);
+            restored.extend(*marked);
+            indices.push(index);
+            text = text[end..].strip_prefix(after.as_bytes())?;
+        }
+        restored.extend(text);
+        Some((restored, indices))
+    }
+
+    /// The migrated text with its holes, or why the program could no longer fill them.
+    pub fn restore(&self, new: &[u8], holes: &[Hole]) -> Result<Vec<u8>, &'static str> {
+        let (restored, indices) = self.restored(new).ok_or("a pass would cut a value in two")?;
+        let hole = |index: usize| marked_hole(self.list[index].0).map(|it| &holes[it.0]);
+        let is_positional = |index: &usize| hole(*index).is_some_and(|it| it.is_positional);
+        let positional = (0..self.list.len()).filter(is_positional);
+        let is_lost = |index: usize| {
+            hole(index).is_some_and(|it| !it.is_optional)
+                && !indices.iter().any(|&kept| self.list[kept].0 == self.list[index].0)
+        };
+        if !indices.iter().copied().filter(is_positional).eq(positional)
+            || (0..self.list.len()).any(is_lost)
+        {
+            return Err("the code around the string would have to pass other values");
+        }
+        Ok(restored)
+    }
+
+    /// A finding's message, with the program's own words for its holes.
+    pub fn reword(&self, message: &str, holes: &[Hole]) -> String {
+        let mut message = message.to_owned();
+        for (index, (marked, before, _)) in self.list.iter().enumerate() {
+            let source = marked_hole(marked).map_or(&[][..], |it| &holes[it.0].source);
+            let stand_in = format!("{before}{}{index:03}", self.stem);
+            message = message.replace(&stand_in, &source.to_str_lossy());
+        }
+        message
+    }
+}
+
+/// What makes a number fit the place of a hole.
+fn affixes(place: &Place) -> (&'static str, &'static str) {
+    let word = last_word(place.before);
+    let counts = place.after.starts_with(b" x ")
+        || ["align ", "addrspace(", "dereferenceable(", "dereferenceable_or_null("]
+            .iter()
+            .any(|keyword| place.before.ends_with_str(keyword));
+    let part = word.rsplit_str(".").next().unwrap_or_default();
+    let follows_space = matches!(part, [.., b'p', b'0'..=b'9'])
+        || part.starts_with(b"p") && part.ends_with(b"\xf9");
+    let starts_line = matches!(place.before, [] | [.., b'\n']);
+    match word {
+        b"%" | b"@" => ("h", ""),
+        // The pointee in an intrinsic's name.
+        _ if word.starts_with(b"@llvm.") && follows_space => ("i", ""),
+        // Whole lines, or indentation, that the program puts before this line.
+        b"" if starts_line && place.after.first().is_some_and(u8::is_ascii_alphabetic) => {
+            ("%h", " ")
+        }
+        b"" if !counts => ("%h", ""),
+        _ => ("", ""),
+    }
+}
+
+/// Whether a hole beside a `*` may hold an address space or more stars, which `ptr` would lose.
+pub(super) fn may_hide_part_of_pointer(text: &[u8], holes: &[Hole]) -> bool {
+    let precedes_star = |place: &Place| place.after.trim_ascii_start().starts_with(b"*");
+    let follows_type = |place: &Place| {
+        let before = place.before.trim_ascii_end();
+        let word = last_word(before);
+        is_type_keyword(word)
+            || word.starts_with(b"%")
+            || matches!(before, [.., b'*' | b'>' | b']' | b'}' | b')' | b'"' | 0xf9])
+    };
+    let mut is_whole_type = vec![false; holes.len()];
+    for place in places(text, holes).filter(|it| !precedes_star(it)) {
+        is_whole_type[place.number] |= last_word(place.before).is_empty();
+    }
+    places(text, holes).any(|place| {
+        let ends_name = matches!(last_word(place.before), b"i" | b"%" | [b'%', .., b'.' | b'_']);
+        let is_pointee = is_whole_type[place.number] && !follows_type(&place);
+        place.before.ends_with(b"*") && !place.before.ends_with(b".*")
+            || precedes_star(&place) && !ends_name && !is_pointee
+    })
+}

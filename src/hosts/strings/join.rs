@@ -1,0 +1,155 @@
+//! Which literals make one string.
+
+use super::{Adjacency, Literal, Syntax, is_word_byte, word_before};
+use crate::syntax::{Span, contains};
+
+/// The literals of one string, with the code that a program puts between them.
+pub(in crate::hosts) struct Group<'a> {
+    pub(super) source: &'a [u8],
+    pub(super) syntax: &'a Syntax,
+    pub(super) literals: Vec<Literal>,
+    /// One for each literal but the first.
+    pub(super) joints: Vec<Joint>,
+    /// Whether it stands in a call that joins its arguments.
+    joins_arguments: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Joint {
+    Adjacent,
+    Operator,
+    /// Something such as `std::endl`.
+    LineEnd,
+    /// An expression or a macro.
+    Value,
+}
+
+impl Syntax {
+    /// The strings that `literals` form.
+    pub(in crate::hosts) fn groups<'a>(
+        &'a self,
+        source: &'a [u8],
+        literals: &'a [Literal],
+    ) -> impl Iterator<Item = Group<'a>> {
+        let mut rest = literals;
+        std::iter::from_fn(move || {
+            let before = source[..rest.first()?.whole.start].trim_ascii_end();
+            let joins_arguments = before.ends_with(b"concat!(")
+                || self.operators == ["*"]
+                    && before.ends_with(b"(")
+                    && word_before(before, before.len() - 1) == b"string";
+            let group = self.first_group(source, rest, joins_arguments);
+            rest = &rest[group.literals.len()..];
+            Some(group)
+        })
+    }
+
+    fn first_group<'a>(
+        &'a self,
+        source: &'a [u8],
+        literals: &[Literal],
+        joins_arguments: bool,
+    ) -> Group<'a> {
+        let joints: Vec<Joint> = literals
+            .array_windows()
+            .map_while(|[left, right]| self.joint(source, left, right, joins_arguments))
+            .collect();
+        let literals = literals[..=joints.len()].to_vec();
+        Group { source, syntax: self, literals, joints, joins_arguments }
+    }
+
+    fn joint(&self, source: &[u8], left: &Literal, right: &Literal, commas: bool) -> Option<Joint> {
+        let source = &source[..right.whole.start];
+        let operators = if commas { &[","] } else { self.operators };
+        let operator =
+            |at: usize| operators.iter().find(|it| source[at..].starts_with(it.as_bytes()));
+        let first = self.next_code(source, left.whole.end);
+        if first == source.len() {
+            let gap = &source[left.whole.end..];
+            let is_joined = match self.adjacency {
+                Adjacency::Never => false,
+                Adjacency::WithinStatement => {
+                    right.in_brackets || !contains(gap, "\n") || gap.trim_ascii() == b"\\"
+                }
+                Adjacency::Always | Adjacency::AcrossMacros => true,
+            };
+            return is_joined.then_some(Joint::Adjacent);
+        }
+        let Some(opening) = operator(first) else {
+            let is_macro = is_word_byte(source[first])
+                && source[first..]
+                    .iter()
+                    .all(|&it| is_word_byte(it) || b" \t\r\n\\()".contains(&it))
+                && self.expression(source, first, |_| None).is_some();
+            return (self.adjacency == Adjacency::AcrossMacros && is_macro).then_some(Joint::Value);
+        };
+        let start = self.next_code(source, first + opening.len());
+        if start == source.len() {
+            return Some(Joint::Operator);
+        }
+        let end = self.expression(source, start, |at| operator(at).map(|it| it.len()))??;
+        let is_line_end =
+            matches!(source[start..end].trim_ascii(), b"std::endl" | b"endl" | b"'\\n'");
+        Some(if is_line_end { Joint::LineEnd } else { Joint::Value })
+    }
+
+    /// Whether the rest of `source` is one expression, and then where its final operator stands.
+    fn expression(
+        &self,
+        source: &[u8],
+        mut offset: usize,
+        operator_length: impl Fn(usize) -> Option<usize>,
+    ) -> Option<Option<usize>> {
+        let (mut depth, mut last_operator) = (0usize, None);
+        while offset < source.len() {
+            let operator = operator_length(offset).filter(|_| depth == 0);
+            last_operator = operator.map(|_| offset);
+            match source[offset] {
+                b'(' | b'[' => depth += 1,
+                b')' | b']' => depth = depth.checked_sub(1)?,
+                b';' => return None,
+                b',' | b'=' | b'?' | b'{' | b'}' if depth == 0 && operator.is_none() => {
+                    return None;
+                }
+                _ => {}
+            }
+            offset = self.next_code(source, offset + operator.unwrap_or(1));
+        }
+        (depth == 0).then_some(last_operator)
+    }
+
+    /// The first byte from `offset` on that is no blank, comment or continuation of a line.
+    fn next_code(&self, source: &[u8], mut offset: usize) -> usize {
+        loop {
+            offset = match &source[offset..] {
+                [b' ' | b'\t' | b'\r' | b'\n', ..] | [b'\\', b'\r' | b'\n', ..] => offset + 1,
+                _ => match self.comment_end(source, offset) {
+                    Some(end) => end,
+                    None => return offset,
+                },
+            };
+        }
+    }
+}
+
+impl<'a> Group<'a> {
+    /// From its first prefix to its last quote.
+    pub(in crate::hosts) fn span(&self) -> Span {
+        Span::new(self.literals[0].whole.start, self.literals[self.joints.len()].whole.end)
+    }
+
+    /// The source between each pair of quotes.
+    pub(in crate::hosts) fn contents(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.literals.iter().map(|literal| &self.source[literal.content])
+    }
+
+    /// Reads `source`, an edited copy of this group's span, if all of it is still one string.
+    pub(super) fn read_again<'b>(&'b self, source: &'b [u8]) -> Option<Group<'b>> {
+        let mut literals = self.syntax.literals(source);
+        let in_brackets = self.literals[0].in_brackets;
+        literals.iter_mut().for_each(|literal| literal.in_brackets = in_brackets);
+        literals.first()?;
+        let group = self.syntax.first_group(source, &literals, self.joins_arguments);
+        (group.span() == Span::new(0, source.len())).then_some(group)
+    }
+}

@@ -201,6 +201,9 @@ pub(super) struct MigrationArguments {
     /// Make only the edits that this release accepts too, and list the rest
     #[arg(long, value_name = "N", value_parser = major_release)]
     pub keep_working_on: Option<u32>,
+    /// In modules, change only what the target rejects or reads with another meaning
+    #[arg(long)]
+    pub required_only: bool,
     /// Run these passes instead of a recipe
     #[arg(long, value_name = "A,B", value_delimiter = ',', group = "recipe")]
     pub passes: Vec<String>,

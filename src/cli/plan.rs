@@ -141,6 +141,9 @@ impl MigrationArguments {
         if self.force {
             layer.settings.insert("force".to_owned(), Value::Boolean(true));
         }
+        if self.required_only {
+            layer.settings.insert("required-only".to_owned(), Value::Boolean(true));
+        }
         if self.embedded {
             layer.settings.insert("embedded".to_owned(), Value::Boolean(true));
         }

@@ -112,6 +112,12 @@ impl<'a> Document<'a> {
         self.settings
     }
 
+    /// Lets the next passes see other settings, which must read the file in the same way.
+    pub(crate) fn use_settings(&mut self, settings: &'a Settings) {
+        self.settings = settings;
+        self.layout.facts.borrow_mut().clear();
+    }
+
     /// A number that grows whenever the text changes.
     pub fn revision(&self) -> usize {
         self.history.len()

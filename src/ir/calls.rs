@@ -118,6 +118,16 @@ impl<'a> Function<'a> {
                 || self.call_site(call).function.has_any(names))
     }
 
+    /// Whether a call may depend on which threads run it. LLVM knows that of an intrinsic for a
+    /// GPU whatever its declaration says.
+    pub(crate) fn may_be_convergent(&self, call: Instruction) -> bool {
+        const FAMILIES: &[&str] =
+            &["experimental.convergence", "amdgcn", "r600", "nvvm", "spv", "dx", "genx"];
+        self.has_call_attribute(call, &["convergent"])
+            || self.is_intrinsic(call, FAMILIES)
+                && !self.has_call_attribute(call, &["speculatable"])
+    }
+
     /// Its own declaration: linkage, attributes and attachments.
     pub fn symbol(&self) -> Option<&'a Symbol<'a>> {
         self.module.symbol(self.name)

@@ -1,7 +1,7 @@
 //! Reads one instruction: where it ends, and where its operands stand.
 
 use super::{Opcode, Role};
-use crate::syntax::{Bracket, Kind, Span, Tokens};
+use crate::syntax::{Bracket, Kind, Span, Tokens, is_constant_opcode, is_type_keyword};
 use std::ops::Range;
 
 /// An operand as written.
@@ -35,6 +35,29 @@ const CALL_MARKERS: &[&str] = &["tail", "musttail", "notail"];
 const ORDERINGS: &[&str] =
     &["unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst", "singlethread"];
 
+/// The words, besides types and opcodes, that a parenthesis may follow.
+const WITH_PARENTHESES: &str = "addrspace align alignstack allockind allocsize blockaddress byref \
+    byval captures dead_on_return denormal_fpenv dereferenceable dereferenceable_or_null \
+    elementtype inalloca initializes inrange memory nofpclass preallocated ptrauth range \
+    riscv_vls_cc splat sret syncscope target uwtable vscale_range \
+    inbounds nuw nsw nusw exact eq ne ugt uge ult ule sgt sge slt sle \
+    oeq ogt oge olt ole one ord ueq une uno true false null undef poison";
+
+/// Whether the word at `index` is called like a macro of m4 or the C preprocessor.
+pub(super) fn is_macro_call(tokens: &Tokens, index: usize) -> bool {
+    let word = tokens.text(index);
+    tokens.kind(index + 1) == Kind::Open(Bracket::Round)
+        && tokens.is_joined(index + 1)
+        && !is_type_keyword(word)
+        && !is_constant_opcode(word)
+        && !WITH_PARENTHESES.split(' ').any(|known| known.as_bytes() == word)
+}
+
+/// A fork's keywords are in lower case, as LLVM's are. Any other word stands for unknown text.
+fn may_be_keyword(word: &[u8]) -> bool {
+    !word.iter().any(u8::is_ascii_uppercase)
+}
+
 impl<'t, 'a> Reader<'t, 'a> {
     pub fn new(tokens: &'t Tokens<'a>, at: usize) -> Self {
         Self { tokens, at, operands: Vec::new() }
@@ -45,8 +68,10 @@ impl<'t, 'a> Reader<'t, 'a> {
         let tokens = self.tokens;
         self.at += usize::from(tokens.is_any(self.at, CALL_MARKERS));
         let opcode = match tokens.kind(self.at) {
-            Kind::Word => Opcode::of(tokens.text(self.at))
-                .or_else(|| (is_named || self.starts_line(self.at)).then_some(Opcode::Unknown))?,
+            Kind::Word => Opcode::of(tokens.text(self.at)).or_else(|| {
+                let starts = is_named || self.starts_line(self.at);
+                (starts && may_be_keyword(tokens.text(self.at))).then_some(Opcode::Unknown)
+            })?,
             Kind::Hash if self.is_record() => Opcode::DebugRecord,
             _ => return None,
         };
@@ -92,7 +117,7 @@ impl<'t, 'a> Reader<'t, 'a> {
             Opcode::DebugRecord => {
                 self.list(Bracket::Round, |reader, index| reader.metadata(index))?;
             }
-            Opcode::Unknown => self.unknown(),
+            Opcode::Unknown => self.unknown()?,
             Opcode::Switch | Opcode::IndirectBr => {
                 self.typed_list()?;
                 self.eat(",");
@@ -367,6 +392,7 @@ impl<'t, 'a> Reader<'t, 'a> {
                         && !tokens.is_any(self.at, CALL_MARKERS)
                         && !tokens.is(self.at, "to")
                         && !is_unknown_instruction
+                        && (may_be_keyword(tokens.text(self.at)) || !self.starts_line(self.at))
                 }
                 _ => false,
             };
@@ -378,7 +404,7 @@ impl<'t, 'a> Reader<'t, 'a> {
     }
 
     /// Takes the rest of the line, in which a local name that is not an operand's type is a value.
-    fn unknown(&mut self) {
+    fn unknown(&mut self) -> Option<()> {
         let tokens = self.tokens;
         let mut end = self.at;
         while end < tokens.len() && !self.starts_line(end) && !tokens.is(end, "}") {
@@ -391,9 +417,12 @@ impl<'t, 'a> Reader<'t, 'a> {
             } else if tokens.kind(self.at) == Kind::Local && tokens.kind(self.at + 1) != Kind::Star
             {
                 self.value(Span::default(), Role::Plain);
+            } else if matches!(tokens.kind(self.at), Kind::Other | Kind::Comdat) {
+                return None;
             } else {
                 self.at += 1;
             }
         }
+        Some(())
     }
 }

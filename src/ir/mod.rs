@@ -31,6 +31,7 @@ mod phis;
 mod print;
 mod renames;
 mod symbols;
+mod target;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -56,5 +57,6 @@ pub(crate) use constants::{Constant, Integer, Operation, Typed};
 pub(crate) use name::Name;
 pub(crate) use parse::ParseError;
 pub(crate) use renames::{Fate, Renames};
+pub(crate) use target::Runs;
 pub(crate) use text::list;
 pub(crate) use types::{integer_width, same_tokens};

@@ -3,7 +3,7 @@
 use super::additions::{Needs, NewMetadata};
 use super::layout::DataLayout;
 use super::symbols::Index;
-use super::{Fate, Function, Layout, Name, Renames, Type};
+use super::{Fate, Function, Layout, Name, Renames, Runs, Type};
 use crate::syntax::{Edits, Kind, Mode, Span, Statements, Tokens, contains};
 use bumpalo::Bump;
 use rustc_hash::FxHashMap;
@@ -17,7 +17,9 @@ pub struct Module<'a> {
     /// Holds the text that edits add, so that it lives as long as the file's.
     arena: Bump,
     index: OnceCell<Index<'a>>,
-    data_layout: OnceCell<DataLayout>,
+    pub(super) data_layout: OnceCell<DataLayout>,
+    pub(super) runs: OnceCell<Runs>,
+    pub(super) is_layout_open: OnceCell<bool>,
     has_typed_pointers: OnceCell<bool>,
     pub(super) types: RefCell<FxHashMap<&'a [u8], Type<'a>>>,
     pub(super) layouts: RefCell<FxHashMap<&'a [u8], Option<Layout>>>,
@@ -46,6 +48,8 @@ impl<'a> Module<'a> {
             arena: Bump::new(),
             index: OnceCell::new(),
             data_layout: OnceCell::new(),
+            runs: OnceCell::new(),
+            is_layout_open: OnceCell::new(),
             has_typed_pointers: OnceCell::new(),
             types: RefCell::default(),
             layouts: RefCell::default(),
@@ -69,16 +73,6 @@ impl<'a> Module<'a> {
     /// Its target triple; empty if it names none.
     pub fn triple(&self) -> &'a [u8] {
         self.index().triple
-    }
-
-    pub(crate) fn data_layout(&self) -> &DataLayout {
-        self.data_layout
-            .get_or_init(|| DataLayout::new(self.index().data_layout.unwrap_or_default()))
-    }
-
-    /// Whether it names a target but no data layout, so that a tool may use that target's.
-    pub(crate) fn leaves_layout_open(&self) -> bool {
-        self.index().data_layout.is_none() && !self.triple().is_empty()
     }
 
     /// Whether it writes `T*`, and never `ptr`.

@@ -3,7 +3,7 @@
 use super::additions::Needs;
 use super::comments::label_comment;
 use super::function::Naming;
-use super::grammar::{Reader, Shape};
+use super::grammar::{Reader, Shape, is_macro_call};
 use super::uses::{Slot, Target};
 use super::{Block, Function, Instruction, Module, Name, Opcode, Operand, Parameter, Role, Value};
 use crate::syntax::{Kind, Mode, Span, Tokens};
@@ -55,6 +55,7 @@ impl<'a> Function<'a> {
         parser.header()?;
         parser.body()?;
         parser.resolve()?;
+        parser.refuse_hidden_uses()?;
         Ok(parser.function)
     }
 
@@ -215,6 +216,34 @@ impl<'a> Parser<'_, 'a> {
             Some(_) => Err(self.error(token.unwrap_or(0), "is defined twice")),
             None => Ok(()),
         }
+    }
+
+    /// A macro or a substitution may hide a use, without which no edit is safe.
+    fn refuse_hidden_uses(&self) -> Result<(), ParseError> {
+        let (tokens, function) = (self.reader.tokens, &self.function);
+        let start_of = |slot: &Slot| function.node(slot.user.0).text_start + slot.span.start;
+        let mut operands = function.slots.iter().map(start_of).peekable();
+        for at in tokens.partner(tokens.len() - 1).unwrap_or_default()..tokens.len() {
+            match tokens.kind(at) {
+                Kind::Word if is_macro_call(tokens, at) => {
+                    return Err(self.error(at, "is no keyword, and may be a macro"));
+                }
+                Kind::Local if tokens.kind(at + 1) != Kind::Equals => {
+                    let (start, name) = (tokens.span(at).start, tokens.text(at));
+                    while operands.next_if(|&operand| operand < start).is_some() {}
+                    let is_address = || at >= 4 && tokens.is(at - 4, "blockaddress");
+                    if operands.peek() != Some(&start)
+                        && function.named(name).is_some()
+                        && !is_address()
+                        && !function.module.defines_type(name)
+                    {
+                        return Err(self.error(at, "is a value, and stands where a type should"));
+                    }
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// Links each operand that is a local name to its definition.

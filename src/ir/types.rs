@@ -101,6 +101,11 @@ impl<'a> Module<'a> {
         self.types.borrow_mut().entry(ty).or_insert_with(|| read().unwrap_or(Type::Other)).clone()
     }
 
+    /// Whether it defines a type that is called `name`, with its `%`.
+    pub(super) fn defines_type(&self, name: &[u8]) -> bool {
+        self.index().types.contains_key(&Name::of(name).spelled("%"))
+    }
+
     /// The type of a pointer to `pointee`, in the module's dialect.
     pub fn pointer_to(&self, pointee: &[u8], address_space: u32) -> Vec<u8> {
         let space =

@@ -2,10 +2,12 @@
 
 mod cleanup;
 mod compiler;
+mod invalid_input;
 mod opaque;
 mod options;
 mod pass;
 mod registry;
+mod target;
 mod upgrade;
 
 pub use options::{Options, PassOption};
@@ -13,6 +15,9 @@ pub use pass::Pass;
 pub use registry::Registry;
 
 pub(crate) use pass::Condition;
+pub(crate) use upgrade::{older_than, tests_the_reader};
+
+use target::{edit_for_target, runs};
 
 /// Every built-in pass. Those of the first two families only change how a program is written.
 fn built_in() -> Vec<Pass> {

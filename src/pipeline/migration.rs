@@ -5,9 +5,10 @@ use std::panic::{self, AssertUnwindSafe};
 
 use super::comments::{Comments, UNKNOWN_COMMENT};
 use super::guards::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
+use super::variants::Variants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
 use crate::document::Document;
-use crate::passes::{Condition, Options, Pass};
+use crate::passes::{Condition, Options, Pass, tests_the_reader};
 
 /// A recipe with `repeat` that still edits after so many rounds is taken to go round in circles.
 const MOST_ROUNDS: usize = 32;
@@ -41,6 +42,7 @@ pub struct Migration {
 struct Stage {
     condition: Option<(&'static Condition, Options)>,
     steps: Vec<(Pass, Options)>,
+    optional: Vec<&'static str>,
     repeat: bool,
 }
 
@@ -53,7 +55,8 @@ impl Migration {
         for stage in &recipe.stages {
             identity.push(serde_json::json!([
                 stage.condition.map(|(condition, _)| condition.name),
-                stage.repeat
+                stage.repeat,
+                stage.optional
             ]));
             let mut values = stage.options.clone();
             values.extend(options);
@@ -67,6 +70,7 @@ impl Migration {
                     (condition, pass.as_ref().map(&mut resolve).unwrap_or_default())
                 }),
                 steps: stage.passes.iter().map(|pass| (*pass, resolve(pass))).collect(),
+                optional: stage.optional.clone(),
                 repeat: stage.repeat,
             });
         }
@@ -117,6 +121,7 @@ impl Migration {
         running: &Cell<&'static str>,
     ) -> Outcome {
         running.set("the reader");
+        let variants = Variants::new(&self.settings);
         let mut first = Document::new(bytes, kind, &self.settings);
         if !first.is_test() {
             return Outcome::default();
@@ -132,9 +137,12 @@ impl Migration {
                 "expected `skip`, `accept CODE` or `accept-file CODE`",
             );
         }
-        let editors = self.run_stages(&mut first, running);
+        if self.stages.iter().any(|stage| stage.condition.is_none() && !stage.optional.is_empty()) {
+            variants.infer_age(&mut first);
+        }
+        let editors = self.run_stages(&mut first, &variants, running);
         let relapse = first.successor().filter(Document::is_test).and_then(|mut second| {
-            let editor = self.run_stages(&mut second, running).first()?.name;
+            let editor = self.run_stages(&mut second, &variants, running).first()?.name;
             Some((editor, second.finish().changes().first()?.0.start))
         });
         let mut outcome = first.finish();
@@ -149,8 +157,14 @@ impl Migration {
     }
 
     /// Returns the passes that made an edit, in order.
-    fn run_stages(&self, document: &mut Document, running: &Cell<&'static str>) -> Vec<&Pass> {
+    fn run_stages<'a>(
+        &self,
+        document: &mut Document<'a>,
+        variants: &'a Variants,
+        running: &Cell<&'static str>,
+    ) -> Vec<&Pass> {
         let mut editors: Vec<&Pass> = Vec::new();
+        let mut is_about_reader = None;
         for stage in &self.stages {
             if let Some((condition, options)) = &stage.condition {
                 running.set(condition.name);
@@ -158,12 +172,22 @@ impl Migration {
                     continue;
                 }
             }
+            // Typed pointers go from such a test too, since it is not about them.
+            let keeps_input = !stage.optional.is_empty()
+                && (self.settings.required_only
+                    || stage.condition.is_none()
+                        && *is_about_reader.get_or_insert_with(|| tests_the_reader(document)));
             for round in 1.. {
                 let earlier = editors.len();
                 for (pass, options) in &stage.steps {
                     let revision = document.revision();
                     running.set(pass.name);
-                    (pass.run)(document, options);
+                    match keeps_input && stage.optional.contains(&pass.name) {
+                        true => {
+                            variants.on_checks(document, |document| (pass.run)(document, options))
+                        }
+                        false => (pass.run)(document, options),
+                    }
                     editors.extend((document.revision() != revision).then_some(pass));
                 }
                 let editor = editors.get(earlier).map(|pass| pass.name);

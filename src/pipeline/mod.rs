@@ -23,6 +23,7 @@ mod recipe;
 #[cfg(test)]
 mod tests;
 mod toml_file;
+mod variants;
 
 pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Severity};
 pub(crate) use comments::{accept, is_skipped};

@@ -24,6 +24,8 @@ pub(super) struct Stage {
     /// With the pass whose options it reads.
     pub condition: Option<(&'static Condition, Option<Pass>)>,
     pub passes: Vec<Pass>,
+    /// Those of them that only respell what LLVM still reads, so that a module can do without their edits.
+    pub optional: Vec<&'static str>,
     pub repeat: bool,
     pub options: PassOptions,
 }
@@ -55,6 +57,7 @@ impl Recipe {
             stages: vec![Stage {
                 condition: None,
                 passes,
+                optional: Vec::new(),
                 repeat: false,
                 options: PassOptions::default(),
             }],
@@ -124,6 +127,7 @@ impl Loader<'_> {
         let condition = table.take::<String>("only-if")?;
         let has_passes = table.keys().iter().any(|key| key.get_ref() == "passes");
         let names = table.take_names("passes")?;
+        let optional = table.take_names("optional")?;
         let repeat = table.take::<bool>("repeat")?.is_some_and(Spanned::into_inner);
         let options = table.take_section("options")?;
         table.finish()?;
@@ -137,6 +141,13 @@ impl Loader<'_> {
                 .map_err(|error| file.error(name.span(), error))
         });
         let passes = passes.collect::<Result<Vec<_>, _>>()?;
+        let optional = optional.iter().map(|name| {
+            let own = passes.iter().find(|pass| pass.name == name.get_ref()).map(|pass| pass.name);
+            let message =
+                || format!("`{}` is not among this recipe's own `passes`", name.get_ref());
+            own.ok_or_else(|| file.error(name.span(), message()))
+        });
+        let optional = optional.collect::<Result<Vec<_>, _>>()?;
         let condition = condition
             .map(|name| {
                 self.condition(name.get_ref()).map_err(|error| file.error(name.span(), error))
@@ -173,7 +184,7 @@ impl Loader<'_> {
             }
         }
         self.done.extend(self.open.pop());
-        self.stages.push(Stage { condition, passes, repeat, options });
+        self.stages.push(Stage { condition, passes, optional, repeat, options });
         Ok(description.unwrap_or_default())
     }
 

@@ -156,7 +156,9 @@ impl<'a> Lexer<'a> {
             b"c" if self.rest().starts_with(b"\"") && self.skip_string() => return Kind::String,
             b"..." => return self.or_label(Kind::Ellipsis),
             b"i" | [b'l', b'l', b'v', b'm', b'.', ..] => self.skip_name(),
-            [b'0'..=b'9', ..] | [b'-' | b'+', b'0'..=b'9', ..] | [b'u' | b's', b'0', b'x', ..] => {
+            [b'0'..=b'9', ..]
+            | [b'-' | b'+', b'0'..=b'9', ..]
+            | [b'u' | b's' | b'f', b'0', b'x', ..] => {
                 if matches!(word, [.., b'e' | b'E']) && self.rest().starts_with(b"+") {
                     self.offset += 1;
                     self.skip_while(|byte| byte.is_ascii_digit());
@@ -262,6 +264,9 @@ impl<'a> Lexer<'a> {
                 true => self.or_label(Kind::String),
                 false => self.take(1, Kind::Other),
             },
+            [b'+' | b'-', rest @ ..] if let Some(length) = special_float(rest) => {
+                self.take(length + 1, Kind::Number)
+            }
             [b'+', b'0'..=b'9', ..]
             | [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'$' | b'.' | b'_', ..] => {
                 self.word()
@@ -269,6 +274,19 @@ impl<'a> Lexer<'a> {
             [0xEF, 0xBB, 0xBF, ..] => self.take(3, Kind::Space),
             rest => self.take(1, bracket(rest[0]).unwrap_or(Kind::Other)),
         }
+    }
+}
+
+/// The length of the `inf`, `qnan`, `nan(0x1)` or `snan(0x1)` after a sign, as LLVM 23 prints them.
+fn special_float(rest: &[u8]) -> Option<usize> {
+    let (word, after) = rest.split_at(name_length(rest));
+    match (word, after.strip_prefix(b"(0x")) {
+        (b"inf" | b"qnan", _) if !after.starts_with(b":") => Some(word.len()),
+        (b"nan" | b"snan", Some(payload)) => {
+            let digits = payload.iter().take_while(|byte| byte.is_ascii_hexdigit()).count();
+            (payload.get(digits) == Some(&b')')).then_some(word.len() + "(0x)".len() + digits)
+        }
+        _ => None,
     }
 }
 

@@ -153,6 +153,22 @@ mod tests {
     }
 
     #[test]
+    fn the_program_is_found_past_keywords_and_wrappers() {
+        for (line, is_negated) in [
+            ("if true; then opt -S", false),
+            ("for i in 1; do timeout -k 1 30 /bin/opt-15 -S", false),
+            ("env -u A B=1 not --crash opt -S", true),
+            ("true && (opt -S)", false),
+            ("! { nice -n 5 %{opt} -S", true),
+        ] {
+            let all = pipelines(format!("RUN: {line}").as_bytes());
+            let last = all.last().unwrap().commands.last().unwrap();
+            assert_eq!((last.name(), last.is_negated()), (&b"opt"[..], is_negated), "{line}");
+            assert_eq!(last.arguments().last().unwrap().value, b"-S");
+        }
+    }
+
+    #[test]
     fn both_arms_and_definitions_are_read() {
         let text = "# DEFINE: %{x} = -y\n# RUN: a %{x} p=A,%if c %{B%} %else %{C%}";
         assert_eq!(read(text), ["a,-y,p=A,B", "a,-y,p=A,C"]);

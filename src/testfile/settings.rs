@@ -78,6 +78,12 @@ pub struct Settings {
     pub from: Option<u32>,
     /// An upgrade makes only the edits that this release of LLVM accepts too, and lists the rest.
     pub keep_working_on: Option<u32>,
+    /// An upgrade changes checks and RUN lines, and in a module only what the target rejects or reads with another meaning.
+    pub required_only: bool,
+    /// A release that the file itself proves to be newer than the test.
+    #[serde(skip)]
+    #[schemars(skip)]
+    pub(crate) older_than: Option<u32>,
     /// Choose files and checks as `opaquify.php` does.
     #[serde(skip_deserializing)]
     #[schemars(skip)]

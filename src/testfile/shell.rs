@@ -1,6 +1,7 @@
 //! The part of shell syntax that RUN lines use: words, quotes, pipes and redirections.
 
 use crate::syntax::{Edits, Span, find};
+use std::ops::Range;
 
 /// A byte of a command, with its place in the file.
 #[derive(Clone, Copy)]
@@ -44,12 +45,16 @@ pub(crate) struct Word {
     pub role: Role,
     /// Where the first `=` of the value stands.
     equals: Option<usize>,
+    /// Where each byte of the value stands in the file, if it is pieced together.
+    places: Vec<u32>,
 }
 
 /// One program with its arguments and redirections.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Command {
     pub words: Vec<Word>,
+    /// How many of them come before the program.
+    wrappers: usize,
 }
 
 /// Commands joined by `|`.
@@ -59,6 +64,14 @@ pub(crate) struct Pipeline {
 }
 
 impl Word {
+    /// Where a part of a pieced value stands in the file, if that is one place.
+    pub fn place_of(&self, part: Range<usize>) -> Option<Span> {
+        let places = self.places.get(part)?;
+        let start = *places.first()? as usize;
+        let is_whole = places.array_windows().all(|&[left, right]| left + 1 == right);
+        is_whole.then(|| Span::new(start, start + places.len()))
+    }
+
     /// A flag's name without its one or two dashes, and its value if it has an `=`.
     #[inline]
     pub fn flag(&self) -> Option<(&[u8], Option<&[u8]>)> {
@@ -91,13 +104,43 @@ pub(crate) fn remove_words<'a>(
 }
 
 impl Command {
-    /// The program and its arguments, past wrappers such as `not` and `env`.
+    /// The program and its arguments, past the shell's keywords and wrappers such as `not` and `env`.
     pub fn arguments(&self) -> impl Iterator<Item = &Word> {
-        let wraps = |word: &&Word| {
-            matches!(&word.value[..], b"not" | b"env" | b"!" | b"(" | b"--crash")
-                || word.equals.is_some()
-        };
-        self.words.iter().filter(|word| word.role == Role::Argument).skip_while(wraps)
+        self.words[self.wrappers..].iter().filter(|word| word.role == Role::Argument)
+    }
+
+    /// The index of one of its words.
+    pub fn position(&self, word: &Word) -> usize {
+        self.words.iter().position(|own| std::ptr::eq(own, word)).unwrap_or_default()
+    }
+
+    fn new(words: Vec<Word>) -> Self {
+        // The flags that take a value, and whether a duration or the like comes before the program.
+        let (mut with_value, mut has_operand): (&[&str], bool) = (&[], false);
+        let mut wrappers = 0;
+        while let Some(word) = words.get(wrappers) {
+            let name = word.value.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+            match name {
+                _ if word.role != Role::Argument => {}
+                _ if wrappers > 0 && word.value.starts_with(b"-") => {
+                    wrappers +=
+                        usize::from(with_value.iter().any(|it| it.as_bytes() == word.value));
+                }
+                _ if std::mem::take(&mut has_operand) || word.equals.is_some() => {}
+                b"not" | b"!" | b"{" | b"if" | b"then" | b"elif" | b"else" | b"while"
+                | b"until" | b"do" | b"time" | b"exec" | b"command" | b"nohup" | b"valgrind" => {
+                    with_value = &[]
+                }
+                b"env" => with_value = &["-u", "-C"],
+                b"nice" => with_value = &["-n"],
+                b"stdbuf" => with_value = &["-i", "-o", "-e"],
+                b"xargs" => with_value = &["-I", "-n", "-P", "-L"],
+                b"timeout" => (with_value, has_operand) = (&["-k", "-s"], true),
+                _ => break,
+            }
+            wrappers += 1;
+        }
+        Self { wrappers: wrappers.min(words.len()), words }
     }
 
     /// The program, as written.
@@ -107,7 +150,7 @@ impl Command {
 
     /// Whether the test wants it to fail.
     pub fn is_negated(&self) -> bool {
-        self.words.first().is_some_and(|word| matches!(&word.value[..], b"not" | b"!"))
+        self.words[..self.wrappers].iter().any(|word| matches!(&word.value[..], b"not" | b"!"))
     }
 
     /// Where it starts in the file.
@@ -155,19 +198,25 @@ pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
         (b">", Role::Output),
         (b"<", Role::Input),
     ];
-    let (mut pipeline, mut command, mut role) =
-        (Pipeline::default(), Command::default(), Role::Argument);
+    let (mut pipeline, mut words, mut role) = (Pipeline::default(), Vec::new(), Role::Argument);
+    // How many subshells are open.
+    let mut depth = 0;
     loop {
         let byte = script.first().map(|letter| letter.byte);
         let mut length = 1;
+        let opens = || Command::new(words.clone()).arguments().next().is_none();
         if matches!(byte, Some(b'1' | b'2' | b'&' | b'<' | b'>'))
             && let Some((operator, next)) =
                 OPERATORS.iter().find(|(operator, _)| starts_with(script, operator))
         {
             (length, role) = (operator.len(), *next);
+        } else if byte == Some(b'(') && opens() {
+            depth += 1;
+        } else if byte == Some(b')') && depth > 0 {
+            depth -= 1;
         } else if matches!(byte, None | Some(b'|' | b'&' | b';')) {
-            if !command.words.is_empty() {
-                pipeline.commands.push(std::mem::take(&mut command));
+            if !words.is_empty() {
+                pipeline.commands.push(Command::new(std::mem::take(&mut words)));
             }
             let piped = byte == Some(b'|') && !starts_with(script, b"||");
             if !piped && !pipeline.commands.is_empty() {
@@ -177,34 +226,42 @@ pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
                 return;
             }
         } else if !matches!(byte, Some(b' ' | b'\t')) {
-            let value;
-            (length, value) = word(script);
-            let (start, end) = (script[0].offset as usize, script[length - 1].offset as usize + 1);
-            let span = if end == start + length { Span::new(start, end) } else { Span::at(start) };
-            command.words.push(Word { span, equals: find(&value, "="), value, role });
+            let mut value = Vec::with_capacity(32);
+            length = word(script, depth > 0, |letter| value.push(letter.byte));
+            let start = script[0].offset as usize;
+            let (mut span, mut places) = (Span::new(start, start + length), Vec::new());
+            if !script[..length].iter().zip(start..).all(|(it, at)| it.offset as usize == at) {
+                span = Span::at(start);
+                word(script, depth > 0, |letter| places.push(letter.offset));
+            }
+            words.push(Word { span, equals: find(&value, "="), value, role, places });
             role = Role::Argument;
         }
         script = &script[length..];
     }
 }
 
-/// The length and the unquoted value of the word that starts `script`.
-fn word(script: &[Letter]) -> (usize, Vec<u8>) {
-    let mut value = Vec::with_capacity(32);
-    let (mut index, mut quote) = (0, None);
-    while let Some(&Letter { byte, .. }) = script.get(index) {
+/// The length of the word that starts `script`. `take` gets each letter of its unquoted value.
+fn word(script: &[Letter], in_subshell: bool, mut take: impl FnMut(Letter)) -> usize {
+    let (mut index, mut quote, mut depth) = (0, None, 0);
+    while let Some(&letter) = script.get(index) {
         let next = script.get(index + 1).map(|letter| letter.byte);
-        match (quote, byte, next) {
+        match (quote, letter.byte, next) {
             (None, b' ' | b'\t' | b'|' | b'&' | b';' | b'<' | b'>', _) => break,
-            (None, b'"' | b'\'', _) => quote = Some(byte),
-            (Some(open), _, _) if open == byte => quote = None,
-            (None, b'\\', Some(escaped)) | (Some(b'"'), b'\\', Some(escaped @ (b'"' | b'\\'))) => {
-                value.push(escaped);
+            (None, b')', _) if in_subshell && depth == 0 => break,
+            (None, byte @ (b'"' | b'\''), _) => quote = Some(byte),
+            (Some(open), byte, _) if open == byte => quote = None,
+            (None, b'\\', Some(_)) | (Some(b'"'), b'\\', Some(b'"' | b'\\')) => {
                 index += 1;
+                take(script[index]);
             }
-            _ => value.push(byte),
+            (_, byte, _) => {
+                depth += i32::from(quote.is_none())
+                    * (i32::from(byte == b'(') - i32::from(byte == b')'));
+                take(letter);
+            }
         }
         index += 1;
     }
-    (index, value)
+    index
 }

@@ -16,10 +16,17 @@ pub(crate) enum Output {
 }
 
 impl Command {
-    /// The program's name without its folder or the `%` of a substitution.
+    /// The program's name without its folder, its version, or the `%` and braces of a substitution.
     pub fn name(&self) -> &[u8] {
         let name = self.program().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
-        name.strip_prefix(b"%").unwrap_or(name)
+        let name = match name {
+            [b'%', b'{', inner @ .., b'}'] | [b'%', inner @ ..] => inner,
+            _ => name.strip_suffix(b".exe").unwrap_or(name),
+        };
+        match name {
+            [stem @ .., b'-', b'0'..=b'9'] | [stem @ .., b'-', b'0'..=b'9', b'0'..=b'9'] => stem,
+            _ => name,
+        }
     }
 
     /// What the program is, by the user's table or else by its name.

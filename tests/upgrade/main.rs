@@ -1,6 +1,7 @@
 //! What holds for every upgrade, tried on the fixtures of the upgrade passes.
 #![allow(clippy::disallowed_methods)]
 
+mod floats;
 mod real_llvm;
 
 use irmigrate::passes::Registry;
@@ -9,15 +10,19 @@ use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-const RELEASES: RangeInclusive<u32> = 15..=22;
+const RELEASES: RangeInclusive<u32> = 15..=23;
 
 fn recipe(release: u32) -> Recipe {
     Recipe::load(&Registry::builtin(), &format!("llvm-{release}")).unwrap()
 }
 
 fn migration(release: u32, kept: Option<u32>) -> Migration {
+    migration_with(release, |settings| settings.keep_working_on = kept)
+}
+
+fn migration_with(release: u32, adjust: impl FnOnce(&mut Settings)) -> Migration {
     let mut settings = Settings::default();
-    settings.keep_working_on = kept;
+    adjust(&mut settings);
     Migration::new(&recipe(release), settings, &PassOptions::default())
 }
 
@@ -52,18 +57,19 @@ fn all_inputs() -> Vec<(PathBuf, Vec<u8>)> {
     all
 }
 
+/// What shows a test's age is gone after the first step, so a stop before 18 needs `--from`.
 #[test]
 fn a_stop_on_the_way_changes_nothing() {
-    let (latest, inputs) = (migration(*RELEASES.end(), None), all_inputs());
-    let stops = RELEASES.map(|release| migration(release, None));
-    for stop in stops.chain([migration(*RELEASES.end(), Some(16))]) {
+    let inputs = all_inputs();
+    for stop in *RELEASES.start()..*RELEASES.end() {
+        let [first, latest] = [stop, *RELEASES.end()].map(|release| {
+            migration_with(release, |settings| settings.from = (stop < 18).then_some(15))
+        });
         for (path, bytes) in &inputs {
-            let halfway = run(&stop, path, bytes).0;
-            assert_eq!(
-                run(&latest, path, halfway.as_bytes()).0,
-                run(&latest, path, bytes).0,
-                "{path:?}"
-            );
+            let halfway = run(&first, path, bytes).0;
+            let (slow, direct) =
+                (run(&latest, path, halfway.as_bytes()), run(&latest, path, bytes));
+            assert_eq!(slow.0, direct.0, "{path:?}, by way of {stop}");
         }
     }
 }

@@ -11,17 +11,13 @@ fn installed(release: u32) -> Option<PathBuf> {
     ["opt", "FileCheck"].iter().all(|tool| folder.join(tool).exists()).then_some(folder)
 }
 
-/// The latest release, without which a test is skipped, except in CI.
-fn latest() -> Option<PathBuf> {
-    let folder = installed(*RELEASES.end());
+/// A release without which a test is skipped, except in CI.
+pub fn required(release: u32) -> Option<PathBuf> {
+    let folder = installed(release);
     if folder.is_none() {
-        assert!(
-            env::var_os("IRMIGRATE_REQUIRE_TOOLS").is_none(),
-            "LLVM {} is missing",
-            RELEASES.end()
-        );
+        assert!(env::var_os("IRMIGRATE_REQUIRE_TOOLS").is_none(), "LLVM {release} is missing");
         // Past the test harness, which would hide it.
-        let _ = writeln!(std::io::stderr(), "skipped: LLVM {} is missing", RELEASES.end());
+        let _ = writeln!(std::io::stderr(), "skipped: LLVM {release} is missing");
     }
     folder
 }
@@ -41,7 +37,7 @@ fn complaint(llvm: &Path, command: &str, test: &str) -> Option<String> {
     (!done.status.success() || !errors.is_empty()).then(|| format!("{command}\n{errors}\n{test}"))
 }
 
-fn failure(llvm: &Path, test: &str) -> Option<String> {
+pub fn failure(llvm: &Path, test: &str) -> Option<String> {
     let commands: Vec<_> = test
         .lines()
         .filter_map(|line| line.strip_prefix([';', '#'])?.strip_prefix(" RUN: "))
@@ -52,16 +48,18 @@ fn failure(llvm: &Path, test: &str) -> Option<String> {
 
 #[test]
 fn old_tests_fail_before_the_upgrade_and_pass_after_it() {
-    let Some(llvm) = latest() else { return };
-    let mut tests = inputs("llvm-22");
-    tests.retain(|(_, bytes)| String::from_utf8_lossy(bytes).contains(" RUN: "));
-    assert!(tests.len() > 5);
-    for (path, bytes) in tests {
-        let (new, outcome) = run(&migration(22, None), &path, &bytes);
-        let old = str::from_utf8(&bytes).unwrap();
-        assert_eq!(failure(&llvm, old).is_some(), outcome.output.is_some(), "{path:?}");
-        if let Some(failure) = failure(&llvm, &new) {
-            panic!("{path:?}: {failure}");
+    for (release, least) in [(22, 6), (23, 1)] {
+        let Some(llvm) = required(release) else { continue };
+        let mut tests = inputs(&format!("llvm-{release}"));
+        tests.retain(|(_, bytes)| String::from_utf8_lossy(bytes).contains("FileCheck"));
+        assert!(tests.len() >= least);
+        for (path, bytes) in tests {
+            let (new, outcome) = run(&migration(release, None), &path, &bytes);
+            let old = str::from_utf8(&bytes).unwrap();
+            assert_eq!(failure(&llvm, old).is_some(), outcome.output.is_some(), "{path:?}");
+            if let Some(failure) = failure(&llvm, &new) {
+                panic!("{path:?}: {failure}");
+            }
         }
     }
 }
@@ -86,7 +84,7 @@ fn each_release_reads_what_was_written_for_it() {
         "splats/vectors",
         "statepoints/bundles",
     ];
-    if latest().is_none() {
+    if required(22).is_none() {
         return;
     }
     for (release, llvm) in RELEASES.filter_map(|release| Some((release, installed(release)?))) {
@@ -107,7 +105,7 @@ fn each_release_reads_what_was_written_for_it() {
 
 #[test]
 fn every_pass_flag_becomes_a_pipeline_that_opt_takes_or_is_reported() {
-    let Some(llvm) = latest() else { return };
+    let Some(llvm) = required(22) else { return };
     let table: toml::Table =
         include_str!("../../migrations/tables/legacy-passes.toml").parse().unwrap();
     let (migration, mut pipelines) = (migration(22, None), Vec::new());

@@ -1,6 +1,6 @@
 //! Keeping a value in a stack slot in place of a register.
 
-use super::is_lifetime_marker;
+use super::operands::needs_definition;
 use crate::ir::{Block, Function, Instruction, Opcode, Operand, Type, Value};
 use crate::text;
 use rustc_hash::FxHashMap;
@@ -81,12 +81,8 @@ impl Demoter {
                 function.opcode(function.terminator(function.source(operand)))
                     != Opcode::CatchSwitch
             }
-            // These need the `alloca` itself, and a `musttail` call its own result.
-            _ if is_lifetime_marker(function, user)
-                || function.is_intrinsic(user, &["gcroot", "localescape"]) =>
-            {
-                false
-            }
+            _ if needs_definition(function, operand) => false,
+            // A `musttail` call needs its own result.
             Opcode::Ret | Opcode::BitCast
                 if function
                     .previous(user)

@@ -1,6 +1,7 @@
 //! Which operands must stay constant.
 
 use crate::ir::{Function, Instruction, Opcode, Operand, Role, Type, Value};
+use crate::syntax::contains;
 
 /// Intrinsics that need to see their constant arguments, although no attribute says so.
 const INSPECTING: &[&str] = &[
@@ -19,6 +20,13 @@ const INSPECTING: &[&str] = &[
     "var.annotation",
     "ptr.annotation",
     "annotation",
+    "coro.suspend.async",
+    "coro.end.async",
+    "coro.prepare",
+    "coro.await.suspend",
+    "x86.seh",
+    "is.constant",
+    "type.checked.load",
 ];
 
 /// Whether an operand may be any value of its type, and not only the constant that it is.
@@ -102,4 +110,63 @@ fn in_call(function: &Function, operand: Operand) -> Option<&'static str> {
         Some(None) => Some("it is a variadic argument of an intrinsic"),
         _ => may_be_immediate().then_some("the intrinsic may need an immediate there"),
     }
+}
+
+/// Intrinsics that look through their operands for an `alloca`, a function or another intrinsic.
+const TRACING: &[&str] = &[
+    "lifetime",
+    "gcroot",
+    "localescape",
+    "localrecover",
+    "stackprotector",
+    "eh.recoverfp",
+    "eh.sjlj.functioncontext",
+    "eh.typeid.for",
+    "x86.seh",
+    "init.trampoline",
+    "instrprof",
+    "icall.branch.funnel",
+    "coro.id",
+    "coro.suspend.async",
+    "coro.end.async",
+    "coro.prepare",
+    "coro.await.suspend",
+    "callbr.landingpad",
+];
+
+/// The attributes of an argument that must be the very memory that was set aside for it.
+const IN_PLACE: &[&str] = &["inalloca", "preallocated", "swifterror"];
+
+/// Whether LLVM must be able to follow an operand back to its definition, so that a copy through
+/// memory does not do. It looks through casts and GEPs, so the need passes to their operands.
+pub(super) fn needs_definition(function: &Function, operand: Operand) -> bool {
+    /// Casts in dead code may go round in a circle.
+    const MOST_STEPS: usize = 256;
+    let mut waiting = vec![operand];
+    for _ in 0..MOST_STEPS {
+        let Some(operand) = waiting.pop() else { break };
+        let user = function.user(operand);
+        match (function.opcode(user), function.role(operand)) {
+            (Opcode::BitCast | Opcode::AddrSpaceCast | Opcode::GetElementPtr, _)
+                if function.operands(user).next() == Some(operand) =>
+            {
+                waiting.extend(function.uses(user).iter().take(MOST_STEPS));
+            }
+            (_, Role::Argument(_)) if function.is_intrinsic(user, TRACING) => return true,
+            (_, Role::Argument(index)) if may_pass_in_place(function, user) => {
+                let site = function.call_site(user);
+                let own = site.arguments.get(index as usize);
+                if own.is_some_and(|it| it.has_any(IN_PLACE)) {
+                    return true;
+                }
+            }
+            _ => {}
+        }
+    }
+    false
+}
+
+/// A quick test, which spares reading the attributes of nearly every call.
+fn may_pass_in_place(function: &Function, call: Instruction) -> bool {
+    IN_PLACE.iter().any(|attribute| contains(function.node(call.0).text, attribute))
 }

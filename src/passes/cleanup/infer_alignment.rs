@@ -3,7 +3,7 @@
 use crate::document::Document;
 use crate::ir::local::Alignments;
 use crate::ir::{Function, Instruction, Layout, Opcode, Value};
-use crate::passes::{Options, Pass};
+use crate::passes::{Options, Pass, edit_for_target};
 
 pub(super) const PASS: Pass =
     Pass::new("infer-alignment", "Raises the alignment of loads and stores to what their pointers have.", run)
@@ -11,7 +11,7 @@ pub(super) const PASS: Pass =
             "A pointer is traced through GEPs and `bitcast`s to an `alloca`, a global or an `align` parameter. \
 First an object is widened to the preferred alignment of what is accessed in it: an `alloca` up to the \
 stack's natural alignment, and a global only if it is a strong definition without a section, not \
-thread-local, and `dso_local` on ELF. Where a module names a target but no data layout, only alignments \
+thread-local, and `dso_local` on ELF. Where the data layout is left to a target that the module or a RUN line names, only alignments \
 that are written out count.
 
 LLVM also uses known bits, assumptions, and the alignments of other accesses.",
@@ -30,13 +30,13 @@ const TRIGGERS: &[&str] = &["load", "store"];
 
 /// Objects are widened in a sweep of their own, since other functions may access the same global.
 fn run(document: &mut Document, _: &Options) {
-    document.edit_functions(TRIGGERS, |_, function| {
+    edit_for_target(document, TRIGGERS, |_, function| {
         let mut alignments = Alignments::default();
         for (_, pointer, layout) in accesses(function) {
             layout.map(|layout| alignments.enforce(function, pointer, layout.preferred_alignment));
         }
     });
-    document.edit_functions(TRIGGERS, |_, function| {
+    edit_for_target(document, TRIGGERS, |_, function| {
         let mut alignments = Alignments::default();
         for (access, pointer, layout) in accesses(function) {
             let known = alignments.known(function, pointer);

@@ -10,7 +10,8 @@ pub(super) const PASS: Pass =
             "The predecessor must end in a plain `br`. The block's PHIs collapse, and the merged block keeps \
 the predecessor's label.
 
-LLVM also merges a block whose address is taken, and replaces that address with a dummy. Here it stays.",
+LLVM also merges a block whose address is taken, and replaces that address with a dummy. Here it stays, \
+and so does a block with `llvm.experimental.convergence.loop`.",
         )
         .findings(Document::FUNCTION_FINDINGS)
         .example(
@@ -36,7 +37,13 @@ fn absorber(function: &Function, block: Block) -> Option<Block> {
     function
         .only_predecessor(block)
         .filter(is_absorber)
-        .filter(|_| !function.is_address_taken(block))
+        .filter(|_| !function.is_address_taken(block) && !has_heart(function, block))
+}
+
+/// The heart of a loop must be the first convergent operation of its block.
+fn has_heart(function: &Function, block: Block) -> bool {
+    let is_heart = |it| function.is_intrinsic(it, &["experimental.convergence.loop"]);
+    function.instructions_in(block).any(is_heart)
 }
 
 /// Merges the whole chain that `block` is part of, from its head, so that nothing moves twice.

@@ -3,7 +3,7 @@
 use crate::document::{Document, FindingKind};
 use crate::ir::local::{Demoter, can_demote_phi};
 use crate::ir::{Function, Instruction, Opcode, Operand};
-use crate::passes::{Options, Pass};
+use crate::passes::{Options, Pass, edit_for_target};
 use rustc_hash::FxHashSet;
 
 pub(super) const PASS: Pass =
@@ -12,7 +12,8 @@ pub(super) const PASS: Pass =
             "A value that a PHI or another block uses is stored after its definition, or on the normal edge of \
 its `invoke`, and reloaded before each use. Then each PHI becomes a load, with a store in each \
 predecessor. The slots open the entry block, in the data layout's `alloca` address space. The entry \
-block's own `alloca`s and tokens stay as they are. A module that shows no pointer gets `ptr`.
+block's own `alloca`s and tokens stay as they are, and so does an operand that LLVM traces to its \
+`alloca`, as that of `llvm.stackprotector`. A module that shows no pointer gets `ptr`.
 
 LLVM splits every critical edge first and leaves a marker `bitcast`; this pass does neither. It reports \
 what has no place for a load or a store, as around a `catchswitch` or a `callbr`.",
@@ -46,7 +47,7 @@ next:
 );
 
 fn run(document: &mut Document, _: &Options) {
-    document.edit_functions(&["label"], demote_all);
+    edit_for_target(document, &["label"], demote_all);
 }
 
 fn demote_all(document: &Document, function: &mut Function) {

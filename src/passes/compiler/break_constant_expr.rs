@@ -73,14 +73,22 @@ fn check_opcodes(value: &toml::Value) -> Result<(), String> {
 }
 
 fn run(document: &mut Document, options: &Options) {
-    break_expressions(document, &options.list("opcodes").collect::<Vec<_>>());
+    break_expressions(document, &options.list("opcodes").collect::<Vec<_>>(), |_, _| false);
 }
 
 /// Expands the expressions that are or hold one of the opcodes `names`, or all if there are none.
-pub(in crate::passes) fn break_expressions(document: &mut Document, names: &[&str]) {
+/// `is_spared` takes the offset of a function.
+pub(in crate::passes) fn break_expressions(
+    document: &mut Document,
+    names: &[&str],
+    is_spared: fn(&Document, usize) -> bool,
+) {
     let chosen: Vec<_> = names.iter().filter_map(|name| Opcode::of(name.as_bytes())).collect();
     let takes_all = chosen.is_empty();
     document.edit_functions(if takes_all { &[""] } else { names }, |document, function| {
+        if is_spared(document, function.definition().start) {
+            return;
+        }
         for (operand, obstacle) in expand(function, &|it| takes_all || chosen.contains(&it.opcode))
         {
             // A chosen opcode is one that must go, wherever it stands.

@@ -1,6 +1,7 @@
 //! `byval`, `sret` and `inalloca` once took their type from the pointer.
 
 use crate::document::Document;
+use crate::passes::invalid_input::keeps_its_error;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Kind, Tokens};
 use std::ops::Range;
@@ -16,7 +17,7 @@ pub(super) const PASS: Pass = Pass::new(
 const ATTRIBUTES: &[&str] = &["byval", "sret", "inalloca"];
 
 fn run(document: &mut Document, _: &Options) {
-    if document.expects_error() {
+    if keeps_its_error(document) {
         return;
     }
     document.edit_pieces(ATTRIBUTES, |_, piece, tokens, edits| {

@@ -1,6 +1,7 @@
 //! Some intrinsics and inline assembly need to be told what an opaque pointer points to.
 
 use crate::document::Document;
+use crate::passes::invalid_input::keeps_its_error;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Tokens};
 use std::ops::Range;
@@ -28,7 +29,7 @@ const INTRINSICS: &[(&str, usize)] = &[
 ];
 
 fn run(document: &mut Document, _: &Options) {
-    if document.expects_error() {
+    if keeps_its_error(document) {
         return;
     }
     let triggers =

@@ -2,6 +2,7 @@
 
 use super::pointers::starred;
 use crate::document::{Document, FindingKind, Piece};
+use crate::passes::invalid_input::keeps_its_error;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Kind, Mode, Tokens, any_place, contains, find_any};
 use std::cell::LazyCell;
@@ -22,7 +23,7 @@ const UNKNOWN_TYPE: FindingKind = FindingKind::review(
 );
 
 fn run(document: &mut Document, _: &Options) {
-    if document.expects_error() {
+    if keeps_its_error(document) {
         return;
     }
     let mut edits = Edits::new();

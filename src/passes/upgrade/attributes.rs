@@ -8,6 +8,7 @@ const PRINTED_LAST: &[&str] = &[
     "allockind",
     "allocsize",
     "captures",
+    "denormal_fpenv",
     "dereferenceable",
     "dereferenceable_or_null",
     "memory",
@@ -75,4 +76,34 @@ pub(super) fn printed_position(tokens: &Tokens, mut start: usize, name: &str) ->
         start = end;
     }
     start
+}
+
+/// Where LLVM prints the function attribute `keyword`, in a list whose string attribute starts at `index`.
+pub(super) fn keyword_position(tokens: &Tokens, mut index: usize, keyword: &str) -> usize {
+    let rank = |word: &[u8]| PRINTED_LAST.iter().position(|last| last.as_bytes() == word);
+    let own = rank(keyword.as_bytes());
+    // The others are sorted by their names in LLVM's source, which are in camel case.
+    let is_later = |word: &[u8]| match (rank(word), own) {
+        (None, None) => word > keyword.as_bytes() || word == b"nonlazybind",
+        (other, own) => other > own,
+    };
+    while let Some(last) = index.checked_sub(1) {
+        index = match tokens.kind(last) {
+            Kind::String | Kind::Equals if !tokens.is(0, "attributes") || last > 2 => last,
+            Kind::Word if attribute_end(tokens, last).is_some() && is_later(tokens.text(last)) => {
+                last
+            }
+            Kind::Close(Bracket::Round) => match tokens
+                .partner(last)
+                .and_then(|it| it.checked_sub(1))
+            {
+                Some(word) if rank(tokens.text(word)).is_some() && is_later(tokens.text(word)) => {
+                    word
+                }
+                _ => break,
+            },
+            _ => break,
+        };
+    }
+    index
 }

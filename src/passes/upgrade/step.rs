@@ -1,9 +1,11 @@
 //! What all upgrade passes share: which text they may touch, and `--keep-working-on`.
 
-use crate::document::{Document, FileKind, FindingKind, Origin, Piece, ToolRole};
+use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, PassOption};
-use crate::syntax::{Edits, Mode, Span, Tokens, contains, holes};
+use crate::syntax::{Edits, Mode, Span, Tokens, contains, holes, line_around};
 use crate::testfile::Reading;
+
+pub(super) use crate::passes::invalid_input::{is_frozen, keeps_its_error};
 
 /// For the passes that several recipes run, each with the rows of its own release.
 pub(super) const RELEASE: PassOption =
@@ -42,36 +44,89 @@ pub(super) const REMOVED: FindingKind = FindingKind::review(
 )
 .example("$ --to 22\ndeclare webkit_jscc void @f()\n");
 
+pub(super) const ERROR_AT_RISK: FindingKind = FindingKind::review(
+    "expected-error-at-risk",
+    "The test expects its input to be refused, so the input stays. But the target refuses this line too, and may never get to the error that the test is about.",
+    "If the test is about this very line, accept the finding. Otherwise upgrade the line by hand.",
+)
+.example("$ --to 22\n; RUN: not llvm-as %s\ndeclare void @f(x86_mmx, void)\n");
+
 /// A change that a release of LLVM made.
 #[derive(Clone, Copy)]
 pub(super) struct Step {
-    /// The first release that reads, and prints, the new spelling.
+    /// The release that made it.
     pub release: u32,
     /// Whether later releases still read the old spelling in a module.
     old_is_read: bool,
+    /// Whether earlier releases already read the new spelling.
+    new_was_read: bool,
 }
 
 impl Step {
     /// The release still reads the old spelling, and prints the new one.
     pub const fn printed(release: u32) -> Self {
-        Self { release, old_is_read: true }
+        Self { release, old_is_read: true, new_was_read: false }
     }
 
     /// The release rejects the old spelling.
     pub const fn rejected(release: u32) -> Self {
-        Self { release, old_is_read: false }
+        Self { release, old_is_read: false, new_was_read: false }
     }
 
-    /// A change whose result every supported release reads.
-    pub const PORTABLE: Self = Self::rejected(0);
+    /// The release rejects the old spelling, and every supported release reads the new one.
+    pub const fn portable(release: u32) -> Self {
+        Self { release, old_is_read: false, new_was_read: true }
+    }
+
+    /// Such a change from before the first supported release.
+    pub const PORTABLE: Self = Self::portable(15);
 
     /// Whether `--keep-working-on` names a release that is too old for it.
     pub fn is_held_back(self, document: &Document) -> bool {
-        document.settings().keep_working_on.is_some_and(|kept| kept < self.release)
+        !self.new_was_read
+            && document.settings().keep_working_on.is_some_and(|kept| kept < self.release)
+    }
+
+    /// Reports that input which is wrong on purpose has something that this step would have changed.
+    pub fn endangers(self, document: &Document, offset: usize) {
+        // A test for a release that already refused the old spelling has seen its error all the same.
+        let is_newer = document.settings().from.is_some_and(|from| from >= self.release);
+        if !self.old_is_read && !is_newer && !document.holds("no longer supported") {
+            let message = format!("LLVM {} refuses this too", self.release);
+            document.report(&ERROR_AT_RISK, offset, message);
+        }
+    }
+
+    /// `edits` without those of input that is wrong on purpose.
+    fn spare_expected_errors(self, document: &Document, edits: Edits) -> Edits {
+        if edits.is_empty() || !keeps_its_error(document) {
+            return edits;
+        }
+        let (text, regions) = (document.text(), document.regions());
+        let is_input = |offset: usize| {
+            let modules = regions.modules.iter().map(|module| &module.span);
+            let line = &text[line_around(text, offset).start..offset];
+            modules
+                .chain(&regions.machine_functions)
+                .any(|it| (it.start..=it.end).contains(&offset))
+                && !matches!(line.trim_ascii_start(), [b';' | b'#', ..])
+                && document.checks().directive_at(offset.saturating_sub(1)).is_none()
+        };
+        let ((new, changes), mut kept) =
+            (edits.sweep(text, Span::new(0, text.len())), Edits::new());
+        for change in changes {
+            let at = change.old.start;
+            match is_input(at) && is_frozen(document, at) {
+                true => self.endangers(document, at),
+                false => kept.replace(change.old, &new[..][change.new]),
+            }
+        }
+        kept
     }
 
     /// Applies `edits` or, if the step is held back, lists them.
     pub fn commit(self, document: &mut Document, edits: Edits) {
+        let edits = self.spare_expected_errors(document, edits);
         if !self.is_held_back(document) {
             return document.apply(edits);
         } else if edits.is_empty() {
@@ -94,6 +149,16 @@ impl Step {
         }
     }
 
+    /// The pieces that hold one of `triggers`. If the old spelling is rejected, those of input that
+    /// is wrong on purpose are among them, so that [`Self::commit`] can report them.
+    pub fn pieces(self, document: &Document, triggers: &[&str]) -> Vec<Piece> {
+        let mut pieces = document.pieces(triggers);
+        if !pieces.is_empty() && keeps_its_error(document) {
+            pieces.retain(|it| may_change(document, it) || !self.old_is_read && !it.is_check());
+        }
+        pieces
+    }
+
     /// Calls `edit` for each piece that holds one of `triggers`, and commits the edits.
     pub fn rewrite(
         self,
@@ -102,7 +167,7 @@ impl Step {
         mut edit: impl FnMut(&Document, &Piece, &Tokens, &mut Edits),
     ) {
         let mut edits = Edits::new();
-        for piece in pieces(document, triggers) {
+        for piece in self.pieces(document, triggers) {
             let tokens = document.tokens(&piece);
             edit_piece(document, &piece, &mut edits, |edits| {
                 edit(document, &piece, &tokens, edits)
@@ -137,30 +202,29 @@ pub(super) fn release(options: &Options) -> u32 {
     u32::try_from(options.integer(RELEASE.name)).unwrap_or(0)
 }
 
-/// Whether `--from` says that the tests are older than `release`.
+/// Whether `--from`, or else the file itself, says that the test is older than `release`.
 pub(super) fn predates(document: &Document, release: u32) -> bool {
-    document.settings().from.is_some_and(|from| from < release)
+    let settings = document.settings();
+    settings.from.is_some_and(|from| from < release)
+        || settings.older_than.is_some_and(|bound| bound <= release)
 }
 
-/// Whether the file's IR is wrong on purpose. An error of `llc` comes from the back end, which
-/// must first be able to read the module.
-pub(super) fn keeps_its_error(document: &Document) -> bool {
-    let is_back_end = |role| role == Some(ToolRole::Llc) && document.kind() != FileKind::Mir;
-    let mut negated = document.commands().filter(|command| command.is_negated());
-    document.expects_error()
-        && negated.any(|command| {
-            let role = command.role(document.settings());
-            !command.is_filter() && role != Some(ToolRole::Filecheck) && !is_back_end(role)
-        })
+/// Whether the test may be older than `release`, for all that is known.
+pub(super) fn may_predate(document: &Document, release: u32) -> bool {
+    document.settings().from.is_none() || predates(document, release)
 }
 
 /// The pieces that hold one of `triggers`, less the input of a test that keeps its error.
 pub(super) fn pieces(document: &Document, triggers: &[&str]) -> Vec<Piece> {
-    let mut pieces = document.pieces(triggers);
-    if !pieces.is_empty() && keeps_its_error(document) {
-        pieces.retain(|piece| piece.is_check() && piece.reading == Reading::Ir);
+    Step::printed(0).pieces(document, triggers)
+}
+
+/// An expected error quotes the input as it is written.
+fn may_change(document: &Document, piece: &Piece) -> bool {
+    match piece.is_check() {
+        true => piece.reading == Reading::Ir,
+        false => !is_frozen(document, piece.span.start),
     }
-    pieces
 }
 
 /// Runs `edit`. A pattern in a RUN line gets the quotes and escapes that its new text needs.

@@ -49,7 +49,8 @@ pub(super) fn check_calls(function: &Function, calls: &[Instruction]) -> Result<
         )?;
         require(signature(call) == first, "the calls differ in convention, types or attributes")?;
         let is_fixed = function.has_keyword(call, "musttail")
-            || function.has_call_attribute(call, &["convergent", "nomerge", "returns_twice"])
+            || function.may_be_convergent(call)
+            || function.has_call_attribute(call, &["nomerge", "returns_twice"])
             || !first.0.bundles.is_empty()
             || first.0.arguments.iter().any(|it| it.has_any(&["inalloca", "preallocated"]));
         require(!is_fixed, "a call must stay where it is")?;

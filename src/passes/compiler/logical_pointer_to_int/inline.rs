@@ -80,7 +80,7 @@ pub(super) fn site_obstacle<'a>(
         !attributes.has_any(&["inalloca", "preallocated"])
             && attributes
                 .get("byval")
-                .is_none_or(|held| module.layout(held).is_some() && module.read_type(ty) == stack)
+                .is_none_or(|held| module.is_layout_certain(held) && module.read_type(ty) == stack)
     };
     Some(match () {
         () if caller.opcode(call) != Opcode::Call => "it is invoked",

@@ -3,7 +3,8 @@
 mod checks;
 mod fold;
 
-use super::step::{self, RELEASE, Step, keeps_its_error, shown};
+use super::reader_tests::only_reprints;
+use super::step::{self, RELEASE, Step, shown};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::compiler::break_expressions;
 use crate::passes::{Options, Pass, PassOption};
@@ -19,9 +20,9 @@ pub(super) const PASS: Pass = Pass::new(
     "An expression of literals is folded, as LLVM did on reading it. In a function, any other goes \
      to `break-constant-expr`, and a check that spells it gets a check of the new instruction before it.",
 )
-.example("@g = global i64 zext (i8 -1 to i64)\ndefine i64 @f() {\n  ret i64 or (i64 ptrtoint (ptr @g to i64), i64 1)\n}\n")
-.options(&[RELEASE, PassOption::new("opcodes", r#"["zext", "or"]"#, "The opcodes that the release removed.")])
-.findings(&[IN_INITIALIZER, IN_CHECK]);
+.example("$ --to 22\n@g = global i64 zext (i8 -1 to i64)\ndefine i64 @f() {\n  ret i64 or (i64 ptrtoint (ptr @g to i64), i64 1)\n}\n")
+.options(&[RELEASE, PassOption::new("opcodes", "[]", "The opcodes that the release removed.")])
+.findings(&[IN_INITIALIZER, IN_CHECK, FOLDING_TESTED]);
 
 const IN_INITIALIZER: FindingKind = FindingKind::review(
     "constant-expr-removed",
@@ -37,6 +38,13 @@ const IN_CHECK: FindingKind = FindingKind::prediction(
 )
 .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: ret i64 or (i64 ptrtoint (ptr @g to i64), i64 1)\n");
 
+const FOLDING_TESTED: FindingKind = FindingKind::review(
+    "folding-no-longer-tested",
+    "The test only reads and prints its module, so it may be about how LLVM folds this expression. The expression is gone, and the input now holds the result.",
+    "Make it an instruction that `instsimplify` folds, or delete that part of the test.",
+)
+.example("$ --to 22\n; RUN: llvm-as < %s | llvm-dis | FileCheck %s\n; CHECK: global i64 255\n@g = global i64 zext (i8 -1 to i64)\n");
+
 fn run(document: &mut Document, options: &Options) {
     let found = document.fact(Opcodes::of);
     let present: Vec<&str> =
@@ -44,10 +52,22 @@ fn run(document: &mut Document, options: &Options) {
     if present.is_empty() {
         return;
     }
-    Step::PORTABLE.rewrite(document, &present, |_, _, tokens, edits| {
+    let step = Step::portable(step::release(options));
+    step.rewrite(document, &present, |document, piece, tokens, edits| {
+        let start = |opcode| tokens.span(opcode).start;
         for opcode in expressions(tokens, &present) {
-            if let Some((literal, end)) = fold::expression(tokens, opcode) {
+            if !piece.is_check() && step::is_frozen(document, start(opcode)) {
+                step.endangers(document, start(opcode));
+            } else if let Some((literal, end)) = fold::expression(tokens, opcode) {
                 edits.replace(tokens.span_of(opcode..end), literal.spelled());
+                let result = shown(&literal.spelled()).into_owned();
+                if !piece.is_check()
+                    && only_reprints(document)
+                    && !document.pieces_in_checks(&[&result]).is_empty()
+                {
+                    let message = format!("since LLVM {}, nothing here folds this", step.release);
+                    document.report(&FOLDING_TESTED, start(opcode), message);
+                }
             }
         }
     });
@@ -56,10 +76,8 @@ fn run(document: &mut Document, options: &Options) {
         pieces.retain(|piece| expressions(&document.tokens(piece), &present).next().is_some());
         pieces
     };
-    if !keeps_its_error(document)
-        && holders(document).iter().any(|piece| is_in_function(document, piece))
-    {
-        break_expressions(document, &present);
+    if holders(document).iter().any(|piece| is_in_function(document, piece)) {
+        break_expressions(document, &present, step::is_frozen);
     }
 
     let left = holders(document);

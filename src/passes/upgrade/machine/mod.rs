@@ -7,7 +7,6 @@ mod stack_adjustments;
 mod syntax;
 mod taken_addresses;
 
-use super::step::keeps_its_error;
 use crate::document::{Document, FileKind, Scope};
 use crate::passes::Pass;
 use crate::syntax::{Mode, Span, Tokens, line_around};
@@ -32,7 +31,7 @@ fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a
         .filter(|&id| document.edits_checks() && !checks.prefixes[id].is_frozen)
         .filter(is_printed)
         .collect();
-    let edits_bodies = document.settings().scope != Scope::Checks && !keeps_its_error(document);
+    let edits_bodies = document.settings().scope != Scope::Checks;
     let mut found = Vec::new();
     for trigger in triggers {
         let mut line = Span::default();

@@ -9,10 +9,10 @@ use bstr::ByteSlice;
 
 pub(super) const PASS: Pass =
     Pass::new("machine-opcodes", "Renames machine opcodes and drops their operands, by the rows of a recipe.", run)
-        .example("; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: RETQ $eax\n")
+        .example("$ --to 22\n; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: RETQ $eax\n")
         .options(&[
             RELEASE,
-            PassOption::new("changed", r#"{ RETQ = "RET64" }"#, "Each old opcode, target flag or field, and the new one. A `*` stands for the same part in both."),
+            PassOption::new("changed", "{}", "Each old opcode, target flag or field, and the new one. A `*` stands for the same part in both."),
             PassOption::new(
                 "dropped-operands",
                 "{}",

@@ -38,7 +38,7 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     }
-    Step::PORTABLE.commit(document, edits);
+    Step::portable(19).commit(document, edits);
 }
 
 fn set_field(text: &[u8], function: Span, edits: &mut Edits) -> Option<()> {

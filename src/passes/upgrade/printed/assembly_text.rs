@@ -15,12 +15,12 @@ pub(super) const PASS: Pass =
             "Rows are as for `output-text`. One that starts with targets and a colon, as in `x86 arm: `, is for \
              those alone. A line changes only if every run that checks it is of `llc`, for such a target.",
         )
-        .example("; RUN: llc -mtriple=riscv64 < %s | FileCheck %s\n; CHECK: call memcpy@plt\n")
+        .example("$ --to 22\n; RUN: llc -mtriple=riscv64 < %s | FileCheck %s\n; CHECK: call memcpy@plt\n")
         .options(&[
             RELEASE,
             PassOption::new(
                 "changed",
-                r#"{ "riscv: call *@plt" = "call *" }"#,
+                "{}",
                 "Each old text and the new one, which must not hold the old.",
             )
             .checked(check_rows),

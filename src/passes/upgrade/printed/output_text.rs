@@ -14,12 +14,12 @@ pub(super) const PASS: Pass =
             "In a row, a blank stands for any blanks and `*` for a name. A second line on its right side is one \
              that LLVM now prints next; it gets a check where a `-NEXT` or `-EMPTY` would otherwise fail.",
         )
-        .example("; RUN: opt -passes='print<scalar-evolution>' %s 2>&1 | FileCheck %s\n; CHECK: Loop %l: max backedge-taken count is 9\n")
+        .example("$ --to 22\n; RUN: opt -passes='print<scalar-evolution>' %s 2>&1 | FileCheck %s\n; CHECK: Loop %l: max backedge-taken count is 9\n")
         .options(&[
             RELEASE,
             PassOption::new(
                 "changed",
-                r#"{ ": max backedge-taken count" = ": constant max backedge-taken count" }"#,
+                "{}",
                 "Each old text and the new one, which must not hold the old.",
             )
             .checked(check_rows),

@@ -134,13 +134,13 @@ fn repeated_element(tokens: &Tokens, open: usize) -> Option<(usize, usize)> {
 /// The element that a constant shuffle copies to every lane, and the end of the shuffle.
 fn broadcast_element(tokens: &Tokens, keyword: usize) -> Option<(usize, usize)> {
     let all = tokens.expression_operands(keyword)?;
-    let [source, _, mask] = &tokens.split(all.clone())[..] else { return None };
+    let [source, second, mask] = &tokens.split(all.clone())[..] else { return None };
     let insertion = tokens.type_end(source.start).filter(|&at| tokens.is(at, "insertelement"))?;
     let [base, element, lane] = &tokens.split(tokens.expression_operands(insertion)?)[..] else {
         return None;
     };
     let is_broadcast = tokens.is(mask.end - 1, "zeroinitializer")
-        && tokens.is_any(base.end - 1, &["undef", "poison"])
+        && [base, second].iter().all(|it| tokens.is_any(it.end - 1, &["undef", "poison"]))
         && tokens.is(lane.end - 1, "0")
         && element.len() == 2;
     is_broadcast.then_some((element.start, all.end + 1))
@@ -149,9 +149,9 @@ fn broadcast_element(tokens: &Tokens, keyword: usize) -> Option<(usize, usize)> 
 fn is_nonzero_number(tokens: &Tokens, element: usize) -> bool {
     let value = tokens.text(element + 1);
     let digits = match value {
-        [b'0', b'x', b'H' | b'R' | b'K' | b'L' | b'M', digits @ ..] | [b'0', b'x', digits @ ..] => {
-            digits
-        }
+        [b'0', b'x', b'H' | b'R' | b'K' | b'L' | b'M', digits @ ..]
+        | [b'0', b'x', digits @ ..]
+        | [b'f', b'0', b'x', digits @ ..] => digits,
         _ => value.split(|byte| matches!(byte, b'e' | b'E')).next().unwrap_or(value),
     };
     value == b"true"

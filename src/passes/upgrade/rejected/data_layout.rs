@@ -29,35 +29,42 @@ const WIDE_BYTES: FindingKind = FindingKind::review(
 
 fn run(document: &mut Document, options: &Options) {
     let is_strict = step::release(options) >= 20;
-    Step::PORTABLE.rewrite(document, &["datalayout"], |document, piece, tokens, edits| {
-        let Some(keyword) =
-            tokens.find_all("datalayout").next().filter(|&at| tokens.kind(at + 2) == Kind::String)
-        else {
-            return;
-        };
-        let quoted = tokens.span(keyword + 2);
-        let span = Span::new(quoted.start + 1, quoted.end - 1);
-        let old = &document.text()[span];
-        if old.contains(&b'{') || old.contains(&b'[') {
-            return;
-        }
-        let mut entries = Vec::new();
-        for mut entry in old.split_str("-") {
-            if entry.starts_with(b"i8:") && entry.split_str(":").nth(1) != Some(b"8") {
-                if options.flag("align-bytes") {
-                    entry = b"i8:8";
-                } else if !piece.is_check() {
-                    let message = format!("since LLVM 16, `{}` is an error", step::shown(entry));
-                    document.report(&WIDE_BYTES, span.start, message);
-                }
+    Step::portable(step::release(options)).rewrite(
+        document,
+        &["datalayout"],
+        |document, piece, tokens, edits| {
+            let Some(keyword) = tokens
+                .find_all("datalayout")
+                .next()
+                .filter(|&at| tokens.kind(at + 2) == Kind::String)
+            else {
+                return;
+            };
+            let quoted = tokens.span(keyword + 2);
+            let span = Span::new(quoted.start + 1, quoted.end - 1);
+            let old = &document.text()[span];
+            if old.contains(&b'{') || old.contains(&b'[') {
+                return;
             }
-            entries.extend(if is_strict { strict(entry) } else { Some(entry) });
-        }
-        let new = entries.join(&b'-');
-        if new != old {
-            edits.replace(span, new);
-        }
-    });
+            let mut entries = Vec::new();
+            for mut entry in old.split_str("-") {
+                if entry.starts_with(b"i8:") && entry.split_str(":").nth(1) != Some(b"8") {
+                    if options.flag("align-bytes") {
+                        entry = b"i8:8";
+                    } else if !piece.is_check() && !step::is_frozen(document, span.start) {
+                        let message =
+                            format!("since LLVM 16, `{}` is an error", step::shown(entry));
+                        document.report(&WIDE_BYTES, span.start, message);
+                    }
+                }
+                entries.extend(if is_strict { strict(entry) } else { Some(entry) });
+            }
+            let new = entries.join(&b'-');
+            if new != old {
+                edits.replace(span, new);
+            }
+        },
+    );
 }
 
 /// An entry without the fields that older releases did not read.

@@ -4,13 +4,13 @@ use crate::document::{Document, FindingKind, Origin};
 use crate::ir::Module;
 use crate::passes::upgrade::operands::remove_token;
 use crate::passes::upgrade::step::{self, Step};
-use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Span, Statements, Tokens, contains};
+use crate::passes::{Options, Pass, runs};
+use crate::syntax::{Edits, Span, Statements, Tokens};
 use std::ops::Range;
 
 pub(super) const PASS: Pass =
     Pass::new("in-range", "Turns the `inrange` of a GEP's index into `inrange(LOW, HIGH)` in bytes.", run)
-        .details("A file without a module takes the size of a pointer from the triples in its RUN lines.")
+        .details("Without a data layout, the size of a pointer comes from the triples of the module and its RUN lines.")
         .example(
             "@table = constant { [3 x ptr] } zeroinitializer\n\
              @point = constant ptr getelementptr inbounds ({ [3 x ptr] }, ptr @table, i32 0, inrange i32 0, i32 2)\n",
@@ -25,17 +25,17 @@ const UNKNOWN_RANGE: FindingKind = FindingKind::review(
 .example("@p = constant ptr getelementptr (%unknown, ptr @p, i32 0, inrange i32 0, i32 2)\n");
 
 fn run(document: &mut Document, _: &Options) {
-    let pieces = step::pieces(document, &["inrange "]);
+    let pieces = document.pieces(&["inrange "]);
     if pieces.is_empty() {
         return;
     }
     let text = document.text();
     let modules: Vec<_> =
         document.regions().modules.iter().map(|it| Module::new(text, &it.statements)).collect();
-    let assumed = assumed_layout(document);
-    let statements =
-        assumed.map(|layout| (layout, Statements::new(layout, Span::new(0, layout.len()))));
-    let stand_in = statements.as_ref().map(|(layout, statements)| Module::new(layout, statements));
+    // The checks of a source file have no module, so an empty one stands in.
+    let nothing = Statements::new(text, Span::at(0));
+    let stand_in = Some(Module::new(text, &nothing)).filter(|_| !runs(document).triples.is_empty());
+    modules.iter().chain(&stand_in).for_each(|module| module.run_for(|| runs(document)));
     let mut edits = Edits::new();
     for piece in pieces {
         let module = match piece.origin {
@@ -60,6 +60,7 @@ fn run(document: &mut Document, _: &Options) {
                     );
                     remove_token(&tokens, marker, &mut edits);
                 }
+                None if step::is_frozen(document, piece.span.start) => {}
                 None => document.report(
                     &UNKNOWN_RANGE,
                     tokens.span(marker).start,
@@ -68,7 +69,7 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     }
-    drop(modules);
+    drop((modules, stand_in));
     Step::rejected(19).commit(document, edits);
 }
 
@@ -80,6 +81,7 @@ fn bytes<'a>(
 ) -> Option<Range<i128>> {
     let parts = tokens.split(operands);
     let mut ty = tokens.text_of(parts.first()?.clone());
+    module.is_layout_certain(ty).then_some(())?;
     let (mut offset, mut marked) = (0i128, None);
     for (depth, part) in parts.get(2..)?.iter().enumerate() {
         let index: i64 = str::from_utf8(tokens.text(part.end - 1)).ok()?.parse().ok()?;
@@ -97,26 +99,4 @@ fn bytes<'a>(
         }
     }
     marked.map(|range| range.start - offset..range.end - offset)
-}
-
-/// A data layout for the checks of a source file, if all its runs agree on the size of a pointer.
-fn assumed_layout(document: &Document) -> Option<&'static [u8]> {
-    let triples = document
-        .commands()
-        .flat_map(|command| command.values("triple").chain(command.values("target")));
-    let mut layouts = triples.map(|(_, triple)| {
-        let machine = triple.split(|&byte| byte == b'-').next()?;
-        let is_narrow = contains(machine, "32")
-            || contains(triple, "x32")
-            || ["i386", "i686", "armv", "thumb"]
-                .iter()
-                .any(|it| machine.starts_with(it.as_bytes()));
-        let layout: &[u8] = if is_narrow {
-            b"target datalayout = \"p:32:32\""
-        } else {
-            b"target datalayout = \"p:64:64\""
-        };
-        (is_narrow || contains(machine, "64")).then_some(layout)
-    });
-    layouts.next()?.filter(|&first| layouts.all(|other| other == Some(first)))
 }

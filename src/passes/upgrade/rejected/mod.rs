@@ -14,6 +14,7 @@ mod personalities;
 mod pointer_masks;
 mod statepoints;
 mod stricter_rules;
+mod subprogram_types;
 
 use crate::passes::Pass;
 use crate::syntax::Tokens;
@@ -30,6 +31,7 @@ pub(super) const PASSES: &[Pass] = &[
     pointer_masks::PASS,
     in_range::PASS,
     coroutine_ends::PASS,
+    subprogram_types::PASS,
     stricter_rules::PASS,
     metadata_rules::PASS,
 ];

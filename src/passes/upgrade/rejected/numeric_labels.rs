@@ -1,7 +1,7 @@
 //! Until LLVM 9, the label `1:` was the name "1". Since then it is the block's number.
 
 use crate::document::Document;
-use crate::passes::upgrade::step::{Step, keeps_its_error};
+use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, number};
 use crate::text;
@@ -45,7 +45,7 @@ fn quote_names(document: &mut Document) {
     let quotes_digits = |text: &[u8]| {
         memmem::find_iter(text, "%\"").any(|at| text.get(at + 2).is_some_and(u8::is_ascii_digit))
     };
-    if !quotes_digits(text) || keeps_its_error(document) {
+    if !quotes_digits(text) {
         return;
     }
     let mut edits = Edits::new();

@@ -3,7 +3,7 @@
 use crate::document::Document;
 use crate::passes::upgrade::attributes::attribute_end;
 use crate::passes::upgrade::operands::{List, remove_token};
-use crate::passes::upgrade::step::{Step, keeps_its_error};
+use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
 use crate::syntax::{
     Edits, Kind, Mode, Span, Statement, Tokens, contains, line_around, line_ending, number,
@@ -64,9 +64,7 @@ fn run(document: &mut Document, _: &Options) {
     for module in document.modules() {
         mend_statements(document.text(), &module.statements.list, &mut edits);
     }
-    if !edits.is_empty() && !keeps_its_error(document) {
-        Step::PORTABLE.commit(document, edits);
-    }
+    Step::PORTABLE.commit(document, edits);
 }
 
 fn add_third_fields(tokens: &Tokens, edits: &mut Edits) -> Option<()> {

@@ -3,27 +3,24 @@
 use crate::document::Document;
 use crate::ir::{Function, Instruction, Integer, Type, integer_width};
 use crate::passes::upgrade::step::keeps_its_error;
-use crate::passes::{Options, Pass};
+use crate::passes::{Options, Pass, edit_for_target};
 use crate::text;
 
 pub(super) const PASS: Pass =
     Pass::new("pointer-masks", "Extends or cuts the mask of `llvm.ptrmask` to the width of an index.", run)
-        .details("A module that leaves its data layout to a target is not changed, since the width is unknown.")
+        .details("Without a data layout, the targets of the module and its RUN lines must agree on that width.")
         .example(
             "define ptr @f(ptr %p, i32 %m) {\n  %q = call ptr @llvm.ptrmask.p0.i32(ptr %p, i32 %m)\n  ret ptr %q\n}\n\
              declare ptr @llvm.ptrmask.p0.i32(ptr, i32)\n",
         );
 
+const NAME: &str = "@llvm.ptrmask";
+
 fn run(document: &mut Document, _: &Options) {
-    if !document.holds("@llvm.ptrmask") || keeps_its_error(document) {
+    if !document.holds(NAME) || keeps_its_error(document) {
         return;
     }
-    let has_target =
-        document.holds("triple") || document.holds("-march") || document.holds("-data-layout");
-    if has_target && !document.holds("target datalayout") {
-        return;
-    }
-    document.edit_functions(&["@llvm.ptrmask"], |_, function| {
+    edit_for_target(document, &[NAME], |_, function| {
         let calls: Vec<_> =
             function.instructions().filter(|&it| function.is_intrinsic(it, &["ptrmask"])).collect();
         for call in calls {
@@ -36,6 +33,7 @@ fn resize(function: &mut Function, call: Instruction) -> Option<()> {
     let [pointer, mask] = function.arguments(call).collect::<Vec<_>>()[..] else { return None };
     let (pointer_type, mask_type) = (function.operand_type(pointer), function.operand_type(mask));
     let Type::Pointer(space) = function.module().read_type(pointer_type) else { return None };
+    function.module().knows_pointers().then_some(())?;
     let wanted = function.module().data_layout().index_bits(space);
     let width =
         integer_width(mask_type).filter(|&width| width != wanted && (1..=128).contains(&wanted))?;

@@ -3,7 +3,7 @@
 use super::signature::{Row, Source, is_constant, mangled};
 use crate::passes::upgrade::attributes::{attribute_end, printed_position};
 use crate::passes::upgrade::operands::List;
-use crate::syntax::{Edits, Kind, Mode, Span, Tokens};
+use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains};
 use std::ops::Range;
 
 /// A place where an intrinsic is named.
@@ -31,6 +31,47 @@ impl<'t, 'a> Call<'t, 'a> {
 
     fn items(&self) -> &[Range<usize>] {
         self.operands.as_ref().map_or(&[], |list| &list.items)
+    }
+
+    /// The parenthesis after its operands.
+    pub fn close(&self) -> Option<usize> {
+        self.operands.as_ref()?.close
+    }
+
+    pub fn shows_operands(&self) -> bool {
+        self.operands.is_some()
+    }
+
+    pub fn shows_all_operands(&self) -> bool {
+        self.close().is_some_and(|close| !(self.index..close).any(|at| self.tokens.is_wildcard(at)))
+    }
+
+    /// The text of a type, unless a pattern hides part of it.
+    fn shown_type(&self, ty: Range<usize>) -> Option<&'a [u8]> {
+        let written = self.tokens.text_of(ty);
+        (!contains(written, "{{") && !contains(written, "[[") && !written.starts_with(b"%"))
+            .then_some(written)
+    }
+
+    /// What it returns, unless that is hidden or stands in the type of a variadic function.
+    pub fn result_type(&self) -> Option<&'a [u8]> {
+        let ty = self.tokens.type_start(self.index)?..self.index;
+        let is_function = self.tokens.is(ty.end - 1, ")")
+            && self.tokens.address_space(ty.clone()).is_none()
+            && !self.tokens.is(ty.start, "target");
+        self.shown_type(ty).filter(|_| !is_function && self.shows_operands())
+    }
+
+    /// The types of its operands up to the first wildcard, and whether those are all.
+    pub fn operand_types(&self) -> (Vec<Option<&'a [u8]>>, bool) {
+        let tokens = self.tokens;
+        let items = self
+            .items()
+            .iter()
+            .take_while(|item| !(item.start..item.end).any(|at| tokens.is_wildcard(at)));
+        let items = items.filter(|item| tokens.kind(item.start) != Kind::Ellipsis);
+        let types = items.map(|item| self.shown_type(item.start..tokens.type_end(item.start)?));
+        (types.collect(), self.shows_all_operands())
     }
 
     /// Whether it has as many operands as the old side of `row`, if that lists any.
@@ -100,7 +141,10 @@ impl<'t, 'a> Call<'t, 'a> {
                 None => return Some([&name[..], b".{{[^(]+}}"].concat()),
             }
         }
-        Some(name)
+        // A pattern that stops at the name matches a longer one too, and MIR prints no suffix.
+        let is_start =
+            self.tokens.mode() != Mode::Ir && self.operands.is_none() && name.starts_with(old);
+        Some(if is_start { old.to_vec() } else { name })
     }
 
     /// Returns whether a checked operand is lost; None if the operands do not allow the edit.
@@ -189,6 +233,30 @@ impl<'t, 'a> Call<'t, 'a> {
             b"i16" | b"half" | b"bfloat" => Some(b"2"),
             b"i32" | b"float" => Some(b"4"),
             _ => None,
+        }
+    }
+
+    /// In a declaration, replaces each list of attributes that is as `old` has it. The result's comes first.
+    pub fn replace_attributes(&self, [old, new]: [Vec<&str>; 2], edits: &mut Edits) {
+        let tokens = self.tokens;
+        let of_result = tokens.type_start(self.index).map(|ty| 1..ty).filter(|list| list.end > 0);
+        let of_parameters =
+            self.items().iter().map(|item| Some(tokens.type_end(item.start)?..item.end));
+        if self.close().is_none() || self.items().len() + 1 != old.len() {
+            return;
+        }
+        for (list, (old, new)) in
+            [of_result].into_iter().chain(of_parameters).zip(old.iter().zip(new))
+        {
+            let Some(list) = list.filter(|list| tokens.text_of(list.clone()) == old.as_bytes())
+            else {
+                continue;
+            };
+            if tokens.kind(list.start - 1) != Kind::Hole && tokens.kind(list.end) != Kind::Hole {
+                let span =
+                    Span::new(tokens.span(list.start - 1).end, tokens.span(list.end - 1).end);
+                edits.replace(span, if new.is_empty() { String::new() } else { format!(" {new}") });
+            }
         }
     }
 

@@ -21,12 +21,12 @@ pub(super) const PASS: Pass = Pass::new(
      constant. `p align n` makes the operand `n` an attribute of `p`. A module changes all the calls \
      of an intrinsic, or none.",
 )
-.example("declare i32 @llvm.flt.rounds()\n")
+.example("$ --to 22\ndeclare i32 @llvm.flt.rounds()\n")
 .options(&[
     RELEASE,
     PassOption::new(
         "changed",
-        r#"{ "llvm.flt.rounds" = "llvm.get.rounding" }"#,
+        "{}",
         "Each old name, with or without operands, and what it becomes.",
     )
     .checked(check_rows),
@@ -39,7 +39,7 @@ pub(super) const PASS: Pass = Pass::new(
 ])
 .findings(&[NOT_CONVERTED, REMOVED, step::WEAKENED, step::HELD_BACK, step::NO_COMMON_SPELLING]);
 
-const NOT_CONVERTED: FindingKind = FindingKind::review(
+pub(super) const NOT_CONVERTED: FindingKind = FindingKind::review(
     "intrinsic-not-converted",
     "A use of a changed intrinsic does not have the operands that its row expects, so all its uses in the module stay.",
     "Write the new form by hand.",
@@ -67,10 +67,10 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// The names in a file that start with `llvm.`, sorted, which spares a search for each row.
-struct Names(Vec<Vec<u8>>);
+pub(super) struct Names(Vec<Vec<u8>>);
 
 impl Names {
-    fn of(document: &Document) -> Self {
+    pub fn of(document: &Document) -> Self {
         let name = |start: usize| {
             let rest = &document.text()[start..];
             &rest[..rest.iter().take(256).take_while(|&&byte| is_name_byte(byte)).count()]
@@ -81,9 +81,13 @@ impl Names {
         Self(sorted)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.iter().map(Vec::as_slice)
+    }
+
     /// Those of the sorted `rows` that are about these names. An absent family, such as `llvm.riscv`,
     /// is skipped at once.
-    fn present<'r>(
+    pub fn present<'r>(
         &self,
         document: &Document,
         mut rows: &'r [(String, String)],
@@ -118,7 +122,7 @@ fn stems<'a>(rows: &[(&'a str, &str)]) -> Vec<&'a str> {
     rows.iter().map(|(old, _)| stem(old)).collect()
 }
 
-fn calls<'t, 'a>(tokens: &'t Tokens<'a>) -> impl Iterator<Item = Call<'t, 'a>> {
+pub(super) fn calls<'t, 'a>(tokens: &'t Tokens<'a>) -> impl Iterator<Item = Call<'t, 'a>> {
     (0..tokens.len()).filter_map(|index| Call::at(tokens, index))
 }
 
@@ -133,7 +137,7 @@ struct Plan {
     misfit: Option<usize>,
 }
 
-fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> Edits {
+pub(super) fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> Edits {
     let text = document.text();
     let parsed: Vec<Row> = rows.iter().map(|(old, new)| Row::new(old, new)).collect();
     let mut edits = Edits::new();
@@ -246,7 +250,7 @@ fn follow_declarations(document: &mut Document, step: Step, rows: &[(&str, &str)
     step.commit(document, edits);
 }
 
-fn report_removed(document: &Document, step: Step, rows: &[(&str, &str)]) {
+pub(super) fn report_removed(document: &Document, step: Step, rows: &[(&str, &str)]) {
     let mut seen = FxHashSet::default();
     for piece in step::pieces(document, &stems(rows)).iter().filter(|piece| !piece.is_check()) {
         for call in calls(&document.tokens(piece)) {

@@ -18,21 +18,13 @@ pub(super) const PASS: Pass = Pass::new(
      A row that starts with `before N: ` is for text that only releases before N act on. It needs \
      `--from`, since the edit would wake that text in a later test.",
 )
-.example("declare x86_64_win64cc void @f()\n")
+.example("$ --to 22\ndeclare x86_64_win64cc void @f()\n")
 .options(&[
     RELEASE,
-    PassOption::new(
-        "changed",
-        r#"{ x86_64_win64cc = "win64cc" }"#,
-        "Each old spelling and the new one. An empty one deletes it.",
-    ),
-    PassOption::new(
-        "removed",
-        r#"{ webkit_jscc = "use another calling convention" }"#,
-        "Each spelling that is reported, and what to do about it.",
-    ),
+    PassOption::new("changed", "{}", "Each old spelling and the new one. An empty one deletes it."),
+    PassOption::new("removed", "{}", "Each spelling that is reported, and what to do about it."),
 ])
-.findings(&[REMOVED, DEPENDS_ON_RELEASE, step::NO_COMMON_SPELLING]);
+.findings(&[REMOVED, DEPENDS_ON_RELEASE, step::ERROR_AT_RISK, step::NO_COMMON_SPELLING]);
 
 const DEPENDS_ON_RELEASE: FindingKind = FindingKind::note(
     "depends-on-release",
@@ -99,6 +91,8 @@ fn run(document: &mut Document, options: &Options) {
                 }
             } else if !row.is_removed {
                 respell(tokens, run, row.text, piece.is_check(), edits);
+            } else if !piece.is_check() && step::is_frozen(document, piece.span.start) {
+                step.endangers(document, tokens.span(run.start).start);
             } else if !piece.is_check() {
                 let old = step::shown(row.old.source());
                 let message = format!("LLVM {} has no `{old}`: {}", step.release, row.text);

@@ -11,12 +11,12 @@ pub(super) const PASS: Pass = Pass::new(
     "Renames and drops fields of debug-info nodes, by the rows of a recipe.",
     run,
 )
-.example("!0 = !DISubprogram(name: \"f\", variables: !{})\n")
+.example("$ --to 22\n!0 = !DISubprogram(name: \"f\", variables: !{})\n")
 .options(&[
     RELEASE,
     PassOption::new(
         "changed",
-        r#"{ "!DISubprogram(variables:)" = "retainedNodes:" }"#,
+        "{}",
         "Each `!Node(field:)` and the field's new name. An empty one drops the field.",
     ),
 ])
@@ -33,7 +33,8 @@ fn run(document: &mut Document, options: &Options) {
     let nodes: Vec<&str> =
         rows.iter().filter(|(_, field, _)| document.holds(field)).map(|row| row.0).collect();
     let mut edits = Edits::new();
-    for piece in step::pieces(document, &nodes) {
+    let step = Step::rejected(step::release(options));
+    for piece in step.pieces(document, &nodes) {
         let written = &text[piece.span];
         if !rows.iter().any(|(node, field, _)| contains(written, field) && contains(written, node))
         {
@@ -56,5 +57,5 @@ fn run(document: &mut Document, options: &Options) {
             }
         }
     }
-    Step::rejected(step::release(options)).commit(document, edits);
+    step.commit(document, edits);
 }

@@ -1,11 +1,23 @@
-//! Passes that hold no facts of their own: each applies the rows that a recipe gives it.
+//! Changed names and operands. Most of these passes hold no facts of their own, and apply the rows
+//! of a recipe or of a derived table.
 
 mod call;
+mod declarations;
 mod intrinsics;
 mod keywords;
 mod metadata_fields;
 mod signature;
+mod splices;
+mod table;
 
 use crate::passes::Pass;
 
-pub(super) const PASSES: &[Pass] = &[keywords::PASS, metadata_fields::PASS, intrinsics::PASS];
+pub(super) const PASSES: &[Pass] = &[
+    keywords::PASS,
+    metadata_fields::PASS,
+    intrinsics::PASS,
+    splices::PASS,
+    table::RENAMES,
+    table::REPORTS,
+    declarations::PASS,
+];

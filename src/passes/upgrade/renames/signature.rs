@@ -115,6 +115,17 @@ impl<'a> Row<'a> {
     }
 }
 
+/// Whether a part of an intrinsic's name starts as a type does. RUN lines fill in `iXLen`.
+pub(super) fn is_mangled_type(part: &[u8]) -> bool {
+    let digits = ["i", "f", "bf", "ppcf", "p", "v", "nxv", "a"]
+        .iter()
+        .filter_map(|it| part.strip_prefix(it.as_bytes()));
+    digits.into_iter().any(|rest| rest.first().is_some_and(u8::is_ascii_digit))
+        || ["s_", "sl_", "iXLen", "isVoid", "triscv", "tspirv", "tdx", "taarch64"]
+            .iter()
+            .any(|it| part.starts_with(it.as_bytes()))
+}
+
 /// A type as an intrinsic's name spells it.
 pub(super) fn mangled(tokens: &Tokens, written: Range<usize>) -> Option<Vec<u8>> {
     if let Some(space) = tokens.address_space(written.clone()) {

@@ -2,10 +2,11 @@
 
 use super::tables;
 use crate::document::{Document, FindingKind, ToolRole};
+use crate::passes::upgrade::derived::Table;
 use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Span};
-use crate::testfile::{Word, remove_words};
+use crate::syntax::{Edits, Span, find};
+use crate::testfile::{Command, Word, remove_words};
 
 pub(super) const PASS: Pass = Pass::new(
     "tool-flags",
@@ -13,29 +14,112 @@ pub(super) const PASS: Pass = Pass::new(
     run,
 )
 .details(
-    "A row that starts with `opt` or `llc` is for that tool alone. `=*` stands for any value. If a \
-     file also gives the flag a value that no row covers, all its uses stay.",
+    "A row that starts with `opt`, `llc` or `clang` is for that tool alone. Those for `opt` and `llc` also \
+     hold after `-mllvm`, and for `lli` and `llvm-lto`. `=*` stands for any value. If a file also gives \
+     the flag a value that no row covers, all its uses stay.",
 )
-.example("; RUN: llc -disable-fp-elim %s\n")
+.example("$ --to 22\n; RUN: llc -disable-fp-elim %s\n")
 .options(&[
     RELEASE,
-    PassOption::new(
-        "changed",
-        r#"{ "llc -disable-fp-elim" = "-frame-pointer=all" }"#,
-        "Each old flag and the new one. An empty one deletes it.",
-    ),
+    PassOption::new("changed", "{}", "Each old flag and the new one. An empty one deletes it."),
+    PassOption::new("removed", "{}", "Each flag that is reported, and what to do about it."),
 ])
 .findings(&[FLAG_REMOVED, step::NO_COMMON_SPELLING]);
 
 const FLAG_REMOVED: FindingKind = FindingKind::prediction(
     "flag-removed",
-    "A RUN line gives `opt` or `llc` an option that the target release does not have.",
+    "A RUN line gives `opt`, `llc` or `clang` an option that the target release does not have.",
     "Find out what replaced it, which is often a function attribute or a parameter of the pass, or delete it.",
 )
-.example("; RUN: llc -enable-unsafe-fp-math %s\n");
+.example("$ --to 22\n; RUN: llc -enable-unsafe-fp-math %s\n");
+
+/// What reads a flag.
+#[derive(Clone, Copy, PartialEq)]
+enum Reader {
+    Opt,
+    Llc,
+    /// LLVM's libraries, in another program.
+    Libraries,
+    ClangDriver,
+    ClangFrontEnd,
+    Unknown,
+}
+
+/// A flag in a command, which may be the end of a word such as `-Wl,-mllvm,-flag`.
+pub(super) struct Flag<'a> {
+    pub word: &'a Word,
+    /// Where its first dash stands in the word's value.
+    start: usize,
+    pub name: &'a [u8],
+    pub value: Option<&'a [u8]>,
+    reader: Reader,
+    /// The words before it that only pass it on.
+    carriers: &'a [Word],
+}
+
+impl Flag<'_> {
+    /// Whether it is one of LLVM's own options, which every tool that links LLVM takes.
+    pub fn is_llvms(&self) -> bool {
+        matches!(self.reader, Reader::Opt | Reader::Llc | Reader::Libraries)
+    }
+
+    /// The first release without it, and a new flag with a name much like it.
+    pub fn removal(&self) -> Option<(u32, &'static str)> {
+        let kind = match self.reader {
+            _ if self.is_llvms() => return tables::option_removed_in(self.name),
+            Reader::ClangDriver => "clang-flag",
+            Reader::ClangFrontEnd => "cc1-flag",
+            _ => return None,
+        };
+        let key = [self.name, if self.value.is_some() { b"=" } else { b"" }].concat();
+        Table::all().find_map(|table| table.row(kind, &key).map(|_| (table.release, "")))
+    }
+}
+
+/// The flags of a command, each with what reads it.
+pub(super) fn flags_of<'a>(
+    document: &Document,
+    command: &'a Command,
+) -> impl Iterator<Item = Flag<'a>> + use<'a> {
+    const FORWARDS: [&str; 4] = ["-mllvm,", "-mllvm=", "-mllvm:", "-plugin-opt="];
+    let is_front_end = || command.name().ends_with(b"cc1") || command.has_flag(|it| it == b"cc1");
+    let own = match (command.role(document.settings()), command.name()) {
+        (Some(ToolRole::Opt), _) => Reader::Opt,
+        (Some(ToolRole::Llc), _) => Reader::Llc,
+        (_, b"lli" | b"llvm-lto" | b"llvm-lto2") => Reader::Libraries,
+        (Some(ToolRole::Clang), _) if is_front_end() => Reader::ClangFrontEnd,
+        // Such a tool, or a driver for another syntax, has options of its own.
+        (_, [b'c', b'l', b'a', b'n', b'g', b'-', ..] | b"clang_cl" | b"clang_dxc") => {
+            Reader::Unknown
+        }
+        (Some(ToolRole::Clang), _) => Reader::ClangDriver,
+        _ => Reader::Unknown,
+    };
+    let first = command.arguments().next().map_or(0, |program| command.position(program));
+    command.words.iter().enumerate().skip(first).filter_map(move |(index, word)| {
+        word.flag()?;
+        let is = |back: usize, flag: &[u8]| {
+            index >= back && command.words[index - back].flag() == Some((flag, None))
+        };
+        let inner = FORWARDS.iter().find_map(|mark| Some(find(&word.value, mark)? + mark.len()));
+        let (reader, carriers) = match () {
+            () if inner.is_some() => (Reader::Libraries, 0),
+            () if is(1, b"Xclang") && is(2, b"mllvm") && is(3, b"Xclang") => (Reader::Libraries, 3),
+            () if is(1, b"mllvm") => (Reader::Libraries, 1),
+            () if is(1, b"Xclang") => (Reader::ClangFrontEnd, 1),
+            () => (own, 0),
+        };
+        let start = inner.unwrap_or(0);
+        let flag = word.value[start..].strip_prefix(b"-")?;
+        let mut parts = flag.strip_prefix(b"-").unwrap_or(flag).splitn(2, |&byte| byte == b'=');
+        let (name, value, carriers) =
+            (parts.next()?, parts.next(), &command.words[index - carriers..index]);
+        Some(Flag { word, start, name, value, reader, carriers })
+    })
+}
 
 struct Row<'a> {
-    tool: Option<ToolRole>,
+    tool: Option<&'a str>,
     name: &'a str,
     value: Option<&'a str>,
     new: &'a str,
@@ -44,64 +128,57 @@ struct Row<'a> {
 impl<'a> Row<'a> {
     fn read((old, new): (&'a str, &'a str)) -> Self {
         let (tool, flag) = match old.split_once(' ') {
-            Some(("opt", flag)) => (Some(ToolRole::Opt), flag),
-            Some(("llc", flag)) => (Some(ToolRole::Llc), flag),
+            Some((tool @ ("opt" | "llc" | "clang"), flag)) => (Some(tool), flag),
             _ => (None, old),
         };
         let mut parts = flag.trim_start_matches('-').splitn(2, '=');
         Self { tool, name: parts.next().unwrap_or_default(), value: parts.next(), new }
     }
 
-    fn covers(&self, (name, value): (&[u8], Option<&[u8]>)) -> bool {
+    fn covers(&self, flag: &Flag) -> bool {
         let own = self.value.map(str::as_bytes);
-        name == self.name.as_bytes() && (own == value || (own == Some(b"*") && value.is_some()))
+        flag.name == self.name.as_bytes()
+            && (own == flag.value || (own == Some(b"*") && flag.value.is_some()))
+    }
+
+    fn is_for(&self, flag: &Flag) -> bool {
+        // `llc` has these of its own.
+        let needs_llc = ["-mattr", "-frame-pointer"].iter().any(|it| self.new.starts_with(it));
+        self.covers(flag)
+            && match (self.tool, flag.reader) {
+                (None, _) | (Some("opt"), Reader::Opt) | (Some("llc"), Reader::Llc) => true,
+                (Some("opt" | "llc"), Reader::Libraries) => !needs_llc && self.name.len() > 2,
+                (Some("clang"), Reader::ClangDriver | Reader::ClangFrontEnd) => true,
+                _ => false,
+            }
     }
 }
 
 fn run(document: &mut Document, options: &Options) {
     let (text, release) = (document.text(), step::release(options));
-    let rows: Vec<Row> = options.table("changed").map(Row::read).collect();
+    let [changed, removed]: [Vec<Row>; 2] =
+        ["changed", "removed"].map(|table| options.table(table).map(Row::read).collect());
     // Runs that differ in such a flag are there to be compared.
     let is_contested = |name: &[u8]| {
-        let mut flags =
-            document.commands().flat_map(|command| &command.words).filter_map(Word::flag);
-        flags.any(|flag| {
-            (flag.0 == name || flag.0.strip_prefix(b"no-") == Some(name))
-                && !rows.iter().any(|row| row.covers(flag))
+        document.commands().flat_map(|command| flags_of(document, command)).any(|flag| {
+            (flag.name == name || flag.name.strip_prefix(b"no-") == Some(name))
+                && !changed.iter().any(|row| row.covers(&flag))
         })
     };
     let (mut deletions, mut respellings) = (Edits::new(), Edits::new());
     for command in document.commands().filter(|_| document.edits_checks()) {
-        let role = command.role(document.settings());
         let mut deleted = Vec::new();
-        for (index, word) in command.words.iter().enumerate() {
-            let Some(flag) = word.flag() else { continue };
-            let row = rows
-                .iter()
-                .find(|row| row.covers(flag) && (row.tool.is_none() || row.tool == role));
-            match row.filter(|_| !word.span.is_empty() && !is_contested(flag.0)) {
-                Some(Row { new: "", .. }) => {
-                    let passes_it_on =
-                        |word: &&Word| matches!(word.flag(), Some((b"mllvm" | b"Xclang", None)));
-                    deleted.extend(
-                        command.words[..index]
-                            .last()
-                            .filter(passes_it_on)
-                            .into_iter()
-                            .chain([word]),
-                    );
+        for flag in flags_of(document, command) {
+            let row = changed.iter().find(|row| row.is_for(&flag));
+            match row.filter(|_| !flag.word.span.is_empty() && !is_contested(flag.name)) {
+                Some(Row { new: "", .. }) if flag.start == 0 || is_alone(&flag) => {
+                    deleted.extend(flag.carriers.iter().chain([flag.word]));
                 }
-                Some(row) => respell(text, word, row.new, &mut respellings),
-                None if matches!(role, Some(ToolRole::Opt | ToolRole::Llc)) => {
-                    if let Some(gone) =
-                        tables::option_removed_in(flag.0).filter(|&gone| gone <= release)
-                    {
-                        let message =
-                            format!("since LLVM {gone}, there is no `-{}`", shown(flag.0));
-                        document.report(&FLAG_REMOVED, word.span.start, message);
-                    }
+                Some(row) if !row.new.is_empty() => respell(text, &flag, row.new, &mut respellings),
+                _ => {
+                    let advice = removed.iter().find(|row| row.is_for(&flag)).map(|row| row.new);
+                    report(document, command, &flag, release, advice);
                 }
-                None => {}
             }
         }
         remove_words(text, deleted, &mut deletions);
@@ -114,12 +191,37 @@ fn run(document: &mut Document, options: &Options) {
     document.apply(deletions);
 }
 
-fn respell(text: &[u8], word: &Word, new: &str, edits: &mut Edits) {
-    match (new.strip_suffix("=*"), memchr::memchr(b'=', &text[word.span])) {
-        (Some(name), Some(equals)) => {
-            let quote = usize::from(matches!(text[word.span.start], b'"' | b'\''));
-            edits.replace(Span::new(word.span.start + quote, word.span.start + equals), name);
-        }
-        _ => edits.replace(word.span, new),
+/// Whether its word passes nothing else on.
+fn is_alone(flag: &Flag) -> bool {
+    let before = &flag.word.value[..flag.start];
+    let before = before.strip_prefix(b"-Wl,").unwrap_or(before);
+    !before[..before.len() - 1].contains(&b',') && !flag.word.value[flag.start..].contains(&b',')
+}
+
+fn report(document: &Document, command: &Command, flag: &Flag, release: u32, advice: Option<&str>) {
+    let (gone, hint) = match (advice, flag.removal()) {
+        (Some(advice), _) => (release, format!(": {advice}")),
+        // These belong to other passes, which say more.
+        _ if matches!(flag.name, b"analyze" | b"enable-new-pm" | b"opaque-pointers") => return,
+        // The test may be about just this error.
+        _ if command.is_negated() && document.holds("nknown argument") => return,
+        (None, Some((gone, ""))) => (gone, String::new()),
+        (None, Some((gone, like))) => (gone, format!("; `-{like}` is new")),
+        (None, None) => return,
+    };
+    if gone <= release {
+        let message = format!("since LLVM {gone}, there is no `-{}`{hint}", shown(flag.name));
+        document.report(&FLAG_REMOVED, flag.word.span.start, message);
+    }
+}
+
+fn respell(text: &[u8], flag: &Flag, new: &str, edits: &mut Edits) {
+    let whole = flag.word.span;
+    let quote = usize::from(matches!(text[whole.start], b'"' | b'\''));
+    let start = whole.start + quote + flag.start;
+    match (new.strip_suffix("=*"), memchr::memchr(b'=', &text[start..whole.end])) {
+        (Some(name), Some(equals)) => edits.replace(Span::new(start, start + equals), name),
+        _ if flag.start == 0 => edits.replace(whole, new),
+        _ => edits.replace(Span::new(start, whole.end - quote), new),
     }
 }

@@ -1,6 +1,7 @@
 //! `opt -instcombine -gvn` becomes `opt -passes=instcombine,gvn`.
 
 use super::pipeline::{self, Entry};
+use super::shared_words::agreed;
 use super::tables::{self, LegacyPass, Level};
 use super::{PASS_REMOVED, opt_commands, quoted};
 use crate::document::{Document, FindingKind};
@@ -88,8 +89,9 @@ struct Invocation<'a> {
 
 fn run(document: &mut Document, options: &Options) {
     let release = step::release(options);
-    let mut edits = Edits::new();
+    let mut plans = Vec::new();
     for command in opt_commands(document) {
+        let mut edits = Edits::new();
         let invocation = Invocation::read(command, options);
         let is_refused = invocation.is_refused_by(release);
         if let Some(word) = invocation.unknown.filter(|_| invocation.pipeline.is_none()) {
@@ -105,9 +107,53 @@ fn run(document: &mut Document, options: &Options) {
         } else if let Some((word, _)) = invocation.manager.filter(|_| release >= NO_OLD_MANAGER) {
             remove_words(document.text(), [word], &mut edits);
         }
+        plans.push((command, edits));
+    }
+    let edits = agreed(document, plans, |command| {
+        let message = "this command shares its pass flags with another, which runs other passes";
+        document.report(&NOT_CONVERTED, command.end(), message);
+    });
+    if release == NO_PASS_FLAGS && document.edits_checks() {
+        document.commands().for_each(|command| report_hidden_opt(document, command));
     }
     // The passes that kept their flags longest came to the new pass manager only then.
-    Step::rejected(if release > NO_OLD_MANAGER { release } else { 0 }).commit(document, edits);
+    let step = if release > NO_OLD_MANAGER { Step::rejected } else { Step::portable };
+    step(release).commit(document, edits);
+}
+
+/// `opt` may be the argument of a script, or stand in the quotes of `sh -c` or in `$(...)`.
+fn report_hidden_opt(document: &Document, command: &Command) {
+    if command.role(document.settings()).is_some() || command.is_filter() {
+        return;
+    }
+    let parts = command.words.iter().flat_map(|word| {
+        word.value.split(|byte| b" \t(`/".contains(byte)).map(move |part| (word, part))
+    });
+    let is_pass = |part: &[u8]| {
+        let flag = part.strip_prefix(b"--").or(part.strip_prefix(b"-"));
+        flag.and_then(tables::legacy_pass).is_some_and(|pass| !pass.pins)
+    };
+    let mut after_opt = parts.skip_while(|(_, part)| *part != b"opt");
+    if let Some((word, _)) = after_opt.find(|(_, part)| is_pass(part)) {
+        let message = "another program runs this `opt`, and LLVM 16 takes no pass as a flag";
+        document.report(&NOT_CONVERTED, word.span.start, message);
+    }
+}
+
+/// The first release that refuses the way in which this command of `opt` names its passes.
+pub(super) fn first_release_to_refuse(command: &Command) -> Option<u32> {
+    let flags = || command.arguments().filter_map(Word::flag);
+    let passes = || flags().filter(|it| it.1.is_none()).filter_map(|it| tables::legacy_pass(it.0));
+    let chooses_manager =
+        command.has_flag(|name| name.ends_with(b"enable-new-pm") || name.ends_with(b"legacy-pm"));
+    let are_refused = passes().next().is_some() && !chooses_manager && !passes().any(|it| it.pins);
+    let of_flags = flags().filter_map(|flag| match flag.0 {
+        b"analyze" => Some(NO_ANALYZE),
+        b"enable-new-pm" => Some(NO_OLD_MANAGER),
+        _ => None,
+    });
+    let gone = passes().filter_map(|pass| pass.gone);
+    of_flags.chain(gone).chain(are_refused.then_some(NO_PASS_FLAGS)).min()
 }
 
 impl<'a> Invocation<'a> {
@@ -205,7 +251,8 @@ impl<'a> Invocation<'a> {
                     .then(|| "-disable-output".to_owned()),
             );
             // Printers write to standard error.
-            let last = command.words.last().filter(|_| command.redirection(Role::Merge).is_none());
+            let last = command.words.iter().rfind(|word| !word.span.is_empty());
+            let last = last.filter(|_| command.redirection(Role::Merge).is_none());
             last.inspect(|last| edits.insert(last.span.end, " 2>&1"));
         }
         replaced.extend(self.analyze.into_iter().chain(self.manager.map(|(word, _)| word)));

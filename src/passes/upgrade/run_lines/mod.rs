@@ -4,6 +4,7 @@ mod flags;
 mod legacy_passes;
 mod pass_names;
 mod pipeline;
+mod shared_words;
 mod tables;
 
 use crate::document::{Document, FindingKind, ToolRole};
@@ -23,6 +24,14 @@ const PASS_REMOVED: FindingKind = FindingKind::prediction(
 fn opt_commands<'a>(document: &'a Document) -> impl Iterator<Item = &'a Command> {
     let commands = document.commands().filter(|_| document.edits_checks());
     commands.filter(|command| command.role(document.settings()) == Some(ToolRole::Opt))
+}
+
+/// The first release that refuses a flag of this command.
+pub(super) fn first_release_to_refuse(document: &Document, command: &Command) -> Option<u32> {
+    let is_opt = command.role(document.settings()) == Some(ToolRole::Opt);
+    let of_passes = is_opt.then(|| legacy_passes::first_release_to_refuse(command)).flatten();
+    let removed = flags::flags_of(document, command).filter_map(|flag| Some(flag.removal()?.0));
+    removed.chain(of_passes).min().filter(|_| !command.is_negated())
 }
 
 /// `value` as one word of a RUN line.

@@ -1,7 +1,10 @@
 //! Names and parameters inside `-passes=` that a release changed.
 
+use super::flags::{Flag, flags_of};
+use super::shared_words::agreed;
 use super::{PASS_REMOVED, quoted};
-use crate::document::{Document, ToolRole};
+use crate::document::Document;
+use crate::passes::upgrade::derived::Table;
 use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, contains};
@@ -10,13 +13,13 @@ use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new(
     "pass-names",
-    "Renames the passes in `-passes=` and `-run-pass=`, and turns options into their parameters, by the rows of a recipe.",
+    "Renames the passes in `-passes=`, `-run-pass=` and the other flags that name some, and turns options into their parameters, by the rows of a recipe.",
     run,
 )
-.example("; RUN: opt -passes='function(lowerswitch)' -S %s\n")
+.example("$ --to 22\n; RUN: opt -passes='function(lowerswitch)' -S %s\n")
 .options(&[
     RELEASE,
-    PassOption::new("changed", r#"{ lowerswitch = "lower-switch" }"#, "Each old name and the new one."),
+    PassOption::new("changed", "{}", "Each old name and the new one."),
     PassOption::new("removed", "{}", "Each name that is reported, and what to do about it."),
     PassOption::new(
         "parameters",
@@ -26,77 +29,141 @@ pub(super) const PASS: Pass = Pass::new(
     PassOption::new(
         "old-defaults",
         "{}",
-        "Each pass and the parameter that makes it behave as before. It is added only if `--from` names an earlier release.",
+        "Each pass and the parameter that makes it behave as before. It is added only if the test is known to be older.",
     ),
 ])
 .findings(&[PASS_REMOVED, step::NO_COMMON_SPELLING]);
 
+/// How a flag names passes.
+#[derive(Clone, Copy, PartialEq)]
+enum Naming {
+    /// With their parameters and nesting.
+    Pipeline,
+    /// As `llc` knows them.
+    Machine,
+    /// By name alone, and an unknown one is ignored.
+    Filter,
+}
+
+fn naming(flag: &Flag) -> Option<Naming> {
+    Some(match flag.name {
+        b"lto-newpm-passes" | b"lto-aa-pipeline" | b"opt-pipeline" | b"ir-passes" => {
+            Naming::Pipeline
+        }
+        _ if !flag.is_llvms() => return None,
+        b"passes" | b"p" | b"aa-pipeline" => Naming::Pipeline,
+        name if name.starts_with(b"passes-ep-") => Naming::Pipeline,
+        b"run-pass" | b"start-before" | b"start-after" | b"stop-before" | b"stop-after" => {
+            Naming::Machine
+        }
+        b"print-before" | b"print-after" | b"filter-passes" | b"opt-disable" => Naming::Filter,
+        _ => return None,
+    })
+}
+
 fn run(document: &mut Document, options: &Options) {
     let (text, release) = (document.text(), step::release(options));
-    let mut edits = Edits::new();
+    let mut plans = Vec::new();
     for command in document.commands().filter(|_| document.edits_checks()) {
-        let flags = match command.role(document.settings()) {
-            Some(ToolRole::Opt) => &["passes", "p", "aa-pipeline"][..],
-            Some(ToolRole::Llc) => &[
-                "run-pass",
-                "start-before",
-                "start-after",
-                "stop-before",
-                "stop-after",
-                "print-before",
-                "print-after",
-            ],
-            _ => continue,
-        };
-        if !command.has_flag(|name| flags.iter().any(|flag| flag.as_bytes() == name)) {
-            continue;
-        }
-        let mut absorbed = Vec::new();
-        for (word, value) in flags.iter().flat_map(|flag| command.values(flag)) {
+        let (mut edits, mut absorbed) = (Edits::new(), Vec::new());
+        for flag in flags_of(document, command) {
+            let Some(naming) = naming(&flag) else { continue };
+            let next = || command.words.get(command.position(flag.word) + 1);
+            let own = flag.value.map(|value| (flag.word, value));
+            let Some((word, value)) = own.or_else(|| next().map(|it| (it, &it.value[..]))) else {
+                continue;
+            };
             let Ok(old) = str::from_utf8(value) else { continue };
             let mut new = old.to_owned();
             for (name, renamed) in options.table("changed") {
-                places(&new, name)
-                    .into_iter()
-                    .rev()
-                    .for_each(|place| new.replace_range(place, renamed));
+                for place in places(&new, name).into_iter().rev() {
+                    new.replace_range(place, renamed);
+                }
             }
-            for (name, advice) in
-                options.table("removed").filter(|(name, _)| !places(&new, name).is_empty())
-            {
-                let message = format!("since LLVM {release}, there is no `{name}`: {advice}");
-                document.report(&PASS_REMOVED, word.span.start, message);
+            report_removed(document, options, naming, word, &new);
+            if naming == Naming::Pipeline {
+                absorbed.extend(absorb_flags(command, options, &mut new));
+                let defaults = options.table("old-defaults");
+                for (name, parameter) in defaults.filter(|_| step::predates(document, release)) {
+                    add_parameter(&mut new, name, parameter);
+                }
             }
-            if word.span.is_empty() {
-                continue;
-            }
-            absorbed.extend(absorb_flags(command, options, &mut new));
-            for (name, parameter) in
-                options.table("old-defaults").filter(|_| step::predates(document, release))
-            {
-                add_parameter(&mut new, name, parameter);
-            }
-            if new != old {
-                let written = shown(&text[word.span]);
-                let flag = word
-                    .flag()
-                    .and_then(|_| written.split_once('='))
-                    .map(|(flag, _)| flag.trim_start_matches(['"', '\'']));
-                edits.replace(
-                    word.span,
-                    match flag {
-                        _ if written.contains(['"', '\'']) && written.contains(old) => {
-                            replace_last(&written, old, &new)
-                        }
-                        Some(flag) => format!("{flag}={}", quoted(&new)),
-                        None => quoted(&new),
-                    },
+            if new != old && respell(text, word, old, &new, &mut edits).is_none() {
+                let message = format!(
+                    "since LLVM {release}, this must be `{new}`, but it is pieced together"
                 );
+                document.report(&PASS_REMOVED, word.span.start, message);
+                absorbed.clear();
             }
         }
         remove_words(text, absorbed, &mut edits);
+        plans.push((command, edits));
     }
+    let edits = agreed(document, plans, |command| {
+        let message = format!(
+            "LLVM {release} needs another pipeline here, but other commands share this one"
+        );
+        document.report(&PASS_REMOVED, command.end(), message);
+    });
     Step::rejected(release).commit(document, edits);
+}
+
+fn report_removed(
+    document: &Document,
+    options: &Options,
+    naming: Naming,
+    word: &Word,
+    pipeline: &str,
+) {
+    let release = step::release(options);
+    let kind = if naming == Naming::Machine { "machine-pass" } else { "pass" };
+    let derived = Table::of(release).filter(|_| naming != Naming::Filter).into_iter();
+    let derived =
+        derived.flat_map(|table| table.rows(kind)).map(|row| (row.get(0), "", row.get(1)));
+    let mut rows = options.table("removed").map(|(name, advice)| (name, advice, "")).chain(derived);
+    if let Some((name, advice, like)) = rows.find(|(name, ..)| !places(pipeline, name).is_empty()) {
+        let hint = match (advice, like) {
+            ("", "") => String::new(),
+            ("", like) => format!("; `{like}` is new"),
+            (advice, _) => format!(": {advice}"),
+        };
+        let message = format!("since LLVM {release}, there is no `{name}`{hint}");
+        document.report(&PASS_REMOVED, word.span.start, message);
+    }
+}
+
+/// Writes `new` for `old`, with which the value of `word` ends.
+fn respell(text: &[u8], word: &Word, old: &str, new: &str, edits: &mut Edits) -> Option<()> {
+    if word.span.is_empty() {
+        return respell_pieces(word, old, new, edits);
+    }
+    let written = shown(&text[word.span]);
+    let before = shown(&word.value[..word.value.len() - old.len()]);
+    let is_quoted = written.contains(['"', '\'']) && written.contains(old);
+    let whole = if is_quoted {
+        replace_last(&written, old, new)
+    } else {
+        format!("{before}{}", quoted(new))
+    };
+    edits.replace(word.span, whole);
+    Some(())
+}
+
+/// In a word that goes on over lines or through a `DEFINE:`, each name is replaced where it stands.
+fn respell_pieces(word: &Word, old: &str, new: &str, edits: &mut Edits) -> Option<()> {
+    let names = |pipeline| str::split(pipeline, [',', '(', ')']);
+    (names(old).count() == names(new).count()).then_some(())?;
+    let (mut start, mut own) = (word.value.len() - old.len(), Edits::new());
+    for (old, new) in names(old).zip(names(new)) {
+        if old != new {
+            // Whether this place is in quotes is not known.
+            (quoted(new) == new).then_some(())?;
+            own.replace(word.place_of(start..start + old.len())?, new);
+        }
+        start += old.len() + 1;
+    }
+    edits.append(own);
+    Some(())
 }
 
 fn replace_last(text: &str, old: &str, new: &str) -> String {

@@ -1,5 +1,6 @@
 //! What each release of `opt` and `llc` knows, from `migrations/tables`.
 
+use crate::passes::upgrade::derived::Table;
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -40,15 +41,25 @@ static LEGACY_PASSES: LazyLock<FxHashMap<String, LegacyPass>> = LazyLock::new(||
         .expect("a test reads the table")
 });
 
-static OPTIONS: LazyLock<FxHashMap<Vec<u8>, Option<u32>>> = LazyLock::new(|| {
+/// The first release without an option, and a new option with a name much like it.
+type Removal = (u32, &'static str);
+
+static OPTIONS: LazyLock<FxHashMap<Vec<u8>, Option<Removal>>> = LazyLock::new(|| {
     let table: ToolOptions =
         toml::from_str(include_str!("../../../../migrations/tables/tool-options.toml"))
             .expect("a test reads the table");
-    let lists = table.removed.iter().map(|(release, names)| (names, release.parse().ok()));
-    let lists = lists.chain([(&table.current, None)]);
-    lists
-        .flat_map(|(names, gone)| names.split_whitespace().map(move |name| (name.into(), gone)))
-        .collect()
+    let mut options: FxHashMap<_, _> =
+        table.current.split_whitespace().map(|name| (name.into(), None)).collect();
+    for derived in Table::all() {
+        options.extend(derived.rows("new-flag").map(|row| (row.get(0).into(), None)));
+        let removed = derived.rows("flag");
+        options.extend(removed.map(|row| (row.get(0).into(), Some((derived.release, row.get(1))))));
+    }
+    for (release, names) in &table.removed {
+        let removal = release.parse().ok().map(|release| (release, ""));
+        options.extend(names.split_whitespace().map(|name| (name.into(), removal)));
+    }
+    options
 });
 
 pub(super) fn legacy_pass(flag: &[u8]) -> Option<&'static LegacyPass> {
@@ -60,8 +71,7 @@ pub(super) fn is_option(flag: &[u8]) -> bool {
     OPTIONS.contains_key(flag)
 }
 
-/// The first release without this option.
-pub(super) fn option_removed_in(flag: &[u8]) -> Option<u32> {
+pub(super) fn option_removed_in(flag: &[u8]) -> Option<Removal> {
     *OPTIONS.get(flag)?
 }
 
@@ -72,7 +82,7 @@ mod tests {
     #[test]
     fn no_flag_is_both_a_pass_and_an_option() {
         assert_eq!(legacy_pass(b"licm").unwrap().level, Some(Level::LoopMssa));
-        assert_eq!(option_removed_in(b"enable-unsafe-fp-math"), Some(22));
+        assert_eq!(option_removed_in(b"enable-unsafe-fp-math"), Some((22, "")));
         assert_eq!(LEGACY_PASSES.keys().find(|flag| is_option(flag.as_bytes())), None);
     }
 }

@@ -1,0 +1,89 @@
+//! LLVM 23 has `denormal_fpenv(...)`, and ignores the two string attributes that it replaces.
+
+use super::PRINTED_DIFFERENTLY;
+use super::string_attributes::{places, replace};
+use crate::document::Document;
+use crate::passes::upgrade::step::Step;
+use crate::passes::{Options, Pass};
+use crate::syntax::{Tokens, unquoted};
+use std::ops::Range;
+
+pub(super) const PASS: Pass = Pass::new(
+    "denormal-modes",
+    "Writes one `denormal_fpenv(...)` for `\"denormal-fp-math\"` and `\"denormal-fp-math-f32\"`.",
+    run,
+)
+.example("attributes #0 = { \"denormal-fp-math\"=\"ieee\" \"denormal-fp-math-f32\"=\"preserve-sign,preserve-sign\" }\n")
+.findings(&[PRINTED_DIFFERENTLY]);
+
+fn run(document: &mut Document, _: &Options) {
+    let revision = document.revision();
+    Step::rejected(23).rewrite(
+        document,
+        &["denormal-fp-math"],
+        |document, piece, tokens, edits| {
+            let [all, float] = ["\"denormal-fp-math\"", "\"denormal-fp-math-f32\""]
+                .map(|name| places(tokens, name).last());
+            let mut both = all.iter().chain(&float).cloned();
+            let unclear =
+                |message| document.report(&PRINTED_DIFFERENTLY, piece.span.start, message);
+            // Part of a list may hide the other of the two.
+            let is_whole = !piece.is_check()
+                || float.is_some() && all.is_some()
+                || !(document.holds("-f32\"") || document.holds("float: "))
+                || tokens.find_all("{").next().is_some()
+                    && !(0..tokens.len()).any(|at| tokens.is_wildcard(at));
+            match (both.next(), attribute(tokens, &all, &float)) {
+                (Some(first), Some(new)) if is_whole && !(piece.is_check() && first.len() == 1) => {
+                    replace(piece, tokens, first, &new, edits);
+                    both.for_each(|second| replace(piece, tokens, second, "", edits));
+                }
+                _ if piece.is_check() => {
+                    unclear("LLVM 23 prints `denormal_fpenv(...)` for the denormal modes")
+                }
+                _ => {}
+            }
+        },
+    );
+    if document.revision() > revision
+        && let Some(piece) = document.pieces_in_checks(&["Function Attrs:"]).first()
+    {
+        document.report(
+            &PRINTED_DIFFERENTLY,
+            piece.span.start,
+            "LLVM 23 lists `denormal_fpenv(...)` in this comment too",
+        );
+    }
+}
+
+/// As LLVM prints it: without what is implied.
+fn attribute(
+    tokens: &Tokens,
+    all: &Option<Range<usize>>,
+    float: &Option<Range<usize>>,
+) -> Option<String> {
+    let read = |place: &Range<usize>| {
+        mode(if place.len() == 3 { unquoted(tokens.text(place.end - 1)) } else { b"" })
+    };
+    let all = all.as_ref().map_or(mode(b""), read)?;
+    Some(match float.as_ref().map_or(Some(all.clone()), read)? {
+        float if float == all => format!("denormal_fpenv({all})"),
+        float if all == "ieee" => format!("denormal_fpenv(float: {float})"),
+        float => format!("denormal_fpenv({all}, float: {float})"),
+    })
+}
+
+/// The mode of results, and then that of operands if it differs.
+fn mode(written: &[u8]) -> Option<String> {
+    let name = |part: &[u8]| match part {
+        b"" | b"ieee" => Some("ieee"),
+        b"preserve-sign" => Some("preservesign"),
+        b"positive-zero" => Some("positivezero"),
+        b"dynamic" => Some("dynamic"),
+        _ => None,
+    };
+    let mut parts = written.splitn(2, |&byte| byte == b',');
+    let output = name(parts.next()?)?;
+    let input = parts.next().filter(|it| !it.is_empty()).map_or(Some(output), name)?;
+    Some(if input == output { output.to_owned() } else { format!("{output}|{input}") })
+}

@@ -1,0 +1,54 @@
+"""Derives what a release of LLVM changed, by running it beside the one before.
+
+    python3 tools/derive /usr/lib/llvm-22/bin /usr/lib/llvm-23/bin --tests llvm-project/llvm/test
+
+It rewrites the new release's rows in `migrations/tables`, and prints what a person should look at.
+Both releases must be linked against a shared libLLVM.
+"""
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+
+import attributes
+import intrinsics
+import options
+from release import Release, judge
+from tables import Row, read_rows, replace_rows
+
+Part = Callable[[Release, Release, argparse.Namespace], dict[str, list[Row]]]
+PARTS: dict[str, Part] = {
+    "intrinsics": lambda old, new, _: intrinsics.derive(old, new),
+    "attributes": lambda old, new, arguments: attributes.derive(old, new, judge(old, new, arguments.core), arguments.tests),
+    "passes": lambda old, new, arguments: options.passes(old, new, judge(old, new, arguments.core)),
+    "flags": lambda old, new, arguments: options.flags(old, new, judge(old, new, arguments.core)),
+    "clang": lambda old, new, _: options.clang_flags(old, new),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("tools/derive", description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("old", type=Path, help="the bin folder of one release")
+    parser.add_argument("new", type=Path, help="that of the next")
+    parser.add_argument("--only", choices=PARTS, action="append", help="derive only this part")
+    parser.add_argument("--tests", type=Path, action="append", default=[], help="a tree of .ll files, whose string attributes are tried")
+    parser.add_argument("--core", type=Path, help="if the new build has fewer targets: a libLLVM of the old release with only those")
+    parser.add_argument("--into", type=Path, default=Path(__file__).resolve().parents[2] / "migrations/tables/derived")
+    arguments = parser.parse_args()
+    old, new = Release(arguments.old), Release(arguments.new)
+    if old.number >= new.number:
+        parser.error(f"LLVM {new.number} does not come after LLVM {old.number}")
+    for name in arguments.only or PARTS:
+        derived = PARTS[name](old, new, arguments)
+        replace_rows(arguments.into / f"{new.number}.tsv", derived)
+        for kind, rows in derived.items():
+            print(f"LLVM {new.number}: {len(rows)} rows of kind `{kind}`")
+    # A name that comes back would be reported in tests that are right.
+    for path in (path for path in arguments.into.glob("*.tsv") if int(path.stem) < new.number):
+        for kind, revived in (("intrinsic", intrinsics.revived), ("pass", options.revived)):
+            rows = read_rows(path, kind)
+            back = revived(new, rows)
+            replace_rows(path, {kind: [row for row in rows if row not in back]})
+
+
+main()

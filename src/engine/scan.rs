@@ -18,6 +18,10 @@ use super::{Engine, FileResult, cache, disk, select, tracked};
 use crate::hosts::Search;
 use crate::pipeline::CONFIG_FILE;
 
+/// Ours, and those in which version control keeps its own copies of files.
+const INTERNAL_FOLDERS: [&str; 8] =
+    [cache::FOLDER, ".git", ".hg", ".svn", ".jj", ".sl", ".bzr", ".pc"];
+
 /// The files and folders that the user named, with links resolved.
 #[derive(Debug, Default)]
 pub(crate) struct Targets {
@@ -256,7 +260,7 @@ impl Scanner<'_> {
 
     fn enter(&self, folder: &DirEntry, wanted: bool) -> WalkState {
         let path = folder.path();
-        let internal = [".git", cache::FOLDER].map(OsStr::new).contains(&folder.file_name());
+        let internal = INTERNAL_FOLDERS.iter().any(|name| folder.file_name() == *name);
         if !self.targets.lie_under(path) {
             if internal || !wanted {
                 return WalkState::Skip;

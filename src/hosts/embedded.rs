@@ -24,7 +24,10 @@ pub(super) const NOT_WRITTEN: FindingKind = FindingKind::review(
 )
 .source_example("$ --embedded\nchar *ir = \"define void @f() {\\n  %x = add i8 1, 2\\n  ret void\\n}\";\n");
 
-/// A string or a block that holds IR.
+/// No IR fits in so few bytes of source, and most formats do.
+const SHORTEST: usize = 10;
+
+/// A string or a block that may hold IR.
 pub(super) enum Snippet<'a> {
     String(Group<'a>, Decoded),
     Block(&'a [u8], Block),
@@ -55,7 +58,9 @@ impl Reader {
         match self {
             Self::Strings(syntax) => {
                 let groups = syntax.groups(source, literals);
-                let promising = groups.filter(|group| group.contents().any(recognize::may_be_ir));
+                let promising = groups.filter(|group| {
+                    group.span().len() > SHORTEST && group.contents().any(recognize::may_be_ir)
+                });
                 Box::new(promising.map(|group| {
                     let decoded = group.decode();
                     Snippet::String(group, decoded)
@@ -138,7 +143,7 @@ impl Snippet<'_> {
         let old = &stand_ins.text[..];
         let Some(kind) = self.kind(old) else { return Rewrite::default() };
         let run = |text: &[u8]| match kind {
-            FileKind::Source if !crate::syntax::contains(text, "RUN:") => super::run_on_view(
+            FileKind::Source => super::run_on_view(
                 migration(),
                 kind,
                 text,
@@ -163,11 +168,20 @@ impl Snippet<'_> {
         {
             return refusal(&NOT_WRITTEN, line, "the migration would drop an instruction");
         }
+        if matches!(self, Self::String(..)) && recognize::starts_within_pointer(old) {
+            return refusal(
+                &INTERPOLATED,
+                0,
+                "a pointer type starts in the code before the string",
+            );
+        }
         let restored = stand_ins.restore(new, holes).and_then(|restored| {
             if holes.is_empty() {
                 return Ok(restored);
             }
             let stars = |text: &[u8]| memchr::memchr_iter(b'*', text).count();
+            let is_about_hole =
+                |it: &Finding| it.severity == Severity::Review && stand_ins.are_in(&it.text);
             let with_other_numbers = || {
                 let other = StandIns::new(&dedented.text, holes, 1)?;
                 other.restore(&run(&other.text).output?, holes).ok()
@@ -175,7 +189,7 @@ impl Snippet<'_> {
             if stars(new) < stars(old) && stand_ins::may_hide_part_of_pointer(&dedented.text, holes)
             {
                 Err("a value beside a `*` may hold an address space or another `*`")
-            } else if outcome.findings.iter().any(|it| it.severity == Severity::Review) {
+            } else if outcome.findings.iter().any(is_about_hole) {
                 Err("a pass cannot read a line without the values in it")
             } else if after.len() != before.len() && has_numbered_value(old) {
                 Err("new instructions would change the numbers of values")

@@ -56,7 +56,14 @@ impl<'a> Line<'a> {
 
 /// The lines on which lit would find a command.
 pub(super) fn run_lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
-    memmem::find_iter(text, "RUN:").filter_map(|at| Line::before(text, at))
+    memmem::find_iter(text, "RUN:").filter_map(|at| {
+        // A bare one may be a label, or a key of YAML.
+        let substitutes = || {
+            let rest = &text[at..line_end(text, at)];
+            rest.array_windows().any(|[sign, name]| *sign == b'%' && name.is_ascii_alphabetic())
+        };
+        Line::before(text, at).filter(|line| !line.leader.is_empty() || substitutes())
+    })
 }
 
 /// A word and a colon that start a comment or a line.
@@ -110,7 +117,9 @@ pub(super) fn checks_in_comments(text: &[u8]) -> impl Iterator<Item = Check<'_>>
             match (stretch.rfind(opener), stretch.rfind(closer)) {
                 (None, None) => {}
                 // `(*` also starts many an expression of C.
-                (Some(at), _) if opener == "(*" && !stretch[at + 2..].starts_with(b"\n") => {}
+                (Some(at), _)
+                    if opener == "(*"
+                        && !stretch.get(at + 2).is_some_and(u8::is_ascii_whitespace) => {}
                 (opened, closed) => *open = opened > closed,
             }
         }

@@ -4,7 +4,9 @@ use super::blocks::{Block, markdown, rst};
 use super::strings::{Syntax, dialects};
 use crate::pipeline::FileKind;
 use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
 /// What it takes for a file to be a test.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,8 +21,10 @@ pub(super) enum Proof {
     OwnComment(&'static [&'static str]),
     /// A RUN line that opens the file or stands in one of these comments.
     Heading(&'static [&'static str]),
-    /// A RUN line that no prose leads up to.
+    /// A RUN line that is no part of a patch, a code block or a script's output.
     Unquoted,
+    /// The same, if no prose leads up to it.
+    NotAfterProse,
     /// Nothing: it is a copy, a record of output, or no text.
     Never,
 }
@@ -48,9 +52,10 @@ const fn row(endings: &'static str, proof: Proof, reader: Reader) -> Language {
 /// The first rows are found by [`Language::of`] in other ways too.
 static LANGUAGES: &[Language] = &[
     row("", Proof::Unquoted, Reader::None),
-    row("", Proof::Checks, Reader::None),
+    row("lgc", Proof::Checks, Reader::None),
     row(
-        "orig rej bak backup old save swp swo tmp partial patch diff mbox eml \
+        "orig original rej bak bk backup copy old new prev save swp swo tmp partial svn-base \
+         patch diff mbox eml fixed \
          expected expect exp golden gold ref reference baseline snap snapshot actual result \
          out output stdout stderr err log script \
          o obj a so dylib dll exe lib rlib bc pch pcm pyc class jar wasm \
@@ -59,6 +64,7 @@ static LANGUAGES: &[Language] = &[
         Reader::None,
     ),
     row("adoc asciidoc org tex texi pod html htm ipynb", Proof::Heading(&[]), Reader::None),
+    row("txt text", Proof::NotAfterProse, Reader::None),
     row("ll mir", Proof::Ending, Reader::None),
     row("test", Proof::RunLine, Reader::None),
     row(
@@ -82,51 +88,46 @@ const UNKNOWN: usize = 0;
 const SOURCE: usize = 1;
 const NEVER: usize = 2;
 const PROSE: usize = 3;
+const TEXT: usize = 4;
+
+const PROSE_TITLES: [&str; 7] =
+    ["README", "CHANGELOG", "CHANGES", "NEWS", "NOTES", "TODO", "CONTRIBUTING"];
 
 impl Language {
     /// The row for a file of this name, and its number.
     pub fn of(name: &Path) -> (&'static Self, u8) {
-        use std::sync::LazyLock;
-        static ROWS: LazyLock<rustc_hash::FxHashMap<&[u8], usize>> = LazyLock::new(|| {
+        static ROWS: LazyLock<FxHashMap<&[u8], usize>> = LazyLock::new(|| {
             let rows = LANGUAGES.iter().enumerate();
             rows.flat_map(|(index, row)| {
                 row.endings.split_whitespace().map(move |it| (it.as_bytes(), index))
             })
             .collect()
         });
-        let path = name.as_os_str().as_encoded_bytes();
-        let file = &path[path
-            .iter()
-            .rposition(|&it| std::path::is_separator(it.into()))
-            .map_or(0, |it| it + 1)..];
+        let file = name.file_name().unwrap_or_default().as_encoded_bytes();
         let (stem, ending) = file.rsplit_once_str(".").unwrap_or((file, b""));
-        let is_copy =
-            matches!(file, [.., b'~'] | [b'#', .., b'#'] | [b'.', b'#', ..]) || is_merge_copy(stem);
-        let is_prose = || {
-            let titles =
-                ["README", "CHANGELOG", "CHANGES", "NEWS", "NOTES", "TODO", "CONTRIBUTING"];
-            titles.iter().any(|title| stem.eq_ignore_ascii_case(title.as_bytes()))
-        };
+        let row = ROWS.get(ending).copied();
         let is_record = || {
-            let mut words = stem.fields_with(|it| ".-_".contains(it));
-            ending == b"txt" && words.any(|word| matches!(word, b"expected" | b"golden"))
+            let mut words = stem.split(|byte| b".-_".contains(byte));
+            words.any(|word| matches!(word, b"expected" | b"golden"))
         };
-        let index = match ROWS.get(ending) {
-            _ if is_copy => NEVER,
-            Some(&index) => index,
+        let is_prose = || PROSE_TITLES.iter().any(|it| stem.eq_ignore_ascii_case(it.as_bytes()));
+        let index = match row.or(ending.is_empty().then_some(TEXT)) {
+            _ if is_copy(file, stem, ending) => NEVER,
+            Some(TEXT) if is_record() => NEVER,
+            Some(TEXT) if is_prose() => PROSE,
+            Some(index) => index,
             None if FileKind::of(name) == FileKind::Source => SOURCE,
-            None if is_prose() => PROSE,
-            None if is_record() => NEVER,
             None => UNKNOWN,
         };
         (&LANGUAGES[index], index as u8)
     }
 }
 
-/// As `git mergetool` leaves them: `a_BACKUP_1234.ll`.
-fn is_merge_copy(stem: &[u8]) -> bool {
+/// As editors and `git mergetool` leave them: `a.ll~`, `a.ll.1`, `a_BACKUP_1234.ll`.
+fn is_copy(file: &[u8], stem: &[u8], ending: &[u8]) -> bool {
     let digits = stem.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
-    let rest = &stem[..stem.len() - digits];
-    digits > 2
-        && ["_BACKUP_", "_BASE_", "_LOCAL_", "_REMOTE_"].iter().any(|it| rest.ends_with_str(it))
+    let sides = ["_BACKUP_", "_BASE_", "_LOCAL_", "_REMOTE_"];
+    matches!(file, [.., b'~'] | [b'#', .., b'#'] | [b'.', b'#', ..])
+        || ending.iter().all(u8::is_ascii_digit) && stem.ends_with(b".ll")
+        || digits > 2 && sides.iter().any(|side| stem[..stem.len() - digits].ends_with_str(side))
 }

@@ -17,10 +17,11 @@ mod view;
 
 use crate::pipeline::{
     self, FileKind, Finding, FindingKind, Fingerprint, MAX_FILE_SIZE, Migration, Outcome, Severity,
+    UNSTABLE_REWRITE,
 };
-use crate::syntax::{Edits, LineIndex, Span, contains};
+use crate::syntax::{Edits, LineIndex, Span};
 use embedded::Rewrite;
-use languages::Proof;
+use languages::{Proof, Reader};
 pub(crate) use sighting::{HEAD, Search, Sighting};
 use std::path::Path;
 
@@ -88,6 +89,21 @@ impl HostMigration {
     }
 
     pub(crate) fn run_as(&self, search: Search, kind: FileKind, bytes: &[u8]) -> Outcome {
+        let outcome = self.run_once(search, kind, bytes);
+        // The pipeline holds each part to a second run, but an edit may change what the parts are.
+        let has_parts =
+            self.of_files.settings().embedded && !matches!(search.language.reader, Reader::None);
+        let output = outcome.output.as_deref().filter(|_| has_parts);
+        match output.and_then(|it| self.run_once(search, kind, it).changes().into_iter().next()) {
+            Some((again, _)) => {
+                let offset = outcome.offset_in_original(again.start);
+                pipeline::refuse(bytes, &UNSTABLE_REWRITE, offset, "a string would change again")
+            }
+            None => outcome,
+        }
+    }
+
+    fn run_once(&self, search: Search, kind: FileKind, bytes: &[u8]) -> Outcome {
         let settings = self.of_files.settings();
         if search.language.proof == Proof::Ending
             || settings.stand_in
@@ -97,10 +113,10 @@ impl HostMigration {
             return self.of_files.run(bytes, kind);
         }
         let literals = search.language.reader.literals(bytes);
-        let mut view = view::masked(bytes, &literals);
+        let mut view = view::masked(search.language.reader, bytes, &literals);
         let own = if search.is_test(&view) {
-            let implied =
-                if contains(&view, "RUN:") { Vec::new() } else { view::implied_run_lines(&view) };
+            let has_harness = search.language.proof == Proof::Checks;
+            let implied = if has_harness { view::implied_run_lines(&view) } else { Vec::new() };
             if !implied.is_empty() {
                 view.to_mut().extend(implied);
             }

@@ -1,9 +1,12 @@
 //! Tells IR from the messages, formats and other languages that resemble it.
 
 use super::evidence;
+use super::stand_ins::is_stand_in;
 use crate::ir::Opcode;
 use crate::pipeline::FileKind;
-use crate::syntax::{Bracket, Kind, Mode, Span, Statements, Tokens, contains, is_type_keyword};
+use crate::syntax::{
+    Bracket, Kind, Mode, Span, Statements, Tokens, contains, is_type_keyword, line_end,
+};
 
 /// So many statements settle it.
 const SAMPLE: usize = 64;
@@ -28,11 +31,10 @@ enum Verdict {
 
 /// Whether the source of a string is worth decoding.
 pub(super) fn may_be_ir(source: &[u8]) -> bool {
-    source.len() > 8
-        && (source.iter().any(|byte| b"%@!".contains(byte))
-            || ["target ", "ret ", "store ", "CHECK", "attributes #"]
-                .iter()
-                .any(|it| contains(source, it)))
+    source.iter().any(|byte| b"%@!".contains(byte))
+        || ["target ", "ret ", "store ", "CHECK", "attributes #"]
+            .iter()
+            .any(|it| contains(source, it))
 }
 
 /// The kind of file that `text` is by itself: IR, machine IR, or checks of IR.
@@ -66,6 +68,17 @@ pub(super) fn is_ir(text: &[u8]) -> bool {
     sure > foreign
 }
 
+/// Whether a `*` of the first line ends a type whose start is not in `text`.
+pub(super) fn starts_within_pointer(text: &[u8]) -> bool {
+    let tokens = Tokens::new(text, Span::new(0, line_end(text, 0)), Mode::Ir);
+    let is_unopened = |index: usize| {
+        matches!(tokens.kind(index), Kind::Close(_)) && tokens.partner(index).is_none()
+    };
+    (0..tokens.len()).any(|index| {
+        tokens.is_any(index, &["*", "addrspace"]) && (index == 0 || is_unopened(index - 1))
+    })
+}
+
 /// The name of each instruction's result, which is empty if it has none or a number.
 pub(super) fn instructions(text: &[u8]) -> Vec<&[u8]> {
     let statements = Statements::new(text, Span::new(0, text.len()));
@@ -86,9 +99,7 @@ pub(super) fn instructions(text: &[u8]) -> Vec<&[u8]> {
 fn start(tokens: &Tokens) -> usize {
     let is_skipped = |&index: &usize| match tokens.kind(index) {
         Kind::Label => true,
-        Kind::Local => {
-            tokens.text(index).starts_with(b"%h") && tokens.kind(index + 1) != Kind::Equals
-        }
+        Kind::Local => is_stand_in(tokens.text(index)) && tokens.kind(index + 1) != Kind::Equals,
         _ => false,
     };
     (0..tokens.len()).take_while(is_skipped).count()
@@ -121,7 +132,12 @@ fn judge(tokens: &Tokens) -> Verdict {
     let has_shape = match (tokens.kind(start), tokens.text(start)) {
         (Kind::Word, b"define" | b"declare") => {
             let name = all.clone().find(|&index| tokens.kind(index) == Kind::Global);
-            name.is_some_and(|name| tokens.is(name + 1, "(") && tokens.type_start(name).is_some())
+            // A name such as `@{name}` may be a placeholder of the program's own.
+            let has_parameters = |name: usize| {
+                tokens.is(name + 1, "(")
+                    || tokens.is(name, "@") && tokens.is(tokens.skip(name + 1), "(")
+            };
+            name.is_some_and(|name| has_parameters(name) && tokens.type_start(name).is_some())
         }
         (Kind::Word, b"target") => tokens.is_any(start + 1, &["triple", "datalayout"]),
         (Kind::Word, b"source_filename") => assigns,
@@ -172,7 +188,9 @@ fn has_operands(tokens: &Tokens, opcode: usize) -> bool {
     let any = |wanted: &dyn Fn(usize) -> bool| (opcode..tokens.len()).any(wanted);
     let has_type = any(&|index| is_type_keyword(tokens.text(index)));
     // One letter after `%` is more likely a format's.
-    let has_name = any(&|it| matches!(tokens.text(it), [b'%', _, _, ..] | [b'@', _, ..]));
+    let is_name = |it: &[u8]| matches!(it, [b'%', _, _, ..] | [b'@', _, ..]) && !is_stand_in(it);
+    let has_name = any(&|index| is_name(tokens.text(index)))
+        || any(&|index| is_stand_in(tokens.text(index))) && any(&|index| tokens.is(index, ","));
     let has_value = any(&|it| matches!(tokens.kind(it), Kind::Local | Kind::Global | Kind::Number))
         || tokens.is_any(tokens.len() - 1, &["null", "undef", "poison", "void", "true", "false"])
         || tokens.is(tokens.len() - 1, "zeroinitializer");

@@ -1,9 +1,9 @@
 //! Whether a file is a test, by what it holds.
 
 use super::evidence::{self, Line};
-use super::languages::{Language, Proof, Reader};
+use super::languages::{Language, Proof};
 use super::{embedded, recognize, view};
-use crate::syntax::{Span, contains, line_end};
+use crate::syntax::{contains, line_end};
 use bstr::ByteSlice;
 use std::path::Path;
 
@@ -67,25 +67,26 @@ impl Search {
         if opens_with_run && self.language.proof == Proof::Checks {
             return Some(Sighting::Test);
         }
-        let text = &head[..head.find_byte(0).filter(|_| !self.is_likely())?];
+        // What follows a NUL is binary, as the strings of a compiled test are.
+        let text = &head[..head.find_byte(0).filter(|_| !is_wide(head))?];
         Some(if self.is_test(text) { Sighting::Test } else { Sighting::Nothing })
     }
 
     pub(crate) fn judge(self, bytes: &[u8]) -> Sighting {
-        // The pipeline reports a test that it cannot read.
-        let is_wide =
-            bytes.get(..8).is_some_and(|it| it[2..].chunks(2).all(|pair| pair.contains(&0)));
-        if is_wide && self.is_likely() {
-            let is_test =
-                self.is_test(bytes.replace("\0", "").trim_start_with(|it| !it.is_ascii()));
+        if is_wide(bytes) {
+            // The pipeline reports a test that it cannot read.
+            let narrow =
+                || bytes.iter().copied().filter(|it| (1..128).contains(it)).collect::<Vec<_>>();
+            let is_test = self.is_likely() && self.is_test(&narrow());
             return if is_test { Sighting::Test } else { Sighting::Nothing };
         }
-        let literals = self.language.reader.literals(bytes);
-        if self.is_test(&view::masked(bytes, &literals)) {
+        let text = &bytes[..bytes.find_byte(0).unwrap_or(bytes.len())];
+        let literals = self.language.reader.literals(text);
+        if self.is_test(&view::masked(self.language.reader, text, &literals)) {
             Sighting::Test
-        } else if embedded::has_ir(self.language.reader, bytes, &literals) {
+        } else if embedded::has_ir(self.language.reader, text, &literals) {
             Sighting::Host
-        } else if self.is_stray(bytes) {
+        } else if self.is_stray(text) {
             if self.is_listed { Sighting::Test } else { Sighting::Stray }
         } else {
             Sighting::Nothing
@@ -101,15 +102,11 @@ impl Search {
             return true;
         }
         let mut lines = evidence::run_lines(text);
-        let is_quoted = |line: &Line| evidence::has_hunk(&text[..line.start]);
         match self.language.proof {
             Proof::Ending => true,
             Proof::Never => false,
             Proof::Checks => {
-                // A bare one may be a label or a field.
-                lines.any(|line| !line.leader.is_empty())
-                    || has_checks()
-                    || view::has_revision_check(text)
+                lines.next().is_some() || has_checks() || view::has_revision_check(text)
             }
             Proof::RunLine => lines.next().is_some(),
             Proof::OwnComment(marks) => {
@@ -123,29 +120,37 @@ impl Search {
                 let is_fenced = contains(&text[..line.start], "```");
                 !line.is_indented && !line.trails && (opens || has_own(marks, &line) && !is_fenced)
             }),
-            Proof::Unquoted => lines.find(|line| !line.trails).is_some_and(|line| {
-                let (before, rest) = text.split_at(line.start);
-                let rest = &rest[Span::new(0, line_end(rest, 0))];
-                match line.leader {
-                    // A command, and not a key of YAML or a line of a table.
-                    b"" => !line.is_indented && rest.contains(&b'%') && !is_quoted(&line),
-                    _ => {
-                        !is_quoted(&line)
-                            && !evidence::has_sentence(before)
-                            && !before.starts_with(b"#!/")
-                    }
-                }
-            }),
+            Proof::Unquoted | Proof::NotAfterProse => {
+                lines.find(|line| !line.trails).is_some_and(|line| {
+                    let before = &text[..line.start];
+                    let is_comment =
+                        |it: &[u8]| it.trim_ascii().first().is_none_or(u8::is_ascii_punctuation);
+                    let is_quoted = evidence::has_hunk(before)
+                        || contains(before, "\n```")
+                        || line.is_indented && !before.lines().all(is_comment)
+                        || before.starts_with(b"#!/") && !has_own(&["#"], &line)
+                        || self.language.proof == Proof::NotAfterProse
+                            && !line.leader.is_empty()
+                            && evidence::has_sentence(before);
+                    !is_quoted
+                })
+            }
         }
     }
 
-    fn is_stray(self, bytes: &[u8]) -> bool {
-        let head = &bytes[..bytes.len().min(HEAD)];
+    fn is_stray(self, text: &[u8]) -> bool {
+        let head = &text[..text.len().min(HEAD)];
         let head = &head[..head.rfind_byte(b'\n').map_or(head.len(), |end| end + 1)];
-        matches!(self.language.proof, Proof::Unquoted | Proof::RunLine)
-            && matches!(self.language.reader, Reader::None)
+        matches!(self.language.proof, Proof::Unquoted | Proof::NotAfterProse | Proof::RunLine)
+            && !head.starts_with(b"#!/")
             && !evidence::has_hunk(head)
             && (recognize::may_be_ir(head) && recognize::is_ir(head)
                 || evidence::checks_ir(head) && !evidence::has_sentence(head))
     }
+}
+
+/// Whether it starts as ASCII does in UTF-16 or UTF-32, with or without a byte order mark.
+fn is_wide(bytes: &[u8]) -> bool {
+    bytes.get(2..8).is_some_and(|start| start.chunks(2).all(|pair| pair.contains(&0)))
+        && bytes[..8].iter().any(u8::is_ascii_graphic)
 }

@@ -3,13 +3,12 @@
 //! A stand-in is a number that the text does not hold, spelled as a name where one is due. A result
 //! is certain if it is the same under two choices of numbers, and leaves the program's values in place.
 
-use super::strings::{Hole, MARK, marked_hole};
+use super::strings::{Hole, MARK, MOST_HOLES, marked_hole};
 use crate::syntax::{contains, is_name_byte, is_type_keyword};
 use bstr::ByteSlice;
 
 /// A number is a stem of four digits and an index of three. It must be a valid width of an integer.
 const STEMS: std::ops::Range<usize> = 5171..8300;
-const MOST: usize = 1000;
 
 pub(super) struct StandIns<'a> {
     stem: String,
@@ -56,7 +55,7 @@ impl<'a> StandIns<'a> {
                 this.list.push(entry);
                 this.list.len() - 1
             });
-            (index < MOST).then_some(())?;
+            (index < MOST_HOLES).then_some(())?;
             this.text.extend(&place.before[copied..]);
             this.text.extend(format!("{before}{}{index:03}{after}", this.stem).bytes());
             copied = text.len() - place.after.len();
@@ -99,6 +98,11 @@ impl<'a> StandIns<'a> {
         Ok(restored)
     }
 
+    /// Whether a line has one of them.
+    pub fn are_in(&self, line: &str) -> bool {
+        !self.list.is_empty() && line.contains(&self.stem)
+    }
+
     /// A finding's message, with the program's own words for its holes.
     pub fn reword(&self, message: &str, holes: &[Hole]) -> String {
         let mut message = message.to_owned();
@@ -109,6 +113,11 @@ impl<'a> StandIns<'a> {
         }
         message
     }
+}
+
+/// Whether a token is a stand-in for a type or a value.
+pub(super) fn is_stand_in(token: &[u8]) -> bool {
+    token.strip_prefix(b"%h").is_some_and(|it| it.len() == 7 && it.iter().all(u8::is_ascii_digit))
 }
 
 /// What makes a number fit the place of a hole.
@@ -130,9 +139,20 @@ fn affixes(place: &Place) -> (&'static str, &'static str) {
         b"" if starts_line && place.after.first().is_some_and(u8::is_ascii_alphabetic) => {
             ("%h", " ")
         }
-        b"" if !counts => ("%h", ""),
+        b"" if !counts && !is_integer_in_expression(place.before) => ("%h", ""),
         _ => ("", ""),
     }
+}
+
+/// Whether `before` ends with an integer type within a constant expression, where no name may stand.
+fn is_integer_in_expression(before: &[u8]) -> bool {
+    let mut depth = 0;
+    let open = before.iter().rev().take(400).take_while(|&&byte| byte != b'\n').position(|&byte| {
+        depth += i32::from(byte == b')') - i32::from(byte == b'(');
+        depth < 0
+    });
+    matches!(last_word(before.trim_ascii_end()), [b'i', b'0'..=b'9', ..])
+        && open.is_some_and(|open| before[..before.len() - open].ends_with(b" ("))
 }
 
 /// Whether a hole beside a `*` may hold an address space or more stars, which `ptr` would lose.

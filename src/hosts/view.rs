@@ -2,6 +2,7 @@
 //! lines that its test harness implies.
 
 use super::evidence;
+use super::languages::Reader;
 use super::strings::Literal;
 use crate::syntax::{Span, contains, line_ending, lines};
 use bstr::ByteSlice;
@@ -9,10 +10,12 @@ use memchr::memchr_iter;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-/// Blanks the colon of whatever in a string could be read as a check, a RUN line or a comment to us.
-pub(super) fn masked<'a>(source: &'a [u8], literals: &[Literal]) -> Cow<'a, [u8]> {
+/// Blanks the colon of whatever in a string or a block could be read as a check, a RUN line or a
+/// comment to us.
+pub(super) fn masked<'a>(reader: Reader, source: &'a [u8], literals: &[Literal]) -> Cow<'a, [u8]> {
     let mut masked = Cow::Borrowed(source);
-    for content in literals.iter().map(|literal| literal.content) {
+    let blocks = if let Reader::Blocks(read) = reader { read(source) } else { Vec::new() };
+    for content in literals.iter().map(|it| it.content).chain(blocks.iter().map(|it| it.span)) {
         for colon in memchr_iter(b':', &source[content]).map(|colon| content.start + colon) {
             let (prefix, has_suffix) = evidence::prefix_before(source, colon);
             let shouts = source[prefix].iter().any(u8::is_ascii_uppercase);
@@ -27,6 +30,9 @@ pub(super) fn masked<'a>(source: &'a [u8], literals: &[Literal]) -> Cow<'a, [u8]
 
 /// RUN lines to append to a file that has none, where the checks would not be found without them.
 pub(super) fn implied_run_lines(text: &[u8]) -> Vec<u8> {
+    if evidence::run_lines(text).next().is_some() {
+        return Vec::new();
+    }
     let mut streams = revision_streams(text);
     let mut others = BTreeSet::new();
     let (mut has_usual_check, mut is_all_usual) = (false, streams.is_empty());
@@ -54,7 +60,10 @@ pub(super) fn implied_run_lines(text: &[u8]) -> Vec<u8> {
 /// Whether one of rustc's revisions starts a comment, as a check does.
 pub(super) fn has_revision_check(text: &[u8]) -> bool {
     let streams = revision_streams(text);
-    let is_check = |prefix: &&[u8]| contains(text, [b"// ", *prefix, b":"].concat());
+    let is_check = |prefix: &&[u8]| {
+        let directive = [*prefix, b":"].concat();
+        text.find_iter(&directive).any(|at| text[..at].trim_ascii_end().ends_with(b"//"))
+    };
     streams.iter().flatten().any(is_check)
 }
 

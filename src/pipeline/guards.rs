@@ -43,7 +43,7 @@ pub(super) const PASS_PANICKED: FindingKind = FindingKind::review(
     "This is a bug in the pass. Please report it with the file, and migrate the file by hand.",
 );
 
-pub(super) const UNSTABLE_REWRITE: FindingKind = FindingKind::review(
+pub(crate) const UNSTABLE_REWRITE: FindingKind = FindingKind::review(
     "unstable-rewrite",
     "A second run would change the result again, so the file is left as it is.",
     "If the recipe is your own, reorder its passes or set `repeat = true`. Otherwise this is a bug: please report it with the file.",

@@ -29,7 +29,7 @@ pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Sev
 pub(crate) use comments::{accept, is_skipped};
 pub use error::Error;
 pub(crate) use error::unknown;
-pub(crate) use guards::{MAX_FILE_SIZE, refuse, unresolved_conflict};
+pub(crate) use guards::{MAX_FILE_SIZE, UNSTABLE_REWRITE, refuse, unresolved_conflict};
 pub(crate) use migration::Fingerprint;
 pub use migration::Migration;
 pub use options::PassOptions;

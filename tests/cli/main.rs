@@ -9,5 +9,6 @@ mod custom_pass;
 mod files;
 mod html;
 mod manual;
+mod monorepo;
 mod reports;
 mod support;

@@ -9,6 +9,9 @@ use crate::syntax::Span;
 pub(in crate::hosts) const MARK: &[u8] = b"\xf8\xff";
 const END: u8 = 0xf9;
 
+/// A string with more is reported.
+pub(in crate::hosts) const MOST_HOLES: usize = 1000;
+
 /// The number and the length of the hole that starts `text`.
 pub(in crate::hosts) fn marked_hole(text: &[u8]) -> Option<(usize, usize)> {
     let rest = text.strip_prefix(MARK)?;
@@ -59,7 +62,11 @@ impl Group<'_> {
             if let Some(before) = index.checked_sub(1) {
                 let gap = Span::new(self.literals[before].content.end, literal.content.start);
                 match self.joints[before] {
-                    Joint::Value => decoded.add_hole(self.source, gap, true, false),
+                    Joint::Value => {
+                        // A call may give another value each time.
+                        let is_call = self.source[gap].contains(&b'(');
+                        decoded.add_hole(self.source, gap, is_call, false)
+                    }
                     Joint::LineEnd => decoded.add(b"\n", gap, false),
                     Joint::Adjacent | Joint::Operator => {}
                 }
@@ -126,10 +133,13 @@ impl Decoded {
 
     fn add_hole(&mut self, source: &[u8], span: Span, is_positional: bool, is_optional: bool) {
         let hole = Hole { source: source[span].to_vec(), is_positional, is_optional };
-        let number = self.holes.iter().position(|known| *known == hole).unwrap_or_else(|| {
-            self.holes.push(hole);
-            self.holes.len() - 1
-        });
+        let number =
+            self.holes.iter().take(MOST_HOLES).position(|known| *known == hole).unwrap_or_else(
+                || {
+                    self.holes.push(hole);
+                    self.holes.len() - 1
+                },
+            );
         self.add(&[MARK, number.to_string().as_bytes(), &[END]].concat(), span, false);
     }
 
@@ -196,12 +206,13 @@ impl Decoded {
         let starts_name = |byte: u8| is_word_byte(byte) && !byte.is_ascii_digit();
         let (end, is_positional, is_optional) = match (fields, rest) {
             (Fields::Braces | Fields::Expressions, [b'{', b'{', ..] | [b'}', b'}', ..])
+            | (Fields::OpeningBraces, [b'{', b'{', ..])
             | (Fields::Percent, [b'%', b'%', ..]) => {
                 self.add(&rest[..1], Span::new(at, at + 2), false);
                 return Some(at + 2);
             }
             (Fields::Expressions, [b'{', ..]) => (code_end(source, at)?, false, true),
-            (Fields::Braces, [b'{', first, ..]) => {
+            (Fields::Braces | Fields::OpeningBraces, [b'{', first, ..]) => {
                 // Python lets an argument go unused, and Rust does not.
                 let is_lenient = group.syntax.line_comment == "#" && literal.fields == Fields::None;
                 (at + brace_field(rest)?, !is_word_byte(*first), is_lenient)

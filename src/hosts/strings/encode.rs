@@ -102,7 +102,8 @@ impl<'a> Writer<'a> {
             }
             for index in first..=last {
                 edits.push((self.source_of(index, old), Vec::new()));
-                let is_inside = index < last || takes_lines && decoded.span_of(last).end == old.end;
+                let is_inside =
+                    index < last || !new.ends_with(b"\n") && decoded.span_of(last).end == old.end;
                 edits.extend(
                     self.break_after(index).filter(|_| is_inside).map(|it| (it, Vec::new())),
                 );
@@ -157,9 +158,9 @@ impl<'a> Writer<'a> {
                 (b'\t', _) if escapes_lines() => written.extend(b"\\t"),
                 (b'\\', _) if has_escapes => written.extend(b"\\\\"),
                 (b'$', _) if literal.fields == Fields::Dollar => written.extend(b"\\$"),
-                (b'{' | b'}', Fields::Braces | Fields::Expressions) | (b'%', Fields::Percent) => {
-                    written.extend([byte, byte])
-                }
+                (b'{' | b'}', Fields::Braces | Fields::Expressions)
+                | (b'{', Fields::OpeningBraces)
+                | (b'%', Fields::Percent) => written.extend([byte, byte]),
                 _ if literal.escapes != Escapes::None && needs_escape(*byte) => {
                     written.extend([b'\\', *byte])
                 }

@@ -10,8 +10,8 @@ pub(in crate::hosts) struct Group<'a> {
     pub(super) literals: Vec<Literal>,
     /// One for each literal but the first.
     pub(super) joints: Vec<Joint>,
-    /// Whether it stands in a call that joins its arguments.
-    joins_arguments: bool,
+    /// What a comma does, if it stands in a call that joins its arguments.
+    comma: Option<Joint>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,11 +34,16 @@ impl Syntax {
         let mut rest = literals;
         std::iter::from_fn(move || {
             let before = source[..rest.first()?.whole.start].trim_ascii_end();
-            let joins_arguments = before.ends_with(b"concat!(")
-                || self.operators == ["*"]
-                    && before.ends_with(b"(")
-                    && word_before(before, before.len() - 1) == b"string";
-            let group = self.first_group(source, rest, joins_arguments);
+            let ends = |calls: &[&str]| calls.iter().any(|call| before.ends_with(call.as_bytes()));
+            let is_julia = self.operators == ["*"];
+            let comma = if ends(&["concat!("])
+                || is_julia && ends(&["("]) && word_before(before, before.len() - 1) == b"string"
+            {
+                Some(Joint::Operator)
+            } else {
+                ends(&["\"\\n\".join([", "'\\n'.join(["]).then_some(Joint::LineEnd)
+            };
+            let group = self.first_group(source, rest, comma);
             rest = &rest[group.literals.len()..];
             Some(group)
         })
@@ -48,19 +53,25 @@ impl Syntax {
         &'a self,
         source: &'a [u8],
         literals: &[Literal],
-        joins_arguments: bool,
+        comma: Option<Joint>,
     ) -> Group<'a> {
         let joints: Vec<Joint> = literals
             .array_windows()
-            .map_while(|[left, right]| self.joint(source, left, right, joins_arguments))
+            .map_while(|[left, right]| self.joint(source, left, right, comma))
             .collect();
         let literals = literals[..=joints.len()].to_vec();
-        Group { source, syntax: self, literals, joints, joins_arguments }
+        Group { source, syntax: self, literals, joints, comma }
     }
 
-    fn joint(&self, source: &[u8], left: &Literal, right: &Literal, commas: bool) -> Option<Joint> {
+    fn joint(
+        &self,
+        source: &[u8],
+        left: &Literal,
+        right: &Literal,
+        comma: Option<Joint>,
+    ) -> Option<Joint> {
         let source = &source[..right.whole.start];
-        let operators = if commas { &[","] } else { self.operators };
+        let operators = if comma.is_some() { &[","] } else { self.operators };
         let operator =
             |at: usize| operators.iter().find(|it| source[at..].starts_with(it.as_bytes()));
         let first = self.next_code(source, left.whole.end);
@@ -85,7 +96,9 @@ impl Syntax {
         };
         let start = self.next_code(source, first + opening.len());
         if start == source.len() {
-            return Some(Joint::Operator);
+            return comma.or(Some(Joint::Operator));
+        } else if comma == Some(Joint::LineEnd) {
+            return None;
         }
         let end = self.expression(source, start, |at| operator(at).map(|it| it.len()))??;
         let is_line_end =
@@ -149,7 +162,7 @@ impl<'a> Group<'a> {
         let in_brackets = self.literals[0].in_brackets;
         literals.iter_mut().for_each(|literal| literal.in_brackets = in_brackets);
         literals.first()?;
-        let group = self.syntax.first_group(source, &literals, self.joins_arguments);
+        let group = self.syntax.first_group(source, &literals, self.comma);
         (group.span() == Span::new(0, source.len())).then_some(group)
     }
 }

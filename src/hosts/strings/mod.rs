@@ -8,7 +8,7 @@ mod join;
 mod template;
 
 use crate::syntax::{Span, find, find_any, line_end};
-pub(super) use decode::{Decoded, Hole, MARK, marked_hole};
+pub(super) use decode::{Decoded, Hole, MARK, MOST_HOLES, marked_hole};
 pub(super) use encode::Replacement;
 pub(super) use join::Group;
 
@@ -60,6 +60,8 @@ enum Fields {
     Dollar,
     /// `{}`, `{0}` and `{name}`, and `{{` for a brace.
     Braces,
+    /// The same, but that a closing brace stands for itself, as in LLVM's `formatv`.
+    OpeningBraces,
     /// `%s`, and `%%` for a percent sign.
     Percent,
 }

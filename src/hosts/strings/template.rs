@@ -34,6 +34,7 @@ impl Template {
             || calls(&["format", "format_to", "format!", "format_args!", "formatdoc!"])
             || calls(&["write!", "writeln!", "writedoc!", "print!", "println!", "printdoc!"]);
         let fields = match braces(text) {
+            _ if calls(&["formatv"]) => Fields::OpeningBraces,
             _ if shows_percent_fields(text) => Fields::Percent,
             Some(shows_format) if shows_format || takes_braces => Fields::Braces,
             _ if has_arguments || calls(&["rintf", "writef", "writefln"]) => Fields::Percent,

@@ -1,6 +1,6 @@
 //! Migrates a repository's LLVM IR tests in place, with their RUN and CHECK lines.
 
-mod checks;
+pub mod checks;
 pub mod cli;
 pub mod document;
 mod engine;

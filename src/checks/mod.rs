@@ -1,20 +1,38 @@
 //! The one model of FileCheck: what a check says, what it matches, and how it may be edited.
+//!
+//! A pass of your own reads a check through [`Pattern`] and [`Instruction`], which
+//! [`Document`](crate::document::Document) hands out.
 #![allow(dead_code, unused_imports)]
 
+mod bindings;
+pub(crate) mod gate;
+pub(crate) mod guards;
+mod instruction;
 mod matcher;
 mod numeric;
 mod options;
 mod pattern;
 mod script;
+mod sections;
+mod stand_in;
+mod test;
 
-pub(crate) use crate::testfile::{Directive, Suffix};
+pub use crate::testfile::Suffix;
+pub use instruction::Instruction;
+pub use numeric::Numeric;
+pub use pattern::{Part, PartKind, Pattern};
+
+pub(crate) use crate::testfile::Directive;
+pub(crate) use bindings::{Bindings, Identity, Mention, as_use, variable_of};
+pub(crate) use instruction::{NoOp, typed_value};
 pub(crate) use matcher::{
     Failure, Found, Input, Match, Reason, Regex, Run, Value, Variables, Verdict,
 };
-pub(crate) use numeric::Numeric;
 pub(crate) use options::{Options, Style};
-pub(crate) use pattern::{Part, PartKind, Pattern};
 pub(crate) use script::{Check, Script};
+pub(crate) use sections::{Sections, Subject};
+pub(crate) use stand_in::StandIn;
+pub(crate) use test::{Argument, Demand, Test};
 
 /// Why a pattern gives no answer about a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,5 +51,40 @@ impl std::fmt::Display for Problem {
             Self::Invalid(why) | Self::Unsure(why) => out.write_str(why),
             Self::Undefined(name) => write!(out, "`{}` has no value", bstr::BStr::new(name)),
         }
+    }
+}
+
+/// Something about a check that the gate or a guard wants a person to know.
+pub(crate) struct Concern {
+    pub kind: ConcernKind,
+    pub offset: usize,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ConcernKind {
+    /// A negative check forbids more than it did.
+    ForbidsMore,
+    /// A negative check no longer matches what it forbade.
+    ForbidsNothing,
+    /// Checks that had an order no longer have one.
+    OrderLost,
+    /// An edit is a guess that the file bears out.
+    Guess,
+    /// An edit is a guess that nothing bears out.
+    BareGuess,
+    /// A check cannot take the edit that it needs.
+    NotEditable,
+    /// A check no longer matches the line that it matched.
+    LostItsLine,
+    /// A check now matches an earlier line than it did.
+    MatchesEarlier,
+    /// A check holds a spelling that is no longer printed.
+    Retired,
+}
+
+impl ConcernKind {
+    fn at(self, offset: usize, message: impl Into<String>) -> Concern {
+        Concern { kind: self, offset, message: message.into() }
     }
 }

@@ -77,11 +77,12 @@ enum Term {
     Operation(Operation),
 }
 
+/// A numeric block of a pattern.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Numeric {
+pub struct Numeric {
     format: Option<Format>,
     /// The name of the variable that it defines.
-    pub defined: Option<Span>,
+    pub(crate) defined: Option<Span>,
     /// In postfix order. Empty if any number will do.
     expression: Vec<Term>,
 }

@@ -1,5 +1,6 @@
 //! FileCheck's command line.
 
+use super::{Directive, Suffix};
 use bstr::ByteSlice;
 
 /// The flags that change what a single pattern matches.
@@ -8,6 +9,14 @@ pub(crate) struct Style {
     pub strict_whitespace: bool,
     pub full_lines: bool,
     pub ignore_case: bool,
+}
+
+impl Style {
+    /// A `-NOT` and a `{LITERAL}` check never need a whole line.
+    pub fn for_directive(self, directive: &Directive) -> Self {
+        let is_exempt = directive.suffix == Suffix::Not || directive.literal;
+        Self { full_lines: self.full_lines && !is_exempt, ..self }
+    }
 }
 
 /// What one call of FileCheck asks for.

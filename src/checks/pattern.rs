@@ -5,31 +5,41 @@ use crate::syntax::{Hole, Span, contains, holes};
 
 /// Literal text, regexes and variables, with their places in `text`.
 #[derive(Clone, Debug)]
-pub(crate) struct Pattern<'a> {
+#[non_exhaustive]
+pub struct Pattern<'a> {
     /// The whole file, or whatever else the pattern stands in.
     pub text: &'a [u8],
+    /// All of it.
     pub span: Span,
     /// They cover `span` without a gap.
     pub parts: Vec<Part>,
     /// The value of `@LINE`; none on a command line.
-    pub line: Option<usize>,
+    pub(crate) line: Option<usize>,
 }
 
+/// A stretch of literal text, or one hole.
 #[derive(Clone, Debug)]
-pub(crate) struct Part {
+#[non_exhaustive]
+pub struct Part {
     /// As written, with its brackets.
     pub span: Span,
+    /// What it is.
     pub kind: PartKind,
 }
 
+/// What a part of a pattern is.
 #[derive(Clone, Debug)]
-pub(crate) enum PartKind {
+#[non_exhaustive]
+pub enum PartKind {
+    /// Text that matches itself.
     Literal,
     /// `{{regex}}`, with what stands between the braces.
     Regex(Span),
     /// `[[NAME:regex]]`.
     Definition {
+        /// The variable.
         name: Span,
+        /// What it matches.
         regex: Span,
     },
     /// `[[NAME]]`, with the name.
@@ -40,7 +50,7 @@ pub(crate) enum PartKind {
 
 impl<'a> Pattern<'a> {
     /// Reads `span` of `text`.
-    pub fn parse(text: &'a [u8], span: Span) -> Result<Self, Problem> {
+    pub(crate) fn parse(text: &'a [u8], span: Span) -> Result<Self, Problem> {
         let mut parts = Vec::new();
         let mut offset = span.start;
         for hole in holes(text, span) {
@@ -57,17 +67,28 @@ impl<'a> Pattern<'a> {
     }
 
     /// Reads all of `text`.
-    pub fn of(text: &'a [u8]) -> Result<Self, Problem> {
+    pub(crate) fn of(text: &'a [u8]) -> Result<Self, Problem> {
         Self::parse(text, Span::new(0, text.len()))
     }
 
     /// Takes `span` as it is, as `{LITERAL}` does.
-    pub fn literal(text: &'a [u8], span: Span) -> Self {
+    pub(crate) fn literal(text: &'a [u8], span: Span) -> Self {
         Self { text, span, parts: Vec::from_iter(Part::literal(span)), line: None }
     }
 
+    /// Takes all of `text` for one regex.
+    pub(crate) fn regex(text: &'a [u8]) -> Self {
+        let span = Span::new(0, text.len());
+        Self { text, span, parts: vec![Part { span, kind: PartKind::Regex(span) }], line: None }
+    }
+
+    /// The names of the variables that it defines.
+    pub fn defined(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.parts.iter().filter_map(|part| Some(&self.text[part.defined()?]))
+    }
+
     /// Whether it defines or uses a variable.
-    pub fn has_variables(&self) -> bool {
+    pub(crate) fn has_variables(&self) -> bool {
         self.parts.iter().any(|part| match &part.kind {
             PartKind::Literal | PartKind::Regex(_) => false,
             PartKind::Numeric(numeric) => numeric.has_expression(),

@@ -38,8 +38,7 @@ impl<'a> Check<'a> {
 
     /// How its pattern matches in a call that has `style`.
     pub fn style(&self, style: Style) -> Style {
-        let is_exempt = self.directive.suffix == Suffix::Not || self.directive.literal;
-        Style { full_lines: style.full_lines && !is_exempt, ..style }
+        style.for_directive(&self.directive)
     }
 }
 

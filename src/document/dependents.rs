@@ -2,8 +2,8 @@
 
 use super::Document;
 use crate::ir::{Function, Module, Name};
-use crate::syntax::{Kind, Lexer, Mode, Span, contains};
-use crate::testfile::{ModuleRegion, Suffix, machine_functions};
+use crate::syntax::Span;
+use crate::testfile::{ModuleRegion, machine_functions};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 pub(super) struct Dependents {
@@ -26,7 +26,7 @@ impl Dependents {
                 || module.has_token("uselistorder_bb"),
             has_stray_machine_function: !machine_functions.keys().all(|name| is_defined(name)),
             machine_functions,
-            described: described_functions(document, &region.statements.functions),
+            described: described_functions(document),
         }
     }
 
@@ -45,40 +45,24 @@ impl Dependents {
     }
 }
 
-/// A directive describes the function that it stands in or that its section is labelled with.
-fn described_functions(document: &Document, functions: &[Span]) -> Option<FxHashSet<usize>> {
-    let (text, checks) = (document.text(), document.checks());
+fn described_functions(document: &Document) -> Option<FxHashSet<usize>> {
+    let (checks, sections) = (document.checks(), document.sections());
     // A grep, or checks of assembly, whose directives are not read.
     let is_opaque =
         |stream| document.checker(stream).is_some() && checks.of(stream).next().is_none();
     if checks.streams.iter().any(is_opaque) {
         return None;
     }
-    let words = |span, mode, kinds: &'static [Kind]| {
-        let tokens = Lexer::new(text, span, mode).filter(|token| kinds.contains(&token.kind));
-        tokens.map(|token| Name::of(&text[token.span()]))
-    };
-    let name = |span: &Span| Some((words(*span, Mode::Ir, &[Kind::Global]).next()?, span.start));
-    let by_name: FxHashMap<_, _> = functions.iter().filter_map(name).collect();
-    let (mut described, mut sections) = (FxHashSet::default(), FxHashMap::default());
-    for directive in &checks.directives {
-        let is_label = directive.suffix == Suffix::Label;
-        let kinds: &[_] =
-            if is_label { &[Kind::Global, Kind::Word, Kind::Label] } else { &[Kind::Global] };
-        let named =
-            words(directive.pattern, Mode::Ir, kinds).find_map(|it| by_name.get(&it).copied());
-        if is_label || contains(&text[directive.pattern], "define") {
-            sections.insert(directive.prefix, named);
-        }
-        let section = sections.get(&directive.prefix).copied().flatten();
+    let mut described = Vec::new();
+    for (index, directive) in checks.directives.iter().enumerate() {
         let offset = directive.name.start;
-        let next = functions.get(functions.partition_point(|function| function.end <= offset));
-        let is_inside = next.is_some_and(|function| function.contains(offset));
+        let heading = sections.heading_of(index);
+        let named = heading.and_then(|heading| sections.function_of(heading));
+        let function = &sections.functions[sections.function_of(index).or(named)?];
         // Past the end of its section's function, it may be meant for the next.
-        if is_inside || section? < offset && named.is_none() {
-            described.extend(next.map(|function| function.start));
-        }
-        described.extend(section);
+        let is_past = function.span.end <= offset && heading != Some(index);
+        let near = if is_past { sections.next(offset) } else { sections.around(offset) };
+        described.extend([sections.function_of(index), named, near].into_iter().flatten());
     }
-    Some(described)
+    Some(described.into_iter().map(|function| sections.functions[function].span.start).collect())
 }

@@ -1,6 +1,6 @@
 //! Maps positions between a document's revisions.
 
-use crate::syntax::{Change, Span};
+use crate::syntax::{Change, Span, forward, shift};
 
 /// The changes that led from each revision to the next.
 #[derive(Clone, Debug, Default)]
@@ -13,6 +13,11 @@ impl History {
 
     pub fn push(&mut self, changes: Vec<Change>) {
         self.0.push(changes);
+    }
+
+    /// The changes that led to the latest text.
+    pub fn last(&self) -> &[Change] {
+        self.0.last().map_or(&[], Vec::as_slice)
     }
 
     /// Where a byte of `revision` was in the original.
@@ -31,22 +36,6 @@ impl History {
     pub fn composed(&self) -> Vec<Change> {
         // From the last step back, since the first is mostly by far the longest.
         self.0.iter().rfold(Vec::new(), |second, first| compose(first, &second))
-    }
-}
-
-/// Where a byte is after `changes`.
-pub(super) fn forward(changes: &[Change], offset: usize) -> usize {
-    shift(changes, offset, |change| (change.old, change.new))
-}
-
-fn shift(changes: &[Change], offset: usize, direction: impl Fn(&Change) -> (Span, Span)) -> usize {
-    let passed = changes.partition_point(|change| direction(change).0.start <= offset);
-    match changes[..passed].last().map(direction) {
-        Some((from, to)) if from.contains(offset) => {
-            to.start + (offset - from.start).min(to.len().saturating_sub(1))
-        }
-        Some((from, to)) => offset - from.end + to.end,
-        None => offset,
     }
 }
 

@@ -3,30 +3,28 @@
 //! The text is the only state. Whatever else a document holds is what a fresh reading would give,
 //! so a pass sees exactly what it would see in a run of its own.
 
+mod checks;
+mod concerns;
 mod dependents;
 mod finding;
 mod history;
 mod layout;
-mod line_offsets;
 mod modules;
 mod outcome;
 mod pieces;
-mod removal;
 mod sieve;
-mod subjects;
-mod variables;
 
 pub use crate::testfile::{FileKind, Scope, Settings, ToolRole};
 pub use finding::{Finding, FindingKind, Severity};
 pub use outcome::Outcome;
 pub use pieces::{Origin, Piece};
 
+pub(crate) use concerns::CHECK_FINDINGS;
 pub(crate) use finding::update_script;
-
 pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
-pub(crate) use removal::Removal;
-pub(crate) use subjects::Subjects;
 
+use crate::checks::gate::{self, definitions, line_offsets};
+use crate::checks::guards::Retired;
 use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains};
 use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
 use finding::Pending;
@@ -56,6 +54,10 @@ pub struct Document<'a> {
     history: History,
     findings: RefCell<Vec<Pending>>,
     refused: Cell<bool>,
+    /// The spellings that passes have taken out of use.
+    retired: RefCell<Vec<Retired>>,
+    /// Whether each pass could edit the module and the checks alike.
+    has_whole_scope: bool,
 }
 
 impl<'a> Document<'a> {
@@ -71,6 +73,8 @@ impl<'a> Document<'a> {
             history: History::default(),
             findings: RefCell::default(),
             refused: Cell::new(false),
+            retired: RefCell::default(),
+            has_whole_scope: settings.scope == Scope::All,
         }
     }
 
@@ -115,6 +119,7 @@ impl<'a> Document<'a> {
     /// Lets the next passes see other settings, which must read the file in the same way.
     pub(crate) fn use_settings(&mut self, settings: &'a Settings) {
         self.settings = settings;
+        self.has_whole_scope &= settings.scope == Scope::All;
         self.layout.facts.borrow_mut().clear();
     }
 
@@ -137,20 +142,31 @@ impl<'a> Document<'a> {
             || (contains(self.text(), "CHECK") && has_check())
     }
 
-    /// Changes the text, and keeps its checks sound: `@LINE` offsets stay true, and a variable
-    /// whose definition is edited away is defined at its next use.
-    pub fn apply(&mut self, edits: Edits) {
+    /// Changes the text. Every edit of a check passes the gate, which keeps checks sound: line
+    /// offsets stay true, a variable whose definition is edited away is defined at its next use,
+    /// and an edit that is [not exact](Self::claim) is reported where that matters.
+    pub fn apply(&mut self, mut edits: Edits) {
         if edits.is_empty() {
             return;
         }
+        self.raise(gate::admit(&self.text, || self.test(), &mut edits));
         let (text, changes) = edits.sweep(&self.text, Span::new(0, self.text.len()));
         if text == *self.text {
             return;
         }
-        let lost = variables::lost(self, &text, &changes);
-        let mut repairs = line_offsets::follow(self, &text, &changes);
+        let lost = definitions::lost(&self.text, || self.test(), &text, &changes);
+        let mut repairs =
+            line_offsets::mend([&self.text, &text], &changes, self.kind, |mark| self.places(mark));
         self.advance(text, changes);
-        variables::restore(self, &lost, &mut repairs);
+        if !lost.is_empty() {
+            definitions::restore(self.test(), &lost, &mut repairs);
+        }
+        self.raise(gate::remove_emptied(
+            &self.text,
+            || self.test(),
+            self.history.last(),
+            &mut repairs,
+        ));
         if !repairs.is_empty() {
             let (text, changes) = repairs.sweep(&self.text, Span::new(0, self.text.len()));
             self.advance(text, changes);
@@ -183,6 +199,15 @@ impl<'a> Document<'a> {
     /// A number that grows with each finding.
     pub(crate) fn finding_count(&self) -> usize {
         self.findings.borrow().len()
+    }
+
+    fn has_reported(&self, kind: &FindingKind) -> bool {
+        self.findings.borrow().iter().any(|finding| finding.kind.code == kind.code)
+    }
+
+    /// Whether the file is to stay as it is, so that no pass need look at it.
+    pub(crate) fn is_refused(&self) -> bool {
+        self.refused.get()
     }
 
     /// Records a finding, and gives up every edit to the file, past and future.

@@ -33,7 +33,7 @@ const FUNCTION_PINNED: FindingKind = FindingKind::review(
 ",
 );
 
-const CHECKED_FUNCTION_CHANGED: FindingKind = FindingKind::prediction(
+pub(super) const CHECKED_FUNCTION_CHANGED: FindingKind = FindingKind::prediction(
     "checked-function-changed",
     "The instructions of a function that check lines describe have changed.",
     "Run the test, and make sure that it still tests what it was written for.",

@@ -3,7 +3,7 @@
 use super::layout::end_of_commands;
 use super::{Document, FindingKind, Scope};
 use crate::syntax::{Edits, Mode, Span, Tokens, line_around};
-use crate::testfile::{Command, Reading, Role, Suffix, Word, is_entity, machine_code_end};
+use crate::testfile::{Command, Reading, Role, Word, is_entity, machine_code_end};
 use memchr::memchr_iter;
 
 pub(crate) const CHECK_NOT_UNDERSTOOD: FindingKind = FindingKind::review(
@@ -65,38 +65,44 @@ impl Document<'_> {
 
     /// The pieces that may change and hold one of `triggers`, in file order.
     pub fn pieces(&self, triggers: &[&str]) -> Vec<Piece> {
-        self.find_pieces(triggers, self.settings.scope != Scope::Checks)
+        self.find_pieces(triggers, self.settings.scope)
+    }
+
+    /// The pieces that hold one of `triggers`, whether or not they may change.
+    pub(crate) fn pieces_to_read(&self, triggers: &[&str]) -> Vec<Piece> {
+        self.find_pieces(triggers, Scope::All)
     }
 
     /// The same, among checks only.
     pub(crate) fn pieces_in_checks(&self, triggers: &[&str]) -> Vec<Piece> {
         // The checks of a test of assembly are not even searched.
-        self.find_pieces(if self.checks().are_foreign() { &[] } else { triggers }, false)
+        let is_idle = !self.edits_checks() || self.checks().are_foreign();
+        self.find_pieces(if is_idle { &[] } else { triggers }, Scope::Checks)
     }
 
-    fn find_pieces(&self, triggers: &[&str], with_input: bool) -> Vec<Piece> {
+    fn find_pieces(&self, triggers: &[&str], scope: Scope) -> Vec<Piece> {
         let mut hits = Vec::new();
         for trigger in triggers {
             self.places(trigger)
                 .for_each(|start| hits.push(Span::new(start, start + trigger.len())));
         }
         hits.sort();
-        self.pieces_around(&hits, with_input)
+        self.pieces_around(&hits, scope)
     }
 
     /// The pieces that may change and hold one of the sorted `hits`, for a pass that does its own search.
     pub(crate) fn pieces_at(&self, hits: &[Span]) -> Vec<Piece> {
-        self.pieces_around(hits, self.settings.scope != Scope::Checks)
+        self.pieces_around(hits, self.settings.scope)
     }
 
-    fn pieces_around(&self, hits: &[Span], with_input: bool) -> Vec<Piece> {
+    fn pieces_around(&self, hits: &[Span], scope: Scope) -> Vec<Piece> {
         let Some(first) = hits.first() else { return Vec::new() };
         let in_commands = end_of_commands(self.pipelines()).is_some_and(|end| first.start < end);
         let mut pieces = Vec::with_capacity(hits.len());
-        if with_input {
+        if scope != Scope::Checks {
             self.input_pieces(hits, in_commands, &mut pieces);
         }
-        if self.edits_checks() {
+        if scope != Scope::Ir {
             self.check_pieces(hits, in_commands, &mut pieces);
         }
         pieces.sort_by_key(|piece| piece.span);
@@ -121,32 +127,27 @@ impl Document<'_> {
 
     /// Lexes a piece. A check that FileCheck could not read is reported, and has no tokens.
     pub fn tokens(&self, piece: &Piece) -> Tokens<'_> {
-        let tokens = Tokens::new(self.text(), piece.span, piece.mode);
+        let tokens = match self.directives_of(piece).filter(|line| line.len() > 1) {
+            Some(line) => {
+                let patterns = self.checks().directives[line].iter().map(|it| it.pattern);
+                Tokens::over(self.text(), patterns, piece.mode)
+            }
+            None => Tokens::new(self.text(), piece.span, piece.mode),
+        };
         if tokens.is_too_deep() {
             self.refuse_nesting(piece.span.start);
         } else if tokens.has_unclosed_hole() && piece.is_check() {
             self.report(&CHECK_NOT_UNDERSTOOD, piece.span.start, "a `[[` or `{{` is never closed");
-            return Tokens::new(self.text(), Span::at(piece.span.start), piece.mode);
+        } else {
+            return tokens;
         }
-        tokens
-    }
-
-    /// Whether a piece says what must not be printed.
-    pub(crate) fn is_negative(&self, piece: &Piece) -> bool {
-        match piece.origin {
-            Origin::Check(index) => self.checks().directives[index].suffix == Suffix::Not,
-            Origin::Argument(index) => {
-                piece.mode == Mode::Pattern
-                    || self.checker(&self.checks().streams[index]).is_some_and(Command::is_negated)
-            }
-            _ => false,
-        }
+        Tokens::new(self.text(), Span::at(piece.span.start), piece.mode)
     }
 
     /// The pattern of a directive.
     pub(crate) fn check_piece(&self, index: usize) -> Piece {
         let directive = &self.checks().directives[index];
-        let mode = if directive.literal { Mode::Ir } else { Mode::Pattern };
+        let mode = directive.mode();
         let origin = if directive.is_fragment() { Origin::Fragment } else { Origin::Check(index) };
         Piece { span: directive.pattern, origin, mode, reading: self.checks().reading(directive) }
     }

@@ -25,6 +25,11 @@ impl Renames {
     pub fn get(&self, name: &[u8]) -> Option<&Fate> {
         self.0.get(&Name::of(name).spelled("%"))
     }
+
+    /// The names that have a fate, as LLVM prints them.
+    pub fn names(&self) -> impl Iterator<Item = &[u8]> {
+        self.0.keys().map(Vec::as_slice)
+    }
 }
 
 /// The numbers that a function's unnamed values have as it stands.

@@ -1,7 +1,7 @@
 //! The passes that a run can name.
 
 use super::{CONDITIONS, Condition, Pass, built_in};
-use crate::document::{FindingKind, NESTING_TOO_DEEP};
+use crate::document::{CHECK_FINDINGS, FindingKind, NESTING_TOO_DEEP};
 
 /// The built-in passes, and any of your own.
 #[derive(Clone, Debug)]
@@ -39,7 +39,11 @@ impl Registry {
     pub(crate) fn findings(&self) -> Vec<&'static FindingKind> {
         let of_passes = self.passes.iter().flat_map(|pass| pass.findings);
         let of_conditions = CONDITIONS.iter().flat_map(|condition| condition.findings);
-        let mut kinds: Vec<_> = of_passes.chain(of_conditions).chain([&NESTING_TOO_DEEP]).collect();
+        let mut kinds: Vec<_> = of_passes
+            .chain(of_conditions)
+            .chain(CHECK_FINDINGS)
+            .chain([&NESTING_TOO_DEEP])
+            .collect();
         kinds.sort_by_key(|kind| kind.code);
         kinds.dedup_by_key(|kind| kind.code);
         kinds

@@ -141,6 +141,8 @@ impl Migration {
             variants.infer_age(&mut first);
         }
         let editors = self.run_stages(&mut first, &variants, running);
+        running.set("the guards of checks");
+        first.guard_checks();
         let relapse = first.successor().filter(Document::is_test).and_then(|mut second| {
             let editor = self.run_stages(&mut second, &variants, running).first()?.name;
             Some((editor, second.finish().changes().first()?.0.start))
@@ -180,6 +182,9 @@ impl Migration {
             for round in 1.. {
                 let earlier = editors.len();
                 for (pass, options) in &stage.steps {
+                    if document.is_refused() {
+                        return editors;
+                    }
                     let revision = document.revision();
                     running.set(pass.name);
                     match keeps_input && stage.optional.contains(&pass.name) {

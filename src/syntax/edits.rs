@@ -1,6 +1,6 @@
 //! The one editor: replacements are collected in any order and applied in one sweep.
 
-use super::{Span, line_around};
+use super::{Span, contains, line_around};
 use std::ops::Range;
 
 /// Pending changes to one text.
@@ -12,6 +12,32 @@ pub struct Edits {
     /// Each replaced span, with its replacement's place in `bytes`.
     list: Vec<(Span, Span)>,
     bytes: Vec<u8>,
+    claims: Vec<Claim>,
+}
+
+/// How an edited check relates to the old one. An edit is exact unless its pass
+/// [says otherwise](crate::document::Document::claim).
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fidelity {
+    /// It matches the new spelling of just what it matched.
+    Exact,
+    /// It matches more than it did.
+    Widens,
+    /// It rests on what a wildcard probably hides, or on what a compiler probably prints.
+    Guess,
+    /// A guess for which the pass has found evidence in the file.
+    SupportedGuess,
+}
+
+/// What a pass says about its edits within a span.
+#[derive(Debug)]
+pub(crate) struct Claim {
+    pub span: Span,
+    pub fidelity: Fidelity,
+    /// Whether the check says what must not be printed.
+    pub is_negative: bool,
+    pub reason: String,
 }
 
 /// Where an applied edit stood before and stands now.
@@ -19,6 +45,27 @@ pub struct Edits {
 pub(crate) struct Change {
     pub old: Span,
     pub new: Span,
+}
+
+/// Where a byte is after `changes`.
+pub(crate) fn forward(changes: &[Change], offset: usize) -> usize {
+    shift(changes, offset, |change| (change.old, change.new))
+}
+
+/// Moves an offset through `changes`, from one side of each to the other.
+pub(crate) fn shift(
+    changes: &[Change],
+    offset: usize,
+    direction: impl Fn(&Change) -> (Span, Span),
+) -> usize {
+    let passed = changes.partition_point(|change| direction(change).0.start <= offset);
+    match changes[..passed].last().map(direction) {
+        Some((from, to)) if from.contains(offset) => {
+            to.start + (offset - from.start).min(to.len().saturating_sub(1))
+        }
+        Some((from, to)) => offset - from.end + to.end,
+        None => offset,
+    }
 }
 
 impl Edits {
@@ -85,6 +132,62 @@ impl Edits {
         for (span, replacement) in other.list {
             self.replace(span, &other.bytes[..][replacement]);
         }
+        self.claims.extend(other.claims);
+    }
+
+    pub(crate) fn claim(
+        &mut self,
+        span: Span,
+        fidelity: Fidelity,
+        is_negative: bool,
+        reason: String,
+    ) {
+        self.claims.push(Claim { span, fidelity, is_negative, reason });
+    }
+
+    pub(crate) fn claims(&self) -> &[Claim] {
+        &self.claims
+    }
+
+    /// Each replaced span, with its replacement.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (Span, &[u8])> {
+        self.list.iter().map(|&(span, replacement)| (span, &self.bytes[..][replacement]))
+    }
+
+    /// False only if no replacement holds `needle`.
+    pub(crate) fn writes(&self, needle: &str) -> bool {
+        contains(&self.bytes, needle)
+    }
+
+    /// Offers each edit to `revise`, which returns whether it has made others in its place.
+    pub(crate) fn revise(&mut self, mut revise: impl FnMut(Span, &[u8], &mut Self) -> bool) {
+        let (bytes, mut others) = (&self.bytes[..], Self::new());
+        self.list.retain(|&(span, replacement)| !revise(span, &bytes[replacement], &mut others));
+        self.append(others);
+    }
+
+    /// Takes back the edits that lie within one of `spans`.
+    pub(crate) fn discard(&mut self, mut spans: Vec<Span>) {
+        spans.sort_unstable();
+        self.list.retain(|(edit, _)| {
+            let before = &spans[..spans.partition_point(|span| span.start <= edit.start)];
+            before.last().is_none_or(|span| span.end < edit.end)
+        });
+    }
+
+    /// Insertions first, then the widest replacement, which swallows those inside it.
+    pub(crate) fn sort(&mut self) {
+        self.list.sort_by_key(|(span, _)| (span.start, !span.is_empty(), usize::MAX - span.end));
+    }
+
+    /// What the sorted edits within `region` will make of it.
+    pub(crate) fn preview(&self, text: &[u8], region: Span) -> Vec<u8> {
+        let rest = &self.list[self.list.partition_point(|(span, _)| span.start < region.start)..];
+        let mut own = Self::new();
+        for &(span, replacement) in rest.iter().take_while(|(span, _)| span.end <= region.end) {
+            own.replace(span, &self.bytes[..][replacement]);
+        }
+        own.render(text, region)
     }
 
     /// The edited copy of `region`, within which every edit must lie.
@@ -94,8 +197,7 @@ impl Edits {
 
     /// The edited copy of `region`, and the edits that changed it, in order.
     pub(crate) fn sweep(mut self, text: &[u8], region: Span) -> (Vec<u8>, Vec<Change>) {
-        // Insertions first, then the widest replacement, which swallows those inside it.
-        self.list.sort_by_key(|(span, _)| (span.start, !span.is_empty(), usize::MAX - span.end));
+        self.sort();
         let bytes = &self.bytes[..];
         self.list.dedup_by(|next, last| next.0 == last.0 && bytes[next.1] == bytes[last.1]);
         let mut output = Vec::with_capacity(region.len() + bytes.len());

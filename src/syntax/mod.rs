@@ -14,13 +14,13 @@ mod tokens;
 mod types;
 mod values;
 
-pub use edits::Edits;
+pub use edits::{Edits, Fidelity};
 pub use lexer::{Lexer, Mode};
 pub use span::Span;
 pub use token::{Bracket, Kind, Token};
 pub use tokens::Tokens;
 
-pub(crate) use edits::Change;
+pub(crate) use edits::{Change, forward, shift};
 pub(crate) use holes::{Hole, holes};
 pub(crate) use lines::{LineIndex, indentation, line_around, line_end, line_ending, lines};
 pub(crate) use search::{any_place, contains, find, find_any, find_bytes, is_name_byte};

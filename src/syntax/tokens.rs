@@ -37,12 +37,20 @@ impl Drop for Buffer {
 impl<'a> Tokens<'a> {
     /// Lexes `region` of `source`. Brackets deeper than 256 stay unpaired.
     pub fn new(source: &'a [u8], region: Span, mode: Mode) -> Self {
+        Self::over(source, [region], mode)
+    }
+
+    /// Lexes several regions as if they stood on one line.
+    pub(crate) fn over(
+        source: &'a [u8],
+        regions: impl IntoIterator<Item = Span>,
+        mode: Mode,
+    ) -> Self {
         let mut list = SPARE.take();
-        list.reserve(region.len() / 3 + 1);
         // The open brackets form a stack, linked through their unset partners.
         let (mut innermost, mut depth, mut too_deep) = (UNPAIRED, 0, false);
-        let mut lexer = Lexer::new(source, region, mode);
-        lexer.for_each_significant(|token| {
+        let mut has_unclosed_hole = false;
+        let mut add = |token: Token| {
             let mut partner = UNPAIRED;
             match token.kind {
                 Kind::Open(_) if depth == NESTING_LIMIT => too_deep = true,
@@ -70,17 +78,16 @@ impl<'a> Tokens<'a> {
                 _ => {}
             }
             list.push((token, partner));
-        });
+        };
+        for region in regions {
+            let mut lexer = Lexer::new(source, region, mode);
+            lexer.for_each_significant(&mut add);
+            has_unclosed_hole |= lexer.met_unclosed_hole();
+        }
         while let Some((_, outer)) = list.get_mut(innermost as usize) {
             innermost = std::mem::replace(outer, UNPAIRED);
         }
-        Self {
-            source,
-            list: Buffer(list),
-            mode,
-            too_deep,
-            has_unclosed_hole: lexer.met_unclosed_hole(),
-        }
+        Self { source, list: Buffer(list), mode, too_deep, has_unclosed_hole }
     }
 
     /// Lexes all of `source` as IR.
@@ -176,6 +183,16 @@ impl<'a> Tokens<'a> {
     pub(crate) fn is_wildcard(&self, index: usize) -> bool {
         self.kind(index) == Kind::Hole
             && (self.mode == Mode::Regex || Hole::is_wildcard(self.text(index)))
+    }
+
+    /// Whether a token is the first, or the first on its line.
+    pub(crate) fn starts_line(&self, index: usize) -> bool {
+        index == 0 || self.source[self.span(index - 1).end..self.span(index).start].contains(&b'\n')
+    }
+
+    /// Whether a token starts with a `{{regex}}`, and so names nothing.
+    pub(crate) fn is_regex(&self, index: usize) -> bool {
+        self.text(index).starts_with(b"{{")
     }
 
     /// The bracket that matches this one.

@@ -97,6 +97,13 @@ impl Tokens<'_> {
         self.is(keyword, "addrspace").then_some(keyword..end)
     }
 
+    /// Whether a type is a vector of opaque pointers.
+    pub(crate) fn is_pointer_vector(&self, written: &Range<usize>) -> bool {
+        let element = written.clone().rfind(|&index| self.is(index, "x"));
+        self.kind(written.start) == Kind::Open(Bracket::Angle)
+            && element.is_some_and(|times| self.is(times + 1, "ptr"))
+    }
+
     /// What a typed pointer points to.
     pub fn pointee(&self, pointer: Range<usize>) -> Option<Range<usize>> {
         let star = pointer.clone().last().filter(|&last| self.kind(last) == Kind::Star)?;

@@ -87,6 +87,13 @@ impl Tokens<'_> {
         }
     }
 
+    /// Whether an operand is a scalar zero with its type, for which a pattern may have a hole.
+    pub(crate) fn is_zero_index(&self, operand: &Range<usize>) -> bool {
+        operand.len() == 2
+            && matches!(self.kind(operand.start), Kind::Word | Kind::Hole)
+            && self.is_any(operand.start + 1, &["0", "false", "zeroinitializer"])
+    }
+
     /// The index after the value that starts at `start`, which is just after its type.
     pub fn value_end(&self, start: usize) -> Option<usize> {
         match self.kind(start) {

@@ -24,6 +24,17 @@ pub(crate) struct Prefix {
     pub is_run: bool,
     /// Whether the user forbids changes to its lines.
     pub is_frozen: bool,
+    /// The indices of its directives, in runs, so that a stream skips those of other prefixes.
+    runs: Vec<Range<usize>>,
+    /// The indices of the streams that have it.
+    streams: Vec<usize>,
+}
+
+impl Prefix {
+    fn new(name: &[u8], reading: Reading, is_run: bool) -> Self {
+        let (runs, streams) = Default::default();
+        Self { name: name.to_vec(), reading, is_run, is_frozen: false, runs, streams }
+    }
 }
 
 #[derive(Debug, Default, PartialEq)]
@@ -32,8 +43,6 @@ pub(crate) struct Checks {
     pub prefixes: Vec<Prefix>,
     /// In file order. Unless assembly is asked for, left empty when no stream can hold IR, which spares most of a test tree.
     pub directives: Vec<Directive>,
-    /// Each prefix with the indices of its next run of directives, so that a stream skips the others.
-    runs: Vec<(usize, Range<usize>)>,
     /// The streams of unknown tools, whose output the patterns must tell. None if no directive was looked for.
     guessed: Option<Vec<usize>>,
 }
@@ -61,6 +70,9 @@ impl Checks {
             checks.classify(text, settings);
         }
         checks.add_fragment(fragment);
+        for (index, stream) in checks.streams.iter().enumerate() {
+            stream.prefixes.iter().for_each(|&prefix| checks.prefixes[prefix].streams.push(index));
+        }
         checks
     }
 
@@ -84,12 +96,7 @@ impl Checks {
             return;
         }
         let prefix = self.prefixes.len();
-        self.prefixes.push(Prefix {
-            name: Vec::new(),
-            reading: Reading::Ir,
-            is_run: false,
-            is_frozen: false,
-        });
+        self.prefixes.push(Prefix::new(b"", Reading::Ir, false));
         self.streams.push(Stream {
             checker: None,
             producer: None,
@@ -105,10 +112,11 @@ impl Checks {
     }
 
     fn find_runs(&mut self) {
-        self.runs.clear();
+        self.prefixes.iter_mut().for_each(|prefix| prefix.runs.clear());
+        let mut start = 0;
         for run in self.directives.chunk_by(|left, right| left.prefix == right.prefix) {
-            let start = self.runs.last().map_or(0, |(_, last)| last.end);
-            self.runs.push((run[0].prefix, start..start + run.len()));
+            self.prefixes[run[0].prefix].runs.push(start..start + run.len());
+            start += run.len();
         }
     }
 
@@ -128,8 +136,28 @@ impl Checks {
 
     /// The directives of a stream, in order, each with its index in [`Self::directives`].
     pub fn of<'a>(&'a self, stream: &'a Stream) -> impl Iterator<Item = (usize, &'a Directive)> {
-        let runs = self.runs.iter().filter(|(prefix, _)| stream.prefixes.contains(prefix));
-        runs.flat_map(|(_, run)| run.clone().zip(&self.directives[run.clone()]))
+        let prefixes = stream.prefixes.iter().map(|&prefix| &self.prefixes[prefix]);
+        let mut runs: Vec<_> = prefixes.flat_map(|prefix| &prefix.runs).collect();
+        runs.sort_by_key(|run| run.start);
+        runs.into_iter().flat_map(|run| run.clone().zip(&self.directives[run.clone()]))
+    }
+
+    /// The streams that have the prefix with this index.
+    pub fn streams_of(&self, prefix: usize) -> impl Iterator<Item = &Stream> {
+        self.prefixes[prefix].streams.iter().map(|&stream| &self.streams[stream])
+    }
+
+    /// The streams that have the same prefixes as `stream`, which has some.
+    pub fn streams_like<'a>(&'a self, stream: &'a Stream) -> impl Iterator<Item = &'a Stream> {
+        let rarest = stream.prefixes.iter().min_by_key(|&&it| self.prefixes[it].streams.len());
+        let candidates = rarest.into_iter().flat_map(|&prefix| self.streams_of(prefix));
+        candidates.filter(|other| other.prefixes == stream.prefixes)
+    }
+
+    /// The directive whose pattern holds all of `span`, which may be empty and at its end.
+    pub fn directive_around(&self, span: Span) -> Option<(usize, &Directive)> {
+        let index = self.directives.partition_point(|directive| directive.pattern.end < span.end);
+        Some((index, self.directives.get(index).filter(|it| it.pattern.start <= span.start)?))
     }
 
     /// The directive whose pattern holds byte `offset`, with its index.
@@ -150,12 +178,13 @@ impl Checks {
             let lists = command.values("check-prefix").chain(command.values("check-prefixes"));
             let mut names: Vec<&[u8]> =
                 lists.flat_map(|(_, list)| list.split(|&byte| byte == b',')).collect();
-            if names.is_empty() && !command.is_grep() {
+            if names.is_empty() && !command.is_grep() && command.name() != b"count" {
                 names.push(b"CHECK");
             }
             stream.prefixes =
                 names.iter().map(|name| intern(&mut self.prefixes, &mut ids, name, true)).collect();
             stream.prefixes.sort_unstable();
+            stream.prefixes.dedup();
         }
         ids
     }
@@ -248,12 +277,7 @@ fn intern(
     is_run: bool,
 ) -> usize {
     ids.get(name).copied().unwrap_or_else(|| {
-        prefixes.push(Prefix {
-            name: name.to_vec(),
-            reading: Reading::Foreign,
-            is_run,
-            is_frozen: false,
-        });
+        prefixes.push(Prefix::new(name, Reading::Foreign, is_run));
         ids.insert(name.to_vec(), prefixes.len() - 1);
         prefixes.len() - 1
     })

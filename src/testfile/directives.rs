@@ -1,6 +1,6 @@
 //! FileCheck directives, found as FileCheck finds them.
 
-use crate::syntax::{Change, Shift, Shifted, Span, contains, line_around, line_end, number};
+use crate::syntax::{Change, Mode, Shift, Shifted, Span, contains, line_around, line_end, number};
 use memchr::memchr;
 
 /// The prefixes that hide the rest of their line, unless FileCheck is given others.
@@ -8,14 +8,23 @@ pub(crate) const COMMENT_PREFIXES: [&[u8]; 2] = [b"COM", b"RUN"];
 
 /// How a directive's pattern must match.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Suffix {
+#[non_exhaustive]
+pub enum Suffix {
+    /// Anywhere after the last match.
     Plain,
+    /// On the next line.
     Next,
+    /// On the same line.
     Same,
+    /// The next line is empty.
     Empty,
+    /// Nowhere between the matches around it.
     Not,
+    /// In any order with its neighbours.
     Dag,
+    /// Where the checks before it must end.
     Label,
+    /// Several times.
     Count,
 }
 
@@ -97,11 +106,16 @@ impl Directive {
         let blanks =
             text[..self.name.start].iter().rev().take_while(|byte| matches!(byte, b' ' | b'\t'));
         let end = self.name.start - blanks.count();
-        let marks = text[..end]
-            .iter()
-            .rev()
-            .take_while(|byte| matches!(byte, b';' | b'/' | b'#' | b'!'))
-            .count();
+        let run_of =
+            |marks: &[u8]| text[..end].iter().rev().take_while(|it| marks.contains(it)).count();
+        // These lead a comment in other languages, but only where they start a line.
+        let foreign = run_of(b"-%*");
+        let before = text[..end - foreign].iter().rfind(|byte| !b" \t".contains(byte));
+        let marks = if foreign > 0 && matches!(before, None | Some(b'\n')) {
+            foreign
+        } else {
+            run_of(b";/#!")
+        };
         (marks > 0).then_some(end - marks)
     }
 
@@ -115,6 +129,11 @@ impl Directive {
         let start = self.suffix_span.end + if self.literal { "{LITERAL}:".len() } else { 1 };
         let rest = text[start..].iter().take_while(|byte| !matches!(byte, b'\r' | b'\n'));
         Span::new(start, start + rest.count())
+    }
+
+    /// How its pattern is lexed.
+    pub fn mode(&self) -> Mode {
+        if self.literal { Mode::Ir } else { Mode::Pattern }
     }
 
     /// How often it must match.

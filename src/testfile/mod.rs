@@ -11,10 +11,11 @@ mod shell;
 mod streams;
 mod tools;
 
+pub use directives::Suffix;
 pub use settings::{FileKind, Scope, Settings, ToolRole};
 
 pub(crate) use checks::{Checks, Reading};
-pub(crate) use directives::{COMMENT_PREFIXES, Directive, Suffix, find as find_directives};
+pub(crate) use directives::{COMMENT_PREFIXES, Directive, find as find_directives};
 pub(crate) use machine::{machine_code_end, machine_functions};
 pub(crate) use regions::{ModuleRegion, Regions, is_entity};
 pub(crate) use run_lines::pipelines;

@@ -1,4 +1,4 @@
-//! One stream for each FileCheck or grep in the RUN lines, with the program whose output it reads.
+//! One stream for each FileCheck, grep or count in the RUN lines, with the program whose output it reads.
 
 use super::{Command, Output, Pipeline, Role, Settings, ToolRole};
 use rustc_hash::FxHashMap;
@@ -25,13 +25,18 @@ pub(super) fn find(pipelines: &[Pipeline], settings: &Settings) -> Vec<Stream> {
         let mut producer = None;
         for (stage, command) in pipeline.commands.iter().enumerate() {
             let is_filecheck = command.role(settings) == Some(ToolRole::Filecheck);
-            if !is_filecheck && !command.is_filter() {
+            // After a grep, a `count` belongs to that grep's stream.
+            let counts = command.name() == b"count" && stage > 0;
+            if !is_filecheck && !counts && !command.is_filter() {
                 producer = Some((line, stage));
             } else if stage == 0 || command.has_flag(|name| name == b"input-file") {
                 producer =
                     files_read(command).find_map(|file| writers.get(file).copied().flatten());
             }
-            if is_filecheck || command.is_grep() {
+            if is_filecheck
+                || command.is_grep()
+                || (counts && !pipeline.commands[stage - 1].is_filter())
+            {
                 let output = producer.map_or(Output::Unknown, |(line, stage): Place| {
                     pipelines[line].commands[stage].output(settings)
                 });
@@ -41,6 +46,13 @@ pub(super) fn find(pipelines: &[Pipeline], settings: &Settings) -> Vec<Stream> {
                     output,
                     prefixes: Vec::new(),
                 });
+            }
+            if producer == Some((line, stage)) {
+                // A tool's own flag may name its output, as `-of=%t.ll` does. Later readers do not count.
+                let values = command.words.iter().filter_map(|word| word.flag()?.1);
+                for file in values.filter(|value| value.starts_with(b"%t")) {
+                    writers.entry(file).or_insert(producer);
+                }
             }
             writers.extend(files_written(command).map(|file| (file, producer)));
         }

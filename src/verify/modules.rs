@@ -8,7 +8,7 @@ use super::findings::{
 use super::llvm::{Llvm, Pointers, Rejection};
 use super::output::{self, Listing};
 use super::process::{Failure, Limits};
-use crate::document::{Document, FileKind, FindingKind, Outcome, Settings, Severity, Subjects};
+use crate::document::{Document, FileKind, FindingKind, Outcome, Settings, Severity};
 use crate::syntax::{Kind, Lexer, Mode, Span, line_around};
 
 /// The findings that only ask whether the module is still sound.
@@ -178,7 +178,7 @@ impl Rewrite<'_> {
     fn compare(&self, expected: &[u8], actual: &[u8]) -> Option<Objection> {
         let (expected, actual) = (Listing::exact(expected), Listing::exact(actual));
         let mismatch = output::first_mismatch(&expected, &actual)?;
-        let subjects = Subjects::new(self.old);
+        let subjects = self.old.sections();
         let function = mismatch.function.and_then(|name| subjects.named(name));
         let show = |line: Option<&[u8]>| match line {
             Some(line) => format!("`{}`", output::shortened(line)),

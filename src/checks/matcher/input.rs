@@ -33,6 +33,17 @@ impl Input {
         Self { canonical, gaps }
     }
 
+    /// Joins `lines`, for a caller that needs no way back but where each of them starts and the last ends.
+    pub fn of_lines<'a>(lines: impl Iterator<Item = &'a [u8]>) -> (Self, Vec<usize>) {
+        let (mut text, mut starts) = (Vec::new(), vec![0]);
+        for line in lines {
+            text.extend_from_slice(&canonical(line, Style::default()));
+            text.push(b'\n');
+            starts.push(text.len());
+        }
+        (Self { canonical: text, gaps: Vec::new() }, starts)
+    }
+
     /// What patterns are matched against.
     pub fn text(&self) -> &[u8] {
         &self.canonical
@@ -50,7 +61,8 @@ impl Input {
 
 /// A piece of a pattern as FileCheck sees it.
 pub(super) fn canonical(written: &[u8], style: Style) -> Cow<'_, [u8]> {
-    if style.strict_whitespace || !(contains(written, "  ") || find_any(written, b"\t").is_some()) {
+    if style.strict_whitespace || !(contains(written, "  ") || find_any(written, b"\t\r").is_some())
+    {
         Cow::Borrowed(written)
     } else {
         Cow::Owned(Input::new(written, style).canonical)

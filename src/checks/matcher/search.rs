@@ -46,7 +46,7 @@ enum Step<'a> {
 
 impl Pattern<'_> {
     /// The first match in `text`, which is as a program printed it.
-    pub fn find(
+    pub(crate) fn find(
         &self,
         text: &[u8],
         variables: &Variables,
@@ -58,7 +58,7 @@ impl Pattern<'_> {
     }
 
     /// The first match in `range`, whose ends count as those of a line. All spans refer to [`Input::text`].
-    pub fn search(
+    pub(crate) fn search(
         &self,
         input: &Input,
         range: Span,
@@ -120,6 +120,7 @@ impl Pattern<'_> {
                 }
                 PartKind::Use(name) => match defined.get(&self.text[*name]) {
                     Some(&step) => Step::Echo(step),
+                    None if variables.takes_anything_for(&self.text[*name]) => compiled(b".+")?,
                     None => Step::Text(variables.text(&self.text[*name])?.into()),
                 },
                 PartKind::Numeric(numeric) => {

@@ -12,9 +12,25 @@ pub(crate) enum Value {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Variables(FxHashMap<Vec<u8>, Value>);
+pub(crate) struct Variables {
+    values: FxHashMap<Vec<u8>, Value>,
+    is_lenient: bool,
+}
 
 impl Variables {
+    /// For a pattern by itself: a string variable without a value matches any text.
+    pub fn lenient() -> Self {
+        Self { is_lenient: true, ..Self::default() }
+    }
+
+    pub(super) fn takes_anything_for(&self, name: &[u8]) -> bool {
+        self.is_lenient && self.get(name).is_none()
+    }
+
+    pub fn remove(&mut self, name: &[u8]) {
+        self.values.remove(name);
+    }
+
     /// Those of a command line: `NAME=text` or `#FORMAT,NAME=EXPRESSION`, as after `-D`.
     pub fn defined_by(definitions: &[Vec<u8>]) -> Result<Self, Problem> {
         const MALFORMED: Problem = Problem::Invalid("a `-D` is not valid");
@@ -36,19 +52,19 @@ impl Variables {
     }
 
     pub fn get(&self, name: &[u8]) -> Option<&Value> {
-        self.0.get(name)
+        self.values.get(name)
     }
 
     pub fn set(&mut self, name: &[u8], value: Value) {
-        match self.0.get_mut(name) {
+        match self.values.get_mut(name) {
             Some(known) => *known = value,
-            None => drop(self.0.insert(name.to_vec(), value)),
+            None => drop(self.values.insert(name.to_vec(), value)),
         }
     }
 
     /// Forgets all whose name has no `$`, as a label does under `--enable-var-scope`.
     pub fn clear_local(&mut self) {
-        self.0.retain(|name, _| name.starts_with(b"$"));
+        self.values.retain(|name, _| name.starts_with(b"$"));
     }
 
     pub fn text(&self, name: &[u8]) -> Result<&[u8], Problem> {

@@ -3,8 +3,10 @@
 use super::hints;
 use super::pointer_flags::{self, Pin};
 use super::pointers::has_typed_pointer;
-use crate::document::{Document, FindingKind};
+use super::{hidden_casts, remangle_intrinsics};
+use crate::document::{Document, FileKind, FindingKind};
 use crate::passes::{Condition, Options};
+use crate::syntax::is_name_byte;
 
 pub(in crate::passes) const CONDITION: Condition = Condition {
     name: "typed-pointers",
@@ -38,12 +40,28 @@ fn holds(document: &Document, options: &Options) -> bool {
     }
     hints::report_both_accepted(document);
     let settings = document.settings();
-    settings.force || typed.is_some() || (!settings.stand_in && has_typed_pointer(document))
+    settings.force || typed.is_some() || (!settings.stand_in && is_typed(document))
 }
 
 /// Whether the test is typed, and not only taken by force.
 pub(super) fn shows_typed_pointers(document: &Document) -> bool {
     let mut words = document.commands().flat_map(|command| &command.words);
-    words.any(|word| pointer_flags::stock_pin(word) == Some(Pin::Typed))
-        || has_typed_pointer(document)
+    words.any(|word| pointer_flags::stock_pin(word) == Some(Pin::Typed)) || is_typed(document)
+}
+
+fn is_typed(document: &Document) -> bool {
+    has_typed_pointer(document) || expects_typed_output(document)
+}
+
+/// Whether checks that show no pointer type at all expect what only typed pointers brought.
+fn expects_typed_output(document: &Document) -> bool {
+    let is_word = |at: usize| {
+        let touches =
+            |byte: Option<&u8>| byte.is_some_and(|&byte| is_name_byte(byte) || byte == b'%');
+        !touches(document.text()[..at].last()) && !touches(document.text().get(at + "ptr".len()))
+    };
+    document.kind() == FileKind::Source
+        && (remangle_intrinsics::expects_typed_name(document)
+            || hidden_casts::shows_remains(document))
+        && !document.places("ptr").any(is_word)
 }

@@ -1,8 +1,9 @@
 //! `%FramePtr` was the cast that LLVM's coroutine splitting made of a coroutine's handle.
 
-use crate::document::{Document, Origin, Subjects};
+use crate::document::{Document, Origin};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, number};
+use crate::syntax::{Edits, Fidelity, Kind, number};
+use rustc_hash::FxHashMap;
 
 pub(super) const PASS: Pass = Pass::new("coroutine-frames", "Makes checks of `%FramePtr` name the result of `llvm.coro.begin`.", run)
     .details("Splitting a coroutine no longer casts its handle to the frame's type, so the frame goes by the handle's name.")
@@ -29,24 +30,25 @@ fn run(document: &mut Document, _: &Options) {
         handles
             .extend((tokens.kind(1) == Kind::Equals).then(|| (piece.span.start, tokens.text(0))));
     }
-    let subjects = Subjects::new(document);
+    let sections = document.sections();
+    let by_function: FxHashMap<_, _> =
+        handles.iter().rev().filter_map(|&(at, name)| Some((sections.around(at)?, name))).collect();
+    let first = handles.first().map(|&(_, name)| name);
+    let shared = first.filter(|&first| handles.iter().all(|&(_, name)| name == first));
     let mut edits = Edits::new();
     for piece in &checks {
         let Origin::Check(index) = piece.origin else { continue };
         // The functions that a coroutine is split into name the frame as it does.
-        let subject = subjects.of_directive[index];
-        let own = handles
-            .iter()
-            .find(|(offset, _)| subject.is_some() && subjects.around(*offset) == subject);
-        let shared =
-            handles.first().filter(|(_, first)| handles.iter().all(|(_, name)| name == first));
-        let Some(&(_, handle)) = own.or(shared) else { continue };
+        let own = sections.function_of(index).and_then(|function| by_function.get(&function));
+        let Some(handle) = own.copied().or(shared) else { continue };
         let tokens = document.tokens(piece);
         for at in tokens.find_all(FRAME).filter(|&at| at > 0) {
             edits.replace(
                 tokens.span(at),
                 if number(&handle[1..]).is_some() { b"%{{[0-9]+}}" } else { handle },
             );
+            let reason = "the frame is taken to go by the name of the input's `llvm.coro.begin`";
+            document.claim(piece, tokens.span(at), Fidelity::SupportedGuess, reason, &mut edits);
         }
     }
     document.apply(edits);

@@ -2,9 +2,10 @@
 
 use super::pointers::{Star, stars};
 use super::remangle_intrinsics::mangled_pointees;
+use crate::checks::guards::Retired;
 use crate::document::{Document, FindingKind, Origin};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Mode, Span, holes};
+use crate::syntax::{Edits, Kind, Mode, Span, contains, holes};
 
 pub(super) const WIDEN: Pass = Pass::new("accept-both-pointers", "Makes checks match both the typed pointer and `ptr`.", widen)
     .details("For a suite that must pass on two releases. It edits checks only, and leaves checks of casts as they are. `accept-only-ptr` undoes it.")
@@ -79,7 +80,7 @@ fn collapse(document: &mut Document, _: &Options) {
     let text = document.text();
     let mut edits = Edits::new();
     for piece in document
-        .pieces_in_checks(&["|ptr", "ptr|", "\\)|", ")?}}"])
+        .pieces_in_checks(&["\\*", ")?}}"])
         .iter()
         .filter(|piece| piece.mode == Mode::Pattern)
     {
@@ -101,18 +102,35 @@ fn collapse(document: &mut Document, _: &Options) {
         }
     }
     document.apply(edits);
+    document.retire(Retired {
+        confirm: |before, after| contains(before, "ptr") || contains(after, "ptr"),
+        ..Retired::new("\\*", "", "this still accepts a typed pointer")
+    });
 }
 
 /// The plain text of the one alternative that is opaque, if all the others are typed pointers.
 fn opaque_alternative(regex: &[u8]) -> Option<Vec<u8>> {
-    let regex =
-        regex.strip_prefix(b"(").and_then(|inner| inner.strip_suffix(b")")).unwrap_or(regex);
-    let (typed, opaque): (Vec<_>, Vec<_>) =
-        regex.split(|&byte| byte == b'|').partition(|choice| choice.ends_with(b"\\*"));
-    let plain: Vec<u8> = opaque.first()?.iter().copied().filter(|&byte| byte != b'\\').collect();
-    (!typed.is_empty()
-        && opaque.len() == 1
-        && plain.starts_with(b"ptr")
-        && escaped(&plain) == opaque[0])
-        .then_some(plain)
+    let mut choices = alternatives(regex);
+    if let [[b'(', inner @ .., b')']] = choices[..] {
+        choices = alternatives(inner);
+    }
+    let (typed, opaque): (Vec<_>, Vec<_>) = choices.into_iter().partition(|it| contains(it, "\\*"));
+    let [opaque] = opaque[..] else { return None };
+    let plain: Vec<u8> = opaque.iter().copied().filter(|&byte| byte != b'\\').collect();
+    (!typed.is_empty() && contains(&plain, "ptr") && escaped(&plain) == opaque).then_some(plain)
+}
+
+/// Cuts a regex at each `|` that stands outside its groups.
+fn alternatives(regex: &[u8]) -> Vec<&[u8]> {
+    let (mut depth, mut is_quoted) = (0i32, false);
+    let separates = |byte: &u8| {
+        if !std::mem::take(&mut is_quoted) {
+            depth +=
+                i32::from(matches!(byte, b'(' | b'[')) - i32::from(matches!(byte, b')' | b']'));
+            is_quoted = *byte == b'\\';
+            return *byte == b'|' && depth == 0;
+        }
+        false
+    };
+    regex.split(separates).collect()
 }

@@ -1,10 +1,12 @@
 //! Constant casts and all-zero GEPs that only changed a pointer's type.
 
-use super::operands::{is_pointer_vector, is_zero_index, typed_value};
 use super::optimizer::is_combined;
+use crate::checks::{Instruction, typed_value};
 use crate::document::{Document, Origin, Piece};
+use crate::ir::Opcode;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Mode, Span, Tokens, any_place};
+use crate::syntax::{Edits, Fidelity, Kind, Mode, Span, Tokens, any_place};
+use std::cell::LazyCell;
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("fold-constant-casts", "Replaces constant pointer casts and all-zero constant GEPs by their operand.", run)
@@ -24,16 +26,29 @@ struct NoOp {
 fn run(document: &mut Document, _: &Options) {
     let text = document.text();
     let mut edits = Edits::new();
-    for piece in document
-        .pieces(&["bitcast", "getelementptr"])
-        .iter()
-        .filter(|piece| has_expression(&text[piece.span]))
-    {
+    let mut pieces = document.pieces(&["bitcast", "getelementptr"]);
+    pieces.retain(|piece| has_expression(&text[piece.span]));
+    for piece in &document.whole_lines(pieces) {
         let tokens = document.tokens(piece);
+        let call = LazyCell::new(|| combined_call(document, piece, &tokens));
         let mut index = 0;
         while index < tokens.len() {
-            index = no_op(&tokens, index)
-                .map_or(index + 1, |outer| fold(document, piece, &tokens, outer, &mut edits));
+            let Some(outer) = no_op(&tokens, index) else {
+                index += 1;
+                continue;
+            };
+            let whole = outer.whole.clone();
+            index = fold(document, piece, &tokens, outer, &mut edits);
+            if piece.is_check()
+                && tokens.kind(index) == Kind::Global
+                && let Some(attribute) =
+                    call.as_ref().and_then(|it| place_for_nonnull(&tokens, it, &whole))
+            {
+                let place = Span::at(tokens.span(attribute).start);
+                let reason = "instcombine marks an argument that is a plain global as `nonnull`";
+                edits.replace(place, "nonnull ");
+                document.claim(piece, place, Fidelity::SupportedGuess, reason, &mut edits);
+            }
         }
     }
     document.apply(edits);
@@ -82,13 +97,9 @@ fn fold(
         before.start = tick;
         after.end += usize::from(text.get(after.end) == Some(&b'`'));
     }
-    if let Origin::Check(index) = piece.origin
-        && tokens.kind(operand.start) == Kind::Global
-        && let Some(attribute) = place_for_nonnull(tokens, outer.whole.start)
-        && is_combined(document, index)
-    {
-        // instcombine marks an argument that is a plain global, though not one behind a cast.
-        edits.insert(tokens.span(attribute).start, "nonnull ");
+    if tokens.is(outer.whole.start, "bitcast") && document.is_negative(piece) {
+        let reason = "this forbade a cast of its operand, and now forbids the operand itself";
+        document.claim(piece, whole, Fidelity::Widens, reason, edits);
     }
     if piece.is_check()
         && tokens.kind(operand.start) == Kind::Global
@@ -101,22 +112,24 @@ fn fold(
     operand.start
 }
 
-/// Where `nonnull` would be printed, if the constant at `start` is a call's `ptr` argument without it.
-fn place_for_nonnull(tokens: &Tokens, start: usize) -> Option<usize> {
-    let call = tokens.find_all("call").next()?;
-    let open = tokens
-        .outermost(call..start)
-        .last()
-        .filter(|&open| matches!(tokens.kind(open - 1), Kind::Global | Kind::Local | Kind::Hole))?;
-    let argument = tokens
-        .split(tokens.parenthesized(open)?)
-        .into_iter()
-        .find(|argument| tokens.value_end(start) == Some(argument.end))?;
-    // instcombine is done with most intrinsics before it looks at their arguments.
-    let callee = tokens.text(open - 1);
-    if callee.starts_with(b"@llvm.") && !callee.starts_with(b"@llvm.mem") {
-        return None;
-    }
+/// The call that a check shows, if instcombine has looked at its arguments.
+fn combined_call(document: &Document, piece: &Piece, tokens: &Tokens) -> Option<Instruction> {
+    let Origin::Check(index) = piece.origin else { return None };
+    let call = Instruction::read(tokens).filter(|it| it.opcode == Opcode::Call)?;
+    // It is done with most intrinsics before that.
+    let callee = tokens.text(call.operands.first()?.start - 2);
+    let is_skipped = callee.starts_with(b"@llvm.") && !callee.starts_with(b"@llvm.mem");
+    (!is_skipped && is_combined(document, index)).then_some(call)
+}
+
+/// Where `nonnull` would be printed, if `constant` is a `ptr` argument without it.
+fn place_for_nonnull(
+    tokens: &Tokens,
+    call: &Instruction,
+    constant: &Range<usize>,
+) -> Option<usize> {
+    let position = call.operands.binary_search_by_key(&constant.end, |it| it.end).ok()?;
+    let (argument, start) = (&call.operands[position], constant.start);
     let mut attributes = argument.start + 1..start;
     if !tokens.is(argument.start, "ptr")
         || attributes.clone().any(|index| {
@@ -164,10 +177,14 @@ fn no_op(tokens: &Tokens, opcode: usize) -> Option<NoOp> {
         b"getelementptr" => false,
         _ => return None,
     };
-    let inside = tokens.expression_operands(opcode)?;
-    let whole = opcode..inside.end + 1;
-    let (source, target) =
-        if is_cast { cast_parts(tokens, inside)? } else { (zero_gep_base(tokens, inside)?, 0..0) };
+    let whole = opcode..tokens.expression_operands(opcode)?.end + 1;
+    let parts = Instruction::expression(tokens, opcode)?.no_op(tokens)?;
+    let (mut source, target) = (parts.source, parts.target);
+    if is_cast && !tokens.is(source.end, "to") {
+        // A pattern may hide all after the operand.
+        source.end =
+            tokens.outermost(source.clone()).find(|&at| tokens.kind(at) == Kind::Global)? + 1;
+    }
     let (operand_type, operand) = typed_value(tokens, source)?;
     let known = |written: &Range<usize>| {
         tokens.address_space(written.clone()).filter(|_| !written.is_empty())
@@ -181,36 +198,10 @@ fn no_op(tokens: &Tokens, opcode: usize) -> Option<NoOp> {
             true
         }
         (None, None) => {
-            is_pointer_vector(tokens, &target) && tokens.same(operand_type.clone(), target)
+            tokens.is_pointer_vector(&target) && tokens.same(operand_type.clone(), target)
         }
     };
     // With typed pointers still in the text, the cast is needed.
     let is_typed = whole.clone().any(|index| tokens.kind(index) == Kind::Star);
     (is_pointer && !is_typed).then_some(NoOp { whole, operand_type, operand })
-}
-
-/// The source and the target type of `SOURCE to TYPE`. A pattern may hide all after the source.
-fn cast_parts(tokens: &Tokens, inside: Range<usize>) -> Option<(Range<usize>, Range<usize>)> {
-    match tokens.outermost(inside.clone()).find(|&index| tokens.is(index, "to")) {
-        Some(to) => Some((inside.start..to, to + 1..inside.end)),
-        None => {
-            let value = tokens
-                .outermost(inside.clone())
-                .find(|&index| tokens.kind(index) == Kind::Global)?;
-            Some((inside.start..value + 1, 0..0))
-        }
-    }
-}
-
-/// The base of a GEP whose indices are all a scalar zero.
-fn zero_gep_base(tokens: &Tokens, inside: Range<usize>) -> Option<Range<usize>> {
-    let operands = tokens.split(inside);
-    let indices =
-        operands.iter().rev().take_while(|operand| is_zero_index(tokens, operand)).count();
-    // In a pattern, one wildcard may cover the element type and the base's type.
-    let base = operands
-        .len()
-        .checked_sub(indices + 1)
-        .filter(|&base| base == 1 || (base == 0 && tokens.mode() != Mode::Ir))?;
-    (indices > 0 || tokens.mode() == Mode::Ir).then(|| operands[base].clone())
 }

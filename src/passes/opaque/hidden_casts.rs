@@ -1,33 +1,94 @@
 //! Checks that show only part of a constant cast, or hide it in a wildcard.
 
-use super::operands::is_zero_index;
-use crate::document::Document;
+use crate::checks::guards::Retired;
+use crate::checks::{Instruction, as_use};
+use crate::document::{Document, Piece};
+use crate::ir::Opcode;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, contains};
+use crate::syntax::{Bracket, Edits, Fidelity, Kind, Mode, Span, Tokens, contains};
 use crate::testfile::Reading;
 use memchr::memchr_iter;
+use rustc_hash::FxHashSet;
+use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("hidden-casts", "Mends checks that showed part of a constant cast around a global.", run)
     .details(
         "The cast is no longer printed, so its visible remains go, such as the ` to ptr)` of `{{.*}} @f to ptr)`. \
-         A wildcard beside a global, which had to match something, may now match nothing.",
+         A wildcard beside a global, which had to match something, may now match nothing. \
+         A negative check stays and is reported, since without the cast it would forbid the right output.",
     )
     .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @p = global ptr {{.*}} @g\n; CHECK: @q = {{.*}} @g to ptr)\n");
 
 fn run(document: &mut Document, _: &Options) {
-    edit_patterns(document, &["{{.", "bitcast", " to", "0)"], remove_remains);
-    edit_patterns(document, &["{{."], loosen_wildcards);
-}
-
-fn edit_patterns(document: &mut Document, triggers: &[&str], edit: fn(&Tokens, &mut Edits)) {
+    document.apply(without_remains(document));
     let mut edits = Edits::new();
-    for piece in document.pieces_in_checks(triggers) {
-        let is_ir_pattern = piece.mode == Mode::Pattern && piece.reading == Reading::Ir;
-        if is_ir_pattern && may_hide_cast(&document.text()[piece.span]) {
-            edit(&document.tokens(&piece), &mut edits);
-        }
+    for piece in patterns(document, &["{{."]) {
+        loosen_wildcards(&document.tokens(&piece), &mut edits);
     }
     document.apply(edits);
+    document.retire(Retired {
+        confirm: is_pointer_constant,
+        ..Retired::new("bitcast", "", "a constant cast between pointers is never printed")
+    });
+}
+
+/// Whether a check shows what only typed pointers needed around a global.
+pub(super) fn shows_remains(document: &Document) -> bool {
+    !without_remains(document).is_empty()
+}
+
+fn without_remains(document: &Document) -> Edits {
+    let mut edits = Edits::new();
+    for piece in patterns(document, &["{{.", "bitcast", " to", "0)", "}} 0"]) {
+        remove_remains(document, &piece, &mut edits);
+    }
+    edits
+}
+
+fn patterns(document: &Document, triggers: &[&str]) -> Vec<Piece> {
+    let mut pieces = document.pieces_in_checks(triggers);
+    pieces.retain(|piece| {
+        (piece.mode, piece.reading) == (Mode::Pattern, Reading::Ir)
+            && may_hide_cast(&document.text()[piece.span])
+            && !document.is_negative(piece)
+    });
+    pieces
+}
+
+/// Whether the `bitcast` between these texts is a callee, or has a pointer for its operand or its result.
+fn is_pointer_constant(before: &[u8], after: &[u8]) -> bool {
+    let (before, after) = (before.trim_ascii_end(), after.trim_ascii_start());
+    let is_callee = || {
+        let mut words = before.rsplit(|&byte| byte == b' ').take(2);
+        !before.ends_with(b"}}")
+            && words.nth(1).is_some_and(|word| matches!(word, b"call" | b"invoke"))
+    };
+    before.ends_with(b" ptr")
+        || before.ends_with(b"(ptr")
+        || after.starts_with(b"(ptr")
+        || is_callee()
+}
+
+/// The globals that the file shows to be arrays or structs, as later checks name them.
+struct Aggregates(FxHashSet<Vec<u8>>);
+
+impl Aggregates {
+    fn of(document: &Document) -> Self {
+        let name = |piece: &Piece| {
+            let tokens = document.tokens(piece);
+            let is_aggregate =
+                |at| matches!(tokens.kind(at), Kind::Open(_) | Kind::Local | Kind::String);
+            let is_shown = tokens.is(1, "=") && (2..tokens.len()).any(is_aggregate);
+            is_shown.then(|| as_use(tokens.text(0)))
+        };
+        Self(
+            document
+                .pieces_to_read(&["global", "constant", "c\""])
+                .iter()
+                .filter_map(name)
+                .collect(),
+        )
+    }
 }
 
 fn may_hide_cast(pattern: &[u8]) -> bool {
@@ -58,24 +119,13 @@ fn unpaired_close(tokens: &Tokens, start: usize) -> Option<usize> {
         .find(|&index| tokens.kind(index) == Kind::Close(Bracket::Round))
 }
 
-fn remove_remains(tokens: &Tokens, edits: &mut Edits) {
+fn remove_remains(document: &Document, piece: &Piece, edits: &mut Edits) {
+    const OPCODES: &[&str] =
+        &["ptrtoint", "inttoptr", "addrspacecast", "getelementptr", "bitcast", "trunc", "invoke"];
+    let tokens = &document.tokens(piece);
     let end = tokens.span(tokens.len()).end;
-    let shows_opcode = |before: usize| {
-        (0..before).any(|index| {
-            tokens.is_any(
-                index,
-                &[
-                    "ptrtoint",
-                    "inttoptr",
-                    "addrspacecast",
-                    "getelementptr",
-                    "bitcast",
-                    "trunc",
-                    "invoke",
-                ],
-            )
-        })
-    };
+    let first_opcode =
+        (0..tokens.len()).find(|&at| tokens.is_any(at, OPCODES)).unwrap_or(tokens.len());
     for index in 0..tokens.len() {
         if tokens.is(index, "bitcast")
             && index > 0
@@ -89,15 +139,46 @@ fn remove_remains(tokens: &Tokens, edits: &mut Edits) {
             edits.delete(Span::new(tokens.span(index - 1).end, tokens.span(index).end));
         } else if closes_hidden_cast(tokens, index) {
             edits.delete(tokens.span(index));
-        } else if is_global(tokens, index) && !shows_opcode(index) {
+        } else if is_global(tokens, index) && index < first_opcode {
             let Some(last) = closing_part(tokens, index + 1) else { continue };
             let close = tokens.span(last).end;
             edits.replace(
                 Span::new(tokens.span(index).start, close),
                 bounded(tokens, index, close == end),
             );
+            if tokens.is(last, "0") && !takes_no_integers(tokens) {
+                claim_indices(document, piece, tokens, index..last + 1, edits);
+            }
         }
     }
+}
+
+/// Whether a pattern shows an instruction in which no integers can follow a pointer.
+fn takes_no_integers(tokens: &Tokens) -> bool {
+    let opcode = Instruction::read(tokens).map(|instruction| instruction.opcode);
+    matches!(opcode, Some(Opcode::Load | Opcode::Store | Opcode::Ret | Opcode::ICmp | Opcode::Phi))
+}
+
+/// Zeros after a global may as well be arguments or fields of their own.
+fn claim_indices(
+    document: &Document,
+    piece: &Piece,
+    tokens: &Tokens,
+    run: Range<usize>,
+    edits: &mut Edits,
+) {
+    let global = as_use(tokens.text(run.start));
+    let is_aggregate =
+        global.starts_with(b"@.str") || document.fact(Aggregates::of).0.contains(&global);
+    // A module has the whole line, so the gate can tell better.
+    let fidelity = if is_aggregate && document.regions().modules.is_empty() {
+        Fidelity::SupportedGuess
+    } else {
+        Fidelity::Guess
+    };
+    let reason =
+        "the zeros after the global are taken for the indices of a GEP, which is no longer printed";
+    document.claim(piece, tokens.span_of(run), fidelity, reason, edits);
 }
 
 /// Whether this is the parenthesis of `{{.*}} (ptr @g`, with the opcode in the wildcard.
@@ -189,14 +270,14 @@ fn closing_part(tokens: &Tokens, start: usize) -> Option<usize> {
     let zeros = (start..)
         .step_by(3)
         .take_while(|&comma| {
-            tokens.kind(comma) == Kind::Comma && is_zero_index(tokens, &(comma + 1..comma + 3))
+            tokens.kind(comma) == Kind::Comma && tokens.is_zero_index(&(comma + 1..comma + 3))
         })
         .count();
     let after = start + 3 * zeros;
     let is_unopened =
         tokens.kind(after) == Kind::Close(Bracket::Round) && tokens.partner(after).is_none();
-    let is_call = tokens.find_all("call").next().is_some();
-    (zeros == 2 && (after == tokens.len() || (is_unopened && !is_call)))
+    let is_call = || tokens.find_all("call").next().is_some();
+    (zeros == 2 && (after == tokens.len() || (is_unopened && !is_call())))
         .then_some(after.min(tokens.len() - 1))
 }
 
@@ -211,6 +292,7 @@ fn bounded(tokens: &Tokens, index: usize, is_last: bool) -> Vec<u8> {
 
 /// FileCheck needs two blanks for ` {{.*}} `, where the text now has one or none.
 fn loosen_wildcards(tokens: &Tokens, edits: &mut Edits) {
+    let has_range = tokens.find_all("inrange").next().is_some();
     for index in (1..tokens.len().saturating_sub(1))
         .filter(|&index| tokens.is_wildcard(index) && !tokens.is_joined(index))
     {
@@ -225,7 +307,7 @@ fn loosen_wildcards(tokens: &Tokens, edits: &mut Edits) {
             || (!tokens.is_joined(index + 1)
                 && index > 2
                 && tokens.is_any(index - 1, &[",", ")"])
-                && (is_global(tokens, index - 2) || tokens.find_all("inrange").next().is_some()));
+                && (is_global(tokens, index - 2) || has_range));
         let closes = is_global(tokens, index - 1)
             && (index > 1 || is_global(tokens, index + 1))
             && !tokens.is(0, "define")

@@ -1,8 +1,10 @@
 //! Checks of a pointer type that stop, or go into a wildcard, before its `*`.
 
+use crate::checks::Instruction;
 use crate::document::{Document, Origin};
+use crate::ir::Opcode;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Mode, Span, Tokens, contains};
+use crate::syntax::{Bracket, Edits, Fidelity, Kind, Mode, Span, Tokens, contains};
 use crate::testfile::Reading;
 use std::ops::Range;
 
@@ -28,11 +30,15 @@ fn run(document: &mut Document, _: &Options) {
         }
         let piece = document.check_piece(index);
         if piece.mode == Mode::Pattern && piece.origin != Origin::Fragment {
-            let tokens = document.tokens(&piece);
+            let (tokens, count) = (document.tokens(&piece), edits.count());
             if let Some(written) = cut_short(&tokens) {
                 edits.replace(tokens.span_of(written), "ptr");
             }
             free_type_wildcards(&tokens, &mut edits);
+            if edits.count() > count {
+                let reason = "this forbade one type, and now forbids any pointer";
+                document.claim(&piece, piece.span, Fidelity::Widens, reason, &mut edits);
+            }
         }
     }
     document.apply(edits);
@@ -63,25 +69,24 @@ fn cut_short(tokens: &Tokens) -> Option<Range<usize>> {
             .is_any(start - 1, &["alloca", "load", "to", "(", ",", "store", "ret", "phi"])
             .then_some(start..space.start);
     }
-    let keyword = (0..tokens.len()).find(|&index| tokens.kind(index) == Kind::Word)?;
-    let operands = tokens.split(keyword + 1..tokens.len());
-    let address =
-        operands.get(1).filter(|_| tokens.is_any(keyword, &["load", "store", "getelementptr"]))?;
+    let Instruction { opcode, operands, placed, .. } = Instruction::read(tokens)?;
+    let address = operands
+        .get(1)
+        .filter(|_| matches!(opcode, Opcode::Load | Opcode::Store | Opcode::GetElementPtr))?;
     // A wildcard in the first operand may hide commas, and so more operands.
-    let is_exact = operands[0].clone().all(|index| !tokens.text(index).starts_with(b"{{"))
-        || tokens.is(keyword, "store");
+    let is_exact = placed > 0 || opcode == Opcode::Store;
     let is_unclosed = matches!(tokens.kind(address.start), Kind::Open(_))
         && tokens.partner(address.start).is_none()
         && !(address.start..tokens.len()).any(|index| tokens.kind(index) == Kind::Star);
     let end = tokens
         .type_end(address.start)
         .or(is_unclosed.then_some(tokens.len()))
-        .filter(|&end| is_exact && (end == tokens.len() || tokens.text(end).starts_with(b"{{")))?;
+        .filter(|&end| is_exact && (end == tokens.len() || tokens.is_regex(end)))?;
     let repeats_type = operands[0]
         .clone()
         .any(|start| tokens.same(start..start + end - address.start, address.start..end));
     let is_pointer = tokens.address_space(address.start..end).is_some()
-        || (tokens.is(keyword, "getelementptr")
+        || (opcode == Opcode::GetElementPtr
             && tokens.kind(address.start) == Kind::Open(Bracket::Angle));
     (repeats_type
         && !is_pointer

@@ -1,10 +1,9 @@
 //! Remangling can give several declarations one name.
 
 use super::remangle_intrinsics::has_mangled_pointer;
-use crate::document::{Document, FindingKind, Origin, Removal};
+use crate::document::{Document, FindingKind, Origin};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Tokens};
-use crate::testfile::Suffix;
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
@@ -38,7 +37,7 @@ fn run(document: &mut Document, _: &Options) {
         // Modules and prefixes are numbered apart.
         let scope = match piece.origin {
             Origin::Module(index) => (false, index),
-            Origin::Check(index) if document.checks().directives[index].suffix != Suffix::Not => {
+            Origin::Check(index) if !document.is_negative(piece) => {
                 (true, document.checks().directives[index].prefix)
             }
             Origin::Fragment => (true, usize::MAX),
@@ -49,7 +48,7 @@ fn run(document: &mut Document, _: &Options) {
         let types = signature(&tokens, name);
         match (seen.entry((scope, unquoted)), piece.origin) {
             (Entry::Vacant(entry), _) => drop(entry.insert(types)),
-            (Entry::Occupied(_), Origin::Check(index)) => repeated_checks.push(index),
+            (Entry::Occupied(_), Origin::Check(_)) => repeated_checks.push(*piece),
             (Entry::Occupied(first), _) if *first.get() == types => {
                 edits.delete_statement(text, piece.span)
             }
@@ -60,9 +59,7 @@ fn run(document: &mut Document, _: &Options) {
             ),
         }
     }
-    if !repeated_checks.is_empty() {
-        Removal::new(document, repeated_checks).write(&mut edits);
-    }
+    document.remove_checks(repeated_checks, &mut edits);
     document.apply(edits);
 }
 

@@ -13,7 +13,6 @@ mod hidden_casts;
 mod hidden_pointers;
 mod hints;
 mod merge_declarations;
-mod operands;
 mod optimizer;
 mod pointer_flags;
 mod pointers;

@@ -102,11 +102,7 @@ pub(super) fn pass_names<'a>(document: &'a Document, stream: &Stream) -> Vec<&'a
 /// Whether instcombine has run on the output that the directive with this index checks.
 pub(super) fn is_combined(document: &Document, index: usize) -> bool {
     let checks = document.checks();
-    let mut streams = checks
-        .streams
-        .iter()
-        .filter(|stream| stream.prefixes.contains(&checks.directives[index].prefix))
-        .peekable();
+    let mut streams = checks.streams_of(checks.directives[index].prefix).peekable();
     let combines =
         |name: &&[u8]| matches!(*name, b"instcombine" | b"O1" | b"O2" | b"O3" | b"Os" | b"Oz");
     streams.peek().is_some()

@@ -61,6 +61,17 @@ fn run(document: &mut Document, options: &Options) {
     document.apply(edits);
 }
 
+/// Whether a check demands an intrinsic whose name spells a pointee.
+pub(super) fn expects_typed_name(document: &Document) -> bool {
+    let text = document.text();
+    let mut pieces = document.pieces_in_checks(&["@llvm."]);
+    pieces.retain(|piece| has_mangled_pointer(&text[piece.span]) && !document.is_negative(piece));
+    pieces.iter().map(|piece| document.tokens(piece)).any(|tokens| {
+        let mut names = (0..tokens.len()).filter(|&at| tokens.text(at).starts_with(b"@llvm."));
+        names.any(|name| !mangled_pointees(text, tokens.span(name)).is_empty())
+    })
+}
+
 /// Whether some `p` is followed by an address space.
 pub(super) fn has_mangled_pointer(text: &[u8]) -> bool {
     any_place(text, "p", |found| {

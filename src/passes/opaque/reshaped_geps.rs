@@ -3,7 +3,7 @@
 use super::optimizer::is_combined;
 use crate::document::{Document, FileKind, Origin};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Span, Tokens, contains, number};
+use crate::syntax::{Bracket, Edits, Fidelity, Kind, Span, Tokens, contains, number};
 use crate::testfile::Reading;
 use std::ops::Range;
 
@@ -23,6 +23,7 @@ fn run(document: &mut Document, _: &Options) {
     for piece in document.pieces(&["getelementptr inbounds ([", "getelementptr <vscale"]) {
         let tokens = document.tokens(&piece);
         let Origin::Check(index) = piece.origin else { continue };
+        let count = edits.count();
         for keyword in tokens.find_all("getelementptr").filter(|_| piece.reading == Reading::Ir) {
             match tokens.expression_operands(keyword) {
                 Some(operands) => {
@@ -33,6 +34,10 @@ fn run(document: &mut Document, _: &Options) {
                 }
                 None => {}
             }
+        }
+        if edits.count() > count {
+            let reason = "this GEP is given the shape in which LLVM 15 builds it";
+            document.claim(&piece, piece.span, Fidelity::SupportedGuess, reason, &mut edits);
         }
     }
     document.apply(edits);

@@ -4,7 +4,7 @@ use super::pointers::{Pointer, Star, starred, stars};
 use crate::document::{CHECK_NOT_UNDERSTOOD, Document, FindingKind, Piece};
 use crate::passes::{Options, Pass};
 use crate::syntax::{
-    Edits, Kind, Lexer, Mode, Span, Tokens, contains, holes, is_name_byte, line_ending,
+    Edits, Fidelity, Kind, Lexer, Mode, Span, Tokens, contains, holes, is_name_byte, line_ending,
 };
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::hash_map::Entry;
@@ -18,7 +18,7 @@ pub(super) const PASS: Pass = Pass::new("typed-pointers", "Writes `ptr` or `ptr 
          A pattern such as `{{i8\\*|ptr}}`, which serves both spellings, stays.",
     )
     .example("; CHECK: load i8*, i8** [[P:%.*]]\ndeclare void @f(i8*, void (i32)* addrspace(1)*)\n")
-    .findings(&[UNREADABLE, INVALID_POINTEE, WIDENED, CHECK_NOT_UNDERSTOOD]);
+    .findings(&[UNREADABLE, INVALID_POINTEE, CHECK_NOT_UNDERSTOOD]);
 
 const UNREADABLE: FindingKind = FindingKind::review(
     "pointer-not-understood",
@@ -33,13 +33,6 @@ const INVALID_POINTEE: FindingKind = FindingKind::review(
     "If the test is about this error, delete it when you drop typed pointers.",
 )
 .example("declare void @f(i8*, void*)\n");
-
-const WIDENED: FindingKind = FindingKind::review(
-    "negative-check-widened",
-    "A negative check forbade one pointer type and now forbids every pointer.",
-    "Make sure that it still forbids only what it should; name the value or the accessed type if not.",
-)
-.example("; RUN: opt -S %s | FileCheck %s\n; CHECK-NOT: load i8*\ndeclare void @f(i32*)\n");
 
 /// One sweep can lay bare another pointer, as when a variable's definition moves to its next use.
 const MOST_SWEEPS: usize = 4;
@@ -87,7 +80,7 @@ fn migrate(document: &Document, piece: &Piece, edits: &mut Edits) {
     for star in stars(document, piece, tokens) {
         match star {
             Star::Pointer(pointer) => {
-                report_widening(document, piece, tokens, &pointer);
+                claim_widening(document, piece, tokens, &pointer, edits);
                 replace(tokens, &pointer, edits);
             }
             Star::Invalid(offset) => {
@@ -174,7 +167,14 @@ fn has_typed_regex(text: &[u8], regex: Span) -> bool {
     contains(&text[regex], "\\*") && !words.any(|word| word == b"ptr")
 }
 
-fn report_widening(document: &Document, piece: &Piece, tokens: &Tokens, pointer: &Pointer) {
+/// Every `ptr` matches more than the type that it replaces. That matters in a negative check.
+fn claim_widening(
+    document: &Document,
+    piece: &Piece,
+    tokens: &Tokens,
+    pointer: &Pointer,
+    edits: &mut Edits,
+) {
     if !document.is_negative(piece) || tokens.kind(pointer.run.start) == Kind::Hole {
         return;
     }
@@ -192,10 +192,7 @@ fn report_widening(document: &Document, piece: &Piece, tokens: &Tokens, pointer:
     let names_pointee = pointer.run.len() == 2 && (0..pointer.run.start).any(is_plain);
     if !names_value && !names_pointee {
         let forbidden = String::from_utf8_lossy(tokens.text_of(pointer.run.clone()));
-        document.report(
-            &WIDENED,
-            pointer.span.start,
-            format!("this forbade `{forbidden}` and now forbids any `ptr`"),
-        );
+        let reason = format!("this forbade `{forbidden}` and now forbids any `ptr`");
+        document.claim(piece, pointer.span, Fidelity::Widens, reason, edits);
     }
 }

@@ -1,8 +1,9 @@
 //! What all upgrade passes share: which text they may touch, and `--keep-working-on`.
 
+use crate::checks::guards::{Confirm, Retired};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, PassOption};
-use crate::syntax::{Edits, Mode, Span, Tokens, contains, holes, line_around};
+use crate::syntax::{Edits, Span, Tokens, contains, line_around};
 use crate::testfile::Reading;
 
 pub(super) use crate::passes::invalid_input::{is_frozen, keeps_its_error};
@@ -167,7 +168,7 @@ impl Step {
         mut edit: impl FnMut(&Document, &Piece, &Tokens, &mut Edits),
     ) {
         let mut edits = Edits::new();
-        for piece in self.pieces(document, triggers) {
+        for piece in document.whole_lines(self.pieces(document, triggers)) {
             let tokens = document.tokens(&piece);
             edit_piece(document, &piece, &mut edits, |edits| {
                 edit(document, &piece, &tokens, edits)
@@ -183,16 +184,15 @@ impl Step {
         }
     }
 
-    /// Reports a negative check that hides the old spelling in a regex, where no edit reaches it.
-    pub fn report_hidden(self, document: &Document, piece: &Piece, old: &str, new: &str) {
-        let text = document.text();
-        if piece.mode != Mode::Pattern || !document.is_negative(piece) {
-            return;
-        }
-        for regex in holes(text, piece.span).filter_map(|hole| hole.regex) {
-            if contains(&text[regex], old) && !contains(&text[regex], new) {
-                self.weakens(document, regex.start, &format!("`{old}` is printed as `{new}`"));
-            }
+    /// Has a check reported that still holds `old` after all passes, unless a regex offers `new` beside it.
+    pub fn retire(self, document: &Document, old: &str, new: &str, confirm: Confirm) {
+        if !self.is_held_back(document) && Retired::spellings_of(old).any(|it| document.holds(&it))
+        {
+            let message = format!("since LLVM {}, `{old}` is no longer printed", self.release);
+            document.retire(Retired {
+                confirm,
+                ..Retired::new(old.to_owned(), new.to_owned(), message)
+            });
         }
     }
 }

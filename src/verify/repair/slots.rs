@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::pattern::single_spaced;
-use crate::document::{Document, Outcome, Removal};
+use crate::checks::gate::Removal;
+use crate::document::{Document, Outcome};
 use crate::syntax::{Edits, LineIndex, Span, contains, indentation, line_around, line_ending};
 use crate::testfile::{Directive, Suffix};
 
@@ -150,7 +151,7 @@ impl<'a> Slots<'a> {
             insertions.entry(offset).or_default().extend(lines.flatten());
         }
         insertions.into_iter().for_each(|(offset, lines)| edits.insert(offset, lines));
-        Removal::new(self.migrated, deleted).write(&mut edits);
+        Removal::new(self.migrated.test(), deleted).write(&mut edits);
         edits
     }
 

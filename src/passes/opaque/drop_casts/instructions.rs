@@ -2,9 +2,9 @@
 
 use super::suffixes::variable_for;
 use super::{Dropping, NOT_UNDERSTOOD, NoOp, PHI_CAST_DROPPED};
-use crate::document::{Document, Origin, Piece, Scope, Subjects};
+use crate::checks::Sections;
+use crate::document::{Document, Origin, Piece, Scope};
 use crate::ir::{Function, Instruction, Module, Name, Opcode, ParseError, Renames, Value};
-use crate::passes::opaque::operands::is_pointer_vector;
 use crate::syntax::{Edits, Span, Tokens, contains, find, line_around, number};
 use rustc_hash::FxHashMap;
 
@@ -22,6 +22,10 @@ pub(super) struct Candidate<'a> {
     /// How many of the no-ops that go have a number.
     pub numbered: usize,
     pub renames: Renames,
+    /// Where the no-ops stand.
+    pub spans: Vec<Span>,
+    /// By kind, whether it has one.
+    has: [bool; 2],
     /// Where the instructions that go stand.
     erased: Vec<Span>,
     /// Each PHI that used a dropped instruction, with that instruction.
@@ -55,7 +59,7 @@ impl<'a> Candidate<'a> {
     /// The candidates among the functions that hold `pieces`, by index of function.
     pub fn find(
         document: &Document,
-        subjects: &Subjects,
+        sections: &Sections,
         modules: &'a [Module<'a>],
         pieces: &[Piece],
         allowed: Dropping,
@@ -74,14 +78,14 @@ impl<'a> Candidate<'a> {
         let preserves = document.holds("@llvm.preserve.");
         let inputs = pieces.iter().filter(|piece| matches!(piece.origin, Origin::Module(_)));
         let mut indices: Vec<_> =
-            inputs.filter_map(|piece| subjects.around(piece.span.start)).collect();
+            inputs.filter_map(|piece| sections.around(piece.span.start)).collect();
         if document.settings().scope == Scope::Checks {
-            indices = (0..subjects.functions.len()).collect();
+            indices = (0..sections.functions.len()).collect();
         }
         indices.dedup();
-        let mut candidates: Vec<_> = subjects.functions.iter().map(|_| None).collect();
+        let mut candidates: Vec<_> = sections.functions.iter().map(|_| None).collect();
         for index in indices {
-            let subject = &subjects.functions[index];
+            let subject = &sections.functions[index];
             let is_observed = counts_instructions
                 || expects_error
                 || orders_uses[subject.module]
@@ -149,6 +153,8 @@ impl<'a> Candidate<'a> {
             module,
             span,
             renames: function.renames(),
+            spans: found.iter().map(|&(instruction, _)| function.span(instruction)).collect(),
+            has: NoOp::BOTH.map(|kind| found.iter().any(|&(_, own)| own == kind)),
             function,
             dropping,
             no_ops,
@@ -170,11 +176,7 @@ impl<'a> Candidate<'a> {
 
     /// Whether an instruction of this kind stays.
     pub fn keeps(&self, kind: NoOp) -> bool {
-        !self.dropping.takes(kind) && self.has(kind)
-    }
-
-    pub fn has(&self, kind: NoOp) -> bool {
-        self.no_ops.values().any(|&found| found == kind)
+        !self.dropping.takes(kind) && self.has[kind as usize]
     }
 
     pub fn write(&self, document: &Document, edits: &mut Edits) {
@@ -234,7 +236,8 @@ fn opaque_pointer(written: &[u8]) -> Option<Vec<&[u8]>> {
     match tokens.address_space(whole.clone()).filter(|_| !written.contains(&b'*')) {
         Some(b"0") => Some(Vec::new()),
         Some(_) => Some(whole.map(|index| tokens.text(index)).collect()),
-        None => is_pointer_vector(&tokens, &whole)
+        None => tokens
+            .is_pointer_vector(&whole)
             .then(|| whole.map(|index| tokens.text(index)).collect()),
     }
 }

@@ -1,9 +1,10 @@
 //! The names and numbers that checks spell out, where others use a variable.
 
-use super::follow::Line;
+use super::aliases::Line;
+use crate::checks::{Directive, Suffix};
 use crate::document::{Document, update_script};
 use crate::ir::Fate;
-use crate::syntax::{Hole, Kind, Span, any_place, number};
+use crate::syntax::{Hole, Kind, Span, any_place, contains, find, number};
 
 /// The `%name`s and numbered labels that the directive with this index spells out as values.
 pub(super) fn literal_names(document: &Document, index: usize, has_registers: bool) -> Vec<Span> {
@@ -34,7 +35,7 @@ pub(super) fn literal_names(document: &Document, index: usize, has_registers: bo
             Some(_) => return None,
             None => span,
         };
-        let is_number = number(&as_local(&tokens.source()[span])[1..]).is_some();
+        let is_number = is_number(&as_local(&tokens.source()[span]));
         let is_value = match tokens.kind(index) {
             Kind::Local => !is_type(index),
             kind => kind == Kind::Label && index == 0 && is_number,
@@ -54,7 +55,50 @@ pub(super) fn number_of(document: &Document, result: Span) -> Option<usize> {
         Some(hole) => {
             number(text[hole.name?].strip_prefix(b"TMP")?).filter(|_| update_script(text).is_some())
         }
-        None => number(text[result].strip_prefix(b"%")?),
+        None => number(as_local(&text[result]).strip_prefix(b"%")?),
+    }
+}
+
+/// Whether a check's result has a number for a name, be that shown or not.
+pub(super) fn is_unnamed(document: &Document, result: Span) -> bool {
+    let written = &document.text()[result];
+    number_of(document, result).is_some()
+        || ["%[[#", "%[0-9]", "%{{[0-9]"].iter().any(|digits| contains(written, digits))
+        || (written.starts_with(b"%[[") && contains(written, ":[0-9]"))
+}
+
+/// The value or the block that a check introduces.
+pub(super) fn result(text: &[u8], directive: &Directive) -> Option<Span> {
+    let (Span { start, end }, pattern) = (directive.pattern, &text[directive.pattern]);
+    let length = find(pattern, " ").unwrap_or(pattern.len());
+    let introduces = pattern[..length].ends_with(b":")
+        || text[start + length..end].trim_ascii_start().starts_with(b"=");
+    (introduces && directive.suffix != Suffix::Not).then(|| Span::new(start, start + length))
+}
+
+pub(super) fn is_number(local: &[u8]) -> bool {
+    number(&local[1..]).is_some()
+}
+
+/// The numbers of a function's dropped results, each with the binding that it counts from, if
+/// any, and with its check.
+#[derive(Default)]
+pub(super) struct Gone(Vec<(Option<usize>, usize, usize)>);
+
+impl Gone {
+    pub fn add(&mut self, base: Option<usize>, number: usize, check: usize) {
+        self.0.push((base, number, check));
+    }
+
+    pub fn sort(&mut self) {
+        self.0.sort_unstable();
+    }
+
+    /// Once sorted: what a number becomes, if it changes, and the check that caused that.
+    pub fn close_up(&self, base: Option<usize>, number: usize) -> Option<(usize, usize)> {
+        let before = |number| self.0.partition_point(|gone| (gone.0, gone.1) < (base, number));
+        let below = &self.0[before(0)..before(number)];
+        Some((number.saturating_sub(below.len()), below.last()?.2))
     }
 }
 
@@ -64,19 +108,18 @@ pub(super) fn as_local(name: &[u8]) -> Vec<u8> {
 }
 
 /// What to write for a literal name or label of `line`, if it changes, with the dropped check that
-/// caused that. `gone` has the numbers of the dropped results, in order, each with its check.
+/// caused that.
 pub(super) fn respelled(
     written: &[u8],
     line: Line,
-    gone: &[(usize, usize)],
+    gone: &Gone,
 ) -> Option<(Vec<u8>, Option<usize>)> {
     let name = as_local(written);
     let (new, cause) =
         match (line.renames.and_then(|renames| renames.get(&name)), number(&name[1..])) {
             (_, Some(old)) if !line.has_input_numbers || line.renames.is_none() => {
-                let below = gone.partition_point(|&(number, _)| number < old);
-                let &(_, cause) = gone[..below].last()?;
-                (format!("%{}", old.saturating_sub(below)).into_bytes(), Some(cause))
+                let (new, cause) = gone.close_up(None, old)?;
+                (format!("%{new}").into_bytes(), Some(cause))
             }
             (Some(Fate::Renumbered(new)), _) => (format!("%{new}").into_bytes(), None),
             (Some(Fate::Replaced(value)), _) => (value.clone(), None),

@@ -1,8 +1,10 @@
 //! `%ir.NAME` and `%ir-block.NAME`, by which machine IR and its checks refer to a function's values.
 
-use crate::document::{Document, Subjects};
+use super::plan::Candidates;
+use crate::checks::Sections;
+use crate::document::Document;
 use crate::ir::{Fate, Renames};
-use crate::syntax::{Lexer, Mode, Span, line_around};
+use crate::syntax::{Edits, Lexer, Mode, Span, line_around};
 use crate::testfile::{Reading, machine_code_end};
 use memchr::memmem;
 
@@ -16,7 +18,7 @@ pub(super) struct Reference {
 }
 
 /// The references in machine functions and in checks.
-pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Reference> {
+pub(super) fn references(document: &Document, sections: &Sections) -> Vec<Reference> {
     let (text, checks) = (document.text(), document.checks());
     let is_machine_code =
         |offset| document.regions().machine_functions.iter().any(|body| body.contains(offset));
@@ -31,9 +33,9 @@ pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Refere
         let before = &text[line.start..start];
         let function = match directive {
             Some((_, directive)) if checks.reading(directive) == Reading::Foreign => return None,
-            Some((index, _)) => subjects.of_directive[index],
+            Some((index, _)) => sections.function_of(index),
             None if !is_machine_code(start) || machine_code_end(text, line) < start => return None,
-            None => subjects.around(start),
+            None => sections.around(start),
         };
         // In `blockaddress(@f, %ir-block.1)`, the block is another function's.
         let taken = memmem::rfind(before, b"blockaddress(@")
@@ -41,10 +43,25 @@ pub(super) fn references(document: &Document, subjects: &Subjects) -> Vec<Refere
             .and_then(|rest| rest.trim_ascii_end().strip_suffix(b","));
         let function = taken
             .filter(|name| !name.contains(&b')'))
-            .map_or(function, |name| subjects.named(name));
+            .map_or(function, |name| sections.named(name));
         Some(Reference { span, name, function, is_check: directive.is_some() })
     };
     document.places("%ir").filter_map(reference).collect()
+}
+
+/// Has each reference follow its value.
+pub(super) fn respell(
+    references: &[Reference],
+    text: &[u8],
+    candidates: &Candidates,
+    edits: &mut Edits,
+) {
+    for reference in references {
+        let candidate = reference.function.and_then(|function| candidates[function].as_ref());
+        if let Some(new) = candidate.and_then(|it| reference.respelled(text, &it.renames)?) {
+            edits.replace(reference.span, new);
+        }
+    }
 }
 
 impl Reference {
@@ -54,7 +71,7 @@ impl Reference {
     }
 
     /// What to write for it, if its value has a fate: `None` inside if MIR cannot say that.
-    pub fn follow(&self, text: &[u8], renames: &Renames) -> Option<Option<Vec<u8>>> {
+    pub fn respelled(&self, text: &[u8], renames: &Renames) -> Option<Option<Vec<u8>>> {
         let marker = &text[self.span.start..self.name];
         Some(match renames.get(&self.local(text))? {
             Fate::Renumbered(number) => Some([marker, number.to_string().as_bytes()].concat()),

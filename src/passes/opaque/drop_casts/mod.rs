@@ -1,25 +1,26 @@
 //! Drops the instructions that only changed a pointer's type, and the checks of them.
 
+mod aliases;
 mod cast_check;
-mod decide;
-mod follow;
 mod instructions;
 mod literals;
 mod machine;
+mod observers;
+mod plan;
 mod suffixes;
 
-use crate::document::{Document, FindingKind, Subjects};
+use crate::document::{Document, FindingKind};
 use crate::ir::Module;
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::Edits;
-use decide::Plan;
 use instructions::Candidate;
+use plan::Plan;
 
 pub(super) const PASS: Pass = Pass::new("drop-casts", "Drops no-op `bitcast` and all-zero `getelementptr` instructions, with their checks.", run)
     .details(
         "Uses follow, in PHIs, checks and `%ir.NAME` too, and unnamed values are numbered anew. \
          A function keeps its casts where something observes them that cannot follow: `uselistorder`, \
-         a `llvm.preserve.*` call, an analysis that lists them, or numbers in checks that cannot be worked out. \
+         a `llvm.preserve.*` call, an analysis that lists them, a negative check or a `grep` that is about them, or numbers in checks that cannot be worked out. \
          So does a test that expects an error, or numbers lines by instruction with debugify. \
          Checks of zero GEPs stay unless they are the input's or a pass folds them, since compilers still emit such GEPs.",
     )
@@ -67,6 +68,17 @@ enum NoOp {
     ZeroGep,
 }
 
+impl NoOp {
+    const BOTH: [Self; 2] = [Self::Cast, Self::ZeroGep];
+
+    const fn opcode(self) -> &'static str {
+        match self {
+            Self::Cast => "bitcast",
+            Self::ZeroGep => "getelementptr",
+        }
+    }
+}
+
 /// Which kinds go.
 #[derive(Clone, Copy, PartialEq, Eq)]
 struct Dropping {
@@ -75,6 +87,7 @@ struct Dropping {
 }
 
 impl Dropping {
+    const ALL: Self = Self { casts: true, zero_geps: true };
     const NOTHING: Self = Self { casts: false, zero_geps: false };
 
     fn takes(self, kind: NoOp) -> bool {
@@ -83,6 +96,14 @@ impl Dropping {
 
     fn keep(&mut self, kind: NoOp) {
         *(if kind == NoOp::Cast { &mut self.casts } else { &mut self.zero_geps }) = false;
+    }
+}
+
+impl std::ops::BitAnd for Dropping {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self { casts: self.casts && other.casts, zero_geps: self.zero_geps && other.zero_geps }
     }
 }
 
@@ -97,18 +118,21 @@ fn run(document: &mut Document, options: &Options) {
 
 fn edits(document: &Document, allowed: Dropping) -> Edits {
     let mut edits = Edits::new();
-    let mut pieces = document.pieces(&["bitcast", "getelementptr"]);
+    let mut pieces = document.pieces_to_read(&NoOp::BOTH.map(NoOp::opcode));
     pieces.retain(|piece| instructions::may_be_no_op(&document.text()[piece.span]));
     if pieces.is_empty() {
         return edits;
     }
-    let subjects = Subjects::new(document);
+    let sections = document.sections();
     let regions = &document.regions().modules;
     let modules: Vec<_> =
         regions.iter().map(|region| Module::new(document.text(), &region.statements)).collect();
-    let mut candidates = Candidate::find(document, &subjects, &modules, &pieces, allowed);
-    let plan = Plan::settle(document, &subjects, &pieces, &mut candidates, allowed);
-    plan.write(&candidates, &mut edits);
+    let mut candidates = Candidate::find(document, &sections, &modules, &pieces, allowed);
+    let checks = document.checks();
+    let directives = pieces.iter().filter_map(|piece| {
+        checks.directives.binary_search_by_key(&piece.span, |directive| directive.pattern).ok()
+    });
+    Plan::new(document, &sections, directives, allowed).carry_out(&mut candidates, &mut edits);
     for candidate in candidates.iter().flatten() {
         candidate.write(document, &mut edits);
     }

@@ -1,11 +1,12 @@
 //! LLVM makes a name unique with a number from one counter for the whole function. A cast that
 //! is no longer emitted takes no number, so the names made after it get lower ones.
 
-use super::follow::Line;
+use super::aliases::Line;
 use super::literals::{literal_names, number_of};
+use crate::checks::Mention;
 use crate::document::{Document, update_script};
 use crate::syntax::{Span, holes, is_name_byte, number};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A name that the checks of one function show.
 struct Name {
@@ -25,12 +26,12 @@ pub(super) fn variable_for(name: &[u8]) -> Vec<u8> {
         .collect()
 }
 
-/// For the directives of one function: each number to change, its directive, its new text and the check that caused it.
-pub(super) fn follow<'l>(
+/// For the directives of one function: each number to change, its new text and the check that caused it.
+pub(super) fn renumber<'l>(
     document: &Document,
     directives: &[usize],
-    line: &impl Fn(usize) -> Line<'l>,
-) -> Vec<(usize, Span, Vec<u8>, usize)> {
+    line: &dyn Fn(usize) -> Line<'l>,
+) -> Vec<(Mention, Vec<u8>, usize)> {
     let mut results = directives.iter().filter_map(|&index| line(index).dropped?.result);
     if results.all(|result| number_of(document, result).is_some()) {
         return Vec::new();
@@ -46,14 +47,16 @@ pub(super) fn follow<'l>(
         .filter(|name| name.is_dropped)
         .map(|name| (name.number, name.directive))
         .collect();
+    // The name that a dropped value had without a number passes to the first that had one.
+    let mut heirs: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for name in counted.iter().filter(|name| !name.is_dropped) {
+        heirs.entry(&name.stem).or_default().push(name.number);
+    }
+    heirs.values_mut().for_each(|numbers| numbers.sort_unstable_by(|left, right| right.cmp(left)));
+    let mut is_freed: FxHashSet<_> = freed.iter().map(|&(number, _)| number).collect();
     for plain in names.iter().filter(|name| name.is_dropped && name.number.is_none()) {
-        let is_heir = |name: &&&Name| {
-            name.stem == plain.stem
-                && !name.is_dropped
-                && freed.iter().all(|(number, _)| *number != name.number)
-        };
-        let heir = counted.iter().filter(is_heir).map(|name| name.number).min();
-        freed.extend(heir.map(|number| (number, plain.directive)));
+        let mut numbers = std::iter::from_fn(|| heirs.get_mut(&plain.stem)?.pop());
+        freed.extend(numbers.find(|&it| is_freed.insert(it)).map(|it| (it, plain.directive)));
     }
     freed.sort_unstable();
     let renumber = |name: &&Name| {
@@ -64,7 +67,7 @@ pub(super) fn follow<'l>(
         } else {
             name.number?.checked_sub(below)?.to_string()
         };
-        Some((name.directive, name.digits?, new.into_bytes(), cause))
+        Some((Mention { directive: name.directive, span: name.digits? }, new.into_bytes(), cause))
     };
     counted.iter().filter_map(renumber).collect()
 }
@@ -72,7 +75,7 @@ pub(super) fn follow<'l>(
 fn names<'l>(
     document: &Document,
     directives: &[usize],
-    line: &impl Fn(usize) -> Line<'l>,
+    line: &dyn Fn(usize) -> Line<'l>,
 ) -> Vec<Name> {
     let text = document.text();
     let variables_are_names = update_script(text).is_some();

@@ -27,13 +27,15 @@ pub(super) fn hard_coded(document: &Document) -> Option<Sign> {
         if !is_machine && (stream.reading() != Reading::Ir || copies_input(document, stream)) {
             continue;
         }
-        let mut shown = FxHashSet::default();
+        if !checks.of(stream).any(|(_, directive)| has_number(&text[directive.pattern])) {
+            continue;
+        }
+        let (sections, mut shown) = (document.sections(), FxHashSet::default());
         for (index, directive) in
             checks.of(stream).filter(|(_, directive)| directive.suffix != Suffix::Not)
         {
             let pattern = &text[directive.pattern];
-            let is_heading = directive.is_definition(text) || directive.suffix == Suffix::Label;
-            if is_heading {
+            if sections.is_heading(index) {
                 shown.clear();
             }
             shown.extend(pattern.strip_suffix(b":").and_then(number));

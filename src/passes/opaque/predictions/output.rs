@@ -1,9 +1,8 @@
 //! Output that differs because the compiler no longer knows what a pointer points to.
 
 use super::{Sign, checks_of_ir};
-use crate::document::{Document, FileKind, FindingKind, Origin, Subjects};
+use crate::document::{Document, FileKind, FindingKind, Origin};
 use crate::passes::Options;
-use crate::passes::opaque::operands::is_zero_index;
 use crate::passes::opaque::optimizer::{copies_input, is_combined, pass_names};
 use crate::syntax::{Kind, contains};
 use crate::testfile::Reading;
@@ -42,8 +41,7 @@ pub(super) fn telltale_name(document: &Document) -> Option<Sign> {
 pub(super) fn combined_cast(document: &Document) -> Option<Sign> {
     let (text, checks) = (document.text(), document.checks());
     let mut combined: Vec<Option<bool>> = vec![None; checks.prefixes.len()];
-    let subjects = std::cell::LazyCell::new(|| Subjects::new(document));
-    let mut has_cast: rustc_hash::FxHashMap<Option<usize>, bool> = Default::default();
+    let mut has_cast: rustc_hash::FxHashMap<_, bool> = Default::default();
     checks_of_ir(document, &["= getelementptr", "= alloca"]).find_map(|(index, piece)| {
         if !*combined[checks.directives[index].prefix]
             .get_or_insert_with(|| is_combined(document, index))
@@ -57,9 +55,9 @@ pub(super) fn combined_cast(document: &Document) -> Option<Sign> {
             || (pattern.ends_with(b" 0")
                 && !contains(pattern, " 0, i")
                 && !contains(pattern, "vscale"));
-        let subject = subjects.of_directive[index];
+        let subject = document.checked_function(&piece);
         let casts = *has_cast.entry(subject).or_insert_with(|| {
-            let input = subject.map_or(text, |subject| &text[subjects.functions[subject].span]);
+            let input = subject.map_or(text, |subject| &text[subject]);
             memchr::memmem::find_iter(input, "= bitcast ").any(|start| {
                 input[start..]
                     .split(|&byte| byte == b'\n')
@@ -99,7 +97,7 @@ pub(super) fn constant_gep(document: &Document) -> Option<Sign> {
         let may_differ = |&keyword: &usize| {
             let Some(operands) = tokens.expression_operands(keyword) else { return keyword > 1 };
             let indices = tokens.split(operands).into_iter().skip(2).collect::<Vec<_>>();
-            match indices.iter().all(|index| is_zero_index(&tokens, index)) {
+            match indices.iter().all(|index| tokens.is_zero_index(index)) {
                 // instcombine infers other attributes for a plain global.
                 true => {
                     tokens.is(keyword.wrapping_sub(4), "dereferenceable")

@@ -1,6 +1,7 @@
 //! Checks that count on a pointee type being printed.
 
 use super::{Sign, checks_of_ir};
+use crate::checks::variable_of;
 use crate::document::{Document, FileKind, FindingKind};
 use crate::syntax::{Bracket, Kind, Tokens, contains, holes, is_name_byte};
 use crate::testfile::{Reading, Suffix};
@@ -105,16 +106,10 @@ pub(super) fn less_specific(document: &Document) -> Option<Sign> {
         });
     unanchored.find_map(|(index, piece)| {
         let tokens = document.tokens(&piece);
-        let is_vague = is_any_pointer(&tokens);
-        let name = holes(document.text(), piece.span)
-            .next()
-            .filter(|hole| is_vague && hole.defines())?
-            .name?;
-        let used = [b"[[", &document.text()[name], b"]]"].concat();
-        let is_used = checks.directives[index + 1..]
-            .iter()
-            .take(64)
-            .any(|later| contains(&document.text()[later.pattern], &used));
+        let variable =
+            variable_of(document.text(), tokens.span(0)).filter(|_| is_any_pointer(&tokens))?;
+        let is_used = document
+            .bindings(index, |it| it.of(variable).is_some_and(|own| it.list[own].is_used))?;
         is_used.then(|| (piece.span.start, "this will match a line about any pointer".into()))
     })
 }

@@ -1,48 +1,52 @@
 //! A check that spells a removed expression gets a check of the instruction that replaces it.
 
 use super::expressions;
+use crate::checks::Instruction;
 use crate::document::{Document, Origin, Piece};
 use crate::ir::Opcode;
-use crate::syntax::{Edits, Kind, Span, Tokens, contains, line_around, line_ending};
+use crate::syntax::{Edits, Kind, Span, Tokens, contains, line_around, line_ending, number};
 use crate::testfile::{Directive, Reading, Suffix};
 use crate::text;
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-/// How far back the checks of a PHI's incoming block are looked for.
-const LONGEST_FUNCTION: usize = 1000;
-
 struct Follower<'a> {
     document: &'a Document<'a>,
-    opcodes: &'a [&'a str],
+    /// The tokens at which removed expressions start, in the pattern at hand.
+    removed: Vec<usize>,
     /// The new patterns, by the directive before which they go.
     added: BTreeMap<usize, Vec<Vec<u8>>>,
     /// The variable that holds each instruction there.
     variables: FxHashMap<(usize, Vec<u8>), Vec<u8>>,
+    /// That of the last variable `CONSTn` in the file.
     last_number: usize,
 }
 
+/// By prefix, heading and name of a block, the check of its terminator.
+struct Terminators(FxHashMap<(usize, Option<usize>, Vec<u8>), usize>);
+
 pub(super) fn follow(document: &Document, pieces: &[Piece], opcodes: &[&str]) -> Edits {
     let (text, directives) = (document.text(), &document.checks().directives);
+    let number_after = |start: usize| {
+        let rest = &text[start + "CONST".len()..];
+        number(&rest[..rest.iter().take(9).take_while(|byte| byte.is_ascii_digit()).count()])
+    };
     let mut follower = Follower {
         document,
-        opcodes,
+        removed: Vec::new(),
         added: BTreeMap::new(),
         variables: FxHashMap::default(),
-        last_number: 0,
+        last_number: document.places("CONST").filter_map(number_after).max().unwrap_or(0),
     };
     let mut edits = Edits::new();
     for piece in pieces.iter().filter(|piece| piece.reading == Reading::Ir) {
         let Origin::Check(index) = piece.origin else { continue };
         let tokens = document.tokens(piece);
         // The check of a global's initializer has no instruction to turn to.
-        if !(0..4).any(|at| {
-            Opcode::of(tokens.text(at)).is_some() && tokens.expression_operands(at).is_none()
-        }) {
-            continue;
-        }
-        let is_phi = (0..4).any(|at| tokens.is(at, "phi"));
+        let Some(instruction) = Instruction::read(&tokens) else { continue };
+        let is_phi = instruction.opcode == Opcode::Phi;
+        follower.removed = expressions(&tokens, opcodes).collect();
         let mut at = 0;
         while at < tokens.len() {
             let Some(operands) = follower.wanted(&tokens, at) else {
@@ -94,9 +98,8 @@ impl Follower<'_> {
     /// The operands of the expression at `at`, if it is or holds a removed one.
     fn wanted(&self, tokens: &Tokens, at: usize) -> Option<Range<usize>> {
         let operands = tokens.expression_operands(at)?;
-        expressions(tokens, self.opcodes)
-            .any(|found| (at..operands.end).contains(&found))
-            .then_some(operands)
+        let next = self.removed.get(self.removed.partition_point(|&found| found < at))?;
+        (*next < operands.end).then_some(operands)
     }
 
     /// Adds the checks of an expression's instructions, and returns the variable of the last.
@@ -130,46 +133,42 @@ impl Follower<'_> {
         if let Some(known) = self.variables.get(&(place, instruction.clone())) {
             return known.clone();
         }
-        let name = loop {
-            self.last_number += 1;
-            let name = format!("CONST{}", self.last_number);
-            if !contains(self.document.text(), &name) {
-                break name;
-            }
-        };
+        self.last_number += 1;
+        let name = format!("CONST{}", self.last_number);
         self.added.entry(place).or_default().push(text!["[[", name, ":%.+]] = ", instruction]);
         self.variables.entry((place, instruction)).or_insert(text!["[[", name, "]]"]).clone()
     }
 
-    /// The check of the terminator of `block`, looking back from the check of a PHI.
+    /// The check of the terminator of `block`, if it stands before the check of a PHI.
     fn end_of_block(&self, phi: usize, block: &[u8]) -> Option<usize> {
-        let directives = &self.document.checks().directives;
-        let name = |token: &[u8]| {
-            let bare = token.iter().skip_while(|byte| b"%[".contains(byte));
-            bare.take_while(|byte| !b":]".contains(byte))
-                .map(u8::to_ascii_lowercase)
-                .collect::<Vec<_>>()
-        };
-        let mut terminator = None;
-        for index in (0..phi)
-            .rev()
-            .take(LONGEST_FUNCTION)
-            .filter(|&index| directives[index].prefix == directives[phi].prefix)
-        {
-            let tokens = self.document.tokens(&self.document.check_piece(index));
+        let key = Terminators::key(self.document, phi, block);
+        self.document.fact(Terminators::of).0.get(&key).copied().filter(|&end| end < phi)
+    }
+}
+
+impl Terminators {
+    fn of(document: &Document) -> Self {
+        let (test, mut ends) = (document.test(), FxHashMap::default());
+        let mut open_blocks = FxHashMap::default();
+        for (index, directive) in test.checks.directives.iter().enumerate() {
+            let tokens = test.tokens(index);
             if tokens.kind(0) == Kind::Label || tokens.is(1, ":") {
-                if name(tokens.text(0)) == name(block) {
-                    return terminator;
-                }
-                terminator = None;
-            } else if (0..3)
-                .any(|at| Opcode::of(tokens.text(at)).is_some_and(Opcode::is_terminator))
-            {
-                terminator = Some(index);
-            } else if directives[index].suffix == Suffix::Label {
-                break;
+                open_blocks.insert(directive.prefix, Self::key(document, index, tokens.text(0)));
+            } else if Instruction::read(&tokens).is_some_and(|it| it.opcode.is_terminator()) {
+                ends.extend(open_blocks.remove(&directive.prefix).map(|block| (block, index)));
             }
         }
-        None
+        Self(ends)
+    }
+
+    /// A block goes by its name in labels, and by a variable of that name in operands.
+    fn key(document: &Document, index: usize, block: &[u8]) -> (usize, Option<usize>, Vec<u8>) {
+        let bare = block.iter().skip_while(|byte| b"%[".contains(byte));
+        let name = bare.take_while(|byte| !b":]".contains(byte)).map(u8::to_ascii_lowercase);
+        (
+            document.checks().directives[index].prefix,
+            document.sections().heading_of(index),
+            name.collect(),
+        )
     }
 }

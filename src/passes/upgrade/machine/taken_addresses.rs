@@ -1,7 +1,7 @@
 //! Since LLVM 16, a machine block says whether its own address is taken or that of its IR block.
 
 use super::{has_machine_code, machine_lines};
-use crate::document::{Document, Subjects};
+use crate::document::Document;
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Mode, Span, Tokens, line_end, unquoted};
@@ -22,19 +22,21 @@ fn run(document: &mut Document, _: &Options) {
     if lines.is_empty() {
         return;
     }
-    let (subjects, taken) = (Subjects::new(document), taken_blocks(document));
+    let (sections, taken) = (document.sections(), taken_blocks(document));
     let mut edits = Edits::new();
     for tokens in lines {
         let Some(word) = tokens.find_all(OLD).next().map(|index| tokens.span(index)) else {
             continue;
         };
         let subject = match document.checks().directive_at(word.start) {
-            Some((index, _)) => subjects.of_directive[index],
-            None => subjects.around(word.start),
+            Some((index, _)) => sections.function_of(index),
+            None => sections.around(word.start),
         };
         let is_taken = |block: &&[u8]| {
-            let is_own = |function| {
-                subject.is_none_or(|subject| subjects.functions[subject].name == function)
+            let is_own = |function: &[u8]| {
+                subject.is_none_or(|subject| {
+                    document.text()[sections.functions[subject].name] == *function
+                })
             };
             taken.iter().any(|&(function, name)| name == *block && is_own(function))
         };

@@ -1,11 +1,11 @@
 //! LLVM 19 prints calls of `llvm.dbg.*` as records, such as `#dbg_value(...)`.
 
-use crate::document::{Document, Origin, Piece, Removal};
+use crate::document::{Document, Origin, Piece};
 use crate::passes::upgrade::operands::{List, remove_token};
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Kind, Span, Tokens, contains, line_around};
-use crate::testfile::{Reading, Suffix};
+use crate::syntax::{Edits, Kind, Span, Tokens, contains, line_around};
+use crate::testfile::Reading;
 use rustc_hash::FxHashMap;
 
 pub(super) const PASS: Pass = Pass::new(
@@ -40,17 +40,23 @@ struct Mention {
 }
 
 fn run(document: &mut Document, options: &Options) {
-    let mut pieces = step::pieces(document, &["dbg."]);
-    pieces.retain(|piece| piece.is_check() || !options.flag(step::KEEP_CALLS.name));
-    if pieces.is_empty() || prints_intrinsics(document) {
+    if !document.holds("dbg") || prints_intrinsics(document) {
         return;
     }
+    STEP.retire(document, "llvm.dbg", "dbg_", |before, after| {
+        !before.ends_with(b"!") && !contains(&after[..after.len().min(5)], "cu")
+    });
+    for (record, _) in RECORDS {
+        let old = format!("dbg.{record}");
+        STEP.retire(document, &old, "dbg_", |_, after| !after.starts_with(b" "));
+    }
+    let mut pieces = document.whole_lines(step::pieces(document, &["dbg.", "@llvm.dbg"]));
+    pieces.retain(|piece| piece.is_check() || !options.flag(step::KEEP_CALLS.name));
     let mut edits = Edits::new();
     let mut modules: FxHashMap<usize, Option<Edits>> = FxHashMap::default();
     let mut declarations = Vec::new();
     for piece in &pieces {
         let tokens = document.tokens(piece);
-        STEP.report_hidden(document, piece, "dbg.", "dbg_");
         let Some(mention) = (0..tokens.len()).find_map(|index| mention(piece, &tokens, index))
         else {
             continue;
@@ -63,11 +69,9 @@ fn run(document: &mut Document, options: &Options) {
                 }
             }
             Origin::Check(index) if tokens.is(0, "declare") => {
-                match document.checks().directives[index].suffix {
-                    Suffix::Not => {
-                        STEP.weakens(document, piece.span.start, "this is never declared")
-                    }
-                    _ => declarations.extend(with_attribute_comment(document, index)),
+                if !document.is_negative(piece) {
+                    declarations
+                        .extend(attribute_comment(document, index).into_iter().chain([*piece]));
                 }
             }
             _ => step::edit_piece(document, piece, &mut edits, |edits| {
@@ -76,7 +80,7 @@ fn run(document: &mut Document, options: &Options) {
         }
     }
     modules.into_values().flatten().for_each(|own| edits.append(own));
-    Removal::new(document, declarations).write(&mut edits);
+    document.remove_checks(declarations, &mut edits);
     STEP.commit(document, edits);
 }
 
@@ -91,10 +95,13 @@ fn prints_intrinsics(document: &Document) -> bool {
 fn mention(piece: &Piece, tokens: &Tokens, index: usize) -> Option<Mention> {
     let (text, span) = (tokens.text(index), tokens.span(index));
     let is_call = tokens.kind(index) == Kind::Global;
-    if !is_call && (tokens.kind(index) != Kind::Word || piece.reading != Reading::Ir) {
+    // Among other output, only a parenthesis tells a call from prose.
+    let is_code =
+        piece.reading == Reading::Ir || (tokens.is(index + 1, "(") && tokens.is_joined(index + 1));
+    if !is_call && (tokens.kind(index) != Kind::Word || !is_code) {
         return None;
     }
-    let rest = ["@llvm.dbg.", "llvm.dbg.", "@{{.*}}dbg.", ".dbg.", "dbg."]
+    let rest = ["@llvm.dbg.", "@llvm.dbg", "llvm.dbg.", "@{{.*}}dbg.", ".dbg.", "dbg."]
         .iter()
         .find_map(|head| text.strip_prefix(head.as_bytes()))?;
     let name = rest.split(|&byte| byte == b'{').next().unwrap_or(rest);
@@ -159,35 +166,25 @@ fn edit_pattern(
     let call =
         (0..mention.index).rev().take_while(in_call).filter(|&at| !tokens.is_wildcard(at)).last();
     let start = call.map_or(mention.head.start, |call| tokens.span(call).start);
-    edits.replace(Span::new(start, mention.head.end), "#dbg_");
-
-    let open = mention.index + 1;
-    let close = tokens.partner(open).filter(|_| tokens.kind(open) == Kind::Open(Bracket::Round));
-    if edit_operands(tokens, open, close, edits) {
-        return;
-    }
-    // The rest of the line may be in the checks that follow.
-    let Origin::Check(index) = piece.origin else { return };
-    let directives = &document.checks().directives;
-    let same_line = (index + 1..directives.len()).take_while(|&next| {
-        directives[next].suffix == Suffix::Same
-            && directives[next].prefix == directives[index].prefix
-    });
-    for next in same_line {
-        let tokens = document.tokens(&document.check_piece(next));
-        if edit_operands(&tokens, 0, None, edits) {
-            return;
-        }
-    }
+    let style = document.style(piece);
+    // LLVM indents a record further than a call.
+    let is_anchored = match tokens.source()[piece.span.start..start].trim_ascii_end() {
+        b"" => style.full_lines,
+        before => before == b"{{^}}",
+    };
+    let indentation = if style.strict_whitespace && is_anchored { "  " } else { "" };
+    edits.replace(Span::new(start, mention.head.end), format!("{indentation}#dbg_"));
+    edit_operands(tokens, mention.index + 1, style.full_lines, edits);
 }
 
-/// Edits the operands from `start` on, and the location after them. Returns whether they ended.
-fn edit_operands(tokens: &Tokens, start: usize, close: Option<usize>, edits: &mut Edits) -> bool {
+/// Edits the operands from `start` on, and the location after them.
+fn edit_operands(tokens: &Tokens, start: usize, is_whole_line: bool, edits: &mut Edits) {
+    let close = tokens.parenthesized(start).map(|inside| inside.end);
     let unopened = |&index: &usize| tokens.is(index, ")") && tokens.partner(index).is_none();
     let close = close.or_else(|| (start..tokens.len()).find(unopened));
     let location = (close.unwrap_or(start)..tokens.len()).find(|&index| tokens.is(index, "!dbg"));
     let end = close.or(location).unwrap_or(tokens.len());
-    for index in (start..end).filter(|&index| tokens.is(index, "metadata") && tokens.len() > 1) {
+    for index in (start..end).filter(|&index| tokens.is(index, "metadata")) {
         remove_token(tokens, index, edits);
     }
     match (close, location) {
@@ -198,28 +195,28 @@ fn edit_operands(tokens: &Tokens, start: usize, close: Option<usize>, edits: &mu
             let last = tokens.len() - 1;
             if tokens.is(last, "{{$}}") {
                 edits.insert(tokens.span(last).start, ")");
-            } else if tokens.text(last).ends_with(b"]]") {
+            } else if is_whole_line || tokens.text(last).ends_with(b"]]") {
                 edits.insert(tokens.span(last).end, ")");
             }
         }
         (Some(close), _) => {
             // After a wildcard, the parenthesis matches the record's own.
-            if !tokens.is_wildcard(close.saturating_sub(1)) || close + 1 < tokens.len() {
-                edits.replace(tokens.span_of(close..tokens.len()), ",");
+            let end = (close + 1..tokens.len())
+                .find(|&at| tokens.starts_line(at))
+                .unwrap_or(tokens.len());
+            if !tokens.is_wildcard(close.saturating_sub(1)) || close + 1 < end {
+                edits.replace(tokens.span_of(close..end), ",");
             }
         }
         (None, Some(location)) => edits.replace(tokens.span(location), "!"),
-        (None, None) => return false,
+        (None, None) => {}
     }
-    true
 }
 
-/// The check of a declaration, and that of the `Function Attrs` comment above it.
-fn with_attribute_comment(document: &Document, index: usize) -> impl Iterator<Item = usize> {
-    let directives = &document.checks().directives;
-    let comment = index.checked_sub(1).filter(|&above| {
-        directives[above].prefix == directives[index].prefix
-            && contains(&document.text()[directives[above].pattern], "Function Attrs")
-    });
-    comment.into_iter().chain([index])
+/// The check of the `Function Attrs` comment above that of a declaration.
+fn attribute_comment(document: &Document, index: usize) -> Option<Piece> {
+    let (above, directives) = (index.checked_sub(1)?, &document.checks().directives);
+    (directives[above].prefix == directives[index].prefix
+        && contains(document.test().written(above), "Function Attrs"))
+    .then(|| document.check_piece(above))
 }

@@ -1,13 +1,15 @@
 //! Since LLVM 22, a lifetime marker has no size, and its one operand is the `alloca` itself.
 
+use crate::checks::{Identity, Instruction, Mention, as_use};
 use crate::document::{Document, FindingKind, Origin, Piece};
+use crate::ir::Opcode;
 use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, holes, indentation, line_ending};
-use crate::testfile::Suffix;
+use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, indentation, line_ending};
 use crate::text;
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 pub(super) const PASS: Pass =
@@ -29,22 +31,35 @@ const DROPPED: FindingKind = FindingKind::review(
 
 const STEP: Step = Step::printed(22);
 
-/// What the lines of one function, or of its checks, say about its pointers.
+/// A value of a module, by where its function starts, or one that checks name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Value<'a> {
+    Input(usize, &'a [u8]),
+    Checked(usize, Identity<'a>),
+}
+
+/// What the modules and the checks say about their pointers.
 #[derive(Default)]
 struct Pointers<'a> {
-    allocas: FxHashSet<&'a [u8]>,
-    /// For each cast or zero GEP, the type and the value of its operand.
-    casts: FxHashMap<&'a [u8], (&'a [u8], &'a [u8])>,
+    allocas: FxHashSet<Value<'a>>,
+    /// The operand of each cast or zero GEP.
+    casts: FxHashMap<Value<'a>, Operand<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Operand<'a> {
+    value: Value<'a>,
+    ty: &'a [u8],
+    written: &'a [u8],
 }
 
 fn run(document: &mut Document, options: &Options) {
     let text = document.text();
     let mut edits = Edits::new();
-    // The function whose pointers were read last.
-    let mut known: Option<((Origin, usize), Pointers)> = None;
+    let pointers = LazyCell::new(|| Pointers::of(document));
     let mut declarations: FxHashMap<usize, (Span, FxHashSet<&[u8]>)> = FxHashMap::default();
     let mut needed = BTreeSet::new();
-    let mut pieces = step::pieces(document, &["lifetime."]);
+    let mut pieces = document.whole_lines(step::pieces(document, &["lifetime."]));
     pieces.retain(|piece| piece.is_check() || !options.flag(step::KEEP_CALLS.name));
     for piece in pieces {
         let tokens = document.tokens(&piece);
@@ -71,9 +86,11 @@ fn run(document: &mut Document, options: &Options) {
             continue;
         }
         let Some(operand) = list.items.get(1).cloned() else { continue };
-        let Some(pointers) = pointers_around(document, &piece, &mut known) else { continue };
-        let (ty, root) = pointers.root(tokens.text(operand.end - 1));
-        if module.is_some() && !pointers.allocas.contains(root) {
+        let Some(value) = value_at(document, &piece, tokens.span(operand.end - 1)) else {
+            continue;
+        };
+        let root = pointers.root(value);
+        if module.is_some() && !pointers.allocas.contains(&root.map_or(value, |root| root.value)) {
             edits.delete_statement(text, piece.span);
             if !STEP.is_held_back(document) {
                 document.report(
@@ -82,8 +99,10 @@ fn run(document: &mut Document, options: &Options) {
                     "since LLVM 22, only an `alloca` has a lifetime marker",
                 );
             }
-        } else if let Some((ty, type_end)) = ty.zip(tokens.type_end(operand.start)) {
-            edits.replace(tokens.span(operand.end - 1), as_use(root));
+        } else if let Some((Operand { ty, written, .. }, type_end)) =
+            root.zip(tokens.type_end(operand.start))
+        {
+            edits.replace(tokens.span(operand.end - 1), as_use(written));
             if ty != tokens.text_of(operand.start..type_end) {
                 let written = Tokens::of(ty);
                 let stem = if contains(tokens.text(name), ".start") {
@@ -116,6 +135,7 @@ fn run(document: &mut Document, options: &Options) {
             );
         }
     }
+    drop(pointers);
     STEP.commit(document, edits);
 }
 
@@ -136,92 +156,58 @@ fn old_marker(tokens: &Tokens) -> Option<(usize, List)> {
     (stops_at_size || list.items.len() == 2).then_some((name, list))
 }
 
-/// The pointers of a statement's function, or those that the checks before a check show.
-fn pointers_around<'k, 'a>(
-    document: &'a Document,
-    piece: &Piece,
-    known: &'k mut Option<((Origin, usize), Pointers<'a>)>,
-) -> Option<&'k Pointers<'a>> {
-    const LONGEST_CHECKED_FUNCTION: usize = 200;
-    let text = document.text();
-    let mut pointers = Pointers::default();
-    let key = match piece.origin {
+/// The value that is written at `span` of a piece.
+fn value_at<'a>(document: &'a Document, piece: &Piece, span: Span) -> Option<Value<'a>> {
+    match piece.origin {
         Origin::Module(module) => {
-            let statements = &document.modules()[module].statements;
-            let function = statements.function_around(piece.span.start)?;
-            let key = (piece.origin, function.start);
-            if known.as_ref().is_some_and(|(known, _)| *known == key) {
-                return known.as_ref().map(|(_, pointers)| pointers);
-            }
-            let body = statements.starting_at(function.start);
-            for statement in body.iter().take_while(|it| it.span.start < function.end) {
-                pointers.read(text, statement.span, Mode::Ir);
-            }
-            key
+            let function = document.modules()[module].statements.function_around(span.start)?;
+            Some(Value::Input(function.start, &document.text()[span]))
         }
-        Origin::Check(index) => {
-            let directives = &document.checks().directives;
-            let earlier = directives[..index].iter().rev().take(LONGEST_CHECKED_FUNCTION);
-            let own = earlier.filter(|it| it.prefix == directives[index].prefix);
-            for directive in
-                own.take_while(|it| !it.is_definition(text) && it.suffix != Suffix::Label)
-            {
-                pointers.read(text, directive.pattern, Mode::Pattern);
-            }
-            (piece.origin, 0)
+        Origin::Check(directive) => {
+            let identity = document.identity(Mention { directive, span })?;
+            Some(Value::Checked(document.checks().directives[directive].prefix, identity))
         }
-        _ => return None,
-    };
-    Some(&known.insert((key, pointers)).1)
+        _ => None,
+    }
 }
 
 impl<'a> Pointers<'a> {
-    fn read(&mut self, text: &'a [u8], line: Span, mode: Mode) -> Option<()> {
-        ["alloca", "cast", "getelementptr"].iter().find(|opcode| contains(&text[line], opcode))?;
-        let tokens = Tokens::new(text, line, mode);
-        let name = key(tokens.text(0));
-        let operand = match tokens.text(2) {
-            b"alloca" => return self.allocas.insert(name).then_some(()),
-            b"bitcast" | b"addrspacecast" => 3,
-            b"getelementptr" => {
-                let parts = tokens.split(3..tokens.len());
-                let is_zero = |part: &std::ops::Range<usize>| {
-                    tokens.is(part.end - 1, "0") || tokens.kind(part.start) == Kind::Metadata
-                };
-                parts.get(2..)?.iter().all(is_zero).then_some(parts[1].start)?
+    fn of(document: &'a Document) -> Self {
+        let mut pointers = Self::default();
+        for piece in document.pieces(&["alloca", "cast", "getelementptr"]) {
+            pointers.read(document, &piece);
+        }
+        pointers
+    }
+
+    fn read(&mut self, document: &'a Document, piece: &Piece) -> Option<()> {
+        let tokens = document.tokens(piece);
+        let instruction = Instruction::read(&tokens)?;
+        let result = value_at(document, piece, tokens.span(instruction.result?))?;
+        let source = match instruction.opcode {
+            Opcode::Alloca => return self.allocas.insert(result).then_some(()),
+            Opcode::BitCast | Opcode::AddrSpaceCast | Opcode::GetElementPtr => {
+                instruction.no_op(&tokens)?.source
             }
             _ => return None,
         };
-        let value = tokens
-            .type_end(operand)
-            .filter(|&value| matches!(tokens.kind(value), Kind::Local | Kind::Hole))?;
-        if !contains(tokens.text(value), "{{") && tokens.address_space(operand..value).is_some() {
-            self.casts.entry(name).or_insert((tokens.text_of(operand..value), tokens.text(value)));
-        }
+        let at = tokens
+            .type_end(source.start)
+            .filter(|&at| matches!(tokens.kind(at), Kind::Local | Kind::Hole))?;
+        tokens.address_space(source.start..at)?;
+        let (ty, written) = (tokens.text_of(source.start..at), tokens.text(at));
+        self.casts.insert(
+            result,
+            Operand { value: value_at(document, piece, tokens.span(at))?, ty, written },
+        );
         Some(())
     }
 
-    /// What `value` is a cast of, with its type if it is another value.
-    fn root(&self, value: &'a [u8]) -> (Option<&'a [u8]>, &'a [u8]) {
-        let chain = std::iter::successors(self.casts.get(key(value)), |(_, source)| {
-            self.casts.get(key(source))
-        });
+    /// What `value` is a cast of, if it is one.
+    fn root(&self, value: Value<'a>) -> Option<Operand<'a>> {
+        let chain =
+            std::iter::successors(self.casts.get(&value), |operand| self.casts.get(&operand.value));
         // Unreachable code may cast in a circle.
-        chain.take(self.casts.len()).last().map_or((None, value), |&(ty, root)| (Some(ty), root))
-    }
-}
-
-/// A value's name or, in a pattern, that of the variable that holds it.
-fn key(value: &[u8]) -> &[u8] {
-    holes(value, Span::new(0, value.len()))
-        .find_map(|hole| hole.name)
-        .map_or(value, |name| &value[name])
-}
-
-/// A value as a later check names it: `[[P:%.*]]` is `[[P]]`.
-fn as_use(value: &[u8]) -> Vec<u8> {
-    match holes(value, Span::new(0, value.len())).find_map(|hole| hole.name.zip(hole.regex)) {
-        Some((name, regex)) => text![value[..name.end], value[regex.end..]],
-        None => value.to_vec(),
+        chain.take(self.casts.len()).last().copied()
     }
 }

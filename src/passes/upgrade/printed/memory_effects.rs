@@ -33,7 +33,7 @@ enum Owner {
 }
 
 fn run(document: &mut Document, _: &Options) {
-    let mut doubtful = Vec::new();
+    let (mut doubtful, mut last_asked) = (Vec::new(), (0, false));
     let triggers = ["readnone", "readonly", "writeonly", "memonly"];
     STEP.rewrite(document, &triggers, |document, piece, tokens, edits| {
         let is_old = |&at: &usize| tokens.is_any(at, ACCESSES) || tokens.is_any(at, LOCATIONS);
@@ -46,7 +46,11 @@ fn run(document: &mut Document, _: &Options) {
                 Owner::Function => true,
                 Owner::Parameter => false,
                 Owner::Unseen if piece.reading != Reading::Ir => false,
-                Owner::Unseen if has_location || continues_function_list(document, piece) => true,
+                Owner::Unseen
+                    if has_location || follows_function_list(document, piece, &mut last_asked) =>
+                {
+                    true
+                }
                 Owner::Unseen => {
                     let has_value = tokens.kind(next) == Kind::Local;
                     if document.is_negative(piece) && !has_value {
@@ -72,6 +76,14 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     });
+    STEP.retire(document, "memonly", "memory", |_, after| {
+        !after.starts_with(b"_") && !after.starts_with(b"(")
+    });
+    for access in ACCESSES {
+        STEP.retire(document, access, "memory", |before, _| {
+            before.starts_with(b"attributes ") || before.starts_with(b"; Function Attrs:")
+        });
+    }
 }
 
 fn join(tokens: &Tokens, old: &[usize], edits: &mut Edits) {
@@ -140,19 +152,16 @@ fn owner(tokens: &Tokens, mut index: usize) -> Owner {
     if tokens.is(0, "attributes") { Owner::Function } else { Owner::Unseen }
 }
 
-/// Whether the check before this one stops inside a function's attributes.
-fn continues_function_list(document: &Document, piece: &Piece) -> bool {
+/// Whether a `-NOT` or a `-SAME` goes on from a check that stops inside a function's attributes.
+/// `last` has the index and the answer of the check that was asked about before.
+fn follows_function_list(document: &Document, piece: &Piece, last: &mut (usize, bool)) -> bool {
     let Origin::Check(index) = piece.origin else { return false };
-    let directives = &document.checks().directives;
-    if !matches!(directives[index].suffix, Suffix::Same | Suffix::Not) {
-        return false;
-    }
-    let start = (0..index).rev().take(16).find(|&earlier| {
-        directives[earlier].prefix == directives[index].prefix
-            && !matches!(directives[earlier].suffix, Suffix::Same | Suffix::Not)
-    });
-    start.is_some_and(|start| {
-        let tokens = document.tokens(&document.check_piece(start));
-        tokens.is(0, "attributes") || tokens.find_all("Attrs:").next().is_some()
-    })
+    let (test, directives) = (document.test(), &document.checks().directives);
+    let goes_on = |at: usize| matches!(directives[at].suffix, Suffix::Same | Suffix::Not);
+    let is_list = |start| {
+        let tokens = test.tokens(start);
+        start != index && (tokens.is(0, "attributes") || tokens.find_all("Attrs:").next().is_some())
+    };
+    *last = (index, (last.0..=index).rfind(|&at| !goes_on(at)).map_or(last.1, is_list));
+    last.1
 }

@@ -1,13 +1,11 @@
 //! Moves the definition of a FileCheck variable to its next use when an edit removes it.
 
-use super::Document;
-use super::history::forward;
-use crate::syntax::{Change, Edits, Span, contains, holes};
-use crate::testfile::Suffix;
+use crate::checks::{Suffix, Test};
+use crate::syntax::{Change, Edits, Span, contains, forward, holes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A definition that is no longer in the text.
-pub(super) struct Lost {
+pub(crate) struct Lost {
     name: Vec<u8>,
     regex: Vec<u8>,
     /// The whole hole, as written.
@@ -19,16 +17,20 @@ pub(super) struct Lost {
     offset: usize,
 }
 
-/// The definitions that `changes` remove from the document's text in making `new`.
-pub(super) fn lost(document: &Document, new: &[u8], changes: &[Change]) -> Vec<Lost> {
-    let text = document.text();
+/// The definitions that `changes` remove from `text` in making `new`.
+pub(crate) fn lost<'a>(
+    text: &[u8],
+    test: impl Fn() -> Test<'a>,
+    new: &[u8],
+    changes: &[Change],
+) -> Vec<Lost> {
     let mut lost = Vec::new();
     for change in changes.iter().filter(|change| {
         change.old.len() >= "[[X:]]".len()
             && contains(&text[change.old], "[[")
             && contains(&text[change.old], ":")
     }) {
-        let directives = &document.checks().directives;
+        let directives = &test().checks.directives;
         let first =
             directives.partition_point(|directive| directive.pattern.end <= change.old.start);
         for directive in directives[first..]
@@ -60,11 +62,7 @@ pub(super) fn lost(document: &Document, new: &[u8], changes: &[Change]) -> Vec<L
 }
 
 /// Defines each lost variable at its next use, in every stream that had the definition.
-pub(super) fn restore(document: &Document, lost: &[Lost], edits: &mut Edits) {
-    if lost.is_empty() {
-        return;
-    }
-    let (text, checks) = (document.text(), document.checks());
+pub(crate) fn restore(Test { text, checks, .. }: Test, lost: &[Lost], edits: &mut Edits) {
     let names: FxHashSet<&[u8]> = lost.iter().map(|lost| &lost.name[..]).collect();
     let mut mentions: FxHashMap<(&[u8], usize), Vec<_>> = FxHashMap::default();
     for directive in checks.directives.iter().filter(|directive| !directive.literal) {
@@ -76,13 +74,16 @@ pub(super) fn restore(document: &Document, lost: &[Lost], edits: &mut Edits) {
             }
         }
     }
-    let streams = checks.distinct_streams();
+    let mut streams: FxHashMap<&[u8], Vec<_>> = FxHashMap::default();
+    for stream in checks.distinct_streams() {
+        for &prefix in &stream.prefixes {
+            streams.entry(&checks.prefixes[prefix].name).or_default().push(stream);
+        }
+    }
     let mut rewritten = FxHashSet::default();
     // Of two lost definitions before one use, the later one counts.
     for lost in lost.iter().rev() {
-        let has_prefix =
-            |prefixes: &[usize]| prefixes.iter().any(|&id| checks.prefixes[id].name == lost.prefix);
-        for stream in streams.iter().filter(|stream| has_prefix(&stream.prefixes)) {
+        for stream in streams.get(&lost.prefix[..]).into_iter().flatten() {
             let next = |from: usize| {
                 let lists =
                     stream.prefixes.iter().filter_map(|&id| mentions.get(&(&lost.name[..], id)));

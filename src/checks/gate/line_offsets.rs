@@ -1,9 +1,8 @@
-//! Keeps checks pointing at the same place in their own file: `[[@LINE+1]]`, and the
-//! `:LINE:COLUMN: error` of a message about the file.
+//! Keeps checks pointing at the same place in their own file: `[[@LINE+1]]`, the `@+1` of an
+//! expected diagnostic, and the `:LINE:COLUMN: error` of a message about the file.
 
-use super::history::forward;
-use super::{Document, FileKind};
-use crate::syntax::{Change, Edits, LineIndex, Span, number};
+use crate::syntax::{Change, Edits, LineIndex, Span, forward, number};
+use crate::testfile::FileKind;
 use std::cell::LazyCell;
 
 /// A text before and after some changes.
@@ -15,23 +14,42 @@ struct Move<'a> {
     new_lines: LineIndex,
 }
 
-/// Edits to `new` that mend the positions which `changes` to the document made false.
-pub(super) fn follow(document: &Document, new: &[u8], changes: &[Change]) -> Edits {
-    let (old, is_input) = (document.text(), document.kind() != FileKind::Source);
+/// Edits to `new` that mend the positions which `changes` to `old` made false. `places` searches `old`.
+pub(crate) fn mend<Places: Iterator<Item = usize>>(
+    [old, new]: [&[u8]; 2],
+    changes: &[Change],
+    kind: FileKind,
+    places: impl Fn(&'static str) -> Places,
+) -> Edits {
+    let is_input = kind != FileKind::Source;
     let moved = LazyCell::new(|| {
         let [old_lines, new_lines] = [old, new].map(LineIndex::new);
         Move { old, new, changes, old_lines, new_lines }
     });
     let mut edits = Edits::new();
-    for start in document.places("@LINE") {
-        moved.relative(start, is_input, &mut edits);
+    for start in places("@LINE") {
+        moved.relative(start + "@LINE".len(), is_input, &mut edits);
+    }
+    // `-verify=PREFIX` has prefixes of its own in place of `expected`.
+    for level in ["-error", "-warning", "-remark", "-note"] {
+        for place in places(level).filter_map(|start| expected_place(old, start + level.len())) {
+            moved.expected(place, &mut edits);
+        }
     }
     if is_input {
-        for start in document.places(": error") {
+        for start in places(": error") {
             moved.absolute(start, &mut edits);
         }
     }
     edits
+}
+
+/// The offset after the `@` of `expected-warning@+1`, `-warning-re@3` or MLIR's `-error @-1`.
+fn expected_place(text: &[u8], level_end: usize) -> Option<usize> {
+    let rest = &text[level_end..];
+    let rest = rest.strip_prefix(b"-re").unwrap_or(rest);
+    let place = rest.strip_prefix(b" ").unwrap_or(rest).strip_prefix(b"@")?;
+    matches!(place, [b'+' | b'-' | b'0'..=b'9', ..]).then(|| text.len() - place.len())
 }
 
 impl Move<'_> {
@@ -64,11 +82,11 @@ impl Move<'_> {
         }
     }
 
-    /// Mends the `@LINE` at `start`, and a column after it.
+    /// Mends the signed distance at `start`, and a column after it.
     fn relative(&self, start: usize, has_columns: bool, edits: &mut Edits) -> Option<()> {
         let blanks =
             |from: usize| from + self.old[from..].iter().take_while(|&&byte| byte == b' ').count();
-        let sign = blanks(start + "@LINE".len());
+        let sign = blanks(start);
         let below = *self.old.get(sign).filter(|byte| matches!(byte, b'+' | b'-'))? == b'+';
         let digits = self.digits_from(blanks(sign + 1));
         let (here, distance) = (self.old_lines.line_of(start), number(&self.old[digits])?);
@@ -76,6 +94,16 @@ impl Move<'_> {
         self.rewrite(digits, self.new_line(target)?.abs_diff(self.new_line(here)?), edits);
         let has_column = has_columns && self.old[digits.end..].starts_with(b"]]:");
         has_column.then(|| self.column(target, self.digits_from(digits.end + 3), edits))?
+    }
+
+    /// Mends the distance or the line number at `start`.
+    fn expected(&self, start: usize, edits: &mut Edits) -> Option<()> {
+        let digits = self.digits_from(start);
+        let Some(line) = number(&self.old[digits]) else {
+            return self.relative(start, false, edits);
+        };
+        self.rewrite(digits, self.new_line(line.checked_sub(1)?)? + 1, edits);
+        Some(())
     }
 
     /// Mends the `<stdin>:LINE:COLUMN` or `.ll:LINE:COLUMN` that ends at `end`.

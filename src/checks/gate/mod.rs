@@ -1,0 +1,94 @@
+//! What every edit of a check passes through. It owns the structure of checks, so that a pass need
+//! only say what to write, and how sure it is of that.
+
+mod chains;
+mod claims;
+pub(crate) mod definitions;
+pub(crate) mod line_offsets;
+mod removal;
+
+pub(crate) use chains::whole_line;
+pub(crate) use removal::Removal;
+
+use super::{Concern, ConcernKind, Suffix, Test};
+use crate::syntax::{Change, Edits, contains, line_around};
+
+/// Fits `edits` to the checks that they touch, before they are applied. Most edits need no look at
+/// the checks, which `test` may have to read.
+pub(crate) fn admit<'a>(
+    text: &[u8],
+    test: impl Fn() -> Test<'a>,
+    edits: &mut Edits,
+) -> Vec<Concern> {
+    let mut concerns = Vec::new();
+    if edits.iter().any(|(old, new)| chains::is_crossed(&text[old]) || chains::is_crossed(new)) {
+        chains::distribute(test(), edits);
+    }
+    if edits.writes("[[") || edits.writes("{{") {
+        refuse_holes(test(), edits, &mut concerns);
+    }
+    if !edits.claims().is_empty() {
+        claims::weigh(test(), edits, &mut concerns);
+    }
+    concerns
+}
+
+/// A `{LITERAL}` check can hold no hole, and a label no variable. Such a check stays as it is.
+fn refuse_holes(test: Test, edits: &mut Edits, concerns: &mut Vec<Concern>) {
+    let mut refused = Vec::new();
+    for (old, new) in edits.iter().filter(|(_, new)| new.len() >= "[[X]]".len()) {
+        let adds = |opening| contains(new, opening) && !contains(&test.text[old], opening);
+        let (variable, regex) = (adds("[["), adds("{{"));
+        let Some((_, directive)) =
+            (variable || regex).then(|| test.checks.directive_around(old)).flatten()
+        else {
+            continue;
+        };
+        let message = match directive.suffix {
+            _ if directive.literal => "this needs a regex or a variable, but is `{LITERAL}`",
+            Suffix::Label if variable => "this needs a variable, but is a label",
+            _ => continue,
+        };
+        concerns.push(ConcernKind::NotEditable.at(old.start, message));
+        refused.push(directive.pattern);
+    }
+    edits.discard(refused);
+}
+
+/// Deletes the directives whose whole pattern `changes` took out in making `text`.
+pub(crate) fn remove_emptied<'a>(
+    text: &[u8],
+    test: impl Fn() -> Test<'a>,
+    changes: &[Change],
+    edits: &mut Edits,
+) -> Vec<Concern> {
+    let ends_directive = |offset: &usize| {
+        matches!(text[*offset..], [] | [b'\r' | b'\n', ..])
+            && text[..*offset].iter().rfind(|byte| !b" \t".contains(byte)) == Some(&b':')
+    };
+    let emptied = |offset: usize| {
+        let directives = &test().checks.directives;
+        let index = directives.partition_point(|it| it.name.start < offset).checked_sub(1)?;
+        let directive = &directives[index];
+        (directive.pattern.is_empty()
+            && directive.suffix != Suffix::Empty
+            && line_around(text, directive.name.start).end >= offset.max(directive.name.end))
+        .then_some(index)
+    };
+    let deletions = changes.iter().filter(|change| change.new.is_empty());
+    let wanted: Vec<_> = deletions
+        .map(|change| change.new.start)
+        .filter(ends_directive)
+        .filter_map(emptied)
+        .collect();
+    if wanted.is_empty() {
+        return Vec::new();
+    }
+    let removal = Removal::new(test(), wanted.iter().copied());
+    let stuck = wanted.into_iter().filter(|&index| !removal.removes(index)).map(|index| {
+        let offset = test().checks.directives[index].name.start;
+        ConcernKind::NotEditable
+            .at(offset, "nothing is left of this check, but others depend on it")
+    });
+    stuck.chain(removal.write(edits)).collect()
+}

@@ -1,0 +1,256 @@
+//! The module stands in for the output. A check that matched one of its lines before the passes
+//! must match that line's counterpart after them, and no earlier line.
+
+use crate::checks::{
+    Concern, ConcernKind, Demand, Found, Pattern, Sections, StandIn, Suffix, Test, Variables,
+};
+use crate::syntax::Span;
+use crate::testfile::{Reading, Stream};
+use bstr::ByteSlice;
+use std::ops::Range;
+
+/// Whether [`compare`] can find anything. A script writes whole lines, which get the same edits as
+/// the module's, so of generated checks only the negative ones count.
+pub(crate) fn is_worth_comparing(test: Test, is_generated: bool) -> bool {
+    !test.regions.modules.is_empty()
+        && test.checks.streams.iter().filter(|stream| is_guarded(stream)).any(|stream| {
+            let mut directives = test.checks.of(stream);
+            directives.any(|(_, it)| !is_generated || it.suffix == Suffix::Not)
+                || !test.arguments(stream).is_empty()
+        })
+}
+
+fn is_guarded(stream: &Stream) -> bool {
+    stream.checker.is_some() && stream.reading() != Reading::Foreign
+}
+
+/// What the passes have cost the checks of `old`. `moved` tells where a byte of it is in `new`.
+pub(crate) fn compare(old: Test, new: Test, moved: &dyn Fn(usize) -> usize) -> Vec<Concern> {
+    let mut comparison = Comparison {
+        sections: Sections::new(old),
+        before: Side::new(old),
+        after: Side::new(new),
+        moved,
+        concerns: Vec::new(),
+    };
+    for stream in old.checks.distinct_streams().into_iter().filter(|stream| is_guarded(stream)) {
+        comparison.directives(stream);
+    }
+    let run = |test: Test<'_>| test.checks.streams.iter().filter(|it| it.checker.is_some()).count();
+    if run(old) == run(new) {
+        let pairs = old.checks.streams.iter().zip(&new.checks.streams);
+        pairs
+            .filter(|(old, _)| is_guarded(old))
+            .for_each(|(old, new)| comparison.arguments(old, new));
+    }
+    comparison.concerns
+}
+
+/// The test before or after the passes, while its checks are matched in order.
+struct Side<'a> {
+    test: Test<'a>,
+    module: StandIn,
+    variables: Variables,
+    /// Where the last ordered match ended.
+    cursor: usize,
+}
+
+impl<'a> Side<'a> {
+    fn new(test: Test<'a>) -> Self {
+        Self { test, module: StandIn::of(test), variables: Variables::default(), cursor: 0 }
+    }
+
+    fn start(&mut self, stream: &Stream) {
+        let definitions = self.test.options(stream).definitions;
+        (self.variables, self.cursor) =
+            (Variables::defined_by(&definitions).unwrap_or_default(), 0);
+    }
+
+    /// The first match in `range`, or nothing if that cannot be told.
+    fn find(&self, pattern: &Pattern, range: Span) -> Option<Option<Found>> {
+        self.module.find(pattern, range, &self.variables).ok()
+    }
+
+    /// What is left of `range` for the next check.
+    fn rest(&self, range: Span) -> Span {
+        if range.contains(self.cursor) { Span::new(self.cursor, range.end) } else { range }
+    }
+
+    /// Without a match, its variables hold something that only the real output has.
+    fn bind(&mut self, pattern: &Pattern, found: Option<Found>) {
+        match found {
+            Some(found) => self.variables.extend(found.values),
+            None => pattern.defined().for_each(|name| self.variables.remove(name)),
+        }
+    }
+}
+
+struct Comparison<'a> {
+    sections: Sections,
+    before: Side<'a>,
+    after: Side<'a>,
+    moved: &'a dyn Fn(usize) -> usize,
+    concerns: Vec<Concern>,
+}
+
+impl Comparison<'_> {
+    /// The lines that a stretch of the old file has become.
+    fn counterpart(&self, old: Span) -> Range<usize> {
+        self.after.module.lines_in(Span::new((self.moved)(old.start), (self.moved)(old.end)))
+    }
+
+    /// The index that a directive has now, unless it was deleted.
+    fn successor(&self, index: usize) -> Option<usize> {
+        let start = (self.moved)(self.before.test.checks.directives[index].name.start);
+        self.after.test.checks.directives.binary_search_by_key(&start, |it| it.name.start).ok()
+    }
+
+    /// The lines that a directive is about, before and after.
+    fn ranges(&self, index: usize) -> (Span, Span) {
+        let (before, after) = (&self.before.module, &self.after.module);
+        match self.sections.function_of(index).filter(|_| self.sections.functions.len() > 1) {
+            Some(function) => {
+                let span = self.sections.functions[function].span;
+                (before.range(before.lines_in(span)), after.range(self.counterpart(span)))
+            }
+            None => (before.all(), after.all()),
+        }
+    }
+
+    fn directives(&mut self, stream: &Stream) {
+        let old = self.before.test;
+        self.before.start(stream);
+        self.after.start(stream);
+        // Whether the module has had a line for each check of the section so far.
+        let mut is_in_step = true;
+        for (index, directive) in old.checks.of(stream) {
+            is_in_step |= self.sections.is_heading(index);
+            let Ok(pattern) = old.pattern(index) else { continue };
+            match directive.suffix {
+                Suffix::Empty => {}
+                Suffix::Not => drop(self.negative(index, &pattern)),
+                _ => is_in_step &= self.positive(index, &pattern, is_in_step),
+            }
+        }
+    }
+
+    fn negative(&mut self, index: usize, old: &Pattern) -> Option<()> {
+        let (before, after) = self.ranges(index);
+        let line = self.before.module.line_of(&self.before.find(old, before)??);
+        let new = self.after.test.pattern(self.successor(index)?).ok()?;
+        if self.after.find(&new, after)?.is_none() {
+            self.report(ConcernKind::ForbidsNothing, new.span.start, "this forbade", line);
+        }
+        Some(())
+    }
+
+    /// Returns whether the check matched the old module.
+    fn positive(&mut self, index: usize, old: &Pattern, is_in_step: bool) -> bool {
+        let directive = self.before.test.checks.directives[index];
+        let (before, after) = self.ranges(index);
+        let found = self.before.find(old, self.before.rest(before)).flatten();
+        let line = found.as_ref().map(|found| self.before.module.line_of(found));
+        if let Some(found) = found.as_ref().filter(|_| directive.is_ordered()) {
+            self.before.cursor = found.span.end;
+        }
+        self.before.bind(old, found);
+        if let Some(new) = self.successor(index).and_then(|it| self.after.test.pattern(it).ok()) {
+            let must_be_first = is_in_step && directive.suffix == Suffix::Plain;
+            let found =
+                line.and_then(|line| self.match_counterpart(&new, line, after, must_be_first));
+            if let Some(found) = found.as_ref().filter(|_| directive.is_ordered()) {
+                self.after.cursor = found.span.end;
+            }
+            self.after.bind(&new, found);
+        }
+        line.is_some()
+    }
+
+    /// The match of `new` in what has become of the old `line`.
+    fn match_counterpart(
+        &mut self,
+        new: &Pattern,
+        line: usize,
+        range: Span,
+        must_be_first: bool,
+    ) -> Option<Found> {
+        let old_line = self.before.module.span(line);
+        let lines = self.counterpart(old_line);
+        let own = self.after.module.range(lines.clone());
+        if lines.is_empty() {
+            if self.after.find(new, range)?.is_none() {
+                self.report(
+                    ConcernKind::LostItsLine,
+                    new.span.start,
+                    "this matched the deleted",
+                    line,
+                );
+            }
+            return None;
+        }
+        let Some(found) = self.after.find(new, self.after.rest(own))? else {
+            // Where only the check changed, it follows what LLVM prints and the module need not.
+            // LLVM also sorts a group of attributes, and has its own for an intrinsic.
+            let new_line = &self.after.test.text[self.after.module.span(lines.start)];
+            let is_reprinted = new_line.starts_with(b"attributes ")
+                || (new_line.starts_with(b"declare") && new_line.contains_str("@llvm."));
+            if self.before.test.text[old_line] != *new_line && !is_reprinted {
+                self.report(
+                    ConcernKind::LostItsLine,
+                    new.span.start,
+                    "this no longer matches",
+                    line,
+                );
+            }
+            self.after.cursor = own.end;
+            return None;
+        };
+        let skipped = Span::new(self.after.rest(range).start, own.start);
+        if must_be_first && self.after.find(new, skipped)?.is_some() {
+            let message = "this now matches a line before";
+            self.report(ConcernKind::MatchesEarlier, new.span.start, message, line);
+        }
+        Some(found)
+    }
+
+    /// Compares how many lines each pattern of a RUN line matches.
+    fn arguments(&mut self, old: &Stream, new: &Stream) {
+        let pairs = self.before.test.arguments(old).into_iter().zip(self.after.test.arguments(new));
+        for (old, new) in pairs {
+            let [before, after] = [(&self.before, &old), (&self.after, &new)].map(|(side, it)| {
+                let lines = side.module.lines_in(Span::new(0, side.test.text.len()));
+                side.module.matching(&it.pattern()?, lines)
+            });
+            let (Ok(before), Ok(after)) = (before, after) else { continue };
+            match (old.demand, &before[..], &after[..]) {
+                (Demand::None, &[line, ..], []) => {
+                    self.report(ConcernKind::ForbidsNothing, new.offset, "this forbade", line);
+                }
+                (Demand::Some, &[line, ..], []) => {
+                    self.report(
+                        ConcernKind::LostItsLine,
+                        new.offset,
+                        "this no longer matches",
+                        line,
+                    );
+                }
+                (Demand::Exact, [_, ..], _) if before.len() != after.len() => {
+                    let (before, after) = (before.len(), after.len());
+                    let message =
+                        format!("this counted {before} lines of the module, and now {after}");
+                    self.concerns.push(ConcernKind::LostItsLine.at(new.offset, message));
+                }
+                _ => {}
+            }
+        }
+    }
+
+    /// Reports a check, and quotes the start of the old `line` that it was about.
+    fn report(&mut self, kind: ConcernKind, offset: usize, message: &str, line: usize) {
+        const LONGEST_QUOTE: usize = 80;
+        let line = &self.before.test.text[self.before.module.span(line)];
+        let quote = line[..line.len().min(LONGEST_QUOTE)].lines().next().unwrap_or_default();
+        let rest = if quote.len() < line.len() { "..." } else { "" };
+        self.concerns.push(kind.at(offset, format!("{message} `{}{rest}`", quote.as_bstr())));
+    }
+}

@@ -1,0 +1,72 @@
+//! No check is left with a spelling that the target never prints.
+
+use crate::checks::{Concern, ConcernKind, PartKind, Pattern};
+use crate::syntax::{Span, contains};
+use bstr::ByteSlice;
+use std::borrow::Cow;
+
+/// Whether an old text is the retired spelling, by what stands before and after it in its pattern.
+pub(crate) type Confirm = fn(&[u8], &[u8]) -> bool;
+
+/// A spelling that a pass takes out of use.
+#[derive(Clone, Debug)]
+pub(crate) struct Retired {
+    pub old: Cow<'static, str>,
+    /// A part of the new spelling. A regex that also has this serves both, and is fine.
+    pub new: Cow<'static, str>,
+    pub confirm: Confirm,
+    pub message: Cow<'static, str>,
+}
+
+impl Retired {
+    pub fn new(
+        old: impl Into<Cow<'static, str>>,
+        new: impl Into<Cow<'static, str>>,
+        message: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        let (old, new, message) = (old.into(), new.into(), message.into());
+        Self { old, new, confirm: |_, _| true, message }
+    }
+
+    /// The ways in which a pattern may write `old`.
+    pub fn spellings_of(old: &str) -> impl Iterator<Item = Cow<'_, str>> {
+        let escapes = [r"\.", "[.]"].into_iter().filter(|_| old.contains('.'));
+        std::iter::once(old.into()).chain(escapes.map(|dot| old.replace('.', dot).into()))
+    }
+
+    /// Whether it means the same among other output than IR, as the name of an intrinsic does.
+    pub fn is_unmistakable(&self) -> bool {
+        self.old.contains('.')
+    }
+
+    /// Where a pattern still holds it.
+    pub fn find(&self, pattern: &Pattern) -> Option<Concern> {
+        let text = pattern.text;
+        let is_covered = |offset: usize| {
+            let part = &pattern.parts[pattern.parts.partition_point(|it| it.span.end <= offset)];
+            match part.kind {
+                PartKind::Literal => false,
+                PartKind::Regex(regex) | PartKind::Definition { regex, .. }
+                    if regex.contains(offset) =>
+                {
+                    self.is_covered_by(&text[regex])
+                }
+                // The name of a variable is not printed.
+                _ => true,
+            }
+        };
+        let Span { start, end } = pattern.span;
+        Self::spellings_of(&self.old).find_map(|old| {
+            let mut places = text[pattern.span].find_iter(&*old).map(|place| start + place);
+            let offset = places.find(|&at| {
+                !is_covered(at) && (self.confirm)(&text[start..at], &text[at + old.len()..end])
+            })?;
+            Some(ConcernKind::Retired.at(offset, &*self.message))
+        })
+    }
+
+    fn is_covered_by(&self, regex: &[u8]) -> bool {
+        let others = regex.replace(r"\", "").replace("[.]", ".").replace(&*self.old, "");
+        !self.new.is_empty() && contains(&others, &*self.new)
+    }
+}

@@ -1,0 +1,139 @@
+//! A test file, as far as its checks are concerned.
+
+use super::{Options, Pattern, Problem};
+use crate::syntax::{Mode, Span, Tokens, number};
+use crate::testfile::{Checks, Command, FileKind, Pipeline, Regions, Stream};
+use bstr::ByteSlice;
+
+/// One revision of a file, with what has been read of it.
+#[derive(Clone, Copy)]
+pub(crate) struct Test<'a> {
+    pub text: &'a [u8],
+    pub kind: FileKind,
+    pub pipelines: &'a [Pipeline],
+    pub checks: &'a Checks,
+    pub regions: &'a Regions,
+}
+
+/// What a pattern in a RUN line asks of the output.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Demand {
+    /// Some line matches.
+    Some,
+    /// No line does.
+    None,
+    /// It matters which lines do, or how many.
+    Exact,
+}
+
+/// The pattern of a `grep`, of a `count` or of `--implicit-check-not`, as its program gets it.
+pub(crate) struct Argument {
+    /// Where its word starts.
+    pub offset: usize,
+    pub demand: Demand,
+    text: Vec<u8>,
+    syntax: Mode,
+}
+
+impl Argument {
+    pub fn pattern(&self) -> Result<Pattern<'_>, Problem> {
+        let text = &self.text[..];
+        match self.syntax {
+            Mode::Pattern => Pattern::of(text),
+            Mode::Regex if text.find_byteset(br"\.*+?|^$([{").is_some() => Ok(Pattern::regex(text)),
+            _ => Ok(Pattern::literal(text, Span::new(0, text.len()))),
+        }
+    }
+}
+
+impl<'a> Test<'a> {
+    /// The FileCheck or grep of a stream.
+    pub fn checker(self, stream: &Stream) -> Option<&'a Command> {
+        stream.checker.map(|(line, stage)| &self.pipelines[line].commands[stage])
+    }
+
+    /// The flags of a stream's FileCheck.
+    pub fn options(self, stream: &Stream) -> Options {
+        let filecheck = self.checker(stream).filter(|_| !stream.prefixes.is_empty());
+        let words = filecheck.into_iter().flat_map(|command| command.arguments().skip(1));
+        Options::parse(words.map(|word| &word.value))
+    }
+
+    /// The pattern of the directive with this index, as written.
+    pub fn written(self, index: usize) -> &'a [u8] {
+        &self.text[self.checks.directives[index].pattern]
+    }
+
+    /// The pattern of the directive with this index.
+    pub fn pattern(self, index: usize) -> Result<Pattern<'a>, Problem> {
+        let directive = &self.checks.directives[index];
+        match directive.literal {
+            true => Ok(Pattern::literal(self.text, directive.pattern)),
+            false => Pattern::parse(self.text, directive.pattern),
+        }
+    }
+
+    /// The same, as tokens of IR.
+    pub fn tokens(self, index: usize) -> Tokens<'a> {
+        let directive = &self.checks.directives[index];
+        Tokens::new(self.text, directive.pattern, directive.mode())
+    }
+
+    /// The patterns that a stream has in its RUN line.
+    pub fn arguments(self, stream: &Stream) -> Vec<Argument> {
+        let Some((line, stage)) = stream.checker else { return Vec::new() };
+        let (checker, next) = self.pipelines[line].commands[stage..].split_at(1);
+        let (checker, next) = (&checker[0], next.first());
+        // For lit, `%%` is one `%`.
+        let argument = |offset, text: &[u8], syntax, demand| Argument {
+            offset,
+            demand,
+            text: text.replace("%%", "%"),
+            syntax,
+        };
+        if checker.name() == b"count" {
+            return vec![argument(checker.offset(), b"", Mode::Ir, Demand::Exact)];
+        } else if !checker.is_grep() {
+            let forbidden = checker.values("implicit-check-not");
+            return forbidden
+                .map(|(word, text)| argument(word.span.start, text, Mode::Pattern, Demand::None))
+                .collect();
+        }
+        let Some(word) = checker.arguments().skip(1).find(|word| word.flag().is_none()) else {
+            return Vec::new();
+        };
+        let has = |letter: u8| checker.has_flag(|name| name.contains(&letter));
+        let counted = next
+            .filter(|next| next.name() == b"count")
+            .and_then(|count| count.arguments().nth(1).and_then(|word| number(&word.value)));
+        let demand = match counted {
+            _ if has(b'v') => Demand::Exact,
+            Some(0) => Demand::None,
+            None if checker.is_negated() => Demand::None,
+            None if !has(b'c') && next.is_none() => Demand::Some,
+            _ => Demand::Exact,
+        };
+        let (text, syntax) = match checker.name() {
+            name if name == b"fgrep" || has(b'F') => (word.value.clone(), Mode::Ir),
+            name if name == b"egrep" || has(b'E') || has(b'P') => (word.value.clone(), Mode::Regex),
+            _ => (extended(&word.value), Mode::Regex),
+        };
+        vec![argument(word.span.start, &text, syntax, demand)]
+    }
+}
+
+/// A basic regex as an extended one, in which the backslash before these operators has the opposite meaning.
+fn extended(mut basic: &[u8]) -> Vec<u8> {
+    const OPERATORS: &[u8] = b"(){}|+?";
+    let mut extended = Vec::new();
+    loop {
+        let length = if basic.starts_with(br"\") { basic.len().min(2) } else { basic.len().min(1) };
+        match basic[..length] {
+            [] => return extended,
+            [b'\\', operator] if OPERATORS.contains(&operator) => extended.push(operator),
+            [byte] if OPERATORS.contains(&byte) => extended.extend([b'\\', byte]),
+            ref other => extended.extend(other),
+        }
+        basic = &basic[length..];
+    }
+}

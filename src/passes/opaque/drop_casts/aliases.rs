@@ -1,0 +1,386 @@
+//! Makes the checks that stay follow the ones that go: a dropped result's uses name the operand,
+//! and numbers close up. Each stream is read by itself, and all must agree on a shared line.
+
+use super::cast_check::CastCheck;
+use super::literals::{self, Gone, is_unnamed, literal_names, number_of};
+use super::suffixes;
+use crate::checks::{Bindings, Mention, Sections, Suffix, as_use, variable_of};
+use crate::document::{Document, FileKind};
+use crate::ir::Renames;
+use crate::syntax::{Edits, Hole, Span, contains, holes, is_name_byte, number};
+use crate::testfile::Stream;
+use bstr::ByteSlice;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
+
+/// What has been decided about one directive.
+#[derive(Clone, Copy)]
+pub(super) struct Line<'a> {
+    pub is_editable: bool,
+    pub dropped: Option<&'a CastCheck>,
+    /// What becomes of the names of the function that it describes.
+    pub renames: Option<&'a Renames>,
+    /// Whether the output is numbered as the input is.
+    pub has_input_numbers: bool,
+}
+
+/// A stream's edits, each with the dropped check that caused it.
+type Rewrites = BTreeMap<Mention, (Vec<u8>, Option<usize>)>;
+
+/// Adds the edits, or returns the dropped checks whose uses cannot be edited for all their streams.
+pub(super) fn respell<'a>(
+    document: &'a Document,
+    sections: &'a Sections,
+    line: &'a dyn Fn(usize) -> Line<'a>,
+    edits: &mut Edits,
+) -> Result<(), Vec<usize>> {
+    let checks = document.checks();
+    let (mut sharing, mut stuck) = (vec![0; checks.prefixes.len()], Vec::new());
+    // Each edit of the first stream that makes one there, with how many agree, and the causes of all.
+    let mut votes: BTreeMap<Mention, (Vec<u8>, usize, Vec<usize>)> = BTreeMap::new();
+    for stream in checks.distinct_streams() {
+        stream.prefixes.iter().for_each(|&prefix| sharing[prefix] += 1);
+        if checks.of(stream).all(|(it, _)| line(it).dropped.is_none() && line(it).renames.is_none())
+        {
+            continue;
+        }
+        let mut reader = Reader::new(document, stream, line);
+        reader.read(stream, sections);
+        stuck.extend(reader.stuck);
+        for (mention, (new, cause)) in reader.rewrites {
+            let (first, count, causes) =
+                votes.entry(mention).or_insert_with(|| (new.clone(), 0, Vec::new()));
+            *count += usize::from(*first == new);
+            causes.extend(cause.filter(|cause| causes.last() != Some(cause)));
+        }
+    }
+    for (mention, (new, count, causes)) in votes {
+        let (directive, this) = (&checks.directives[mention.directive], line(mention.directive));
+        let takes_no_variable = directive.literal || directive.suffix == Suffix::Label;
+        if !this.is_editable
+            || count < sharing[directive.prefix]
+            || (takes_no_variable && contains(&new, "[["))
+        {
+            stuck.extend(causes);
+        } else if this.dropped.is_none() {
+            edits.replace(mention.span, new);
+        }
+    }
+    if stuck.is_empty() { Ok(()) } else { Err(stuck) }
+}
+
+/// A value, by how checks name it.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Key<'a> {
+    /// By the index of its binding.
+    Variable(usize),
+    /// `%[[#N+2]]`: a binding, and how far to count on from it.
+    Counted(usize, usize),
+    Literal(&'a [u8]),
+}
+
+/// What takes the place of a dropped result.
+#[derive(Clone, Copy)]
+enum Source<'a> {
+    /// A binding, with the `%` or `@` that stands before its holes.
+    Variable(usize, &'a [u8]),
+    /// A literal name, a constant or a wildcard.
+    Text(Mention),
+}
+
+#[derive(Clone, Copy)]
+struct Alias<'a> {
+    /// None if it is hidden. The gate then has a variable's next use define it.
+    source: Option<Source<'a>>,
+    /// The dropped check.
+    cause: usize,
+}
+
+/// What the checks have shown since their function began.
+#[derive(Default)]
+struct Function<'a> {
+    directives: Vec<usize>,
+    /// The literal results that were dropped.
+    dropped: Vec<&'a [u8]>,
+    /// The mentions that a later check may yet explain.
+    pending: Vec<(Mention, Key<'a>)>,
+    gone: Gone,
+    /// The number of the last unnamed value or block.
+    last_number: Option<usize>,
+}
+
+struct Reader<'a> {
+    document: &'a Document<'a>,
+    text: &'a [u8],
+    line: &'a dyn Fn(usize) -> Line<'a>,
+    bindings: Bindings,
+    function: Function<'a>,
+    aliases: FxHashMap<Key<'a>, Alias<'a>>,
+    /// The mentions of dropped results.
+    uses: Vec<(Mention, Alias<'a>)>,
+    rewrites: Rewrites,
+    /// The dropped checks that this stream cannot do without.
+    stuck: Vec<usize>,
+}
+
+impl<'a> Reader<'a> {
+    fn new(
+        document: &'a Document<'a>,
+        stream: &Stream,
+        line: &'a dyn Fn(usize) -> Line<'a>,
+    ) -> Self {
+        let (text, bindings) = (document.text(), Bindings::new(document.test(), stream));
+        let (function, aliases, uses, rewrites, stuck) = Default::default();
+        Self { document, text, line, bindings, function, aliases, uses, rewrites, stuck }
+    }
+
+    fn read(&mut self, stream: &Stream, sections: &Sections) {
+        let (text, checks) = (self.text, self.document.checks());
+        let has_literals = checks.of(stream).any(|(index, directive)| {
+            let result = (self.line)(index).dropped.and_then(|check| check.result);
+            result.is_some_and(|result| matches!(self.key(result), Some(Key::Literal(_))))
+                || text[directive.pattern].strip_suffix(b":").and_then(number).is_some()
+        });
+        let mut next = 0;
+        for (index, directive) in checks.of(stream) {
+            let this = (self.line)(index);
+            let names = match this.is_editable && (has_literals || this.renames.is_some()) {
+                true => literal_names(self.document, index, false),
+                false => Vec::new(),
+            };
+            let result = literals::result(text, directive);
+            let is_literal = result.is_some() && result == names.first().copied();
+            let number =
+                result.filter(|_| has_literals).and_then(|it| number_of(self.document, it));
+            let number = number.filter(|_| directive.suffix != Suffix::Dag);
+            // Without a heading, a new function shows in a name or a number that comes again.
+            let starts_over = is_literal
+                && (self.aliases.contains_key(&Key::Literal(&text[names[0]]))
+                    || (number.is_some() && number <= self.function.last_number));
+            if starts_over || sections.is_heading(index) {
+                self.end_function();
+            }
+            self.function.directives.push(index);
+            self.function.last_number = number.or(self.function.last_number);
+            let own = this.dropped.and_then(|check| check.result).unwrap_or_default();
+            while let Some(&(mention, binding)) =
+                self.bindings.mentions.get(next).filter(|it| it.0.directive == index)
+            {
+                next += 1;
+                if let Some(key) = self
+                    .key_of_hole(mention.span, binding)
+                    .filter(|_| !own.contains(mention.span.start))
+                {
+                    self.mention(mention, key);
+                }
+            }
+            for span in names.into_iter().filter(|name| !own.contains(name.start)) {
+                self.mention(Mention { directive: index, span }, Key::Literal(&text[span]));
+            }
+            if let Some(check) = this.dropped {
+                self.drop_result(index, check);
+            }
+        }
+        self.end_function();
+        self.write_uses();
+    }
+
+    /// The value that is written at `span`; none if a wildcard hides it.
+    fn key(&self, span: Span) -> Option<Key<'a>> {
+        let start = span.start + usize::from(matches!(self.text[span], [b'%' | b'@', ..]));
+        match Hole::at(self.text, start, span.end).filter(|hole| hole.span.end == span.end) {
+            Some(hole) => self.key_of_hole(hole.span, self.bindings.of(hole)?),
+            None => (!contains(&self.text[span], "{{")).then(|| Key::Literal(&self.text[span])),
+        }
+    }
+
+    fn key_of_hole(&self, hole: Span, binding: usize) -> Option<Key<'a>> {
+        let written = &self.text[hole];
+        if !written.starts_with(b"[[#") || variable_of(self.text, hole).is_some() {
+            return Some(Key::Variable(binding));
+        }
+        let (_, distance) = written[..written.len() - 2].split_once_str("+")?;
+        self.text[..hole.start]
+            .ends_with(b"%")
+            .then_some(Key::Counted(binding, number(distance.trim_ascii())?))
+    }
+
+    fn is_phi(&self, directive: usize) -> bool {
+        contains(self.document.test().written(directive), "phi ")
+    }
+
+    /// Whether a mention may come before the check of its value, as one in a PHI can.
+    fn may_look_ahead(&self, mention: Mention, key: Key) -> bool {
+        self.is_phi(match key {
+            Key::Variable(binding) => self.bindings.list[binding].definition.directive,
+            _ => mention.directive,
+        })
+    }
+
+    fn mention(&mut self, mention: Mention, key: Key<'a>) {
+        match (self.aliases.get(&key), key) {
+            (Some(&alias), _) => self.uses.push((mention, alias)),
+            (None, Key::Variable(_)) if !self.may_look_ahead(mention, key) => {}
+            (None, _) => self.function.pending.push((mention, key)),
+        }
+    }
+
+    fn drop_result(&mut self, cause: usize, check: &CastCheck) {
+        let Some(result) = check.result else { return };
+        let (key, function) = (self.key(result), &mut self.function);
+        match (key, number_of(self.document, result)) {
+            (Some(Key::Counted(binding, distance)), _) => {
+                function.gone.add(Some(binding), distance, cause)
+            }
+            (_, Some(number)) => function.gone.add(None, number, cause),
+            // Its number is not shown, but it is the next.
+            _ if is_unnamed(self.document, result)
+                && let Some(last) = &mut function.last_number =>
+            {
+                *last += 1;
+                function.gone.add(None, *last, cause);
+            }
+            _ => {}
+        }
+        let Some(key) = key else { return };
+        if let Key::Literal(name) = key {
+            function.dropped.push(name);
+        }
+        let is_usable = |source: &Source| match *source {
+            Source::Text(text) => {
+                !matches!(key, Key::Variable(_)) || !contains(&self.text[text.span], "{{")
+            }
+            Source::Variable(source, _) => Key::Variable(source) != key,
+        };
+        let source = check.source.and_then(|span| self.source(Mention { directive: cause, span }));
+        self.aliases.insert(key, Alias { source: source.filter(is_usable), cause });
+    }
+
+    fn source(&self, operand: Mention) -> Option<Source<'a>> {
+        let key = self.key(operand.span);
+        match (key.and_then(|key| self.aliases.get(&key)), key) {
+            (Some(Alias { source: Some(source), .. }), _) => Some(*source),
+            (_, Some(Key::Variable(binding))) => {
+                let sigil =
+                    Span::new(operand.span.start, variable_of(self.text, operand.span)?.span.start);
+                Some(Source::Variable(binding, &self.text[sigil]))
+            }
+            (Some(_), _) => None,
+            (None, _) => (!holes(self.text, operand.span).any(Hole::defines))
+                .then_some(Source::Text(operand)),
+        }
+    }
+
+    /// Settles the literal names and the numbers of the function that ends here, and forgets them.
+    fn end_function(&mut self) {
+        let mut function = std::mem::take(&mut self.function);
+        // Names that a module brings keep their numbers.
+        if self.document.kind() == FileKind::Source {
+            let renumbered = suffixes::renumber(self.document, &function.directives, self.line);
+            self.rewrites
+                .extend(renumbered.into_iter().map(|(at, new, cause)| (at, (new, Some(cause)))));
+        }
+        function.gone.sort();
+        for (mention, key) in function.pending {
+            let written = &self.text[mention.span];
+            let new = match (self.aliases.get(&key), key) {
+                (Some(&alias), _) if self.may_look_ahead(mention, key) => {
+                    self.uses.push((mention, alias));
+                    continue;
+                }
+                (_, Key::Variable(_)) => None,
+                (_, Key::Literal(_)) => {
+                    literals::respelled(written, (self.line)(mention.directive), &function.gone)
+                }
+                (_, Key::Counted(binding, distance)) => {
+                    // There is nothing to count from once the first value is dropped.
+                    self.stuck
+                        .extend(self.aliases.get(&Key::Variable(binding)).map(|alias| alias.cause));
+                    function.gone.close_up(Some(binding), distance).map(|(distance, cause)| {
+                        let name = self.text[self.bindings.list[binding].name].as_bstr();
+                        (format!("[[#{name}+{distance}]]").into_bytes(), Some(cause))
+                    })
+                }
+            };
+            self.rewrites.extend(new.map(|new| (mention, new)));
+        }
+        for name in function.dropped {
+            self.aliases.remove(&Key::Literal(name));
+        }
+    }
+
+    /// Gives a new name to each variable that is now needed after its own has lost the value.
+    /// Returns their new definitions.
+    fn rename_outliving(&mut self) -> FxHashMap<usize, Vec<u8>> {
+        // For each: whether it must outlive a label, and the dropped check that needs it.
+        let mut needs: FxHashMap<usize, (bool, usize)> = FxHashMap::default();
+        for (mention, alias) in &self.uses {
+            let Some(Source::Variable(binding, _)) = alias.source else { continue };
+            let is_replaced = self.bindings.is_replaced(binding, mention.span.start);
+            let is_cleared = self.bindings.is_cleared(self.text, binding, mention.span.start);
+            if is_replaced || is_cleared {
+                let need = needs.entry(binding).or_default();
+                *need = (need.0 || is_cleared, alias.cause);
+            }
+        }
+        let mut definitions = FxHashMap::default();
+        for &(mention, binding) in &self.bindings.mentions {
+            let Some(&(is_cleared, cause)) = needs.get(&binding) else { continue };
+            let own = &self.bindings.list[binding];
+            let name = &self.text[own.name];
+            // The definition's place among the checks sets it apart, and is the same for every stream.
+            let suffix = format!("_{}", own.definition.directive + 1);
+            let new_name =
+                [if is_cleared { b"$" } else { &b""[..] }, name, suffix.as_bytes()].concat();
+            let new = self.text[mention.span].replacen(name, new_name, 1);
+            definitions.entry(binding).or_insert_with(|| new.clone());
+            self.rewrites.insert(mention, (new, Some(cause)));
+        }
+        definitions
+    }
+
+    fn write_uses(&mut self) {
+        let renamed = self.rename_outliving();
+        self.uses.sort_by_key(|(mention, _)| *mention);
+        let mut moved = FxHashSet::default();
+        for (mention, Alias { source, cause }) in std::mem::take(&mut self.uses) {
+            let (Some(source), Some(whole)) = (source, self.whole_value(mention)) else { continue };
+            let new = match source {
+                Source::Text(text) => self.respelled(text),
+                Source::Variable(binding, sigil) => {
+                    let definition = self.bindings.list[binding].definition;
+                    let written =
+                        renamed.get(&binding).map_or(&self.text[definition.span], Vec::as_slice);
+                    // A PHI names the operand before the line that defined its variable.
+                    if mention < definition && moved.insert(binding) {
+                        self.rewrites.insert(definition, (as_use(written), Some(cause)));
+                        [sigil, written].concat()
+                    } else {
+                        [sigil, &as_use(written)].concat()
+                    }
+                }
+            };
+            self.rewrites.remove(&mention);
+            self.rewrites.insert(whole, (new, Some(cause)));
+        }
+    }
+
+    /// An operand with its new number, if it has one.
+    fn respelled(&self, operand: Mention) -> Vec<u8> {
+        let hole = Mention { span: Span::new(operand.span.start + 1, operand.span.end), ..operand };
+        match (self.rewrites.get(&operand), self.rewrites.get(&hole)) {
+            (Some((new, _)), _) => new.clone(),
+            (_, Some((new, _))) => [b"%", &new[..]].concat(),
+            _ => self.text[operand.span].to_vec(),
+        }
+    }
+
+    /// A mention with the `%` before it, unless it is only part of a longer name.
+    fn whole_value(&self, mention: Mention) -> Option<Mention> {
+        let (text, Span { start, end }) = (self.text, mention.span);
+        let span = Span::new(start - usize::from(text[..start].ends_with(b"%")), end);
+        let touches = |byte: Option<&u8>| byte.is_some_and(|&byte| is_name_byte(byte));
+        (!touches(text[..span.start].last()) && !touches(text.get(end)))
+            .then_some(Mention { span, ..mention })
+    }
+}

@@ -1,5 +1,7 @@
 //! Matches checks as FileCheck does, and says so where it cannot be sure.
 
+#[cfg(test)]
+mod differential;
 mod input;
 mod regex;
 mod run;

@@ -38,7 +38,9 @@ impl<'a> Check<'a> {
 
     /// How its pattern matches in a call that has `style`.
     pub fn style(&self, style: Style) -> Style {
-        style.for_directive(&self.directive)
+        // FileCheck folds the blanks of a file, but not those of an argument.
+        let strict_whitespace = style.strict_whitespace || self.line.is_none();
+        Style { strict_whitespace, ..style.for_directive(&self.directive) }
     }
 }
 

@@ -50,13 +50,21 @@ impl Call {
         let mut answer = Answer { passes: done.status.success(), ..Answer::default() };
         let mut found = None;
         for line in done.stderr.lines() {
-            let [file, at, _, message] = line.splitn_str(4, ":").collect::<Vec<_>>()[..] else { continue };
+            let [file, at, _, message] = line.splitn_str(4, ":").collect::<Vec<_>>()[..] else {
+                continue;
+            };
             let Some(at) = number(at) else { continue };
             match file {
-                b"checks" if message.ends_with_str("expected string found in input") => found = Some(at),
-                b"checks" if message.contains_str("expected string found in input (") => found = Some(at),
+                b"checks" if message.ends_with_str("expected string found in input") => {
+                    found = Some(at)
+                }
+                b"checks" if message.contains_str("expected string found in input (") => {
+                    found = Some(at)
+                }
                 b"checks" if message.starts_with(b" error") => drop(answer.errors.insert(at)),
-                b"input" if message == b" note: found here" => answer.matches.extend(found.take().zip(Some(at))),
+                b"input" if message == b" note: found here" => {
+                    answer.matches.extend(found.take().zip(Some(at)))
+                }
                 _ => {}
             }
         }
@@ -73,18 +81,29 @@ impl Call {
         }
         let (real, lines) = (self.ask_filecheck(), LineIndex::new(&self.input));
         let line_of = |check: usize| script.checks[check].line;
-        let matches = run.matches.iter().map(|it| (line_of(it.check).unwrap(), lines.line_of(it.found.span.start) + 1));
+        let matches = run
+            .matches
+            .iter()
+            .map(|it| (line_of(it.check).unwrap(), lines.line_of(it.found.span.start) + 1));
         let matches: BTreeSet<_> = matches.collect();
         // Of several faults in the script itself, FileCheck may name another.
         let misses = run.failures.iter().filter(|it| !matches!(it.reason, Reason::Problem(_)));
         let errors: BTreeSet<_> = misses.filter_map(|it| line_of(it.check?)).collect();
         let agrees = match run.verdict() {
             Verdict::Passes => real.passes && matches == real.matches,
-            _ => !real.passes && errors.is_subset(&real.errors) && (errors.is_empty() || matches.is_subset(&real.matches)),
+            _ => {
+                !real.passes
+                    && errors.is_subset(&real.errors)
+                    && (errors.is_empty() || matches.is_subset(&real.matches))
+            }
         };
         agrees.then_some(run.verdict()).ok_or_else(|| {
             let differing: Vec<_> = matches.symmetric_difference(&real.matches).take(5).collect();
-            format!("ours: {:?}; real: {:?}; matches on one side: {differing:?}", run.failures.first(), real.errors)
+            format!(
+                "ours: {:?}; real: {:?}; matches on one side: {differing:?}",
+                run.failures.first(),
+                real.errors
+            )
         })
     }
 
@@ -107,14 +126,19 @@ impl Call {
     fn recorded(path: &Path) -> Option<Self> {
         let all = fs::read_to_string(path).ok()?;
         let options = Options::parse(all.split_terminator('\0'));
-        let files = [&options.check_file, &options.input_file].map(|it| it.as_ref().map(|it| it.to_str_lossy()));
+        let files = [&options.check_file, &options.input_file]
+            .map(|it| it.as_ref().map(|it| it.to_str_lossy()));
         let is_set_here = |argument: &&str| {
             files.iter().flatten().any(|file| argument.ends_with(&**file))
                 || ["-input-file", "-dump-input"].iter().any(|flag| argument.contains(flag))
                 || matches!(*argument, "-v" | "-vv" | "always" | "fail" | "never")
         };
         Some(Self {
-            arguments: all.split_terminator('\0').filter(|it| !is_set_here(it)).map(String::from).collect(),
+            arguments: all
+                .split_terminator('\0')
+                .filter(|it| !is_set_here(it))
+                .map(String::from)
+                .collect(),
             checks: fs::read(&**files[0].as_ref()?).ok()?,
             input: fs::read(path.with_extension("in")).ok()?,
         })
@@ -131,22 +155,61 @@ fn calls() -> impl Strategy<Value = Call> {
         "--allow-deprecated-dag-overlap",
         "--implicit-check-not=c  c",
     ];
-    const SUFFIXES: &[&str] =
-        &["", "", "", "-NEXT", "-SAME", "-NOT", "-DAG", "-DAG", "-DAG", "-LABEL", "-COUNT-2", "{LITERAL}"];
-    const PARTS: &[&str] = &[
-        "a", "a", "b", "b", "c", "a ", " b", "1", "{{.*}}", "{{a|ab}}", "{{^}}", "{{$}}", "{{[^a]+}}",
-        "{{[[:space:]]}}", "[[X:[ab]+]]", "[[X:.*]]", "[[X]]", "[[$Y]]", "[[#N:]]", "[[#N+1]]", "[[#%x,H:]]",
+    const SUFFIXES: &[&str] = &[
+        "",
+        "",
+        "",
+        "-NEXT",
+        "-SAME",
+        "-NOT",
+        "-DAG",
+        "-DAG",
+        "-DAG",
+        "-LABEL",
+        "-COUNT-2",
+        "{LITERAL}",
     ];
-    const WORDS: &[&str] =
-        &["a", "a", "b", "b", "ab", "c", "A", "1", "2", " ", " ", "  ", "\t", "\n", "\n", "\n", "\r\n"];
+    const PARTS: &[&str] = &[
+        "a",
+        "a",
+        "b",
+        "b",
+        "c",
+        "a ",
+        " b",
+        "1",
+        "{{.*}}",
+        "{{a|ab}}",
+        "{{^}}",
+        "{{$}}",
+        "{{[^a]+}}",
+        "{{[[:space:]]}}",
+        "[[X:[ab]+]]",
+        "[[X:.*]]",
+        "[[X]]",
+        "[[$Y]]",
+        "[[#N:]]",
+        "[[#N+1]]",
+        "[[#%x,H:]]",
+    ];
+    const WORDS: &[&str] = &[
+        "a", "a", "b", "b", "ab", "c", "A", "1", "2", " ", " ", "  ", "\t", "\n", "\n", "\n",
+        "\r\n",
+    ];
     let directive = (select(SUFFIXES), vec(select(PARTS), 1..3))
         .prop_map(|(suffix, parts)| format!("CHECK{suffix}:{}\n", parts.concat()));
     let line = prop_oneof![20 => directive, 1 => Just("CHECK-EMPTY:\n".to_owned())];
-    (subsequence(FLAGS, 0..2), vec(line, 1..5), vec(select(WORDS), 10..70)).prop_map(|(flags, checks, input)| Call {
-        arguments: ["-DX=a", "-D$Y=b", "-D#N=1"].into_iter().chain(flags).map(String::from).collect(),
-        checks: checks.concat().into_bytes(),
-        input: input.concat().into_bytes(),
-    })
+    (subsequence(FLAGS, 0..2), vec(line, 1..5), vec(select(WORDS), 10..70)).prop_map(
+        |(flags, checks, input)| Call {
+            arguments: ["-DX=a", "-D$Y=b", "-D#N=1"]
+                .into_iter()
+                .chain(flags)
+                .map(String::from)
+                .collect(),
+            checks: checks.concat().into_bytes(),
+            input: input.concat().into_bytes(),
+        },
+    )
 }
 
 /// How many calls pass, fail and are not sure. Panics after the last if any differs.
@@ -173,9 +236,14 @@ fn generated_calls_end_as_in_filecheck() {
     let count = env::var("PROPTEST_CASES").map_or(400, |count| count.parse().unwrap());
     let (strategy, mut runner) = (calls(), TestRunner::deterministic());
     let calls = (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current());
-    let name = |it: &Call| format!("{:?} {:?} {:?}", it.arguments, it.checks.as_bstr(), it.input.as_bstr());
+    let name = |it: &Call| {
+        format!("{:?} {:?} {:?}", it.arguments, it.checks.as_bstr(), it.input.as_bstr())
+    };
     let [passing, failing, unsure] = tally(calls.map(|call| (name(&call), call)));
-    assert!(passing > count / 10 && failing > count / 10 && unsure == 0, "{passing}, {failing}, {unsure}");
+    assert!(
+        passing > count / 10 && failing > count / 10 && unsure == 0,
+        "{passing}, {failing}, {unsure}"
+    );
 }
 
 #[test]
@@ -185,8 +253,11 @@ fn recorded_calls_end_as_in_filecheck() {
     let mut paths: Vec<_> = folder.map(|entry| entry.unwrap().path()).collect();
     paths.retain(|path| path.extension().is_some_and(|ending| ending == "args"));
     paths.sort();
-    let calls = || paths.iter().filter_map(|path| Some((path.display().to_string(), Call::recorded(path)?)));
+    let calls = || {
+        paths.iter().filter_map(|path| Some((path.display().to_string(), Call::recorded(path)?)))
+    };
     eprintln!("pass, fail, unsure: {:?}", tally(calls()));
-    let damaged = calls().enumerate().map(|(index, (name, call))| (name, call.damaged(index * 7919)));
+    let damaged =
+        calls().enumerate().map(|(index, (name, call))| (name, call.damaged(index * 7919)));
     eprintln!("the same when damaged: {:?}", tally(damaged));
 }

@@ -66,6 +66,12 @@ impl Pattern<'_> {
         style: Style,
     ) -> Result<Option<Found>, Problem> {
         let (steps, formats) = self.steps(variables, style)?;
+        // Of variables that are all empty, FileCheck makes an empty regex, which matches nothing.
+        if !self.parts.is_empty()
+            && steps.iter().all(|it| matches!(it, Step::Text(text) if text.is_empty()))
+        {
+            return Ok(None);
+        }
         let Some(taken) = Search::new(&steps, &input.text()[range], style).first()? else {
             return Ok(None);
         };

@@ -3,7 +3,7 @@
 use crate::checks::guards::{Confirm, Retired};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, PassOption};
-use crate::syntax::{Edits, Span, Tokens, contains, line_around};
+use crate::syntax::{Edits, Span, Tokens, line_around};
 use crate::testfile::Reading;
 
 pub(super) use crate::passes::invalid_input::{is_frozen, keeps_its_error};

@@ -426,3 +426,12 @@ impl<'t, 'a> Reader<'t, 'a> {
         Some(())
     }
 }
+
+/// Whether `text` is one instruction without `%name =`, and without local operands.
+pub(crate) fn is_instruction(text: &[u8]) -> bool {
+    let tokens = Tokens::of(text);
+    let mut reader = Reader::new(&tokens, 0);
+    reader.instruction(true).is_some()
+        && reader.at == tokens.len()
+        && reader.operands.iter().all(|operand| !text[operand.value].starts_with(b"%"))
+}

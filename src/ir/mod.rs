@@ -54,6 +54,7 @@ pub use value::{Block, Instruction, Operand, Parameter, Value};
 
 pub(crate) use calls::CallTokens;
 pub(crate) use constants::{Constant, Integer, Operation, Typed};
+pub(crate) use grammar::is_instruction;
 pub(crate) use name::Name;
 pub(crate) use parse::ParseError;
 pub(crate) use renames::{Fate, Renames};

@@ -99,6 +99,12 @@ pub(crate) fn is_entity(text: &[u8], statement: Span) -> bool {
         Kind::Word if tokens.is_any(0, &["target", "module"]) => {
             tokens.is_any(1, &["triple", "datalayout", "asm"])
         }
+        // A global without a name.
+        Kind::Word if tokens.is_any(0, &["private", "internal", "external", "weak", "common"]) => {
+            (1..5).any(|at| {
+                tokens.is_any(at, &["global", "constant"]) && tokens.type_end(at + 1).is_some()
+            })
+        }
         _ => tokens.is_any(
             0,
             &[

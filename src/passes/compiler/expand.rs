@@ -3,7 +3,7 @@
 use crate::ir::local::ConstantOperands;
 use crate::ir::{
     Block, Constant, Function, Instruction, Opcode, Operand, Operation, Role, Type, Typed, Value,
-    list,
+    is_instruction, list,
 };
 use crate::syntax::{Edits, Span, Tokens};
 use crate::text;
@@ -91,6 +91,8 @@ impl<'a> Expander<'_, 'a> {
             return Some(Obstacle::DebugValue);
         } else if let Some(reason) = required.reason(operand).filter(|_| !is_address) {
             return Some(Obstacle::Required(reason));
+        } else if !is_well_formed(&Tokens::of(text)) {
+            return Some(Obstacle::Inexpressible("it is not valid IR"));
         } else if has_own_range(&Tokens::of(text)) {
             return Some(Obstacle::Inexpressible("an instruction cannot have `inrange`"));
         } else if function.opcode(user) != Opcode::Phi {
@@ -209,6 +211,16 @@ impl<'a> Expander<'_, 'a> {
             path.pop();
         }
     }
+}
+
+/// Whether each expression among the tokens reads as an instruction once it is unwrapped.
+fn is_well_formed(tokens: &Tokens) -> bool {
+    (0..tokens.len()).all(|opcode| {
+        tokens.expression_operands(opcode).is_none_or(|operands| {
+            let expression = Tokens::of(tokens.text_of(opcode..operands.end + 1));
+            has_own_range(&expression) || is_instruction(&as_instruction(&expression))
+        })
+    })
 }
 
 /// Whether the outermost expression has `inrange`, before its parentheses or on an index.

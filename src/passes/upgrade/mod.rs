@@ -9,6 +9,7 @@ mod literals;
 mod machine;
 mod meaning;
 mod operands;
+mod pointers;
 mod printed;
 mod reader_tests;
 mod rejected;

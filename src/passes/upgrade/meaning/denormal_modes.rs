@@ -2,10 +2,10 @@
 
 use super::PRINTED_DIFFERENTLY;
 use super::string_attributes::{places, replace};
-use crate::document::Document;
+use crate::document::{Document, Piece};
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Tokens, unquoted};
+use crate::syntax::{Edits, Kind, Tokens, unquoted};
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new(
@@ -17,13 +17,27 @@ pub(super) const PASS: Pass = Pass::new(
 .findings(&[PRINTED_DIFFERENTLY]);
 
 fn run(document: &mut Document, _: &Options) {
+    if !document.holds("denormal-fp-math") {
+        return;
+    }
     let revision = document.revision();
+    let shared = groups_of_calls(document);
     Step::rejected(23).rewrite(
         document,
         &["denormal-fp-math"],
         |document, piece, tokens, edits| {
             let [all, float] = ["\"denormal-fp-math\"", "\"denormal-fp-math-f32\""]
                 .map(|name| places(tokens, name).last());
+            let is_call =
+                ["call", "invoke", "callbr"].iter().any(|it| tokens.find_all(it).next().is_some());
+            // Only a function may have the new attribute, and a call never used the old one.
+            if is_call || tokens.is(0, "attributes") && shared.iter().any(|it| it == tokens.text(1))
+            {
+                let new = attribute(tokens, &all, &float).filter(|_| !is_call);
+                return new.into_iter().for_each(|new| {
+                    give_to_functions(document, piece, tokens.text(1), &new, edits)
+                });
+            }
             let mut both = all.iter().chain(&float).cloned();
             let unclear =
                 |message| document.report(&PRINTED_DIFFERENTLY, piece.span.start, message);
@@ -53,6 +67,50 @@ fn run(document: &mut Document, _: &Options) {
             piece.span.start,
             "LLVM 23 lists `denormal_fpenv(...)` in this comment too",
         );
+    }
+}
+
+/// The attribute groups that calls name.
+fn groups_of_calls(document: &Document) -> Vec<Vec<u8>> {
+    let mut groups = Vec::new();
+    for call in document.pieces(&[" #"]).iter().filter(|it| !it.is_check()) {
+        let tokens = document.tokens(call);
+        if !tokens.is_any(0, &["define", "declare", "attributes"]) {
+            groups.extend(
+                (0..tokens.len())
+                    .filter(|&at| tokens.kind(at) == Kind::Hash)
+                    .map(|at| tokens.text(at).to_vec()),
+            );
+        }
+    }
+    groups.sort_unstable();
+    groups.dedup();
+    groups
+}
+
+/// Writes `new` on each function that has `group`, which `piece` defines.
+fn give_to_functions(
+    document: &Document,
+    piece: &Piece,
+    group: &[u8],
+    new: &str,
+    edits: &mut Edits,
+) {
+    if piece.is_check() {
+        let message = "in LLVM 23, the functions of this group have `denormal_fpenv(...)`, and its calls do not";
+        return document.report(&PRINTED_DIFFERENTLY, piece.span.start, message);
+    }
+    for function in
+        document.pieces(&["define", "declare"]).iter().filter(|it| it.origin == piece.origin)
+    {
+        let tokens = document.tokens(function);
+        let place = (0..tokens.len()).find(|&at| tokens.text(at) == group);
+        if let Some(place) = place.filter(|_| {
+            tokens.is_any(0, &["define", "declare"])
+                && tokens.find_all("denormal_fpenv").next().is_none()
+        }) {
+            edits.insert(tokens.span(place).start, format!("{new} "));
+        }
     }
 }
 

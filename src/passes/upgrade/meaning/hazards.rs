@@ -4,14 +4,14 @@ use super::{MEANING_CHANGED, PRINTED_DIFFERENTLY};
 use crate::document::{Document, ToolRole};
 use crate::passes::upgrade::step::{self, RELEASE};
 use crate::passes::{Options, Pass, PassOption, runs};
-use crate::syntax::{Tokens, contains};
+use crate::syntax::{Kind, Tokens, contains};
 use crate::testfile::{Command, Reading};
 
 pub(super) const PASS: Pass = Pass::new("hazards", "Reports what a release reads or prints in another way, where no edit is certain.", run)
     .details(
         "In modules: a data layout that LLVM extends when it reads bitcode, module flags for branch protection (19), and \
-         `x86_mmx` in the signature of a function for which code is generated (20). In checks: such layouts, constants \
-         that LLVM now folds, and the groups of `print<access-info>` (21). Nothing is reported if `--from` names this release or a later one.",
+         `x86_mmx` in the signature of a function for which code is generated (20). In checks: such layouts, and constants \
+         that LLVM now folds. Nothing is reported if `--from` names this release or a later one.",
     )
     .example("declare x86_mmx @add(x86_mmx, x86_mmx)\n")
     .options(&[PassOption { default: "20", ..RELEASE }])
@@ -136,11 +136,21 @@ const RULES: &[Rule] = &[
         message: "`x86_mmx` is `<1 x i64>`, and LLVM folds a constant cast to that",
     },
     Rule {
-        release: 21,
+        release: 20,
         is_about_checks: true,
-        trigger: " group (",
-        applies: |_, tokens| tokens.is_any(0, &["Comparing", "Against"]),
-        message: "`print<access-info>` names its groups `GRP0` and so on, without parentheses or addresses",
+        trigger: " bitcast (<1 x ",
+        applies: |_, tokens| {
+            !(0..tokens.len())
+                .any(|at| tokens.kind(at) == Kind::Global && !tokens.is(at + 1, "(") && at > 0)
+        },
+        message: "LLVM folds a constant cast of a vector with one lane",
+    },
+    Rule {
+        release: 23,
+        is_about_checks: true,
+        trigger: "gc.relocate.v",
+        applies: |_, tokens| tokens.find_all("zeroinitializer").next().is_some(),
+        message: "the comment after a relocation prints a vector of null pointers as `splat (ptr null)`",
     },
     Rule {
         release: 21,

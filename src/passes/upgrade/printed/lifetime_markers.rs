@@ -1,11 +1,11 @@
 //! Since LLVM 22, a lifetime marker has no size, and its one operand is the `alloca` itself.
 
-use crate::checks::{Identity, Instruction, Mention, as_use};
+use crate::checks::as_use;
 use crate::document::{Document, FindingKind, Origin, Piece};
-use crate::ir::Opcode;
 use crate::passes::upgrade::operands::List;
+use crate::passes::upgrade::pointers::{Operand, Pointers, value_at};
 use crate::passes::upgrade::step::{self, Step};
-use crate::passes::{Options, Pass};
+use crate::passes::{Options, Pass, tests_the_reader};
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, indentation, line_ending};
 use crate::text;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -14,7 +14,7 @@ use std::collections::BTreeSet;
 
 pub(super) const PASS: Pass =
     Pass::new("lifetime-markers", "Drops the size of `llvm.lifetime.start` and `end`, and names the `alloca` itself.", run)
-        .details("A marker on anything but a whole `alloca` is deleted, as LLVM 22 does on reading it.")
+        .details("A marker on anything but a whole `alloca` is deleted, as LLVM 22 does on reading it, and so are its checks.")
         .example(
             "define void @f() {\n  %a = alloca i32\n  call void @llvm.lifetime.start.p0(i64 4, ptr %a)\n  ret void\n}\n\
              declare void @llvm.lifetime.start.p0(i64, ptr)\n",
@@ -31,36 +31,19 @@ const DROPPED: FindingKind = FindingKind::review(
 
 const STEP: Step = Step::printed(22);
 
-/// A value of a module, by where its function starts, or one that checks name.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Value<'a> {
-    Input(usize, &'a [u8]),
-    Checked(usize, Identity<'a>),
-}
-
-/// What the modules and the checks say about their pointers.
-#[derive(Default)]
-struct Pointers<'a> {
-    allocas: FxHashSet<Value<'a>>,
-    /// The operand of each cast or zero GEP.
-    casts: FxHashMap<Value<'a>, Operand<'a>>,
-}
-
-#[derive(Clone, Copy)]
-struct Operand<'a> {
-    value: Value<'a>,
-    ty: &'a [u8],
-    written: &'a [u8],
-}
-
 fn run(document: &mut Document, options: &Options) {
     let text = document.text();
     let mut edits = Edits::new();
     let pointers = LazyCell::new(|| Pointers::of(document));
     let mut declarations: FxHashMap<usize, (Span, FxHashSet<&[u8]>)> = FxHashMap::default();
     let mut needed = BTreeSet::new();
-    let mut pieces = document.whole_lines(step::pieces(document, &["lifetime."]));
-    pieces.retain(|piece| piece.is_check() || !options.flag(step::KEEP_CALLS.name));
+    let pieces = document.whole_lines(step::pieces(document, &["lifetime."]));
+    // The input is read even where it stays, since LLVM drops the same markers.
+    let keeps_calls = options.flag(step::KEEP_CALLS.name)
+        || document.settings().required_only
+        || !pieces.is_empty() && tests_the_reader(document);
+    let (mut input_edits, mut dropped, mut checked) =
+        (Edits::new(), FxHashSet::default(), Vec::new());
     for piece in pieces {
         let tokens = document.tokens(&piece);
         let Some((name, list)) = old_marker(&tokens) else { continue };
@@ -74,7 +57,8 @@ fn run(document: &mut Document, options: &Options) {
                 "a lifetime marker has no size to check",
             );
         }
-        step::edit_piece(document, &piece, &mut edits, |edits| {
+        let edits = if piece.is_check() { &mut edits } else { &mut input_edits };
+        step::edit_piece(document, &piece, edits, |edits| {
             list.remove(&tokens, |position| position == 0, edits)
         });
         let module = if let Origin::Module(module) = piece.origin { Some(module) } else { None };
@@ -86,12 +70,19 @@ fn run(document: &mut Document, options: &Options) {
             continue;
         }
         let Some(operand) = list.items.get(1).cloned() else { continue };
+        let written = tokens.text(operand.end - 1);
+        if piece.is_check() && !document.is_negative(&piece) {
+            checked.push((piece, written));
+        }
         let Some(value) = value_at(document, &piece, tokens.span(operand.end - 1)) else {
             continue;
         };
         let root = pointers.root(value);
         if module.is_some() && !pointers.allocas.contains(&root.map_or(value, |root| root.value)) {
             edits.delete_statement(text, piece.span);
+            let function = module
+                .and_then(|it| document.modules()[it].statements.function_around(piece.span.start));
+            dropped.insert((function, plain_name(written)));
             if !STEP.is_held_back(document) {
                 document.report(
                     &DROPPED,
@@ -121,7 +112,7 @@ fn run(document: &mut Document, options: &Options) {
         if let Some((first, _)) =
             declarations.get(&module).filter(|(_, names)| !names.contains(&name[..]))
         {
-            edits.insert(
+            input_edits.insert(
                 first.start,
                 text![
                     "declare void ",
@@ -135,8 +126,22 @@ fn run(document: &mut Document, options: &Options) {
             );
         }
     }
+    let is_dropped = |(piece, written): &(Piece, &[u8])| {
+        dropped.contains(&(document.checked_function(piece), plain_name(written)))
+    };
+    checked.retain(|it| !dropped.is_empty() && is_dropped(it));
+    document.remove_checks(checked.into_iter().map(|(piece, _)| piece), &mut edits);
+    if !keeps_calls {
+        edits.append(input_edits);
+    }
     drop(pointers);
     STEP.commit(document, edits);
+}
+
+/// What `%p.addr` has in common with `[[P_ADDR:%.*]]`, which LLVM's scripts write for it.
+fn plain_name(written: &[u8]) -> Vec<u8> {
+    let name = written.split(|&byte| byte == b':').next().unwrap_or(written);
+    name.iter().filter(|byte| byte.is_ascii_alphanumeric()).map(u8::to_ascii_uppercase).collect()
 }
 
 /// The name and the operands of a marker that has a size.
@@ -154,60 +159,4 @@ fn old_marker(tokens: &Tokens) -> Option<(usize, List)> {
     let size = list.items.first()?;
     let stops_at_size = tokens.is(size.start, "i64") && list.close.is_none();
     (stops_at_size || list.items.len() == 2).then_some((name, list))
-}
-
-/// The value that is written at `span` of a piece.
-fn value_at<'a>(document: &'a Document, piece: &Piece, span: Span) -> Option<Value<'a>> {
-    match piece.origin {
-        Origin::Module(module) => {
-            let function = document.modules()[module].statements.function_around(span.start)?;
-            Some(Value::Input(function.start, &document.text()[span]))
-        }
-        Origin::Check(directive) => {
-            let identity = document.identity(Mention { directive, span })?;
-            Some(Value::Checked(document.checks().directives[directive].prefix, identity))
-        }
-        _ => None,
-    }
-}
-
-impl<'a> Pointers<'a> {
-    fn of(document: &'a Document) -> Self {
-        let mut pointers = Self::default();
-        for piece in document.pieces(&["alloca", "cast", "getelementptr"]) {
-            pointers.read(document, &piece);
-        }
-        pointers
-    }
-
-    fn read(&mut self, document: &'a Document, piece: &Piece) -> Option<()> {
-        let tokens = document.tokens(piece);
-        let instruction = Instruction::read(&tokens)?;
-        let result = value_at(document, piece, tokens.span(instruction.result?))?;
-        let source = match instruction.opcode {
-            Opcode::Alloca => return self.allocas.insert(result).then_some(()),
-            Opcode::BitCast | Opcode::AddrSpaceCast | Opcode::GetElementPtr => {
-                instruction.no_op(&tokens)?.source
-            }
-            _ => return None,
-        };
-        let at = tokens
-            .type_end(source.start)
-            .filter(|&at| matches!(tokens.kind(at), Kind::Local | Kind::Hole))?;
-        tokens.address_space(source.start..at)?;
-        let (ty, written) = (tokens.text_of(source.start..at), tokens.text(at));
-        self.casts.insert(
-            result,
-            Operand { value: value_at(document, piece, tokens.span(at))?, ty, written },
-        );
-        Some(())
-    }
-
-    /// What `value` is a cast of, if it is one.
-    fn root(&self, value: Value<'a>) -> Option<Operand<'a>> {
-        let chain =
-            std::iter::successors(self.casts.get(&value), |operand| self.casts.get(&operand.value));
-        // Unreachable code may cast in a circle.
-        chain.take(self.casts.len()).last().copied()
-    }
 }

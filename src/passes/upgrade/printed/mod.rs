@@ -1,5 +1,6 @@
 //! Text that a release of LLVM still reads, but prints differently.
 
+mod analysis_groups;
 mod assembly;
 mod assembly_text;
 mod captures;
@@ -22,6 +23,7 @@ pub(super) const PASSES: &[Pass] = &[
     captures::PASS,
     lifetime_markers::PASS,
     output_text::PASS,
+    analysis_groups::PASS,
     assembly_text::PASS,
     mask_policies::PASS,
 ];

@@ -23,8 +23,9 @@ pub(super) const PASS: Pass =
                 "Each old text and the new one, which must not hold the old.",
             )
             .checked(check_rows),
+            PassOption::new("dropped", "[]", "How the lines start that are no longer printed. Their checks go."),
         ])
-        .findings(&[step::NO_COMMON_SPELLING]);
+        .findings(&[step::NO_COMMON_SPELLING, step::WEAKENED]);
 
 fn run(document: &mut Document, options: &Options) {
     let (mut rows, mut next_lines) = (Vec::new(), Vec::new());
@@ -51,5 +52,21 @@ fn run(document: &mut Document, options: &Options) {
             edits.insert(end, text![line_ending(text, end), indent, leader, "-NEXT: ", next_line]);
         }
     }
-    Step::rejected(step::release(options)).commit(document, edits);
+    let starts: Vec<_> = options.list("dropped").collect();
+    let mut dropped = step::pieces(document, &starts);
+    dropped.retain(|it| {
+        it.is_check()
+            && !document.is_negative(it)
+            && starts.iter().any(|start| text[it.span].starts_with(start.as_bytes()))
+    });
+    let step = Step::rejected(step::release(options));
+    dropped.first().inspect(|first| {
+        step.weakens(
+            document,
+            first.span.start,
+            "such a line is not printed, so its checks are gone",
+        )
+    });
+    document.remove_checks(dropped, &mut edits);
+    step.commit(document, edits);
 }

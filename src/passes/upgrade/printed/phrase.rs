@@ -68,6 +68,11 @@ fn follow(old: &[u8], text: &[u8], offset: usize, places: &mut Vec<usize>) -> bo
     let matches = match old {
         [] => true,
         [b' ', rest @ ..] => blanks > 0 && follow(rest, text, offset + blanks, places),
+        // At the end of a row, it takes a whole name that is not empty.
+        [b'*'] => {
+            let end = std::iter::successors(longer(&offset), longer).take(LONGEST_NAME).last();
+            end.is_some_and(|end| follow(&[], text, end, places))
+        }
         [b'*', rest @ ..] => std::iter::successors(Some(offset), longer)
             .take(LONGEST_NAME)
             .any(|end| follow(rest, text, end, places)),

@@ -76,7 +76,7 @@ fn splats(document: &mut Document, _: &Options) {
     find_bytes(text, b'<')
         .filter_map(|at| text.get(at + 1))
         .for_each(|&letter| letters[usize::from(letter)] = true);
-    let mut triggers = vec!["<i", "<f", "<d", "<h", "<b"];
+    let mut triggers = vec!["<i", "<f", "<d", "<h", "<b", "<x86_fp80", "<ppc_fp128"];
     triggers.retain(|start| letters[usize::from(start.as_bytes()[1])]);
     triggers.extend(letters[usize::from(b'v')].then_some("insertelement ("));
     Step::printed(20).rewrite(document, &triggers, |_, _, tokens, edits| {

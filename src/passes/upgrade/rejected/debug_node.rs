@@ -1,7 +1,9 @@
-//! A numbered metadata node, read from its statement.
+//! Numbered metadata nodes, read from their statements.
 
 use crate::passes::upgrade::operands::List;
-use crate::syntax::{Edits, Kind, Mode, Span, Tokens};
+use crate::syntax::{Edits, Kind, Mode, Span, Tokens, find_any, is_name_byte};
+use crate::testfile::ModuleRegion;
+use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// A numbered node, such as `!3 = distinct !DISubprogram(...)`.
@@ -56,5 +58,62 @@ impl<'a> Node<'a> {
             (Some(mut flags), _) => flags.any(|flag| self.tokens.is(flag, "DISPFlagDefinition")),
             (None, value) => value.is_none_or(|value| self.tokens.is(value.start, "true")),
         }
+    }
+}
+
+/// A module's numbered nodes, each read when it is asked for.
+pub(super) struct Nodes<'a> {
+    pub text: &'a [u8],
+    pub module: &'a ModuleRegion,
+    by_name: FxHashMap<&'a [u8], Span>,
+}
+
+impl<'a> Nodes<'a> {
+    pub fn of(text: &'a [u8], module: &'a ModuleRegion) -> Self {
+        let spans = module.statements.list.iter().map(|statement| statement.span);
+        let named = spans
+            .filter(|&span| text[span].starts_with(b"!"))
+            .filter_map(|span| Some((&text[span][..find_any(&text[span], b" \t=")?], span)));
+        Self { text, module, by_name: named.collect() }
+    }
+
+    /// The reference that starts at `offset`, if that is in the module's code.
+    pub fn name_at(&self, offset: usize) -> Option<&'a [u8]> {
+        let rest =
+            self.text[offset..self.module.statements.around(offset)?.end].strip_prefix(b"!")?;
+        Some(
+            &self.text[offset..][..1 + rest.iter().take_while(|&&byte| is_name_byte(byte)).count()],
+        )
+    }
+
+    pub fn named(&self, name: &[u8]) -> Option<Node<'a>> {
+        Node::read(self.text, *self.by_name.get(name)?)
+    }
+
+    /// The node that a tuple names at `position`.
+    pub fn operand(&self, tuple: &Node, position: usize) -> Option<Node<'a>> {
+        self.named(tuple.tokens.text(tuple.items.items.get(position)?.start))
+    }
+
+    pub fn operands(&self, tuple: &Node) -> impl Iterator<Item = Node<'a>> {
+        (0..tuple.items.items.len()).filter_map(|position| self.operand(tuple, position))
+    }
+
+    /// The tuple that a field names, or has in place.
+    pub fn list(&self, node: &Node<'a>, label: &str) -> Option<Node<'a>> {
+        let value = node.field(label)?;
+        if !node.tokens.is(value.start, "!") {
+            return self.named(node.tokens.text(value.start));
+        }
+        let tokens = node.tokens.clone();
+        Some(Node { items: List::new(&tokens, value.start + 1), tokens, kind: value.start })
+    }
+
+    pub fn subprogram_of(&self, node: Node<'a>) -> Option<Node<'a>> {
+        /// Invalid scopes may go round in a circle.
+        const DEEPEST_SCOPE: usize = 256;
+        let outer = |node: &Node| self.named(node.tokens.text(node.field("scope:")?.start));
+        let mut scopes = std::iter::successors(Some(node), outer).take(DEEPEST_SCOPE);
+        scopes.find(|scope| scope.is("!DISubprogram"))
     }
 }

@@ -1,12 +1,11 @@
 //! Shapes of metadata that LLVM's verifier came to reject, and only a person can mend.
 
-use super::debug_node::Node;
+use super::debug_node::{Node, Nodes};
 use crate::document::Document;
 use crate::passes::upgrade::step::{self, RELEASE, REMOVED, keeps_its_error};
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Span, find_any, is_name_byte};
-use crate::testfile::ModuleRegion;
-use rustc_hash::{FxHashMap, FxHashSet};
+use crate::syntax::{Mode, Tokens};
+use rustc_hash::FxHashSet;
 
 pub(super) const PASS: Pass = Pass::new(
     "metadata-rules",
@@ -15,6 +14,7 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .details(
     "LLVM 15: a TBAA tag that accesses the root of its tree, and an alias scope without a domain. \
+             LLVM 17: a global that is `!associated` with itself. LLVM 21: a `!prof` of an unknown kind. \
              LLVM 22: a subprogram that retains a variable of another.",
 )
 .example("define void @f(ptr %p) {\n  store i8 0, ptr %p, !noalias !0\n  ret void\n}\n!0 = !{!0}\n")
@@ -59,6 +59,30 @@ const RULES: &[Rule] = &[
         message: "an alias scope needs a domain",
     },
     Rule {
+        release: 17,
+        marks: &["!associated "],
+        has_owner: true,
+        is_broken: |nodes, node, mark| {
+            let owner = Tokens::new(nodes.text, nodes.module.statements.around(mark)?, Mode::Ir);
+            Some((0..node.tokens.len()).any(|at| node.tokens.text(at) == owner.text(0)))
+        },
+        message: "a global cannot be associated with itself",
+    },
+    Rule {
+        release: 21,
+        marks: &["!prof "],
+        has_owner: false,
+        is_broken: |_, node, _| {
+            const KINDS: &[&str] = &["!\"branch_weights\"", "!\"VP\"", "!\"unknown\""];
+            let kind = node.items.items.first()?.start;
+            Some(
+                !node.tokens.is_any(kind, KINDS)
+                    && !node.tokens.text(kind).ends_with(b"entry_count\""),
+            )
+        },
+        message: "a `!prof` holds `branch_weights`, `VP` or an entry count",
+    },
+    Rule {
         release: 22,
         marks: &["retainedNodes: "],
         has_owner: true,
@@ -70,13 +94,6 @@ const RULES: &[Rule] = &[
         message: "a subprogram retains only what is in its own scope",
     },
 ];
-
-/// A module's numbered nodes, each read when it is asked for.
-struct Nodes<'a> {
-    text: &'a [u8],
-    module: &'a ModuleRegion,
-    by_name: FxHashMap<&'a [u8], Span>,
-}
 
 fn run(document: &mut Document, options: &Options) {
     let (text, release) = (document.text(), step::release(options));
@@ -98,45 +115,5 @@ fn run(document: &mut Document, options: &Options) {
                 document.report(&REMOVED, place, format!("in LLVM {release}, {}", rule.message));
             }
         }
-    }
-}
-
-impl<'a> Nodes<'a> {
-    fn of(text: &'a [u8], module: &'a ModuleRegion) -> Self {
-        let spans = module.statements.list.iter().map(|statement| statement.span);
-        let named = spans
-            .filter(|&span| text[span].starts_with(b"!"))
-            .filter_map(|span| Some((&text[span][..find_any(&text[span], b" \t=")?], span)));
-        Self { text, module, by_name: named.collect() }
-    }
-
-    /// The reference that starts at `offset`, if that is in the module's code.
-    fn name_at(&self, offset: usize) -> Option<&'a [u8]> {
-        let rest =
-            self.text[offset..self.module.statements.around(offset)?.end].strip_prefix(b"!")?;
-        Some(
-            &self.text[offset..][..1 + rest.iter().take_while(|&&byte| is_name_byte(byte)).count()],
-        )
-    }
-
-    fn named(&self, name: &[u8]) -> Option<Node<'a>> {
-        Node::read(self.text, *self.by_name.get(name)?)
-    }
-
-    /// The node that a tuple names at `position`.
-    fn operand(&self, tuple: &Node, position: usize) -> Option<Node<'a>> {
-        self.named(tuple.tokens.text(tuple.items.items.get(position)?.start))
-    }
-
-    fn operands(&self, tuple: &Node) -> impl Iterator<Item = Node<'a>> {
-        (0..tuple.items.items.len()).filter_map(|position| self.operand(tuple, position))
-    }
-
-    fn subprogram_of(&self, node: Node<'a>) -> Option<Node<'a>> {
-        /// Invalid scopes may go round in a circle.
-        const DEEPEST_SCOPE: usize = 256;
-        let outer = |node: &Node| self.named(node.tokens.text(node.field("scope:")?.start));
-        let mut scopes = std::iter::successors(Some(node), outer).take(DEEPEST_SCOPE);
-        scopes.find(|scope| scope.is("!DISubprogram"))
     }
 }

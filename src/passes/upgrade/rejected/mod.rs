@@ -6,6 +6,7 @@ mod data_layout;
 mod debug_links;
 mod debug_node;
 mod in_range;
+mod local_entities;
 mod metadata_rules;
 mod numeric_labels;
 mod old_globals;
@@ -15,6 +16,7 @@ mod pointer_masks;
 mod statepoints;
 mod stricter_rules;
 mod subprogram_types;
+mod traced_operands;
 
 use crate::passes::Pass;
 use crate::syntax::Tokens;
@@ -32,6 +34,8 @@ pub(super) const PASSES: &[Pass] = &[
     in_range::PASS,
     coroutine_ends::PASS,
     subprogram_types::PASS,
+    local_entities::PASS,
+    traced_operands::PASS,
     stricter_rules::PASS,
     metadata_rules::PASS,
 ];

@@ -1,6 +1,6 @@
 //! Top-level syntax that LLVM dropped between 3.6 and 15.
 
-use crate::document::Document;
+use crate::document::{Document, Origin};
 use crate::passes::upgrade::attributes::attribute_end;
 use crate::passes::upgrade::operands::{List, remove_token};
 use crate::passes::upgrade::step::Step;
@@ -36,9 +36,17 @@ const STARTS_OF_GLOBAL: &[&str] = &[
 ];
 
 fn run(document: &mut Document, _: &Options) {
-    let triggers =
-        ["comdat $", "@llvm.global_", " dllexport", " dllimport", " hidden ", " protected "];
-    Step::PORTABLE.rewrite(document, &triggers, |_, _, tokens, edits| {
+    let triggers = [
+        "comdat $",
+        "@llvm.global_",
+        " dllexport",
+        " dllimport",
+        " hidden ",
+        " protected ",
+        " alias ",
+    ];
+    Step::PORTABLE.rewrite(document, &triggers, |_, piece, tokens, edits| {
+        let is_in_module = matches!(piece.origin, Origin::Module(_));
         let is_local =
             (0..tokens.len().min(4)).any(|index| tokens.is_any(index, &["internal", "private"]));
         for index in 0..tokens.len() {
@@ -52,9 +60,10 @@ fn run(document: &mut Document, _: &Options) {
                 b"dllexport" | b"dllimport" | b"hidden" | b"protected" if is_local => {
                     remove_token(tokens, index, edits)
                 }
-                b"@llvm.global_ctors" | b"@llvm.global_dtors" if index == 0 => {
+                b"@llvm.global_ctors" | b"@llvm.global_dtors" if index == 0 && !is_in_module => {
                     add_third_fields(tokens, edits);
                 }
+                b"alias" if piece.is_check() => drop(drop_aliasee_type(tokens, index, edits)),
                 _ => {}
             }
         }
@@ -65,6 +74,15 @@ fn run(document: &mut Document, _: &Options) {
         mend_statements(document.text(), &module.statements.list, &mut edits);
     }
     Step::PORTABLE.commit(document, edits);
+}
+
+/// LLVM prints no type before an expression there.
+fn drop_aliasee_type(tokens: &Tokens, alias: usize, edits: &mut Edits) -> Option<()> {
+    let pointer = Some(tokens.type_end(alias + 1)? + 1).filter(|&at| tokens.is(at, "ptr"))?;
+    let value = tokens.type_end(pointer)?;
+    tokens.expression_operands(value)?;
+    edits.delete(Span::new(tokens.span(pointer).start, tokens.span(value).start));
+    Some(())
 }
 
 fn add_third_fields(tokens: &Tokens, edits: &mut Edits) -> Option<()> {
@@ -94,8 +112,16 @@ fn mend_statements(text: &[u8], statements: &[Statement], edits: &mut Edits) {
     let mut late_targets = Vec::new();
     let (mut next_number, mut is_misaligned) = (0, false);
     let mut previous: &[u8] = b"";
-    for span in statements.iter().filter(|it| !it.in_body).map(|it| it.span) {
-        let written = &text[span];
+    for (index, statement) in statements.iter().enumerate().filter(|(_, it)| !it.in_body) {
+        let (span, written) = (statement.span, &text[statement.span]);
+        if written.starts_with(b"@llvm.global_ctors") || written.starts_with(b"@llvm.global_dtors")
+        {
+            // Its type and its value may stand on lines of their own.
+            let rest =
+                statements[index + 1..].iter().take_while(|it| text[it.span].starts_with(b"["));
+            let whole = Span::new(span.start, rest.last().map_or(span.end, |it| it.span.end));
+            add_third_fields(&Tokens::new(text, whole, Mode::Ir), edits);
+        }
         let word = written
             .split(|byte| !byte.is_ascii_alphabetic() && *byte != b'_')
             .next()

@@ -23,6 +23,14 @@ fn run(document: &mut Document, _: &Options) {
         let mut node_end = 0;
         for index in 0..tokens.len() {
             match tokens.text(index) {
+                // A variable that has lost its value has an empty node.
+                b"null"
+                    if index > 4
+                        && tokens.text_of(index - 2..index + 2) == b"!{null}"
+                        && tokens.text(index - 5).starts_with(b"@llvm.dbg.") =>
+                {
+                    edits.delete(tokens.span(index));
+                }
                 b"!" if tokens.is(index + 1, "{") => {
                     let outer_end = node_end;
                     node_end = node_end.max(tokens.partner(index + 1).unwrap_or(tokens.len()));

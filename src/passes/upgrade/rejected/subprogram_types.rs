@@ -12,9 +12,9 @@ pub(super) const PASS: Pass =
         .example("!0 = !DISubprogram(name: \"f\", line: 1, spFlags: 0)\n")
         .findings(&[RENUMBERED]);
 
-const RENUMBERED: FindingKind = FindingKind::prediction(
+pub(super) const RENUMBERED: FindingKind = FindingKind::prediction(
     "metadata-renumbered",
-    "The module has gained a metadata node, and a check names nodes by their numbers, which may have moved.",
+    "The module has gained or moved a metadata node, and a check names nodes by their numbers, which may have moved.",
     "Run the test, and write the new numbers or variables.",
 )
 .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: !2 = !{}\n!0 = !DISubprogram(name: \"f\", spFlags: 0)\n");
@@ -60,20 +60,21 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     });
+    if document.revision() > revision {
+        report_numbers(document, "since LLVM 23, a subprogram needs a node for its type");
+    }
+}
+
+/// Reports the first check that names a node by its number.
+pub(super) fn report_numbers(document: &Document, message: &str) {
     let names_number = |piece: &&Piece| {
         let tokens = document.tokens(piece);
         piece.is_check()
             && piece.reading == Reading::Ir
             && (0..tokens.len()).any(|at| matches!(tokens.text(at), [b'!', b'1'..=b'9', ..]))
     };
-    if document.revision() > revision
-        && let Some(piece) = document.pieces_in_checks(&["!"]).iter().find(names_number)
-    {
-        document.report(
-            &RENUMBERED,
-            piece.span.start,
-            "since LLVM 23, a subprogram needs a node for its type",
-        );
+    if let Some(piece) = document.pieces_in_checks(&["!"]).iter().find(names_number) {
+        document.report(&RENUMBERED, piece.span.start, message);
     }
 }
 

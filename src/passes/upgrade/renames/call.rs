@@ -6,6 +6,9 @@ use crate::passes::upgrade::operands::List;
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains};
 use std::ops::Range;
 
+/// Gives the alignment of a type, if that is certain.
+pub(super) type Lanes<'f, 'a> = &'f dyn Fn(&'a [u8]) -> Option<u64>;
+
 /// A place where an intrinsic is named.
 pub(super) struct Call<'t, 'a> {
     tokens: &'t Tokens<'a>,
@@ -148,7 +151,12 @@ impl<'t, 'a> Call<'t, 'a> {
     }
 
     /// Returns whether a checked operand is lost; None if the operands do not allow the edit.
-    pub fn edit_operands(&self, row: &Row, edits: &mut Edits) -> Option<bool> {
+    pub fn edit_operands(
+        &self,
+        row: &Row,
+        lanes: Lanes<'_, 'a>,
+        edits: &mut Edits,
+    ) -> Option<bool> {
         let (Some(list), Some(old)) = (&self.operands, &row.old.operands) else {
             return Some(false);
         };
@@ -162,7 +170,7 @@ impl<'t, 'a> Call<'t, 'a> {
                 Source::Kept { position, alignment } => {
                     (kept[position], previous) = (true, Some(position));
                     if let Some(alignment) = alignment {
-                        used[alignment] = self.align(position, alignment, edits)?;
+                        used[alignment] = self.align(position, alignment, lanes, edits)?;
                     }
                 }
                 Source::Constant(written) => {
@@ -199,16 +207,25 @@ impl<'t, 'a> Call<'t, 'a> {
     }
 
     /// Writes the operand at `alignment` as the `align` of the one at `position`, if that shows its type.
-    fn align(&self, position: usize, alignment: usize, edits: &mut Edits) -> Option<bool> {
+    fn align(
+        &self,
+        position: usize,
+        alignment: usize,
+        lanes: Lanes<'_, 'a>,
+        edits: &mut Edits,
+    ) -> Option<bool> {
         let tokens = self.tokens;
         let (pointer, operand) = (self.items().get(position)?, self.items().get(alignment)?);
         let bytes = operand.end - 1;
-        let written = match tokens.text(bytes) {
+        let written = &match tokens.text(bytes) {
+            // For a vector of pointers, 0 meant the alignment of one lane.
             b"0" if tokens.is(pointer.start, "<") && !self.is_declaration => {
-                self.lane_alignment()?
+                let end = tokens.find_all(">").next()?;
+                let start = tokens.find_all("x").take_while(|&at| at < end).last()? + 1;
+                lanes(tokens.text_of(start..end))?.to_string().into_bytes()
             }
-            written => written,
-        };
+            written => written.to_vec(),
+        }[..];
         if self.is_declaration || written == b"0" {
             return Some(true);
         } else if !matches!(tokens.kind(bytes), Kind::Number | Kind::Hole) {
@@ -223,17 +240,6 @@ impl<'t, 'a> Call<'t, 'a> {
             edits.insert(tokens.span(place - 1).end, [b" align ", written].concat());
         }
         Some(true)
-    }
-
-    /// For a vector of pointers, 0 meant the alignment of one lane. Beyond 32 bits, that depends on the target.
-    fn lane_alignment(&self) -> Option<&'static [u8]> {
-        let lane = self.tokens.find_all(">").next()?.checked_sub(1)?;
-        match self.tokens.text(lane) {
-            b"i1" | b"i8" => Some(b"1"),
-            b"i16" | b"half" | b"bfloat" => Some(b"2"),
-            b"i32" | b"float" => Some(b"4"),
-            _ => None,
-        }
     }
 
     /// In a declaration, replaces each list of attributes that is as `old` has it. The result's comes first.

@@ -3,9 +3,10 @@
 use super::call::Call;
 use super::signature::{Row, Signature, stem};
 use crate::document::{Document, FindingKind, Origin, Piece};
+use crate::ir::Module;
 use crate::passes::upgrade::step::{self, RELEASE, REMOVED, Step, shown};
-use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::{Edits, Span, Tokens, is_name_byte};
+use crate::passes::{Options, Pass, PassOption, runs};
+use crate::syntax::{Edits, Span, Statements, Tokens, is_name_byte};
 use crate::testfile::Reading;
 use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Value;
@@ -153,7 +154,10 @@ pub(super) fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> 
             let mut named = named.filter(|(_, rest)| rest.len() == shortest);
             let mut own = Edits::new();
             let done = named.find(|(row, _)| call.has_operands_of(row)).and_then(|(row, rest)| {
-                Some((call.new_name(row, rest)?, call.edit_operands(row, &mut own)?))
+                Some((
+                    call.new_name(row, rest)?,
+                    call.edit_operands(row, &|ty| alignment(document, &piece, ty), &mut own)?,
+                ))
             });
             if let Some((new_name, _)) = &done {
                 own.replace(call.name, new_name);
@@ -180,6 +184,22 @@ pub(super) fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> 
     }
     carry_out(document, step, plans, &mut edits);
     edits
+}
+
+/// The alignment of a scalar in the module of `piece`, or for a check in the first.
+fn alignment(document: &Document, piece: &Piece, ty: &[u8]) -> Option<u64> {
+    let index = if let Origin::Module(index) = piece.origin { index } else { 0 };
+    let nothing = Statements::default();
+    let statements = document.regions().modules.get(index).map_or(&nothing, |it| &it.statements);
+    let module = Module::new(document.text(), statements);
+    module.run_for(|| runs(document));
+    let layout = module.layout(ty)?;
+    // Every target with 64-bit pointers aligns what is no wider to its size.
+    let widest = if module.knows_pointers() { module.data_layout().pointer_bits(0) } else { 0 };
+    match module.leaves_layout_open() {
+        true => (layout.bits <= widest.max(32).into()).then_some(layout.size),
+        false => Some(layout.alignment),
+    }
 }
 
 fn carry_out(

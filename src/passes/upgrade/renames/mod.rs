@@ -2,6 +2,7 @@
 //! of a recipe or of a derived table.
 
 mod call;
+mod debug_addresses;
 mod declarations;
 mod intrinsics;
 mod keywords;
@@ -16,6 +17,7 @@ pub(super) const PASSES: &[Pass] = &[
     keywords::PASS,
     metadata_fields::PASS,
     intrinsics::PASS,
+    debug_addresses::PASS,
     splices::PASS,
     table::RENAMES,
     table::REPORTS,

@@ -1,0 +1,85 @@
+//! Which pointers are `alloca`s, and which are only casts of others, in modules and in checks alike.
+
+use crate::checks::{Identity, Instruction, Mention};
+use crate::document::{Document, Origin, Piece};
+use crate::ir::Opcode;
+use crate::syntax::{Kind, Span};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A value of a module, by where its function starts, or one that checks name.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Value<'a> {
+    Input(usize, &'a [u8]),
+    Checked(usize, Identity<'a>),
+}
+
+/// What the modules and the checks say about their pointers.
+#[derive(Default)]
+pub(super) struct Pointers<'a> {
+    pub allocas: FxHashSet<Value<'a>>,
+    /// The operand of each cast or zero GEP.
+    casts: FxHashMap<Value<'a>, Operand<'a>>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Operand<'a> {
+    pub value: Value<'a>,
+    pub ty: &'a [u8],
+    pub written: &'a [u8],
+}
+
+/// The value that is written at `span` of a piece.
+pub(super) fn value_at<'a>(document: &'a Document, piece: &Piece, span: Span) -> Option<Value<'a>> {
+    match piece.origin {
+        Origin::Module(module) => {
+            let function = document.modules()[module].statements.function_around(span.start)?;
+            Some(Value::Input(function.start, &document.text()[span]))
+        }
+        Origin::Check(directive) => {
+            let identity = document.identity(Mention { directive, span })?;
+            Some(Value::Checked(document.checks().directives[directive].prefix, identity))
+        }
+        _ => None,
+    }
+}
+
+impl<'a> Pointers<'a> {
+    pub fn of(document: &'a Document) -> Self {
+        let mut pointers = Self::default();
+        for piece in document.pieces(&["alloca", "cast", "getelementptr"]) {
+            pointers.read(document, &piece);
+        }
+        pointers
+    }
+
+    fn read(&mut self, document: &'a Document, piece: &Piece) -> Option<()> {
+        let tokens = document.tokens(piece);
+        let instruction = Instruction::read(&tokens)?;
+        let result = value_at(document, piece, tokens.span(instruction.result?))?;
+        let source = match instruction.opcode {
+            Opcode::Alloca => return self.allocas.insert(result).then_some(()),
+            Opcode::BitCast | Opcode::AddrSpaceCast | Opcode::GetElementPtr => {
+                instruction.no_op(&tokens)?.source
+            }
+            _ => return None,
+        };
+        let at = tokens
+            .type_end(source.start)
+            .filter(|&at| matches!(tokens.kind(at), Kind::Local | Kind::Hole))?;
+        tokens.address_space(source.start..at)?;
+        let (ty, written) = (tokens.text_of(source.start..at), tokens.text(at));
+        self.casts.insert(
+            result,
+            Operand { value: value_at(document, piece, tokens.span(at))?, ty, written },
+        );
+        Some(())
+    }
+
+    /// What `value` is a cast of, if it is one.
+    pub fn root(&self, value: Value<'a>) -> Option<Operand<'a>> {
+        let chain =
+            std::iter::successors(self.casts.get(&value), |operand| self.casts.get(&operand.value));
+        // Unreachable code may cast in a circle.
+        chain.take(self.casts.len()).last().copied()
+    }
+}

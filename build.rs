@@ -18,6 +18,7 @@ fn main() -> io::Result<()> {
     println!("cargo::rustc-env=IRMIGRATE_BUILD={:016x}", hasher.finish());
     embed("migrations/recipes", "toml", "recipes.rs")?;
     embed("migrations/tables/derived", "tsv", "derived.rs")?;
+    embed("migrations/journal", "sql", "journal_schema.rs")?;
     embed("migrations/cache", "sql", "cache_schema.rs")
 }
 

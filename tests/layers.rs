@@ -5,7 +5,7 @@ use std::path::Path;
 
 const LAYERS: &[&str] = &[
     "syntax", "ir", "testfile", "checks", "document", "passes", "pipeline", "hosts", "engine",
-    "verify", "report", "cli",
+    "mend", "verify", "suite", "report", "cli",
 ];
 
 #[test]

@@ -5,8 +5,11 @@ use std::path::PathBuf;
 
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use clap::{Args, ColorChoice, Parser, Subcommand};
+use serde::{Deserialize, Serialize};
 
+use super::accepting::AcceptArguments;
 use super::merge::MergeArguments;
+use super::testing::TestArguments;
 use crate::engine::Shard;
 use crate::report::Format;
 
@@ -64,6 +67,27 @@ Examples:
   irmigrate check --baseline known.json --shard 2/4 --report shard-2.json")]
     Check(RunArguments),
 
+    /// Run the tests with lit, and explain those that fail
+    #[command(after_help = "\
+It migrates no test. The recipe of the last `apply` explains differences in spelling, unless --to or
+--migration names another.
+
+Examples:
+  irmigrate test --lit new/bin/llvm-lit --old-lit old/bin/llvm-lit
+  irmigrate test --record --lit 'lit build/test'    Before you rebuild the compiler in place
+  irmigrate test --since main --lit lit --repair    On a branch that someone else has migrated")]
+    Test(TestArguments),
+
+    /// Rewrite the checks of failing tests to fit the output of the last run
+    #[command(after_help = "\
+Exits with 0 if all that was asked for is mended.
+
+Examples:
+  irmigrate accept --cause getelementptr-gains-nuw --lit lit
+  irmigrate accept --generated --dry-run llvm/test/CodeGen
+  irmigrate accept llvm/test/Transforms/fold.ll --lit lit")]
+    Accept(AcceptArguments),
+
     /// Stand in for opaquify.php: its flags, its endings and its choice of files
     #[command(after_help = "\
 Exits with 0 unless an error occurred.
@@ -113,6 +137,12 @@ Examples:
         /// The cache's folder [default: .irmigrate in the root]
         #[arg(long, value_name = "DIR")]
         cache_dir: Option<PathBuf>,
+    },
+
+    /// Show or empty the journal, which holds originals, verdicts, outputs and decisions
+    Journal {
+        /// What to do
+        action: CacheAction,
     },
 
     /// Print a completion script for a shell
@@ -186,7 +216,8 @@ pub(super) struct RunArguments {
     pub output: OutputArguments,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize)]
+#[serde(default)]
 #[command(next_help_heading = "Migration")]
 pub(super) struct MigrationArguments {
     /// A built-in recipe, or a .toml recipe of your own [default: opaque-pointers]
@@ -227,12 +258,8 @@ pub(super) struct VerifyArguments {
     /// Have LLVM confirm each rewritten module
     #[arg(long)]
     pub verify: bool,
-    /// The folder of LLVM's programs [default: those on the PATH]
-    #[arg(long, value_name = "DIR")]
-    pub llvm_bin: Option<PathBuf>,
-    /// Run the affected tests, as COMMAND FILE..., which executes their RUN lines. For `apply`
-    #[arg(long, value_name = "COMMAND")]
-    pub lit: Option<String>,
+    #[command(flatten)]
+    pub tools: ToolArguments,
     /// Mend the stale checks of newly failing tests from their real output
     #[arg(long, value_name = "MODE", requires = "lit", require_equals = true)]
     #[arg(num_args = 0..=1, default_missing_value = "proven")]
@@ -246,6 +273,17 @@ pub(super) struct VerifyArguments {
     /// The command that runs the tests as they were [default: that of --lit]
     #[arg(long, value_name = "COMMAND", requires = "lit")]
     pub old_lit: Option<String>,
+}
+
+/// The programs of the LLVM that the tests are for now.
+#[derive(Debug, Default, Args)]
+pub(super) struct ToolArguments {
+    /// The folder of LLVM's programs [default: those on the PATH]
+    #[arg(long, value_name = "DIR")]
+    pub llvm_bin: Option<PathBuf>,
+    /// The command that runs tests, and so executes their RUN lines. For `apply`, `test` and `accept`
+    #[arg(long, value_name = "COMMAND")]
+    pub lit: Option<String>,
     /// Give up on a module or a test after this long [default: 300]
     #[arg(long, value_name = "SECONDS")]
     pub tool_timeout: Option<NonZeroU64>,
@@ -253,7 +291,7 @@ pub(super) struct VerifyArguments {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub(super) enum RepairMode {
-    /// Only where the old and the new output agree
+    /// Only where the migration's own edits explain the difference
     Proven,
     /// Elsewhere too, by a generated test's update script. Such a file needs review
     Regenerate,

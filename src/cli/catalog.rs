@@ -12,7 +12,7 @@ use super::plan::Plan;
 use crate::engine::Step;
 use crate::passes::{Pass, Registry};
 use crate::pipeline::{self, FileKind, FindingKind, Outcome, Recipe, Severity, unknown};
-use crate::{engine, hosts, verify};
+use crate::{engine, hosts, suite, verify};
 
 /// Every kind of finding that a run can report, by code.
 pub(super) fn findings(registry: &Registry) -> Vec<&'static FindingKind> {
@@ -22,7 +22,8 @@ pub(super) fn findings(registry: &Registry) -> Vec<&'static FindingKind> {
             .iter()
             .chain(hosts::FINDINGS)
             .chain(engine::FINDINGS)
-            .chain(verify::FINDINGS),
+            .chain(verify::FINDINGS)
+            .chain(suite::FINDINGS),
     );
     kinds.sort_by_key(|kind| kind.code);
     kinds

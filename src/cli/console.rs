@@ -90,6 +90,31 @@ impl Console {
         let _ = terminal.write_report(report, &mut out).and_then(|()| out.flush());
     }
 
+    /// Shows the causes that are left in a report.
+    pub(super) fn show_causes(&self, report: &Report) {
+        if !self.quiet {
+            let _ = self.stdout.write_test_causes(report, &mut io::stdout().lock());
+        }
+    }
+
+    /// Says what a command has done: on standard output, unless a program reads that.
+    pub(super) fn tell(&self, message: impl Display, stdout_is_taken: bool) {
+        let _ = match stdout_is_taken {
+            _ if self.quiet => Ok(()),
+            true => writeln!(io::stderr(), "{message}"),
+            false => writeln!(io::stdout(), "{message}"),
+        };
+    }
+
+    /// A bar for the phases of a run of tests. Its message names the phase.
+    pub(super) fn phases(&self) -> ProgressBar {
+        let bar = self.progress("tests");
+        let style = ProgressStyle::with_template(
+            "{msg} {wide_bar} {human_pos}/{human_len} tests, {eta} left",
+        );
+        bar.with_style(style.expect("the template is valid"))
+    }
+
     /// A bar that draws itself only on a terminal.
     pub(super) fn progress(&self, unit: &str) -> ProgressBar {
         if self.quiet {

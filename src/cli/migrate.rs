@@ -1,32 +1,25 @@
 //! `apply`, `diff`, `check` and `opaquify`.
 
-use std::collections::BTreeMap;
 use std::io::{self, Read, Write};
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::{process, thread};
+use std::sync::atomic::Ordering;
 
 use anyhow::{Context, bail};
 
 use super::arguments::{MigrationArguments, OpaquifyArguments, OutputArguments, RunArguments};
 use super::console::Console;
+use super::ending::{self, Ending};
 use super::outputs::{Listing, Outputs};
 use super::plan::Plan;
 use super::setup::Setup;
+use super::verifying::{Occasion, Plans};
 use super::workspace::{self, Workspace};
-use super::{Exit, catalog, left_out, saved};
+use super::{Exit, STOP, journaling, left_out, saved, threads, watch_for_interrupts};
 use crate::engine::{Engine, Run, Selection, Step, Targets};
 use crate::passes::Registry;
 use crate::pipeline::FileKind;
-use crate::report::{Command, Format, Report};
-use crate::verify::Verification;
-
-/// Each thread has a stack and a buffer of its own, so a mistyped `-j` must not be taken at its word.
-const MOST_THREADS: usize = 256;
-
-/// Set by the first interrupt.
-static STOP: AtomicBool = AtomicBool::new(false);
+use crate::report::Command;
+use crate::suite::{Journal, Journaling, Purpose, Tested};
 
 /// One run over files.
 pub(super) struct Job {
@@ -66,60 +59,77 @@ impl Job {
 
     pub(super) fn run(&self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
         // Whatever can be wrong with the command fails here, before any file changes.
-        let output = &self.arguments.output;
         let input = self.input()?;
         let workspace = match &input {
             Input::Disk(targets) => Workspace::find(targets.paths())?,
             Input::Stream(path) => Workspace::find([path.as_path()].into_iter())?,
         };
         let (selection, plan) = self.configure(registry, &workspace, &input)?;
-        let on_disk = matches!(input, Input::Disk(_));
-        let verify = &self.arguments.verify;
-        let plans = verify.plans(registry, &plan, self.command == Command::Apply && on_disk)?;
-        let verification =
-            plans.as_ref().map(|plans| verify.verification(registry, plans, &STOP)).transpose()?;
-        let baseline = output.baseline.as_deref().map(saved::read).transpose()?;
-
-        let keeps_diffs = output.reports.iter().any(|report| report.format == Format::Html);
-        let patch_dir = output.patch_dir.as_deref();
-        let open_outputs =
-            || Outputs::new(&workspace, console, self.listing(), patch_dir, keeps_diffs);
-        let outputs = open_outputs();
-        let run =
-            self.migrate(&input, &workspace, &selection, &plan, verification.as_ref(), &outputs);
-        let (mut diffs, printed) = outputs.close();
-        let mut run = run?;
-        let mut tests = BTreeMap::new();
-        if let Some(verification) = verification.as_ref().filter(|_| verify.lit.is_some()) {
-            let progress = console.progress("test runs");
-            let tree = verification.test(&workspace.root, &mut run, &progress);
-            progress.finish_and_clear();
-            // Repairs have changed files and findings since their patches were made.
-            let outputs = open_outputs();
-            tree.replay(&mut run, &outputs);
-            (diffs, tests) = (outputs.close().0, tree.into_tests());
-        }
-        run.interrupted |= verification.is_some() && STOP.load(Ordering::Relaxed);
-        left_out::tell(&run, console, self.stand_in, selection.shard.is_some());
-
-        let findings = catalog::findings(registry);
-        let describe = |code: &str| Some(findings.iter().find(|kind| kind.code == code)?.summary);
-        let mut report = Report {
-            migration: plan.name.clone(),
-            root: workspace.root_in_git().unwrap_or_default(),
-            shards: selection.shard.iter().map(ToString::to_string).collect(),
-            ..Report::new(self.command, run, tests, describe)
+        let mut paths: Vec<PathBuf> = match &input {
+            Input::Disk(targets) => targets.paths().map(Into::into).collect(),
+            Input::Stream(_) => Vec::new(),
         };
-        if let Some(baseline) = &baseline {
-            report.compare_with(baseline);
+        paths.sort();
+        let on_disk = matches!(input, Input::Disk(_));
+        let writes = self.command == Command::Apply && on_disk;
+        let ending = Ending::new(registry, &workspace, console, &self.arguments.output)?;
+        let verify = &self.arguments.verify;
+        let plans =
+            verify.runs_programs(writes)?.then(|| Plans::new(registry, &plan)).transpose()?;
+        let verification =
+            plans.as_ref().map(|plans| verify.verification(plans)).transpose()?.flatten();
+        let suite = plans.as_ref().filter(|_| verify.tools.lit.is_some()).map(|plans| {
+            let (root, selection, threads) =
+                (&workspace.root, &selection, threads(self.arguments.jobs));
+            let occasion =
+                Occasion { purpose: Purpose::Apply, root, paths: &paths, selection, threads };
+            verify.suite(registry, plans, verification.as_ref(), occasion)
+        });
+        let suite = suite.transpose()?;
+
+        let journal =
+            (writes && !self.stand_in).then(|| self.journal(&workspace, &paths, &plan, console));
+        let step = verification.as_ref().map_or(&plan as &dyn Step, |verification| verification);
+        let journaling =
+            journal.as_ref().map(|journal| Journaling::new(step, journal, suite.is_some()));
+        let step = journaling.as_ref().map_or(step, |journaling| journaling);
+        let outputs = ending.outputs(self.listing());
+        let run = self.migrate(&input, &workspace, &selection, &plan, step, &outputs);
+        let (mut diffs, printed) = outputs.close();
+        let (mut run, mut tested) = (run?, Tested::default());
+        run.interrupted |= plans.is_some() && STOP.load(Ordering::Relaxed);
+        left_out::tell(&run, console, self.stand_in, selection.shard.is_some());
+        run.warnings.clear();
+        if let Some((journal, journaling)) = journal.as_ref().zip(journaling) {
+            let mut tree = journaling.into_tree(&mut run);
+            if journal.is_in_use() || suite.is_some() {
+                journaling::remember(journal, &self.arguments.migration);
+            }
+            if let Some(suite) = suite.as_ref().filter(|_| !run.interrupted) {
+                let progress = console.phases();
+                tested =
+                    suite.run(&mut tree, &mut run, &progress).context("cannot start threads")?;
+                progress.finish_and_clear();
+                run.warnings.iter().for_each(|warning| console.warn(warning));
+            }
+            // Repairs, and what a stopped run has written, are in no patch yet.
+            if tree.has_changes() {
+                let outputs = ending.outputs(self.listing());
+                tree.replay(&mut run, &outputs);
+                diffs = outputs.close().0;
+            }
         }
 
+        let report = ending.report(self.command, &plan.name, selection.shard, run, tested);
         // Findings about an edit appear only in the run that makes it, so they are saved first.
-        if self.command == Command::Apply && on_disk && !self.stand_in {
+        if journal.is_some() {
             saved::keep_as_last(&report, &workspace, console);
         }
-        let mut exit = saved::write_reports(&report, &diffs, &output.reports, console)
-            .max(self.verdict(&report));
+        let mut exit = ending.write(&report, &diffs).max(match ending::verdict(&report) {
+            Exit::NeedsAPerson if self.stand_in => Exit::Success,
+            verdict => verdict,
+        });
+        journal.inspect(|journal| journaling::close(journal, report.interrupted, console));
         // `opaquify.php` prints nothing, so scripts may count on that.
         let filters = self.command == Command::Apply && !on_disk;
         console.show(&report, self.command == Command::Diff || filters || self.stand_in);
@@ -130,6 +140,24 @@ impl Job {
             exit = exit.max(Exit::Failure);
         }
         Ok(exit)
+    }
+
+    fn journal(
+        &self,
+        workspace: &Workspace,
+        paths: &[PathBuf],
+        plan: &Plan,
+        console: &Console,
+    ) -> Journal {
+        let RunArguments { shard, verify, .. } = &self.arguments;
+        let identity =
+            (Purpose::Apply, paths, shard, verify, plan.common.fingerprint(FileKind::Ir));
+        let journal = journaling::open(workspace, identity, console);
+        if workspace.root_in_git().is_some() {
+            journal.relying_on_git(paths.to_vec())
+        } else {
+            journal
+        }
     }
 
     fn input(&self) -> anyhow::Result<Input> {
@@ -165,7 +193,7 @@ impl Job {
         match self.command {
             Command::Diff if self.stat => Listing::Stat,
             Command::Diff => Listing::Patch,
-            Command::Apply | Command::Check => Listing::Nothing,
+            Command::Apply | Command::Check | Command::Test => Listing::Nothing,
         }
     }
 
@@ -175,31 +203,25 @@ impl Job {
         workspace: &Workspace,
         selection: &Selection,
         plan: &Plan,
-        verification: Option<&Verification>,
+        step: &dyn Step,
         outputs: &Outputs,
     ) -> anyhow::Result<Run> {
         let cache_folder = workspace.cache_folder(self.arguments.cache_dir.clone());
-        let threads = self.arguments.jobs.or_else(|| thread::available_parallelism().ok());
         let engine = Engine {
             root: &workspace.root,
             in_git: workspace.root_in_git().is_some(),
             selection,
-            cache: (!self.arguments.no_cache && verification.is_none())
-                .then(|| (cache_folder.as_path(), plan.common.fingerprint(FileKind::Ir))),
-            threads: threads.map_or(1, NonZeroUsize::get).min(MOST_THREADS),
+            cache: (!self.arguments.no_cache
+                && !self.arguments.verify.verify
+                && self.arguments.verify.tools.lit.is_none())
+            .then(|| (cache_folder.as_path(), plan.common.fingerprint(FileKind::Ir))),
+            threads: threads(self.arguments.jobs),
             writes: self.command == Command::Apply,
             stop: &STOP,
         };
-        let step = verification.map_or(plan as &dyn Step, |verification| verification);
         match input {
             Input::Disk(targets) => {
-                // This fails where a signal is ignored, as under `nohup`. Any other then just ends
-                // the process, which also leaves files whole.
-                let _ = ctrlc::try_set_handler(|| {
-                    if STOP.swap(true, Ordering::Relaxed) {
-                        process::exit(Exit::Interrupted as i32);
-                    }
-                });
+                watch_for_interrupts();
                 engine.run(targets, step, outputs).context("cannot start threads")
             }
             Input::Stream(path) => {
@@ -215,18 +237,6 @@ impl Job {
                 }
                 Ok(run)
             }
-        }
-    }
-
-    fn verdict(&self, report: &Report) -> Exit {
-        if report.interrupted {
-            Exit::Interrupted
-        } else if report.summary.errors > 0 {
-            Exit::Failure
-        } else if report.needs_a_person() && !self.stand_in {
-            Exit::NeedsAPerson
-        } else {
-            Exit::Success
         }
     }
 }

@@ -1,9 +1,12 @@
 //! The command line: arguments, configuration, progress and exit codes.
 
+mod accepting;
 mod arguments;
 mod catalog;
 mod config;
 mod console;
+mod ending;
+mod journaling;
 mod left_out;
 mod manage;
 mod merge;
@@ -15,12 +18,16 @@ mod releases;
 mod saved;
 mod schema;
 mod setup;
+mod testing;
 mod verifying;
 mod workspace;
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::Path;
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread;
 
 use clap::Parser;
 
@@ -28,6 +35,12 @@ use crate::passes::Registry;
 use crate::report::Command;
 use arguments::{Action, Arguments};
 use console::Console;
+
+/// Each thread has a stack and a buffer of its own, so a mistyped `-j` must not be taken at its word.
+const MOST_THREADS: usize = 256;
+
+/// Set by the first interrupt.
+static STOP: AtomicBool = AtomicBool::new(false);
 
 /// How a run ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,6 +103,23 @@ fn as_path(argument: OsString) -> OsString {
     if is_file { Path::new(".").join(path).into() } else { argument }
 }
 
+fn threads(jobs: Option<NonZeroUsize>) -> usize {
+    jobs.or_else(|| thread::available_parallelism().ok())
+        .map_or(1, NonZeroUsize::get)
+        .min(MOST_THREADS)
+}
+
+/// From now on, the first interrupt lets the run end in order.
+fn watch_for_interrupts() {
+    // This fails where a signal is ignored, as under `nohup`. Any other then just ends the process,
+    // which also leaves files whole.
+    let _ = ctrlc::try_set_handler(|| {
+        if STOP.swap(true, Ordering::Relaxed) {
+            process::exit(Exit::Interrupted as i32);
+        }
+    });
+}
+
 fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
     let job = match action {
         Action::Apply(run) => migrate::Job::new(Command::Apply, run),
@@ -98,6 +128,9 @@ fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::R
         }
         Action::Check(run) => migrate::Job::new(Command::Check, run),
         Action::Opaquify(arguments) => migrate::Job::opaquify(arguments),
+        Action::Test(arguments) => return arguments.run(registry, console),
+        Action::Accept(arguments) => return arguments.run(registry, console),
+        Action::Journal { action } => return console.print(&journaling::manage(action, console)?),
         Action::Merge(arguments) => return arguments.run(registry, console),
         Action::Report(arguments) => return saved::report(&arguments, console),
         Action::List => return console.print(&catalog::list(registry)?),

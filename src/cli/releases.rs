@@ -8,24 +8,20 @@ use crate::pipeline::{Recipe, Settings};
 /// A release is supported if there is a built-in recipe of this name and its number.
 const PREFIX: &str = "llvm-";
 
-pub(super) fn release_of(recipe: &str) -> Option<u32> {
-    recipe.strip_prefix(PREFIX)?.parse().ok()
-}
-
 /// The recipe that `--to` names.
 pub(super) fn recipe(release: &str) -> anyhow::Result<String> {
     Ok(format!("{PREFIX}{}", supported("--to", release)?))
 }
 
 /// Fails unless the releases in `settings` make sense beside the recipe's own.
-pub(super) fn check(recipe: &str, settings: &Settings) -> anyhow::Result<()> {
+pub(super) fn check(target: Option<u32>, settings: &Settings) -> anyhow::Result<()> {
     if let Some(release) = settings.keep_working_on {
         supported("--keep-working-on", &release.to_string())?;
     }
     for (flag, release) in
         [("--from", settings.from), ("--keep-working-on", settings.keep_working_on)]
     {
-        if let Some((release, target)) = release.zip(release_of(recipe)) {
+        if let Some((release, target)) = release.zip(target) {
             ensure!(release <= target, "{flag} {release} is newer than --to {target}");
         }
     }
@@ -33,7 +29,7 @@ pub(super) fn check(recipe: &str, settings: &Settings) -> anyhow::Result<()> {
 }
 
 fn supported(flag: &str, release: &str) -> anyhow::Result<u32> {
-    let releases: Vec<u32> = Recipe::built_in().filter_map(release_of).collect();
+    let releases: Vec<u32> = Recipe::built_in().filter_map(Recipe::release_of).collect();
     match (major_release(release), releases.iter().min().zip(releases.iter().max())) {
         (Ok(number), _) if releases.contains(&number) => Ok(number),
         (_, Some((first, last))) => {
@@ -50,8 +46,8 @@ mod tests {
     #[test]
     fn tests_cannot_come_from_a_release_after_the_target() {
         let from = |release| Settings { from: major_release(release).ok(), ..Settings::default() };
-        assert!(check("llvm-16", &from("3.7")).is_ok() && check("llvm-16", &from("16")).is_ok());
-        let error = check("llvm-16", &from("17.0.6")).unwrap_err();
+        assert!(check(Some(16), &from("3.7")).is_ok() && check(Some(16), &from("16")).is_ok());
+        let error = check(Some(16), &from("17.0.6")).unwrap_err();
         assert_eq!(error.to_string(), "--from 17 is newer than --to 16");
     }
 }

@@ -56,7 +56,7 @@ impl Setup<'_> {
         }
         let mut plan = Plan::new(base, overrides, self.migration.layer(registry)?, self.stand_in);
         plan.endings = selection.endings.clone();
-        releases::check(&plan.name, plan.common.settings())?;
+        releases::check(plan.common.release(), plan.common.settings())?;
         Ok((selection, plan))
     }
 }

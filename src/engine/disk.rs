@@ -29,6 +29,14 @@ pub(crate) struct Original<'a> {
     pub(super) settled: bool,
 }
 
+impl Original<'_> {
+    /// Fails for a file that is read-only or has several names.
+    pub fn may_be_replaced(&self) -> io::Result<()> {
+        let refusal = super::refusal::of(&self.stat).into_iter().flatten().next();
+        refusal.map_or(Ok(()), |finding| Err(io::Error::other(finding.message)))
+    }
+}
+
 /// Reads a regular file into `buffer`, up to one byte more than a migration accepts.
 pub(crate) fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> io::Result<Original<'a>> {
     let settled_before = stat::settled_before();
@@ -146,7 +154,7 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
-pub(super) fn is_temporary(name: &OsStr) -> bool {
+pub(crate) fn is_temporary(name: &OsStr) -> bool {
     let ending = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes());
     let rest =
         ending.and_then(|ending| ending.get(RANDOM_LENGTH..)?.strip_prefix(SUFFIX.as_bytes()));
@@ -154,7 +162,7 @@ pub(super) fn is_temporary(name: &OsStr) -> bool {
 }
 
 /// Removes a temporary file if the run that made it is dead.
-pub(super) fn remove_if_abandoned(path: &Path) {
+pub(crate) fn remove_if_abandoned(path: &Path) {
     let Ok(metadata) = fs::symlink_metadata(path) else { return };
     let age = metadata.modified().ok().and_then(|time| time.elapsed().ok());
     let old = age.is_some_and(|age| age > Duration::from_secs(60));

@@ -7,7 +7,7 @@ use super::comments::{Comments, UNKNOWN_COMMENT};
 use super::guards::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
 use super::variants::Variants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
-use crate::document::Document;
+use crate::document::{Document, Scope};
 use crate::passes::{Condition, Options, Pass, tests_the_reader};
 
 /// A recipe with `repeat` that still edits after so many rounds is taken to go round in circles.
@@ -35,6 +35,7 @@ impl Fingerprint {
 pub struct Migration {
     stages: Vec<Stage>,
     settings: Settings,
+    release: Option<u32>,
     fingerprint: [u8; 32],
 }
 
@@ -76,12 +77,17 @@ impl Migration {
         }
         let fingerprint =
             blake3::hash(serde_json::Value::from(identity).to_string().as_bytes()).into();
-        Self { stages, settings, fingerprint }
+        Self { stages, settings, release: recipe.release, fingerprint }
     }
 
     /// The settings that it was made with.
     pub(crate) fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    /// The release of LLVM that it upgrades to, if it is an upgrade.
+    pub(crate) fn release(&self) -> Option<u32> {
+        self.release
     }
 
     /// Equal fingerprints and equal bytes give equal outcomes.
@@ -112,6 +118,21 @@ impl Migration {
         outcome
     }
 
+    /// Gives a test's checks the spellings that the target prints, whatever the settings hold back.
+    /// Passes that change programs do not run, and the result is not meant to be written.
+    pub(crate) fn respell(&self, bytes: &[u8], kind: FileKind) -> Outcome {
+        let settings = Settings {
+            scope: Scope::All,
+            frozen_prefixes: Vec::new(),
+            keep_working_on: None,
+            ..self.settings.clone()
+        };
+        let variants = Variants::new(&settings);
+        let mut document = Document::new(bytes, kind, &settings);
+        self.run_stages(&mut document, &variants, |pass| pass.respells, &Cell::new(""));
+        document.finish()
+    }
+
     /// The second run, over the first one's output, holds the promise that it changes nothing.
     fn run_twice(
         &self,
@@ -140,11 +161,11 @@ impl Migration {
         if self.stages.iter().any(|stage| stage.condition.is_none() && !stage.optional.is_empty()) {
             variants.infer_age(&mut first);
         }
-        let editors = self.run_stages(&mut first, &variants, running);
+        let editors = self.run_stages(&mut first, &variants, |_| true, running);
         running.set("the guards of checks");
         first.guard_checks();
         let relapse = first.successor().filter(Document::is_test).and_then(|mut second| {
-            let editor = self.run_stages(&mut second, &variants, running).first()?.name;
+            let editor = self.run_stages(&mut second, &variants, |_| true, running).first()?.name;
             Some((editor, second.finish().changes().first()?.0.start))
         });
         let mut outcome = first.finish();
@@ -163,6 +184,7 @@ impl Migration {
         &self,
         document: &mut Document<'a>,
         variants: &'a Variants,
+        is_wanted: fn(&Pass) -> bool,
         running: &Cell<&'static str>,
     ) -> Vec<&Pass> {
         let mut editors: Vec<&Pass> = Vec::new();
@@ -181,7 +203,7 @@ impl Migration {
                         && *is_about_reader.get_or_insert_with(|| tests_the_reader(document)));
             for round in 1.. {
                 let earlier = editors.len();
-                for (pass, options) in &stage.steps {
+                for (pass, options) in stage.steps.iter().filter(|(pass, _)| is_wanted(pass)) {
                     if document.is_refused() {
                         return editors;
                     }

@@ -16,6 +16,8 @@ pub struct Recipe {
     name: String,
     description: String,
     pub(super) stages: Vec<Stage>,
+    /// The release of LLVM that it upgrades to: that of the latest `llvm-N` among it and its includes.
+    pub(super) release: Option<u32>,
 }
 
 /// What one recipe file adds, apart from its includes.
@@ -42,7 +44,16 @@ impl Recipe {
         let mut loader =
             Loader { registry, stages: Vec::new(), open: Vec::new(), done: Vec::new() };
         let description = loader.add(origin, &file)?;
-        Ok(Self { name: name.to_owned(), description, stages: loader.stages })
+        let releases = loader.done.iter().filter_map(|origin| match origin {
+            Origin::BuiltIn(name) => Self::release_of(name),
+            Origin::File(_) => None,
+        });
+        Ok(Self {
+            name: name.to_owned(),
+            description,
+            release: releases.max(),
+            stages: loader.stages,
+        })
     }
 
     /// A recipe that runs these passes once, in this order, on every test.
@@ -54,6 +65,7 @@ impl Recipe {
         Ok(Self {
             name: passes.iter().map(|pass| pass.name).collect::<Vec<_>>().join(","),
             description: String::new(),
+            release: None,
             stages: vec![Stage {
                 condition: None,
                 passes,
@@ -67,6 +79,11 @@ impl Recipe {
     /// The names of the built-in recipes.
     pub fn built_in() -> impl Iterator<Item = &'static str> {
         BUILT_IN.iter().map(|(name, _)| *name)
+    }
+
+    /// The release that the built-in recipe `llvm-N` upgrades to.
+    pub(crate) fn release_of(built_in: &str) -> Option<u32> {
+        built_in.strip_prefix("llvm-")?.parse().ok()
     }
 
     /// The name that it was loaded by.

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Command, FileReport, FindingReport, Report};
+use super::{FileReport, FindingReport, Report};
 use crate::engine::Status;
 
 impl Report {
@@ -11,7 +11,7 @@ impl Report {
         let earlier: HashMap<&str, &FileReport> =
             baseline.files.iter().map(|file| (file.path.as_str(), file)).collect();
         // What `apply` changed is migrated, and must not slip back unnoticed.
-        let lists_unmigrated = baseline.command != Command::Apply;
+        let lists_unmigrated = !baseline.command.writes();
         for file in &mut self.files {
             let earlier = earlier.get(file.path.as_str());
             file.known = lists_unmigrated

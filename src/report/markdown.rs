@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::model::Cause;
 use super::terminal::{line_on_disk, printable};
-use super::{Command, Report, count};
+use super::{Report, count};
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_BYTES: usize = 60_000;
@@ -34,7 +34,7 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         sections.push(section(&format!("Review {}", code(name)), &introduction, items));
     }
     let changed = report.files.iter().filter(|file| file.is_new_change());
-    let title = if report.command == Command::Apply { "Changed" } else { "Would change" };
+    let title = if report.command.writes() { "Changed" } else { "Would change" };
     sections.push(section(title, "", changed.map(|file| code(&file.path))));
 
     let mut left_out = 0;

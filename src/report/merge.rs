@@ -16,6 +16,7 @@ pub(crate) fn merge(reports: Vec<Report>) -> Result<Report, String> {
         merged.summary.scanned += report.summary.scanned;
         merged.summary.cached += report.summary.cached;
         merged.interrupted |= report.interrupted;
+        merged.proves_nothing |= report.proves_nothing;
         merged.shards.extend(report.shards);
         merged.causes.extend(report.causes);
         merged.files.extend(report.files);

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::count;
 use crate::engine::{FileResult, Run, Status};
 use crate::pipeline::{Finding, Severity};
-use crate::verify::{TestResult, Verdict};
+use crate::suite::{TestResult, Verdict};
 
 const VERSION: u32 = 1;
 
@@ -22,8 +22,16 @@ const VERSION: u32 = 1;
 pub(crate) enum Command {
     Apply,
     Diff,
+    Test,
     #[default]
     Check,
+}
+
+impl Command {
+    /// Whether the changes in its report have been made.
+    pub(super) fn writes(self) -> bool {
+        matches!(self, Self::Apply | Self::Test)
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -42,6 +50,9 @@ pub(crate) struct Report {
     pub shards: Vec<String>,
     #[serde(default, skip_serializing_if = "Not::not")]
     pub interrupted: bool,
+    /// Tests ran, and none passes before or after.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub proves_nothing: bool,
     pub summary: Summary,
     /// What each finding code in the report means.
     #[serde(default)]
@@ -149,6 +160,17 @@ pub(super) struct Cause<'a> {
     pub files: Vec<(&'a FileReport, &'a FindingReport)>,
 }
 
+/// A named cause of failing tests, with those tests.
+pub(crate) struct TestCause<'a> {
+    pub name: &'a str,
+    pub meaning: &'a str,
+    pub files: Vec<&'a FileReport>,
+    /// How many of them it turns green by itself.
+    pub mends_alone: usize,
+    /// How many it turns green, alone or with other causes.
+    pub mends: usize,
+}
+
 impl Report {
     /// `describe` says what a finding code means.
     pub(crate) fn new(
@@ -218,7 +240,8 @@ impl Report {
     /// Whether a file needs review or, for `check`, would change, beyond what the baseline knows.
     pub(crate) fn needs_a_person(&self) -> bool {
         let checking = self.command == Command::Check;
-        self.files.iter().any(|file| file.is_open() || checking && file.is_new_change())
+        self.proves_nothing
+            || self.files.iter().any(|file| file.is_open() || checking && file.is_new_change())
     }
 
     /// The open findings by code, the most widespread first.
@@ -241,6 +264,36 @@ impl Report {
         causes
     }
 
+    /// The causes of the failing tests, ranked by the tests that they would turn green.
+    pub(crate) fn test_causes(&self) -> Vec<TestCause<'_>> {
+        let mut by_name = BTreeMap::<&str, TestCause>::new();
+        for file in &self.files {
+            let Some(diagnosis) = file.test.as_ref().and_then(|test| test.diagnosis.as_ref())
+            else {
+                continue;
+            };
+            for name in &diagnosis.causes {
+                let meaning = diagnosis.examples.get(name).map_or("", |example| &example.meaning);
+                let cause = by_name.entry(name).or_insert(TestCause {
+                    name,
+                    meaning,
+                    files: Vec::new(),
+                    mends_alone: 0,
+                    mends: 0,
+                });
+                cause.files.push(file);
+                cause.mends += usize::from(diagnosis.is_explained());
+                cause.mends_alone +=
+                    usize::from(diagnosis.is_explained() && diagnosis.causes.len() == 1);
+            }
+        }
+        let mut causes: Vec<_> = by_name.into_values().collect();
+        causes.sort_by_key(|cause| {
+            std::cmp::Reverse((cause.mends, cause.mends_alone, cause.files.len()))
+        });
+        causes
+    }
+
     /// The tests whose output really differs, by what the differences have in common, the largest
     /// group first.
     pub(super) fn differences(&self) -> Vec<(&str, Vec<&FileReport>)> {
@@ -257,7 +310,7 @@ impl Report {
 
     /// `changed` or `would change`.
     pub(super) fn change_verb(&self) -> &'static str {
-        if self.command == Command::Apply { "changed" } else { "would change" }
+        if self.command.writes() { "changed" } else { "would change" }
     }
 
     /// The summary as one sentence.

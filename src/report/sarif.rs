@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::{Command, FileReport, Report, baseline, count};
+use super::{FileReport, Report, baseline, count};
 use crate::engine::Status;
 use crate::pipeline::Severity;
 
@@ -89,7 +89,7 @@ fn items_of<'a>(report: &'a Report, file: &'a FileReport) -> Vec<Item<'a>> {
     if let Some(error) = &file.error {
         items.push(item(Kind::Error, FILE_ERROR, error.clone()));
     }
-    if file.status == Status::Changed && report.command != Command::Apply {
+    if file.status == Status::Changed && !report.command.writes() {
         let message = format!(
             "The migration {} would change this file. Run `irmigrate apply` on it.",
             report.migration
@@ -104,8 +104,7 @@ fn items_of<'a>(report: &'a Report, file: &'a FileReport) -> Vec<Item<'a>> {
         let identity = baseline::identity(finding);
         let number = *seen.entry(identity.clone()).and_modify(|number| *number += 1).or_default();
         // After `apply` the old column means nothing.
-        let bytes =
-            if report.command == Command::Apply { 0 } else { finding.column.saturating_sub(1) };
+        let bytes = if report.command.writes() { 0 } else { finding.column.saturating_sub(1) };
         let column = finding.text[..finding.text.floor_char_boundary(bytes)].chars().count() + 1;
         items.push(Item {
             known: finding.known,

@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use anstyle::{AnsiColor, Style};
 use bstr::ByteSlice;
 
-use super::model::Cause;
+use super::model::{Cause, TestCause};
 use super::{Command, FindingReport, Report, count};
 use crate::pipeline::Severity;
 
@@ -62,6 +62,7 @@ impl Terminal {
             }
             writeln!(out)?;
         }
+        self.write_test_causes(report, out)?;
         let differences = report.differences();
         if !differences.is_empty() {
             writeln!(out, "{bold}The new output really differs:{bold:#}")?;
@@ -74,6 +75,26 @@ impl Terminal {
             writeln!(out)?;
         }
         writeln!(out, "{bold}{}{bold:#}", report.headline())
+    }
+
+    /// The causes of the failing tests, those first that would turn the most green.
+    pub(crate) fn write_test_causes(self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+        let (causes, bold, yellow) =
+            (report.test_causes(), self.style(BOLD), self.style(YELLOW.bold()));
+        if causes.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "{bold}Causes, for `irmigrate accept --cause NAME`:{bold:#}")?;
+        for TestCause { name, meaning, files, mends, .. } in &causes {
+            let tests = count(files.len(), "test");
+            writeln!(
+                out,
+                "  {yellow}{}{yellow:#} ({tests}, mends {mends}): {}",
+                printable(name),
+                printable(meaning)
+            )?;
+        }
+        writeln!(out)
     }
 
     fn write_diagnostics(
@@ -147,7 +168,7 @@ impl Terminal {
             return Ok(());
         }
         let bold = self.style(BOLD);
-        let title = if report.command == Command::Apply { "Changed" } else { "Would change" };
+        let title = if report.command.writes() { "Changed" } else { "Would change" };
         writeln!(out, "{bold}{title}:{bold:#}")?;
         for file in changed.by_ref().take(if self.verbose { usize::MAX } else { CHANGES }) {
             writeln!(out, "  {}", printable(&file.path))?;
@@ -210,7 +231,7 @@ impl Terminal {
 
 /// The line to open in an editor: the new one once `apply` has written the file.
 pub(super) fn line_on_disk(report: &Report, finding: &FindingReport) -> usize {
-    if report.command == Command::Apply { finding.new_line } else { finding.line }
+    if report.command.writes() { finding.new_line } else { finding.line }
 }
 
 /// Spells out control characters, so that a file's name or text cannot steer the terminal or

@@ -1,17 +1,15 @@
 //! The user's LLVM, which reads a module and prints it or rejects it.
 
-use std::env;
-use std::ffi::OsString;
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use bstr::ByteSlice;
 
-use super::process::{self, Failure, Limits};
+use crate::engine::process::{self, Failure, Limits};
 use crate::syntax::number;
 
 /// One release's `opt`.
-pub(super) struct Llvm {
+pub(crate) struct Llvm {
     opt: PathBuf,
     pub release: usize,
 }
@@ -47,7 +45,7 @@ impl Llvm {
     }
 
     /// Parses and verifies a module, and returns it as this release writes it.
-    pub fn print(
+    pub(super) fn print(
         &self,
         module: &[u8],
         pointers: Pointers,
@@ -94,11 +92,4 @@ impl Rejection {
             details: details.to_owned(),
         }
     }
-}
-
-/// The `PATH` under which a program finds the tools of `folder` first.
-pub(super) fn search_path(folder: Option<&Path>) -> Option<OsString> {
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    let folders = [path::absolute(folder?).ok()?].into_iter().chain(env::split_paths(&inherited));
-    env::join_paths(folders).ok()
 }

@@ -6,18 +6,19 @@ use super::findings::{
     self, MODULE_REJECTED, NOT_VERIFIED, PROGRAM_CHANGED, STILL_REJECTED, TOOL_FAILED,
 };
 use super::llvm::{Llvm, Pointers, Rejection};
-use super::output::{self, Listing};
-use super::process::{Failure, Limits};
+use super::program;
 use crate::document::{Document, FileKind, FindingKind, Outcome, Settings, Severity};
+use crate::engine::process::{Failure, Limits};
+use crate::mend::shortened;
 use crate::syntax::{Kind, Lexer, Mode, Span, line_around};
 
 /// The findings that only ask whether the module is still sound.
 const SETTLED_BY_LLVM: &[&str] = &["phi-cast-dropped"];
 
 pub(super) struct Verifier<'a> {
-    pub llvm: Llvm,
+    pub llvm: &'a Llvm,
     /// The release that the originals were written for, if it is another.
-    pub old_llvm: Option<Llvm>,
+    pub old_llvm: Option<&'a Llvm>,
     /// Whether the migration is to another release, which need not read the originals.
     pub upgrades: bool,
     pub limits: Limits<'a>,
@@ -48,26 +49,32 @@ struct Rewrite<'a> {
 }
 
 impl Verifier<'_> {
-    /// Judges the modules that `outcome` rewrote, and records the verdict unless it is fatal.
+    /// Judges the modules that `outcome` rewrote, and records the verdict unless it is fatal. With
+    /// `parses_all`, the other modules have to parse too.
     pub fn judge(
         &self,
         original: &[u8],
         kind: FileKind,
         settings: &Settings,
+        parses_all: bool,
         outcome: &mut Outcome,
     ) -> Result<(), Objection> {
-        let Some(output) = outcome.output.as_deref() else { return Ok(()) };
+        let Some(output) = outcome.output.as_deref().or(parses_all.then_some(original)) else {
+            return Ok(());
+        };
         let old = Document::new(original, kind, settings);
         let new = Document::new(output, kind, settings);
         let (mut confirmed, mut doubts) = (Vec::new(), Vec::new());
         for (old_module, new_module) in old.regions().modules.iter().zip(&new.regions().modules) {
             let (old_span, new_span) = (old_module.span, new_module.span);
             let rewrite = Rewrite { outcome, old: &old, new: &new, old_span, new_span };
-            if original[old_span] == output[new_span] {
-                continue;
-            }
+            let verdict = match original[old_span] == output[new_span] {
+                true if !parses_all || old.expects_error() => continue,
+                true => self.judge_unedited(&rewrite),
+                false => self.judge_module(&rewrite),
+            };
             let line_of = |offset| findings::line_of(original, offset);
-            match self.judge_module(&rewrite) {
+            match verdict {
                 Ok(None) => confirmed.push(line_of(old_span.start)..=line_of(old_span.end)),
                 Ok(Some(objection)) if objection.is_fatal() => return Err(objection),
                 Ok(Some(doubt)) => doubts.push(doubt),
@@ -89,6 +96,17 @@ impl Verifier<'_> {
             findings::add(outcome, original, doubt.kind, doubt.offset, doubt.message);
         }
         Ok(())
+    }
+
+    fn judge_unedited(&self, rewrite: &Rewrite) -> Result<Option<Objection>, Failure> {
+        let module = &rewrite.new.text()[rewrite.new_span];
+        let was_valid = || self.old_llvm.map_or(Ok(true), |_| self.accepted(module));
+        match self.llvm.print(module, Pointers::AsWritten, self.limits) {
+            Ok(Ok(_)) => Ok(None),
+            Ok(Err(_)) | Err(Failure::Crashed(_)) if !was_valid()? => Ok(None),
+            Ok(Err(rejection)) => Ok(Some(self.objection(&STILL_REJECTED, rewrite, &rejection))),
+            Err(failure) => Err(failure),
+        }
     }
 
     fn judge_module(&self, rewrite: &Rewrite) -> Result<Option<Objection>, Failure> {
@@ -122,7 +140,7 @@ impl Verifier<'_> {
 
     /// Whether the original was a valid module for the LLVM that it was written for.
     fn accepted(&self, old: &[u8]) -> Result<bool, Failure> {
-        let llvm = self.old_llvm.as_ref().unwrap_or(&self.llvm);
+        let llvm = self.old_llvm.unwrap_or(self.llvm);
         match llvm.print(old, Pointers::AsWritten, self.limits) {
             Ok(printed) => Ok(printed.is_ok()),
             Err(Failure::Crashed(_)) => Ok(false),
@@ -138,11 +156,20 @@ impl Verifier<'_> {
         } else {
             return Ok(rewrite.not_verified(&rejection.message));
         };
-        Ok(Objection {
+        Ok(self.objection(kind, rewrite, rejection))
+    }
+
+    fn objection(
+        &self,
+        kind: &'static FindingKind,
+        rewrite: &Rewrite,
+        rejection: &Rejection,
+    ) -> Objection {
+        Objection {
             kind,
             offset: rewrite.outcome.offset_in_original(rewrite.place_of(rejection)),
             message: format!("LLVM {} says: {}", self.llvm.release, rejection.message),
-        })
+        }
     }
 }
 
@@ -176,12 +203,11 @@ impl Rewrite<'_> {
     }
 
     fn compare(&self, expected: &[u8], actual: &[u8]) -> Option<Objection> {
-        let (expected, actual) = (Listing::exact(expected), Listing::exact(actual));
-        let mismatch = output::first_mismatch(&expected, &actual)?;
+        let mismatch = program::first_mismatch(expected, actual)?;
         let subjects = self.old.sections();
-        let function = mismatch.function.and_then(|name| subjects.named(name));
-        let show = |line: Option<&[u8]>| match line {
-            Some(line) => format!("`{}`", output::shortened(line)),
+        let function = mismatch.function.and_then(|name| subjects.named(&name));
+        let show = |line: Option<Vec<u8>>| match line {
+            Some(line) => format!("`{}`", shortened(&line)),
             None => "nothing".to_owned(),
         };
         Some(Objection {

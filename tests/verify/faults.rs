@@ -9,18 +9,28 @@ use crate::support::*;
 
 const TEST: &str = "; RUN: true\ndeclare void @f(i8*)\n";
 
-/// Passes each test in turn, but does as a test's name says.
-const LIT: &str = r#"[ "$1" = --version ] && exit
+/// Answers lit's questions about a suite of the `.ll` files in the current folder.
+const LISTING: &str = r#"case $LIT_OPTS in *--show-tests*)
+  [ $# = 0 ] && exit 2
+  set -- *.ll
+  printf '%s\n' '-- Test Suites --' "  suite - $# tests" "    Source Root: $PWD" "    Exec Root  : $PWD/.."
+  echo '-- Available Tests --'
+  printf '  suite :: %s\n' "$@"
+  exit
+esac
 echo "-- Testing: $# tests, 1 workers --"
-for test; do
+"#;
+
+/// Passes each test in turn, but does as a test's name says.
+const RUNNING: &str = r#"for test; do
   case $test in *crash*) kill -9 $$;; *hang*) sleep 600;; esac
-  echo "PASS: suite :: ${test##*/} ($((done += 1)) of $#)"
+  printf '%s\n' "PASS: suite :: ${test##*/} ($((done += 1)) of $#)" '********************'
 done"#;
 
 #[test]
 fn bad_usage_and_missing_tools_fail_before_any_change() {
     let tree = Tree::new(&[("a.ll", TEST)]);
-    script(&tree, "../lit", LIT);
+    script(&tree, "../lit", &[LISTING, RUNNING].concat());
     for (line, complaint) in [
         ("apply --verify --llvm-bin nowhere", "--llvm-bin DIR"),
         ("apply --lit ./nowhere", "--lit COMMAND"),
@@ -60,7 +70,7 @@ fn an_opt_that_misbehaves_costs_one_file() {
 fn a_lit_that_misbehaves_costs_one_test() {
     let names = ["a.ll", "crash.ll", "d.ll", "e.ll", "hang.ll"];
     let tree = Tree::new(&names.map(|name| (name, TEST)));
-    script(&tree, "../lit", LIT);
+    script(&tree, "../lit", &[LISTING, RUNNING].concat());
     let report = tree.report("apply --lit ../lit --tool-timeout 2");
     assert_eq!(report["summary"]["tests"]["passed"], 3);
     for name in ["crash.ll", "hang.ll"] {
@@ -72,12 +82,10 @@ fn a_lit_that_misbehaves_costs_one_test() {
 fn an_interrupt_ends_the_children_and_leaves_the_migrated_file() {
     let tree = Tree::new(&[("a.ll", TEST)]);
     // It fails the migrated test, and hangs on the original with a child that holds a pipe.
-    let lit = r#"[ "$1" = --version ] && exit
-echo "-- Testing: 1 tests, 1 workers --"
-grep -q ptr "$1" && exec echo "FAIL: suite :: a.ll (1 of 1)"
+    let lit = r#"grep -q ptr "$1" && exec echo "FAIL: suite :: a.ll (1 of 1)"
 sleep 600 > ../alive &
 wait"#;
-    script(&tree, "../lit", lit);
+    script(&tree, "../lit", &[LISTING, lit].concat());
     tree.shell("mkfifo ../alive").exits(0);
     let mut apply = tree.irmigrate("apply --lit ../lit").stdout(Stdio::null()).spawn().unwrap();
     let mut alive = std::fs::File::open(tree.path("../alive")).unwrap();

@@ -90,15 +90,16 @@ fn a_test_that_needs_its_casts_keeps_them() {
 fn real_differences_go_to_a_person_in_groups() {
     let Some((tree, lit)) = suite(&[]) else { return };
     for name in ["a", "b"] {
-        compiled(&tree, name, CHECKS, OLD, &NEW.replace("store", "store volatile"));
+        let checks = CHECKS.replace("CHECK-NOT: call", "CHECK: store i32 7");
+        compiled(&tree, name, &checks, OLD, &NEW.replace("store", "store volatile"));
     }
     let migrated = tree.filter("apply - --stdin-filename a.c", &tree.read("a.c")).stdout;
     let apply = format!("apply {lit} --repair --report ../report.json");
-    tree.run(&apply).exits(1).prints("it adds `volatile` (2 files)");
+    tree.run(&apply).exits(1).prints("store-gains-volatile");
     let report = tree.json("../report.json");
     let difference = file(&report, "b.c")["test"]["difference"].as_str().unwrap();
     assert!(
-        difference.contains("-store i32 7, ptr %1\n+store volatile i32 7, ptr %1\n"),
+        difference.contains("-store i32 7, i32* %2\n+store volatile i32 7, ptr %1\n"),
         "{difference}"
     );
     assert_eq!(tree.read("a.c"), migrated);

@@ -1,0 +1,83 @@
+//! The journal, as the commands open, end, show and clear it.
+
+use std::fmt::Debug;
+use std::path::Path;
+
+use anyhow::Context;
+use indicatif::HumanBytes;
+
+use super::arguments::{CacheAction, MigrationArguments};
+use super::console::Console;
+use super::workspace::Workspace;
+use crate::suite::{self, Journal, Statistics};
+
+/// The journal's key for the flags that named the migration of the last `apply`.
+const LAST_MIGRATION: &str = "last-migration";
+
+/// Opens the journal for the command that `identity` stands for, and first puts back the tests that a
+/// killed run has left displaced.
+pub(super) fn open(workspace: &Workspace, identity: impl Debug, console: &Console) -> Journal {
+    suite::recover(&workspace.root).iter().for_each(|warning| console.warn(warning));
+    Journal::new(&workspace.root, &format!("{identity:?}"))
+}
+
+/// An interrupted run stays open, so that the same command resumes it.
+pub(super) fn close(journal: &Journal, is_interrupted: bool, console: &Console) {
+    if !is_interrupted {
+        journal.finish();
+    }
+    journal.take_warnings().iter().for_each(|warning| console.warn(warning));
+}
+
+pub(super) fn remember(journal: &Journal, migration: &MigrationArguments) {
+    // A later command may run in another folder.
+    let absolute = |name: &String| {
+        Path::new(name)
+            .canonicalize()
+            .ok()
+            .filter(|path| path.is_file())?
+            .to_str()
+            .map(str::to_owned)
+    };
+    let recipe = migration.migration.as_ref().and_then(absolute).or(migration.migration.clone());
+    let migration = MigrationArguments { migration: recipe, ..migration.clone() };
+    journal.set_fact(LAST_MIGRATION, &serde_json::json!(migration).to_string());
+}
+
+/// `given`, with the migration of the last `apply` unless it names one.
+pub(super) fn recall(journal: &Journal, given: &MigrationArguments) -> MigrationArguments {
+    let names_one = given.migration.is_some() || given.to.is_some() || !given.passes.is_empty();
+    let last = (!names_one)
+        .then(|| serde_json::from_str::<MigrationArguments>(&journal.fact(LAST_MIGRATION)?).ok());
+    match last.flatten() {
+        Some(last) => MigrationArguments {
+            from: given.from.or(last.from),
+            set: [last.set.clone(), given.set.clone()].concat(),
+            ..last
+        },
+        None => given.clone(),
+    }
+}
+
+/// The `journal` command. Returns what it prints.
+pub(super) fn manage(action: CacheAction, console: &Console) -> anyhow::Result<String> {
+    let journal = open(&Workspace::current()?, "journal", console);
+    let name = journal.path().display().to_string();
+    let text = match action {
+        CacheAction::Stats => {
+            let Statistics { bytes, edits, originals, verdicts, recordings, stopped_runs } =
+                journal.statistics();
+            format!(
+                "file:         {name}\nsize:         {}\nedits:        {edits}\noriginals:    {originals}\n\
+                 verdicts:     {verdicts}\nrecordings:   {recordings}\nstopped runs: {stopped_runs}\n",
+                HumanBytes(bytes as u64)
+            )
+        }
+        CacheAction::Clear => {
+            journal.clear().with_context(|| format!("cannot clear the journal {name}"))?;
+            format!("Cleared the journal {name}.\n")
+        }
+    };
+    close(&journal, true, console);
+    Ok(text)
+}

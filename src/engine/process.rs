@@ -1,0 +1,173 @@
+//! Runs an outside program so that it can neither hang the run, flood it, nor outlive it.
+
+use std::fmt;
+use std::io::{self, Read, Seek, Write};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How soon an interrupt is noticed.
+const POLL: Duration = Duration::from_millis(20);
+
+/// When to give a program up.
+#[derive(Clone, Copy)]
+pub(crate) struct Limits<'a> {
+    /// How long it may go without progress.
+    pub patience: Duration,
+    /// Set when the user interrupts the run.
+    pub stop: &'a AtomicBool,
+}
+
+impl Limits<'_> {
+    pub(crate) fn is_stopped(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Pipe {
+    Stdout,
+    Stderr,
+}
+
+/// What a reader makes of the output so far.
+pub(crate) enum Flow {
+    Waiting,
+    /// The program has finished a piece of work, so its time starts anew.
+    Progress,
+    TooMuch,
+}
+
+/// Why a program gave no answer.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    CannotRun(io::Error),
+    Crashed(ExitStatus),
+    Hung(Duration),
+    Flooded,
+    Interrupted,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::CannotRun(error) => write!(out, "could not be run: {error}"),
+            Self::Crashed(status) => write!(out, "ended with {status}"),
+            Self::Hung(patience) => write!(out, "gave no answer in {} s", patience.as_secs()),
+            Self::Flooded => write!(out, "printed without end"),
+            Self::Interrupted => write!(out, "was interrupted"),
+        }
+    }
+}
+
+impl From<io::Error> for Failure {
+    fn from(error: io::Error) -> Self {
+        Self::CannotRun(error)
+    }
+}
+
+/// All that a program printed.
+pub(crate) struct Printed {
+    pub status: ExitStatus,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+}
+
+/// Runs a program to its end. It may print about as much as it is given, with a wide margin.
+pub(crate) fn capture(
+    command: &mut Command,
+    input: &[u8],
+    limits: Limits,
+) -> Result<Printed, Failure> {
+    let most = (64 << 20) + 8 * input.len();
+    let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
+    let status = watch(command, input, limits, |pipe, bytes| {
+        if pipe == Pipe::Stdout { &mut stdout } else { &mut stderr }.extend_from_slice(bytes);
+        if stdout.len() + stderr.len() > most { Flow::TooMuch } else { Flow::Waiting }
+    })?;
+    Ok(Printed { status, stdout, stderr })
+}
+
+/// Runs a program to its end, and hands `read` its output as it comes.
+pub(crate) fn watch(
+    command: &mut Command,
+    input: &[u8],
+    limits: Limits,
+    mut read: impl FnMut(Pipe, &[u8]) -> Flow,
+) -> Result<ExitStatus, Failure> {
+    if limits.is_stopped() {
+        return Err(Failure::Interrupted);
+    }
+    // From a file, so that a program that never reads cannot block a writer.
+    let mut stdin = tempfile::tempfile()?;
+    stdin.write_all(input)?;
+    stdin.rewind()?;
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(command, 0);
+    let mut family =
+        Family(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?);
+
+    let (sender, chunks) = mpsc::sync_channel(16);
+    forward(family.0.stdout.take(), Pipe::Stdout, sender.clone())?;
+    forward(family.0.stderr.take(), Pipe::Stderr, sender)?;
+    let mut since = Instant::now();
+    loop {
+        match chunks.recv_timeout(POLL) {
+            Ok((pipe, bytes)) => match read(pipe, &bytes) {
+                Flow::Waiting => {}
+                Flow::Progress => since = Instant::now(),
+                Flow::TooMuch => return Err(Failure::Flooded),
+            },
+            // What it left running would hold the pipes open.
+            Err(RecvTimeoutError::Timeout) if family.0.try_wait()?.is_some() => family.kill(),
+            Err(RecvTimeoutError::Timeout) => {}
+            Err(RecvTimeoutError::Disconnected) => match family.0.try_wait()? {
+                Some(status) => return Ok(status),
+                None => thread::sleep(Duration::from_millis(1)),
+            },
+        }
+        if limits.is_stopped() {
+            return Err(Failure::Interrupted);
+        } else if since.elapsed() > limits.patience {
+            return Err(Failure::Hung(limits.patience));
+        }
+    }
+}
+
+fn forward(
+    source: Option<impl Read + Send + 'static>,
+    pipe: Pipe,
+    sender: SyncSender<(Pipe, Vec<u8>)>,
+) -> io::Result<()> {
+    let Some(mut source) = source else { return Ok(()) };
+    let copy = move || {
+        let mut buffer = vec![0; 1 << 16];
+        while let Ok(length @ 1..) = source.read(&mut buffer)
+            && sender.send((pipe, buffer[..length].to_vec())).is_ok()
+        {}
+    };
+    thread::Builder::new().spawn(copy).map(drop)
+}
+
+/// A child that leads a process group, all of which ends when this is dropped.
+struct Family(Child);
+
+impl Family {
+    fn kill(&mut self) {
+        #[cfg(unix)]
+        {
+            use rustix::process::{Pid, Signal, kill_process_group};
+            let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
+        }
+        let _ = self.0.kill();
+    }
+}
+
+impl Drop for Family {
+    fn drop(&mut self) {
+        self.kill();
+        let _ = self.0.wait();
+    }
+}

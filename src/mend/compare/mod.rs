@@ -1,0 +1,128 @@
+//! Holds the old output of a FileCheck call against the new one, line by line.
+
+mod addresses;
+mod leeway;
+mod listing;
+mod pairing;
+mod respell;
+mod sections;
+mod tables;
+mod words;
+
+use std::ops::Range;
+
+use crate::syntax::{LineIndex, Span, contains};
+pub(super) use leeway::Leeway;
+pub(crate) use listing::{Class, Listing, Strictness, Word};
+pub(super) use listing::{Role, bare, hash, readable, without_predecessors};
+pub(super) use pairing::opcode;
+use pairing::{Level, Pairing};
+pub(super) use respell::{Outputs, Respelling};
+pub(crate) use sections::Language;
+pub(crate) use tables::is_numbered;
+
+pub(super) struct Comparison<'a> {
+    /// What the old compiler really printed.
+    pub printed: &'a [u8],
+    printed_lines: LineIndex,
+    /// The same lines, in the recipe's spelling.
+    pub old: Listing,
+    pub new: Listing,
+    pub leeway: &'a Leeway<'a>,
+    /// By old line: whether the recipe deletes a check of it.
+    dropped: Vec<bool>,
+    pairing: Pairing,
+}
+
+impl<'a> Comparison<'a> {
+    pub fn new(old: &'a [u8], new: &[u8], respelling: &Respelling, leeway: &'a Leeway) -> Self {
+        let (respelled, dropped) = respelling.of(old);
+        let [listing, new] =
+            [respelled, new.to_vec()].map(|text| Listing::new(text, leeway.strictness()));
+        Self {
+            printed: old,
+            printed_lines: LineIndex::new(old),
+            pairing: Pairing::new(&listing, &new),
+            old: listing,
+            new,
+            leeway,
+            dropped,
+        }
+    }
+
+    /// The old line that holds a byte of [`Self::printed`].
+    pub fn printed_line_of(&self, offset: usize) -> usize {
+        self.printed_lines.line_of(offset).min(self.old.lines.len().saturating_sub(1))
+    }
+
+    pub fn printed_line(&self, line: usize) -> Span {
+        self.printed_lines.span(line).unwrap_or_default()
+    }
+
+    pub fn partner(&self, old: usize) -> Option<usize> {
+        self.pairing.partners[old]
+    }
+
+    pub fn origin(&self, new: usize) -> Option<usize> {
+        self.pairing.origins[new]
+    }
+
+    pub fn has_moved(&self, old: usize) -> bool {
+        self.pairing.moved.contains(&old)
+    }
+
+    /// The new lines of an old section, if it is still printed under its name.
+    pub fn lines_of_partner(&self, section: usize) -> Option<Range<usize>> {
+        Some(self.new.sections[self.pairing.sections[section]?].lines.clone())
+    }
+
+    /// Whether two lines differ at most in the numbers that a compiler hands out.
+    pub fn look_alike(&self, old: usize, new: usize) -> bool {
+        pairing::key(&self.old, old, Level::Text) == pairing::key(&self.new, new, Level::Text)
+    }
+
+    /// Whether the migration explains that an old line is no longer printed.
+    pub fn may_vanish(&self, old: usize) -> bool {
+        let (line, text) = (&self.old.lines[old], self.old.line(old));
+        let section = self.old.section_of(old);
+        let is_declared = || self.new.sections.iter().any(|other| other.name == section.name);
+        // A type that was only pointed to is gone, and overloads of an intrinsic have merged.
+        let was_about_pointees = section.language == Language::Definition
+            && (contains(text, " = type ") || text.starts_with(b"declare") && is_declared());
+        line.role == Role::NoOp
+            || self.dropped[old]
+            || self.leeway.crosses_pointers() && (was_about_pointees || line.role == Role::Blank)
+    }
+
+    /// The new lines that stand where the old line `gone` stood.
+    pub fn replacement(&self, gone: usize) -> Range<usize> {
+        let section = self.old.lines[gone].section;
+        let Range { start, end } = self.old.sections[section].lines;
+        let in_place = |line: usize| self.partner(line).filter(|_| !self.has_moved(line));
+        let (before, after) =
+            ((start..gone).rev().find_map(in_place), (gone..end).find_map(in_place));
+        let whole = self.lines_of_partner(section);
+        let start = before.map(|line| line + 1).or(whole.as_ref().map(|whole| whole.start));
+        start.zip(after.or(whole.map(|whole| whole.end))).map_or(0..0, |(start, end)| start..end)
+    }
+
+    /// The new name of a value, block or numbered thing that the old line `line` mentions. Both have
+    /// their sigil. The result of a no-op that is gone stands for its operand.
+    pub fn counterpart(&self, line: usize, name: &[u8]) -> Option<Vec<u8>> {
+        if is_numbered(name) {
+            return self.pairing.numbers.get(name).cloned();
+        }
+        let section = self.old.lines[line].section;
+        let renamed =
+            |name: &[u8]| Some([b"%", self.renamed(section, name.strip_prefix(b"%")?)?].concat());
+        renamed(name).or_else(|| {
+            let operand = self.old.sections[section].no_ops.get(name)?;
+            renamed(operand).or_else(|| Some(operand.clone()))
+        })
+    }
+
+    /// The new name of a value or block of an old section. Neither has a sigil.
+    pub fn renamed(&self, section: usize, name: &[u8]) -> Option<&[u8]> {
+        self.pairing.names[section].get(name).map(Vec::as_slice)
+    }
+}

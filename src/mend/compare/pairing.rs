@@ -1,0 +1,326 @@
+//! Finds the counterpart of each section, line, value and numbered thing of the old output.
+
+use std::collections::VecDeque;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+
+use super::listing::{Class, Line, Listing, Role, Section, Word, bare, hash};
+use super::sections::Language;
+use super::tables::is_numbered;
+use crate::ir::Opcode;
+use crate::syntax::{Kind, number};
+
+#[derive(Default)]
+pub(super) struct Pairing {
+    /// By line of the old output.
+    pub partners: Vec<Option<usize>>,
+    /// By line of the new output.
+    pub origins: Vec<Option<usize>>,
+    /// The old lines whose counterparts stand elsewhere in their function.
+    pub moved: FxHashSet<usize>,
+    /// By old section.
+    pub sections: Vec<Option<usize>>,
+    /// By old section: the new name of each value and block, without sigils.
+    pub names: Vec<FxHashMap<Vec<u8>, Vec<u8>>>,
+    /// The new name of each `!7`, `#7` and `@7`.
+    pub numbers: FxHashMap<Vec<u8>, Vec<u8>>,
+}
+
+/// How much of two lines must be equal. Each level pairs what the one before has left between its pairs.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Level {
+    /// All but the numbers that a compiler hands out.
+    Text,
+    /// All but names and registers.
+    Shape,
+    Opcode,
+    /// The name of the result.
+    Result,
+}
+
+struct Pairer<'a> {
+    old: &'a Listing,
+    new: &'a Listing,
+    pairing: Pairing,
+}
+
+impl Pairing {
+    pub fn new(old: &Listing, new: &Listing) -> Self {
+        let pairing = Self {
+            partners: vec![None; old.lines.len()],
+            origins: vec![None; new.lines.len()],
+            sections: vec![None; old.sections.len()],
+            names: vec![Default::default(); old.sections.len()],
+            ..Self::default()
+        };
+        let mut pairer = Pairer { old, new, pairing };
+        pairer.pair_sections();
+        pairer.pair_numbered();
+        pairer.pair_inessential();
+        pairer.pair_names();
+        pairer.pairing
+    }
+}
+
+impl Pairer<'_> {
+    fn link(&mut self, old: usize, new: usize) {
+        (self.pairing.partners[old], self.pairing.origins[new]) = (Some(new), Some(old));
+    }
+
+    fn pair_sections(&mut self) {
+        let (old, new) = (self.old, self.new);
+        let mut unpaired = FxHashMap::<_, VecDeque<usize>>::default();
+        let has_a_name =
+            |section: &Section| !section.name.is_empty() && !is_numbered(&section.name);
+        for (index, section) in new.sections.iter().enumerate().filter(|(_, it)| has_a_name(it)) {
+            unpaired.entry((section.language, &section.name)).or_default().push_back(index);
+        }
+        for (section, partner) in old.sections.iter().zip(&mut self.pairing.sections) {
+            *partner =
+                unpaired.get_mut(&(section.language, &section.name)).and_then(VecDeque::pop_front);
+        }
+        // As many functions gone as have come are taken to have been renamed.
+        let [gone, come] = self.unpaired_sections(|section| section.language.is_function());
+        if gone.len() == come.len() {
+            gone.into_iter()
+                .zip(come)
+                .for_each(|(old, new)| self.pairing.sections[old] = Some(new));
+        }
+        let essential = |listing: &Listing, sections: &[usize]| -> Vec<usize> {
+            let lines = sections.iter().map(|&section| listing.sections[section].lines.clone());
+            lines.flat_map(|lines| listing.essential(lines)).collect()
+        };
+        for index in 0..old.sections.len() {
+            if let Some(partner) = self.pairing.sections[index] {
+                self.align(&essential(old, &[index]), &essential(new, &[partner]));
+            }
+        }
+        for language in [Language::Definition, Language::Other] {
+            let [gone, come] =
+                self.unpaired_sections(|it| it.language == language && !is_numbered(&it.name));
+            let [gone, come] = [essential(old, &gone), essential(new, &come)];
+            match language {
+                Language::Definition => self.refine(&gone, &come, Level::Text, Level::Shape),
+                _ => self.align(&gone, &come),
+            }
+        }
+    }
+
+    fn unpaired_sections(&self, wanted: impl Fn(&Section) -> bool) -> [Vec<usize>; 2] {
+        let taken: FxHashSet<usize> = self.pairing.sections.iter().flatten().copied().collect();
+        let gone = (0..self.old.sections.len()).filter(|&index| {
+            self.pairing.sections[index].is_none() && wanted(&self.old.sections[index])
+        });
+        let come = (0..self.new.sections.len())
+            .filter(|index| !taken.contains(index) && wanted(&self.new.sections[*index]));
+        [gone.collect(), come.collect()]
+    }
+
+    fn keys(&self, old: &[usize], new: &[usize], level: Level) -> [Vec<u64>; 2] {
+        [(self.old, old), (self.new, new)]
+            .map(|(listing, lines)| lines.iter().map(|&line| key(listing, line, level)).collect())
+    }
+
+    fn align(&mut self, old: &[usize], new: &[usize]) {
+        // A diff would be misled by lines that are equal by chance once registers are renamed.
+        let [old_opcodes, new_opcodes] = self.keys(old, new, Level::Opcode);
+        if old_opcodes == new_opcodes || (old.len(), new.len()) == (1, 1) {
+            return old.iter().zip(new).for_each(|(&old, &new)| self.link(old, new));
+        }
+        self.refine(old, new, Level::Text, Level::Result);
+    }
+
+    fn refine(&mut self, old: &[usize], new: &[usize], level: Level, last: Level) {
+        if old.is_empty() || new.is_empty() {
+            return;
+        }
+        let [old_keys, new_keys] = self.keys(old, new, level);
+        let mut gaps = Vec::new();
+        for operation in capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys) {
+            match operation.as_tag_tuple() {
+                (DiffTag::Equal, from, to) => {
+                    from.zip(to).for_each(|(from, to)| self.link(old[from], new[to]));
+                }
+                (DiffTag::Replace, from, to) => gaps.push((from, to)),
+                _ => {}
+            }
+        }
+        let next = match level {
+            Level::Text => {
+                self.pair_moved([old, new], [&old_keys, &new_keys]);
+                Level::Shape
+            }
+            Level::Shape => Level::Opcode,
+            Level::Opcode | Level::Result => Level::Result,
+        };
+        for (from, to) in gaps {
+            let Pairing { partners, origins, .. } = &self.pairing;
+            let from: Vec<_> =
+                old[from].iter().copied().filter(|&it| partners[it].is_none()).collect();
+            let to: Vec<_> = new[to].iter().copied().filter(|&it| origins[it].is_none()).collect();
+            match (&from[..], &to[..]) {
+                _ if level != last => self.refine(&from, &to, next, last),
+                (&[from], &[to]) if last == Level::Result => self.link(from, to),
+                _ => {}
+            }
+        }
+    }
+
+    /// Pairs the lines that are left over on both sides, and have no twin on either.
+    fn pair_moved(&mut self, [old, new]: [&[usize]; 2], [old_keys, new_keys]: [&[u64]; 2]) {
+        let singles = |lines: &[usize], keys: &[u64], paired: &[Option<usize>]| {
+            let mut singles = FxHashMap::<u64, Option<usize>>::default();
+            for (&line, &key) in lines.iter().zip(keys).filter(|(line, _)| paired[**line].is_none())
+            {
+                singles.entry(key).and_modify(|twin| *twin = None).or_insert(Some(line));
+            }
+            singles
+        };
+        let come = singles(new, new_keys, &self.pairing.origins);
+        for (key, from) in singles(old, old_keys, &self.pairing.partners) {
+            if let Some((from, to)) = from.zip(come.get(&key).copied().flatten()) {
+                self.link(from, to);
+                self.pairing.moved.insert(from);
+            }
+        }
+    }
+
+    /// Numbers mean nothing, so metadata and attribute groups are paired by their uses.
+    fn pair_numbered(&mut self) {
+        let (old, new) = (self.old, self.new);
+        let [old_lines, new_lines] = [old, new].map(numbered_definitions);
+        let mut pending: VecDeque<usize> = (0..old.lines.len()).collect();
+        let mut by_content = FxHashMap::<u64, VecDeque<&[u8]>>::default();
+        let content = |listing: &Listing, line: usize| {
+            numbered(&listing.lines[line]).next().map(|it| it.1.key)
+        };
+        for section in new.sections.iter().filter(|section| is_numbered(&section.name)) {
+            let key = content(new, section.lines.start).unwrap_or_default();
+            by_content.entry(key).or_default().push_back(&section.name);
+        }
+        // What no paired line uses is paired by its content, and at last by its number.
+        let unused = || old.sections.iter().filter(|section| is_numbered(&section.name));
+        let mut guesses = unused().map(|it| (it, true)).chain(unused().map(|it| (it, false)));
+        loop {
+            let pairs: Vec<(&[u8], &[u8])> = if let Some(line) = pending.pop_front() {
+                let Some(partner) = self.pairing.partners[line] else { continue };
+                let mut others: Vec<_> = numbered(&new.lines[partner]).collect();
+                let uses = numbered(&old.lines[line]).filter_map(|(place, word)| {
+                    let other = others.iter().position(|(other, _)| *other == place)?;
+                    Some((old.word(word), new.word(others.remove(other).1)))
+                });
+                uses.collect()
+            } else if let Some((section, needs_content)) = guesses.next() {
+                let key = content(old, section.lines.start).unwrap_or_default();
+                let twins = by_content.get(&key).into_iter().flatten().copied();
+                let is_free = |name: &&[u8]| self.pairing.origins[new_lines[name]].is_none();
+                let twin = if needs_content {
+                    twins.into_iter().find(is_free)
+                } else {
+                    Some(&section.name[..])
+                };
+                twin.map(|twin| (&section.name[..], twin)).into_iter().collect()
+            } else {
+                return;
+            };
+            for (from, to) in pairs {
+                let lines = old_lines.get(from).copied().zip(new_lines.get(to).copied());
+                let is_taken = lines.is_some_and(|(_, to)| self.pairing.origins[to].is_some());
+                if is_taken || self.pairing.numbers.contains_key(from) {
+                    continue;
+                }
+                self.pairing.numbers.insert(from.to_vec(), to.to_vec());
+                if let Some((from, to)) = lines {
+                    self.link(from, to);
+                    pending.push_back(from);
+                }
+            }
+        }
+    }
+
+    /// Blank lines and no-ops pair up between the same neighbours.
+    fn pair_inessential(&mut self) {
+        let (old, new, mut next) = (self.old, self.new, 0);
+        for (index, line) in old.lines.iter().enumerate() {
+            if line.role != Role::Essential {
+                let is_free = |&other: &usize| self.pairing.origins[other].is_none();
+                let is_twin = |&other: &usize| {
+                    new.lines[other].role == line.role
+                        && key(new, other, Level::Shape) == key(old, index, Level::Shape)
+                };
+                if let Some(twin) = (next..new.lines.len()).take_while(is_free).find(is_twin) {
+                    self.link(index, twin);
+                }
+            }
+            let partner =
+                self.pairing.partners[index].filter(|_| !self.pairing.moved.contains(&index));
+            next = partner.map_or(next, |partner| partner + 1);
+        }
+    }
+
+    fn pair_names(&mut self) {
+        let results = |listing: &Listing, line: usize| -> Vec<Vec<u8>> {
+            let results =
+                listing.lines[line].words.iter().filter(|word| word.class == Class::Result);
+            results.map(|word| bare(listing.word(word)).to_vec()).collect()
+        };
+        for (line, partner) in self.pairing.partners.iter().enumerate() {
+            let Some(partner) = *partner else { continue };
+            let names = &mut self.pairing.names[self.old.lines[line].section];
+            for (from, to) in results(self.old, line).into_iter().zip(results(self.new, partner)) {
+                names.entry(from).or_insert(to);
+            }
+        }
+    }
+}
+
+/// The line that defines each `!7`, `#7` and `@7`.
+fn numbered_definitions(listing: &Listing) -> FxHashMap<&[u8], usize> {
+    let sections = listing.sections.iter().filter(|section| is_numbered(&section.name));
+    sections.map(|section| (&section.name[..], section.lines.start)).collect()
+}
+
+/// The numbered words of a line, each with what tells its place: its kind, and a name before it.
+fn numbered(line: &Line) -> impl Iterator<Item = ((Kind, u64), &Word)> {
+    let words = line.words.iter().enumerate().filter(|(_, word)| word.class == Class::Numbered);
+    words.map(|(index, word)| {
+        let before = line.words.get(index.wrapping_sub(1));
+        let name = before.filter(|it| matches!(it.kind, Kind::Metadata | Kind::Label));
+        ((word.kind, name.map_or(0, |name| name.key)), word)
+    })
+}
+
+/// Equal for lines that are alike at `level`.
+pub(super) fn key(listing: &Listing, line: usize, level: Level) -> u64 {
+    let words = &listing.lines[line].words;
+    let masked = |word: &Word| match word.class {
+        Class::Plain | Class::Line => word.key,
+        Class::Result | Class::Value | Class::Register if level == Level::Text => {
+            if number(bare(listing.word(word))).is_some() { 0 } else { word.key }
+        }
+        _ => 0,
+    };
+    match level {
+        Level::Text | Level::Shape => hash(words.iter().map(masked).collect::<Vec<_>>()),
+        Level::Opcode => opcode(listing, line).map_or(0, |opcode| words[opcode].key),
+        Level::Result => match words.first().filter(|word| word.class == Class::Result) {
+            Some(result) => result.key,
+            None => hash((std::ptr::from_ref(listing), line)),
+        },
+    }
+}
+
+/// The index of the word that says what a line does.
+pub(crate) fn opcode(listing: &Listing, line: usize) -> Option<usize> {
+    let words = &listing.lines[line].words;
+    let find = |wanted: fn(&[u8]) -> bool| {
+        words.iter().position(|word| word.kind == Kind::Word && wanted(listing.word(word)))
+    };
+    let known = match listing.section_of(line).language {
+        Language::Ir => find(|word| Opcode::of(word).is_some() || word == b"define"),
+        Language::Machine => find(|word| word.iter().any(u8::is_ascii_uppercase)),
+        _ => None,
+    };
+    known.or_else(|| words.iter().position(|word| word.class == Class::Plain))
+}

@@ -1,0 +1,294 @@
+//! Turns the tokens of one section into words that can be compared.
+//!
+//! No-op instructions are found here anew, and not by `drop-casts`, which this has to judge.
+
+use std::ops::Range;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::addresses::{Address, Term, is_zero};
+use super::leeway::without_source_position;
+use super::listing::{Class, Role, Strictness, Word, bare, hash};
+use super::sections::Language;
+use super::tables::{Tables, is_numbered};
+use crate::ir::Module;
+use crate::syntax::{Bracket, Kind, Tokens, contains, number};
+
+/// What all sections of an output share.
+pub(super) struct Context<'a> {
+    tables: &'a Tables<'a>,
+    /// Knows the sizes of types, if the output is a module.
+    module: Option<&'a Module<'a>>,
+    strictness: Strictness,
+    /// The globals whose address is never null.
+    present: FxHashSet<&'a [u8]>,
+}
+
+impl<'a> Context<'a> {
+    pub fn new(
+        lines: &[Tokens<'a>],
+        tables: &'a Tables<'a>,
+        module: Option<&'a Module<'a>>,
+        strictness: Strictness,
+    ) -> Self {
+        let may_be_null = |line: &Tokens| {
+            (0..line.len()).any(|index| line.is_any(index, &["extern_weak", "!absolute_symbol"]))
+        };
+        let globals =
+            lines.iter().filter(|line| line.kind(0) == Kind::Global && !may_be_null(line));
+        Self { tables, module, strictness, present: globals.map(|line| line.text(0)).collect() }
+    }
+
+    /// Whether a token says nothing that the rest of its line does not.
+    fn is_redundant(&self, line: &Tokens, index: usize) -> bool {
+        match line.kind(index) {
+            _ if self.strictness == Strictness::Rewrite => false,
+            // The length of a string, which may hold the test's path.
+            Kind::Number => line.text(index + 4).starts_with(b"c\""),
+            // LLVM notes this of a global, and did not of a constant GEP into it.
+            Kind::Word if line.is(index, "nonnull") => {
+                let operand = index + if line.is(index + 1, "dereferenceable") { 5 } else { 1 };
+                let before = index.wrapping_sub(1);
+                self.strictness == Strictness::OutputAcrossPointers
+                    && line.is(before.wrapping_sub(usize::from(line.is(before, "noundef"))), "ptr")
+                    && self.present.contains(line.text(operand))
+            }
+            _ => false,
+        }
+    }
+}
+
+pub(super) struct Scope<'a> {
+    context: &'a Context<'a>,
+    language: Language,
+    /// Arguments, results and blocks, without `%`, each with whether it is a block.
+    defined: FxHashMap<&'a [u8], bool>,
+    /// Each no-op's operand, by the no-op's name.
+    operands: FxHashMap<&'a [u8], Run<'a>>,
+}
+
+/// Some tokens of a line.
+type Run<'a> = (&'a Tokens<'a>, Range<usize>);
+
+type Names<T> = FxHashMap<Vec<u8>, T>;
+
+impl<'a> Scope<'a> {
+    pub fn new(context: &'a Context<'a>, language: Language, lines: &'a [Tokens<'a>]) -> Self {
+        let mut scope =
+            Self { context, language, defined: Default::default(), operands: Default::default() };
+        for line in lines {
+            for index in (0..line.len()).filter(|&index| is_result(line, index, language)) {
+                scope.defined.insert(bare(line.text(index)), line.kind(index) == Kind::Label);
+            }
+            if let Some((result, operand)) = scope.no_op(line) {
+                let known = scope.operands.get(line.text_of(operand.clone())).cloned();
+                scope.operands.insert(line.text(result), known.unwrap_or((line, operand)));
+            }
+        }
+        scope
+    }
+
+    pub fn into_names(self) -> (Names<bool>, Names<Vec<u8>>) {
+        let no_ops = self.operands.keys().filter_map(|&name| {
+            let (line, operand) = self.operand_of(name)?;
+            Some((name.to_vec(), line.text_of(operand).to_vec()))
+        });
+        let values = self.defined.iter().map(|(name, &is_block)| (name.to_vec(), is_block));
+        (values.collect(), no_ops.collect())
+    }
+
+    pub fn line(&self, line: &'a Tokens<'a>) -> (Vec<Word>, Role) {
+        let role = match self.no_op(line) {
+            Some(_) => Role::NoOp,
+            None if line.is_empty() => Role::Blank,
+            None => Role::Essential,
+        };
+        let mut words = Vec::with_capacity(line.len());
+        self.spell(line, 0..line.len(), true, &mut words);
+        (words, role)
+    }
+
+    /// Appends the words of some tokens.
+    fn spell(&self, line: &'a Tokens<'a>, run: Range<usize>, follows: bool, words: &mut Vec<Word>) {
+        let (mut index, mut pending) = (run.start, None);
+        while index < run.end {
+            if let Some(address) =
+                pending.take_if(|next: &mut Address| next.operands.start == index)
+            {
+                let span = line.span_of(address.operands.clone());
+                for term in address.terms {
+                    match term {
+                        Term::Tokens(run) => self.spell(line, run, follows, words),
+                        Term::Bytes(key) => {
+                            words.push(Word { span, kind: Kind::Number, class: Class::Plain, key });
+                        }
+                    }
+                }
+                index = address.operands.end;
+                continue;
+            }
+            let is_use = follows
+                && line.kind(index) == Kind::Local
+                && !self.is_type(line, index)
+                && !line.is(index + 1, "=");
+            match is_use.then(|| self.operand_of(line.text(index))).flatten() {
+                Some((source, operand)) => self.spell(source, operand, false, words),
+                None if self.context.is_redundant(line, index) => {}
+                None => words.push(self.word(line, index)),
+            }
+            let is_sized = line.is(index, "getelementptr")
+                || line.is(index, "alloca")
+                    && self.context.strictness == Strictness::OutputAcrossPointers;
+            if let Some(module) = self.context.module.filter(|_| is_sized) {
+                pending = Address::read(module, line, index).or(pending);
+            }
+            index += 1;
+        }
+    }
+
+    /// The value that a name stands for, if it is a no-op's.
+    fn operand_of(&self, name: &[u8]) -> Option<Run<'a>> {
+        // An operand may be a no-op further down, and in dead code they may go round in a circle.
+        let next = |(source, operand): &Run| self.operands.get(source.text_of(operand.clone()));
+        std::iter::successors(self.operands.get(name), |run| next(run))
+            .take(self.operands.len())
+            .last()
+            .cloned()
+    }
+
+    fn word(&self, line: &Tokens, index: usize) -> Word {
+        let (text, kind, before) = (line.text(index), line.kind(index), index.wrapping_sub(1));
+        let Context { tables, strictness, .. } = self.context;
+        let is_exact = *strictness == Strictness::Rewrite;
+        let is_level = |index| line.is_any(index, &["error:", "warning:", "note:", "remark:"]);
+        let is_place = || kind == Kind::Label && number(bare(text)).is_some();
+        let (class, key) = match kind {
+            _ if is_result(line, index, self.language) => (Class::Result, hash(bare(text))),
+            Kind::Word if self.language == Language::Assembly && self.is_defined(text) => {
+                (Class::Value, hash(text))
+            }
+            _ if self.language == Language::Assembly => {
+                let is_register = index > 0 && looks_like_a_register(text);
+                (if is_register { Class::Register } else { Class::Plain }, hash(text))
+            }
+            // Without pointees, fewer types are printed, and their numbers shift.
+            Kind::Local if self.is_type(line, index) && *strictness != Strictness::Output => {
+                (Class::Plain, tables.meaning(text).unwrap_or_default())
+            }
+            Kind::Local if self.is_type(line, index) => (Class::Plain, hash(text)),
+            Kind::Local if line.is(index.wrapping_sub(4), "blockaddress") => {
+                (Class::BlockAddress, hash(bare(text)))
+            }
+            Kind::Local if self.is_defined(bare(text)) || number(bare(text)).is_some() => {
+                (Class::Value, hash(bare(text)))
+            }
+            Kind::Local if text.starts_with(b"%ir.") || text.starts_with(b"%ir-block.") => {
+                (Class::IrName, hash(text))
+            }
+            Kind::Global if is_exact => (Class::Plain, hash(text)),
+            Kind::Metadata | Kind::Hash | Kind::Global if is_numbered(text) => {
+                (Class::Numbered, tables.meaning(text).unwrap_or_else(|| hash(text)))
+            }
+            _ if is_exact => (Class::Plain, hash(text)),
+            Kind::Number if line.is_any(before, &["line:", "scopeLine:"]) => (Class::Line, 0),
+            Kind::Label if is_place() && is_level(index + 2) => (Class::Line, 0),
+            Kind::Label if is_place() && is_level(index + 1) => (Class::Column, 0),
+            _ if contains(text, "__omp_offloading_") => {
+                (Class::Line, hash(without_source_position(text)))
+            }
+            _ => (Class::Plain, hash(text)),
+        };
+        Word { span: line.span(index), kind, class, key }
+    }
+
+    fn is_defined(&self, name: &[u8]) -> bool {
+        self.defined.contains_key(name)
+    }
+
+    /// Types and values share the sigil, and numbered ones even their names.
+    fn is_type(&self, line: &Tokens, index: usize) -> bool {
+        const BEFORE_A_TYPE: &[&str] = &[
+            "alloca",
+            "inalloca",
+            "load",
+            "volatile",
+            "getelementptr",
+            "inbounds",
+            "nuw",
+            "x",
+            "to",
+            "landingpad",
+            "phi",
+            "(",
+            "{",
+        ];
+        let name = line.text(index);
+        self.context.tables.meaning(name).is_some()
+            && (!self.is_defined(bare(name))
+                || line.is_any(index.wrapping_sub(1), BEFORE_A_TYPE)
+                || matches!(line.kind(index + 1), Kind::Local | Kind::Global)
+                || line.is_any(index + 1, &["undef", "poison", "zeroinitializer", "{", "}"]))
+    }
+
+    /// The result and the operand of a cast or GEP that does nothing. An analysis may put words first.
+    fn no_op(&self, line: &Tokens) -> Option<(usize, Range<usize>)> {
+        if self.context.strictness == Strictness::Output {
+            return None;
+        }
+        let result = (0..line.len())
+            .find(|&index| line.kind(index) == Kind::Local && line.is(index + 1, "="))?;
+        let opcode = result + 2;
+        if !line.is_any(opcode, &["bitcast", "getelementptr"]) {
+            return None;
+        }
+        let mut parts = line.split(opcode + 1..line.len());
+        parts.retain(|part| line.kind(part.start) != Kind::Metadata);
+        let operand = match (line.text(opcode), &parts[..]) {
+            (b"bitcast", [cast]) => {
+                let value = line.type_end(cast.start)?;
+                let to = line.value_end(value)?;
+                // A cast of an integer to its own type is how a constant is hoisted.
+                let counts = self.context.strictness == Strictness::Rewrite
+                    || (cast.start..value).any(|index| line.is(index, "ptr"));
+                (counts && line.same(cast.start..value, to + 1..cast.end)).then_some(value..to)?
+            }
+            (b"getelementptr", [_, base, indices @ ..]) => {
+                let moves = !indices.iter().all(|index| is_zero(line, index));
+                (!moves).then_some(line.type_end(base.start)?..base.end)?
+            }
+            _ => return None,
+        };
+        (!operand.is_empty()).then_some((result, operand))
+    }
+}
+
+/// Whether a token gives a value or a block its name.
+fn is_result(line: &Tokens, index: usize, language: Language) -> bool {
+    match (line.kind(index), language) {
+        (Kind::Label, Language::Ir) => line.len() == 1,
+        (Kind::Label, Language::Assembly) => {
+            index == 0 && matches!(line.text(0), [b'.', b'L', ..] | [b'L', ..] | [b'$', ..])
+        }
+        (Kind::Local, Language::Ir) if line.is(0, "define") => {
+            matches!(line.kind(index + 1), Kind::Comma | Kind::Close(Bracket::Round))
+                && !line.is(index - 1, "(")
+        }
+        (Kind::Local, Language::Ir | Language::Other) => line.is(index + 1, "="),
+        // Only results stand before the `=` of an instruction.
+        (Kind::Local, Language::Machine) => {
+            let equals = (0..line.len()).find(|&other| line.kind(other) == Kind::Equals);
+            equals.is_some_and(|equals| index < equals)
+        }
+        _ => false,
+    }
+}
+
+/// `%rax`, `$r4`, `x8` or `v0.4s`, whatever the target.
+fn looks_like_a_register(word: &[u8]) -> bool {
+    let letters = word.iter().take_while(|byte| byte.is_ascii_lowercase()).count();
+    let digits = word[letters..].iter().take_while(|byte| byte.is_ascii_digit()).count();
+    matches!(word, [b'%' | b'$', b'a'..=b'z', ..]) && !word.starts_with(b"%bb.")
+        || (1..=3).contains(&letters)
+            && digits > 0
+            && matches!(word[letters + digits..], [] | [b'.', ..])
+}

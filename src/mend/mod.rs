@@ -1,0 +1,316 @@
+//! Compares the outputs of a test before and after, names the causes of their differences, and
+//! rewrites the checks to fit. It runs nothing and touches no file.
+//!
+//! Only the lines that checks look at decide. Where such a line differs by no more than the migration
+//! explains, the rewrite is a proven repair. Anything else waits for a person.
+
+mod causes;
+mod compare;
+mod difference;
+mod negative;
+mod obstacle;
+mod rewrite;
+mod tally;
+#[cfg(test)]
+mod tests;
+mod versions;
+
+use std::collections::BTreeSet;
+
+use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
+
+use crate::checks::{Input, Options, Reason, Script, Verdict};
+use crate::document::{FileKind, Outcome, Settings, update_script};
+use crate::syntax::LineIndex;
+use causes::{Explainer, Likeness};
+pub(crate) use compare::{Class, Language, Listing, Strictness, is_numbered};
+use compare::{Comparison, Leeway, Outputs, Respelling};
+use difference::Difference;
+pub(crate) use negative::NewFlags;
+pub(crate) use obstacle::Obstacle;
+use rewrite::{Matched, Mode, Plan};
+pub(crate) use tally::Sighting;
+use tally::Tally;
+pub(crate) use versions::{LineMap, Versions, rewrite_between};
+
+/// A message quotes no more of a line than this many characters.
+const LONGEST_QUOTE: usize = 240;
+const MOST_LINES_PROPOSED: usize = 200;
+
+/// One call of FileCheck, as lit ran it.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Call {
+    /// Those after the program's name.
+    pub arguments: Vec<Vec<u8>>,
+    /// What it was given, if it has said so.
+    pub input: Option<Vec<u8>>,
+    /// Whether its checks are those of the test, and have to pass.
+    pub checks_the_test: bool,
+}
+
+/// A test, with what its FileCheck calls were given when it passed and what they are given now.
+pub(crate) struct Case<'a> {
+    pub versions: Versions<'a>,
+    pub kind: FileKind,
+    pub settings: &'a Settings,
+    /// Gives a test the recipe's spellings, and keeps its casts.
+    pub respell: &'a dyn Fn(&[u8]) -> Outcome,
+    pub before: &'a [Call],
+    pub after: &'a [Call],
+}
+
+pub(crate) struct Examination {
+    /// The test with checks that fit the new outputs, and the first line that had to change.
+    /// Nothing, if every check holds as it is.
+    pub mended: Result<Option<(Vec<u8>, usize)>, Obstacle>,
+    pub causes: Vec<Sighting>,
+    /// Whether anything differs that is neither the migration's doing nor among the causes.
+    pub is_unexplained: bool,
+    /// In the unified format.
+    pub difference: Option<String>,
+    /// How many instructions the functions that differ have gained.
+    pub growth: Option<i64>,
+    /// The lines whose checks spelled out the fields of a type that is no longer printed.
+    pub lost_types: Vec<usize>,
+}
+
+impl Examination {
+    pub fn hindered(obstacle: Obstacle) -> Self {
+        let (causes, lost_types, difference, growth) = Default::default();
+        Self { mended: Err(obstacle), causes, is_unexplained: true, difference, growth, lost_types }
+    }
+
+    /// Whether the migration's own edits explain all that the mended checks follow.
+    pub fn is_proven(&self) -> bool {
+        self.causes.is_empty() && !self.is_unexplained
+    }
+}
+
+/// One call before and after, with its inputs as FileCheck reads them.
+struct Pair {
+    options: [Options; 2],
+    inputs: [Vec<u8>; 2],
+    checks_the_test: bool,
+}
+
+impl Pair {
+    /// What the original makes of the old input, and the present test of the new one.
+    fn matched<'a>(&'a self, versions: &Versions<'a>) -> [Matched<'a>; 2] {
+        [(versions.original, 0), (versions.present, 1)].map(|(text, side)| {
+            let script = Script::read(text, &self.options[side]);
+            Matched { run: script.run(&self.inputs[side]), script }
+        })
+    }
+
+    fn explainer<'a>(
+        &'a self,
+        respelling: &Respelling,
+        leeway: &'a Leeway,
+        test: &'a [u8],
+    ) -> Explainer<'a> {
+        Explainer::new(Comparison::new(&self.inputs[0], &self.inputs[1], respelling, leeway), test)
+    }
+}
+
+impl Case<'_> {
+    pub fn examine(&self) -> Examination {
+        self.try_examine().unwrap_or_else(Examination::hindered)
+    }
+
+    fn try_examine(&self) -> Result<Examination, Obstacle> {
+        let pairs = self.pairs()?;
+        let own: Vec<&Pair> = pairs.iter().filter(|pair| pair.checks_the_test).collect();
+        let runs: Vec<[Matched; 2]> = own.iter().map(|pair| pair.matched(&self.versions)).collect();
+        let needs_a_look: Vec<bool> =
+            own.iter().zip(&runs).map(|(pair, runs)| !binds_as_before(pair, runs)).collect();
+
+        let outputs = own.iter().zip(&runs).zip(&needs_a_look).filter(|(_, is_needed)| **is_needed);
+        let outputs = outputs.filter_map(|((pair, [before, _]), _)| {
+            let model = *before.script.checks[..before.script.written()].last()?;
+            Some(Outputs { model, old: &pair.inputs[0], new: &pair.inputs[1] })
+        });
+        let respelling = Respelling::new(&self.versions, self.respell, outputs);
+        let leeway = Leeway::new(
+            &self.versions,
+            &respelling.test,
+            respelling.crosses_pointers,
+            respelling.drops_lines(),
+        );
+        let explain = |pair| Pair::explainer(pair, &respelling, &leeway, self.versions.present);
+        let explainers: Vec<Option<Explainer>> = own
+            .iter()
+            .zip(&needs_a_look)
+            .map(|(&pair, is_needed)| is_needed.then(|| explain(pair)))
+            .collect();
+
+        let mode = Mode {
+            is_generated: is_generated(self.versions.present),
+            is_thorough: false,
+            keeps_unknown_checks: self.versions.is_edited_by_hand,
+        };
+        let (mut tally, mut difference) = (Tally::default(), Difference::default());
+        let mut mended = self.mend(mode, &own, &runs, &explainers, &mut tally, &mut difference);
+        tally.is_unexplained |= mended.is_err();
+        if tally.is_unexplained && mode.is_generated {
+            let (mode, mut unused) = (Mode { is_thorough: true, ..mode }, Default::default());
+            mended = self
+                .mend(mode, &own, &runs, &explainers, &mut Tally::default(), &mut unused)
+                .or(mended);
+        }
+        if difference.is_empty() && matches!(mended, Ok(None)) {
+            // The checks that fail, if any do, stand in another file.
+            let others = pairs
+                .iter()
+                .filter(|pair| !pair.checks_the_test && pair.inputs[0] != pair.inputs[1]);
+            others
+                .map(explain)
+                .for_each(|explainer| difference.add(&explainer, &first_difference(&explainer, 0)));
+        }
+        Ok(Examination {
+            mended,
+            causes: tally.causes.into_values().collect(),
+            is_unexplained: tally.is_unexplained,
+            growth: (tally.is_unexplained && difference.has_code).then_some(difference.growth),
+            difference: difference.text(),
+            lost_types: tally.lost_types,
+        })
+    }
+
+    fn mend(
+        &self,
+        mode: Mode,
+        pairs: &[&Pair],
+        runs: &[[Matched; 2]],
+        explainers: &[Option<Explainer>],
+        tally: &mut Tally,
+        difference: &mut Difference,
+    ) -> Result<Option<(Vec<u8>, usize)>, Obstacle> {
+        // Every call is walked, so that the causes are complete even where one call cannot be mended.
+        let plan = |((pair, [before, after]), explainer): (
+            (&&Pair, &[Matched; 2]),
+            &Option<Explainer>,
+        )| {
+            let Some(explainer) = explainer else { return Ok(Plan::default()) };
+            let plan = obstacle(pair, before, after)
+                .map_or_else(|| rewrite::plan(self, explainer, (before, after), mode, tally), Err);
+            let mut lines = std::mem::take(&mut tally.lines);
+            if let Some(failure) =
+                after.run.failures.first().filter(|_| lines.is_empty() && plan.is_err())
+            {
+                let near = match failure.reason {
+                    Reason::Forbidden(span) => span.start,
+                    _ => failure.searched.start,
+                };
+                let comparison = &explainer.comparison;
+                let origin =
+                    (0..=comparison.new.line_of(near)).rev().find_map(|it| comparison.origin(it));
+                lines = first_difference(explainer, origin.unwrap_or_default());
+            }
+            difference.add(explainer, &lines);
+            plan
+        };
+        let plans: Vec<_> = pairs.iter().zip(runs).zip(explainers).map(plan).collect();
+        let plans = plans.into_iter().collect::<Result<Vec<Plan>, _>>()?;
+        let calls: Vec<_> = runs.iter().map(|[_, after]| &after.script).zip(&plans).collect();
+        let outputs: Vec<&[u8]> = pairs.iter().map(|pair| &pair.inputs[1][..]).collect();
+        let Some(first) = plans.iter().filter_map(Plan::first_edit).min() else {
+            let failing = runs.iter().zip(&outputs).find_map(|([_, after], output)| {
+                Some(Obstacle::of_failure(&after.script, after.run.failures.first()?, output))
+            });
+            return failing.map_or(Ok(None), Err);
+        };
+        Ok(Some((rewrite::carry_out(self, mode, &calls, &outputs)?, first)))
+    }
+
+    /// Each call with the one that it was. The migration may have dropped some.
+    fn pairs(&self) -> Result<Vec<Pair>, Obstacle> {
+        let read = |call: &Call| {
+            let options = Options::parse(&call.arguments);
+            let input = Input::new(call.input.as_ref()?, options.style).text().to_vec();
+            Some((options, input)).filter(|(_, input)| !input.is_empty())
+        };
+        let prefixes = |call: &Call| Options::parse(&call.arguments).check_prefixes;
+        let (mut earlier, mut pairs) = (self.before.iter(), Vec::new());
+        for after in self.after {
+            let is_complete = self.before.len() == self.after.len();
+            let before = earlier.find(|before| is_complete || prefixes(before) == prefixes(after));
+            match before.and_then(read).zip(read(after)) {
+                Some(((old_options, old), (options, new))) => pairs.push(Pair {
+                    options: [old_options, options],
+                    inputs: [old, new],
+                    checks_the_test: after.checks_the_test,
+                }),
+                // It wants no output, and gets none.
+                None if before.is_some_and(|before| before.input == after.input) => {}
+                None => {
+                    return Err(Obstacle::anywhere(
+                        "a call of FileCheck has no output from one of the two runs",
+                    ));
+                }
+            }
+        }
+        Ok(pairs)
+    }
+}
+
+/// Whether the checks pass on the same lines, by number, as in the old output.
+fn binds_as_before(pair: &Pair, [before, after]: &[Matched; 2]) -> bool {
+    let lines = |matched: &Matched, input: &[u8]| {
+        let index = LineIndex::new(input);
+        let lines = matched.run.matches.iter().map(|it| index.line_of(it.found.span.start));
+        lines.chain([index.line_of(input.len())]).collect::<Vec<_>>()
+    };
+    after.run.verdict() == Verdict::Passes
+        && lines(before, &pair.inputs[0]) == lines(after, &pair.inputs[1])
+}
+
+/// What rules out mending a call before its outputs are compared.
+fn obstacle(pair: &Pair, before: &Matched, after: &Matched) -> Option<Obstacle> {
+    if let Some(failure) = before.run.failures.first() {
+        let Obstacle { reason, .. } =
+            Obstacle::of_failure(&before.script, failure, &pair.inputs[0]);
+        return Some(Obstacle::anywhere(format_args!(
+            "the old checks cannot be followed through the old output: {reason}"
+        )));
+    }
+    let unreadable = after.script.validate().is_err().then(|| after.run.failures.first())??;
+    Some(Obstacle::of_failure(&after.script, unreadable, &pair.inputs[1]))
+}
+
+/// The lines of the first section from old line `near` on that differs, or else of the first at all.
+fn first_difference(explainer: &Explainer, near: usize) -> BTreeSet<usize> {
+    let old = &explainer.comparison.old;
+    let (earlier, later) =
+        old.sections.split_at(old.lines.get(near).map_or(0, |line| line.section));
+    let differs = |start: &usize| explainer.likeness(*start) != Likeness::Agrees;
+    later
+        .iter()
+        .chain(earlier)
+        .map(|section| section.lines.start)
+        .find(differs)
+        .into_iter()
+        .collect()
+}
+
+/// Whether a script wrote a test's checks.
+pub(crate) fn is_generated(test: &[u8]) -> bool {
+    update_script(test).is_some()
+}
+
+/// The edit from one version of a test to another, for a person to read.
+pub(crate) fn proposal(old: &[u8], new: &[u8]) -> String {
+    let (old, new) = (old.to_str_lossy(), new.to_str_lossy());
+    let diff =
+        similar::TextDiff::from_lines(&*old, &*new).unified_diff().context_radius(2).to_string();
+    difference::cut_short(&diff.lines().collect::<Vec<_>>(), MOST_LINES_PROPOSED)
+}
+
+/// A line for a message.
+pub(crate) fn shortened(line: &[u8]) -> String {
+    let line = line.trim_ascii();
+    match line.char_indices().nth(LONGEST_QUOTE) {
+        Some((end, ..)) => format!("{}...", line[..end].to_str_lossy()),
+        None => line.to_str_lossy().into_owned(),
+    }
+}

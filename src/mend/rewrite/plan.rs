@@ -1,0 +1,76 @@
+//! What one FileCheck call needs done to the checks of a test.
+
+use std::collections::BTreeMap;
+
+use crate::checks::{Check, Suffix};
+
+#[derive(Default)]
+pub(in crate::mend) struct Plan {
+    /// By the line of the test that has the check, from 1.
+    pub(super) rewrites: BTreeMap<usize, Rewrite>,
+    /// The lines of the new output that checks have to match.
+    pub(super) lines: Vec<usize>,
+}
+
+/// What happens at one check.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) struct Rewrite {
+    pub before: Vec<NewCheck>,
+    /// What takes its place, if it does not stay.
+    pub own: Option<Option<NewCheck>>,
+    pub after: Vec<NewCheck>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct NewCheck {
+    /// All between the prefix and the pattern, such as `-NEXT:    `.
+    pub head: Vec<u8>,
+    pub pattern: Vec<u8>,
+}
+
+impl Plan {
+    pub(super) fn at(&mut self, check: &Check) -> &mut Rewrite {
+        self.rewrites.entry(check.line.unwrap_or_default()).or_default()
+    }
+
+    /// The first line of the test that it changes.
+    pub fn first_edit(&self) -> Option<usize> {
+        self.rewrites.keys().next().copied()
+    }
+}
+
+impl NewCheck {
+    /// A check that is laid out as `model` is. With `is_own`, it is a new version of that.
+    pub fn like(model: &Check, is_own: bool, suffix: Suffix, pattern: Vec<u8>) -> Self {
+        let (text, directive) = (model.text, &model.directive);
+        let head = &text[directive.name.end..directive.pattern.start];
+        if is_own && suffix == directive.suffix {
+            return Self { head: head.to_vec(), pattern };
+        }
+        // The script for machine IR has its own way to check a blank line.
+        let checks_a_blank =
+            directive.suffix == Suffix::Next && &text[directive.pattern] == b"{{  $}}";
+        if suffix == Suffix::Empty && checks_a_blank {
+            return Self { head: head.to_vec(), pattern: text[directive.pattern].to_vec() };
+        }
+        let name: &[u8] = match suffix {
+            Suffix::Next => b"-NEXT",
+            Suffix::Same => b"-SAME",
+            Suffix::Empty => b"-EMPTY",
+            Suffix::Dag => b"-DAG",
+            Suffix::Label => b"-LABEL",
+            Suffix::Plain | Suffix::Not | Suffix::Count => b"",
+        };
+        let mut own =
+            [name, if is_own && directive.literal { b"{LITERAL}:" } else { b":" }].concat();
+        let blanks = head.len() - head.trim_ascii_end().len();
+        let width = match blanks {
+            _ if pattern.is_empty() => 0,
+            0 if !directive.pattern.is_empty() => 0,
+            2.. => head.len().max(own.len() + 1),
+            _ => own.len() + 1,
+        };
+        own.resize(width.max(own.len()), b' ');
+        Self { head: own, pattern }
+    }
+}

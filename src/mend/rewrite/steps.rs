@@ -1,0 +1,162 @@
+//! Gives each check of the present test the line of the new output that it has to match.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::checks::{Check, Found, Pattern, Run, Script, Suffix};
+use crate::mend::Versions;
+use crate::mend::causes::{Explainer, Likeness};
+use crate::syntax::Span;
+
+/// A check of the original, with its match in the old output.
+pub(super) struct Source<'a> {
+    pub check: &'a Check<'a>,
+    pub pattern: Pattern<'a>,
+    pub found: &'a Found,
+    pub line: usize,
+}
+
+pub(super) struct Step<'a> {
+    pub check: &'a Check<'a>,
+    /// None for a `-NOT`, and for a check that is new or was changed by hand.
+    pub source: Option<&'a Source<'a>>,
+    pub target: Target,
+    /// The lines of the further matches of a `-COUNT`.
+    pub repeats: Vec<usize>,
+    /// Whether it holds as it is, so that there is no reason to touch it.
+    pub is_settled: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Target {
+    /// The first and the last line of its match.
+    Lines(usize, usize),
+    /// Its line is no longer printed.
+    Gone,
+    /// Wherever it matches.
+    Unknown,
+}
+
+impl Step<'_> {
+    pub fn suffix(&self) -> Suffix {
+        self.check.directive.suffix
+    }
+
+    pub fn written(&self) -> &[u8] {
+        &self.check.text[self.check.directive.pattern]
+    }
+
+    pub fn first_line(&self) -> Option<usize> {
+        match self.target {
+            Target::Lines(first, _) => Some(first),
+            _ => None,
+        }
+    }
+
+    /// Whether the migration has changed its pattern.
+    pub fn is_respelled(&self) -> bool {
+        self.source.is_some_and(|it| it.check.text[it.check.directive.pattern] != *self.written())
+    }
+}
+
+/// A script with what it makes of an output.
+pub(in crate::mend) struct Matched<'a> {
+    pub script: Script<'a>,
+    pub run: Run,
+}
+
+/// The first match of each check of the original, by the check's line.
+pub(super) fn sources<'a>(before: &'a Matched, explainer: &Explainer) -> Vec<Source<'a>> {
+    let source = |(index, check): (usize, &'a Check<'a>)| {
+        let found = &before.run.matches_of(index).first()?.found;
+        let line = explainer.comparison.printed_line_of(found.span.start);
+        Some(Source { check, pattern: check.pattern().ok()?, found, line })
+    };
+    before.script.checks.iter().enumerate().filter_map(source).collect()
+}
+
+pub(super) fn steps<'a>(
+    versions: &Versions,
+    explainer: &Explainer,
+    (before, sources): (&Matched, &'a [Source<'a>]),
+    after: &'a Matched<'a>,
+) -> Vec<Step<'a>> {
+    let comparison = &explainer.comparison;
+    let by_line: FxHashMap<usize, &Source> = (sources.iter())
+        .filter_map(|source| Some((versions.lines.to_present(source.check.line?)?, source)))
+        .collect();
+    let lines_of = |span: Span| {
+        let last = span.end.saturating_sub(1).max(span.start);
+        Target::Lines(comparison.new.line_of(span.start), comparison.new.line_of(last))
+    };
+    let expected: FxHashSet<usize> =
+        sources.iter().filter_map(|source| comparison.partner(source.line)).collect();
+    let passes = passing_checks(after);
+
+    let mut steps: Vec<Step> = Vec::new();
+    for (index, check) in after.script.checks[..after.script.written()].iter().enumerate() {
+        let source = check.line.and_then(|line| by_line.get(&line)).copied();
+        let mut step =
+            Step { check, source, target: Target::Unknown, repeats: Vec::new(), is_settled: false };
+        let now = after.run.matches_of(index);
+        let current = now.first().map(|it| lines_of(it.found.span));
+        let counterpart = source.map(|source| {
+            let extent = comparison.printed_line_of(source.found.span.end.saturating_sub(1));
+            let last = |first: usize| first + extent.saturating_sub(source.line);
+            comparison.partner(source.line).map_or(Target::Gone, |it| Target::Lines(it, last(it)))
+        });
+        let takes_current = match (source, current) {
+            (_, None) => false,
+            (Some(source), Some(current @ Target::Lines(line, _)))
+                if counterpart != Some(current) =>
+            {
+                let is_same = counterpart != Some(Target::Gone)
+                    && !comparison.has_moved(source.line)
+                    && explainer.change(source.line, b"").is_none();
+                let is_astray = is_same
+                    && !source.found.span.is_empty()
+                    && (step.is_respelled() || explainer.likeness(source.line) == Likeness::Agrees)
+                    // The checks of a group may share out alike lines in any way.
+                    && !(step.suffix() == Suffix::Dag && expected.contains(&line));
+                !is_astray
+                    && (passes[index] || !is_same && comparison.look_alike(source.line, line))
+            }
+            _ => true,
+        };
+        if takes_current {
+            (step.target, step.is_settled) = (current.unwrap_or(Target::Unknown), passes[index]);
+            step.repeats =
+                now[1..].iter().map(|it| comparison.new.line_of(it.found.span.start)).collect();
+        } else if let Some((source, counterpart)) = source.zip(counterpart) {
+            // A pattern such as `{{.*}}` matches anywhere.
+            let says_nothing = source.found.span.is_empty() && step.suffix() == Suffix::Plain;
+            step.target = if says_nothing { Target::Unknown } else { counterpart };
+            let position = before.script.checks.partition_point(|it| it.line < source.check.line);
+            let later = before.run.matches_of(position).iter().skip(1);
+            let later =
+                later.map(|it| comparison.partner(comparison.printed_line_of(it.found.span.start)));
+            step.repeats = later.flatten().collect();
+        } else if let Some(Target::Lines(_, last)) = steps.last().map(|step| step.target) {
+            let line = last + usize::from(step.suffix() != Suffix::Same);
+            if check.directive.is_anchored() && line < comparison.new.lines.len() {
+                step.target = Target::Lines(line, line);
+            }
+        }
+        steps.push(step);
+    }
+    steps
+}
+
+/// For each check, whether all checks between the labels around it pass.
+fn passing_checks(after: &Matched) -> Vec<bool> {
+    let checks = &after.script.checks[..after.script.written()];
+    let holds = |index: usize| {
+        checks[index].directive.suffix == Suffix::Not || !after.run.matches_of(index).is_empty()
+    };
+    let failed: FxHashSet<usize> = after.run.failures.iter().filter_map(|it| it.check).collect();
+    let indices: Vec<usize> = (0..checks.len()).collect();
+    let blocks = indices.chunk_by(|_, &next| checks[next].directive.suffix != Suffix::Label);
+    let of_block = |block: &[usize]| {
+        vec![block.iter().all(|index| holds(*index) && !failed.contains(index)); block.len()]
+    };
+    blocks.flat_map(of_block).collect()
+}

@@ -22,11 +22,15 @@ pub(super) fn is_other_checkout(folder: &Path) -> bool {
     if !marker.exists() || !parent.ancestors().any(|above| above.join(".git").exists()) {
         return false;
     }
-    // A careless `git add` tracks a worktree as it does a submodule.
     let link = fs::read(&marker).unwrap_or_default();
-    let own_data = link.strip_prefix(b"gitdir:").and_then(|path| path.trim_ascii().to_path().ok());
-    own_data.is_some_and(|path| folder.join(path).join("commondir").exists())
-        || !list_files(parent, &["--".as_ref(), name]).is_ok_and(|listing| !listing.is_empty())
+    match link.strip_prefix(b"gitdir:").and_then(|path| path.trim_ascii().to_path().ok()) {
+        // A worktree, even if a careless `git add` has tracked it as if it were a submodule.
+        Some(data) if folder.join(data).join("commondir").exists() => true,
+        data => match list_files(parent, &["--".as_ref(), name]) {
+            Ok(listing) => listing.is_empty(),
+            Err(_) => data.is_none(),
+        },
+    }
 }
 
 fn list_files(folder: &Path, arguments: &[&OsStr]) -> io::Result<Vec<u8>> {

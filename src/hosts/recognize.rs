@@ -31,7 +31,7 @@ enum Verdict {
 
 /// Whether the source of a string is worth decoding.
 pub(super) fn may_be_ir(source: &[u8]) -> bool {
-    source.iter().any(|byte| b"%@!".contains(byte))
+    source.iter().any(|byte| b"%@!*".contains(byte))
         || ["target ", "ret ", "store ", "CHECK", "attributes #"]
             .iter()
             .any(|it| contains(source, it))
@@ -46,7 +46,11 @@ pub(super) fn kind_of(text: &[u8]) -> Option<FileKind> {
     }
     let first_line = &first[..first.iter().position(|&it| it == b'\n').unwrap_or(first.len())];
     let opens_with_check = !first.starts_with(b";") && evidence::checks_ir(first_line);
-    if !opens_with_check && is_ir(text) {
+    let is_all_comments = || {
+        evidence::run_lines(text).next().is_some()
+            && Statements::new(text, Span::new(0, text.len())).list.is_empty()
+    };
+    if !opens_with_check && is_ir(text) || is_all_comments() {
         return Some(FileKind::Ir);
     }
     evidence::checks_ir(text).then_some(FileKind::Source)
@@ -65,7 +69,8 @@ pub(super) fn is_ir(text: &[u8]) -> bool {
             Verdict::Open => {}
         }
     }
-    sure > foreign
+    // A whole function settles it, however its instructions are spread over lines.
+    sure > foreign || sure > 0 && !statements.functions.is_empty()
 }
 
 /// Whether a `*` of the first line ends a type whose start is not in `text`.
@@ -116,7 +121,8 @@ fn opcode_at(tokens: &Tokens, start: usize) -> Option<usize> {
 fn judge(tokens: &Tokens) -> Verdict {
     let (start, all) = (start(tokens), 0..tokens.len());
     // After a prompt such as `error:`, which reads as a label, the rest is quoted.
-    let is_quoted = tokens.is_any(0, &["error:", "warning:", "note:", "expected:", "Error:"]);
+    let prompts = ["error:", "warning:", "note:", "expected:", "actual:", "got:", "found:"];
+    let is_quoted = prompts.iter().any(|it| tokens.text(0).eq_ignore_ascii_case(it.as_bytes()));
     let is_summary = tokens.is(start, "^");
     let is_foreign = |index: usize| match tokens.kind(index) {
         Kind::Other => !is_summary && tokens.is_any(index, &["\\", ":", "'", "`", "?", "&", "/"]),
@@ -130,6 +136,16 @@ fn judge(tokens: &Tokens) -> Verdict {
         |words: &[&str]| tokens.outermost(all.clone()).any(|it| tokens.is_any(it, words));
     let assigns = tokens.kind(start + 1) == Kind::Equals;
     let has_shape = match (tokens.kind(start), tokens.text(start)) {
+        // The rest of the header follows on the next line.
+        (Kind::Word, b"define" | b"declare")
+            if all.clone().all(|it| is_keyword(tokens.text(it))) =>
+        {
+            return Verdict::Open;
+        }
+        (Kind::Word, b"global" | b"constant") => has_operands(tokens, start),
+        (Kind::Word, word) if is_type_keyword(word) && tokens.is(tokens.len() - 1, "{") => {
+            all.clone().any(|it| tokens.kind(it) == Kind::Global && tokens.is(it + 1, "("))
+        }
         (Kind::Word, b"define" | b"declare") => {
             let name = all.clone().find(|&index| tokens.kind(index) == Kind::Global);
             // A name such as `@{name}` may be a placeholder of the program's own.
@@ -187,12 +203,17 @@ fn has_operands(tokens: &Tokens, opcode: usize) -> bool {
     };
     let any = |wanted: &dyn Fn(usize) -> bool| (opcode..tokens.len()).any(wanted);
     let has_type = any(&|index| is_type_keyword(tokens.text(index)));
-    // One letter after `%` is more likely a format's.
-    let is_name = |it: &[u8]| matches!(it, [b'%', _, _, ..] | [b'@', _, ..]) && !is_stand_in(it);
+    let is_name = |it: &[u8]| match it {
+        // More likely a format's.
+        [b'%', letter] => !b"sdiuvxpcf".contains(letter),
+        _ => matches!(it, [b'%' | b'@', _, ..]) && !is_stand_in(it),
+    };
     let has_name = any(&|index| is_name(tokens.text(index)))
         || any(&|index| is_stand_in(tokens.text(index))) && any(&|index| tokens.is(index, ","));
-    let has_value = any(&|it| matches!(tokens.kind(it), Kind::Local | Kind::Global | Kind::Number))
-        || tokens.is_any(tokens.len() - 1, &["null", "undef", "poison", "void", "true", "false"])
+    let has_value = any(&|it| {
+        matches!(tokens.kind(it), Kind::Local | Kind::Global | Kind::Number | Kind::String)
+    }) || tokens
+        .is_any(tokens.len() - 1, &["null", "undef", "poison", "void", "true", "false"])
         || tokens.is(tokens.len() - 1, "zeroinitializer");
     let has_result = opcode > 1 && tokens.kind(opcode - 1) == Kind::Equals;
     tokens.type_end(first).is_some()

@@ -27,6 +27,19 @@ fn strings_that_only_resemble_ir_stay() {
 }
 
 #[test]
+fn ir_is_known_however_it_is_laid_out() {
+    for text in [
+        "%a = alloca «%T*|ptr»",
+        "define hidden\nvoid @f(«i8*|ptr») {\n}",
+        "define void @f() {\n  store i8 0,\n  «i8*|ptr» null,\n  !a !0,\n  !b !0\n}",
+        "global «i8*|ptr» null",
+        "call void asm \"\", \"\"(«i8*|ptr» null)",
+    ] {
+        check("a.py", &format!("s = '''{text}'''"));
+    }
+}
+
+#[test]
 fn checks_count_in_any_style_of_comment() {
     let plain = migration("opaque-pointers", false);
     for (name, open, close) in [

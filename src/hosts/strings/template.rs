@@ -22,7 +22,7 @@ impl Template {
         let after = group.source[group.span().end..].trim_ascii_start();
         let after = after.strip_prefix(b")").unwrap_or(after).trim_ascii_start();
         let (is_formatted, has_arguments) =
-            (after.starts_with(b".format"), after.starts_with(b"% "));
+            (after.starts_with(b".format"), after.starts_with(b"%"));
         if (is_formatted || has_arguments) && group.joints.contains(&Joint::Operator) {
             let fields = if is_formatted { Fields::Braces } else { Fields::Percent };
             let is_enclosed = group.source[group.span().end..].trim_ascii_start().starts_with(b")");

@@ -59,7 +59,7 @@ pub(crate) fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> io::Result<Origi
         buffer.resize(length, 0);
     }
     (&file).read_exact(&mut buffer[..length])?;
-    let stat = Stat::of(&metadata);
+    let stat = Stat::of_open(&file, &metadata)?;
     Ok(Original {
         bytes: &buffer[..length],
         metadata,

@@ -1,15 +1,44 @@
 //! Runs an outside program so that it can neither hang the run, flood it, nor outlive it.
 
-use std::fmt;
 use std::io::{self, Read, Seek, Write};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::path::Path;
+use std::process::{Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, RecvTimeoutError, SyncSender};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{fmt, mem, thread};
+
+use process_wrap::std::{ChildWrapper, CommandWrap};
+
+/// On Windows, `python3` is missing or only opens the app store.
+pub(crate) const PYTHON: &str = if cfg!(windows) { "python" } else { "python3" };
 
 /// How soon an interrupt is noticed.
 const POLL: Duration = Duration::from_millis(20);
+
+/// The words of a command that the user wrote, by the platform's rules. On Windows a backslash is
+/// part of a path.
+pub(crate) fn words(command: &str) -> Vec<String> {
+    #[cfg(windows)]
+    return winsplit::split(command);
+    #[cfg(not(windows))]
+    shlex::split(command).unwrap_or_default()
+}
+
+/// Windows reads no `#!` line, and LLVM's build calls its lit `llvm-lit.py` there.
+pub(crate) fn command(program: &Path) -> Command {
+    if cfg!(windows) && program.extension().is_some_and(|it| it.eq_ignore_ascii_case("py")) {
+        let mut python = Command::new(PYTHON);
+        python.arg(program);
+        return python;
+    }
+    Command::new(program)
+}
+
+/// A path as other programs take it. On Windows ours start with `\\?\`, which few understand.
+pub(crate) fn plain(path: &Path) -> &Path {
+    dunce::simplified(path)
+}
 
 /// When to give a program up.
 #[derive(Clone, Copy)]
@@ -104,14 +133,12 @@ pub(crate) fn watch(
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
     let mut family =
-        Family(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?);
+        Family::start(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
 
     let (sender, chunks) = mpsc::sync_channel(16);
-    forward(family.0.stdout.take(), Pipe::Stdout, sender.clone())?;
-    forward(family.0.stderr.take(), Pipe::Stderr, sender)?;
+    forward(family.0.stdout().take(), Pipe::Stdout, sender.clone())?;
+    forward(family.0.stderr().take(), Pipe::Stderr, sender)?;
     let mut since = Instant::now();
     loop {
         match chunks.recv_timeout(POLL) {
@@ -121,9 +148,9 @@ pub(crate) fn watch(
                 Flow::TooMuch => return Err(Failure::Flooded),
             },
             // What it left running would hold the pipes open.
-            Err(RecvTimeoutError::Timeout) if family.0.try_wait()?.is_some() => family.kill(),
+            Err(RecvTimeoutError::Timeout) if family.status()?.is_some() => family.kill(),
             Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => match family.0.try_wait()? {
+            Err(RecvTimeoutError::Disconnected) => match family.status()? {
                 Some(status) => return Ok(status),
                 None => thread::sleep(Duration::from_millis(1)),
             },
@@ -151,23 +178,50 @@ fn forward(
     thread::Builder::new().spawn(copy).map(drop)
 }
 
-/// A child that leads a process group, all of which ends when this is dropped.
-struct Family(Child);
+/// A child and all that it starts, which end when this is dropped.
+struct Family(Box<dyn ChildWrapper>);
 
 impl Family {
-    fn kill(&mut self) {
+    fn start(command: &mut Command) -> io::Result<Self> {
+        let mut wrapped = CommandWrap::from(mem::replace(command, Command::new("")));
         #[cfg(unix)]
-        {
-            use rustix::process::{Pid, Signal, kill_process_group};
-            let _ = kill_process_group(Pid::from_child(&self.0), Signal::KILL);
-        }
-        let _ = self.0.kill();
+        wrapped.wrap(process_wrap::std::ProcessGroup::leader());
+        #[cfg(windows)]
+        wrapped.wrap(process_wrap::std::JobObject);
+        let child = wrapped.spawn();
+        *command = wrapped.into_command();
+        child.map(Self)
+    }
+
+    /// How the child itself has ended, whatever it has left running.
+    fn status(&mut self) -> io::Result<Option<ExitStatus>> {
+        self.0.inner_mut().try_wait()
+    }
+
+    fn kill(&mut self) {
+        let _ = self.0.start_kill();
+        // It may have left its own group.
+        let _ = self.0.inner_mut().start_kill();
     }
 }
 
 impl Drop for Family {
     fn drop(&mut self) {
         self.kill();
-        let _ = self.0.wait();
+        let _ = self.0.inner_mut().wait();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_command_is_split_by_the_rules_of_the_platform() {
+        let (command, expected) = match cfg!(windows) {
+            true => (r#"b\bin\lit.py "C:\my tests""#, [r"b\bin\lit.py", r"C:\my tests"]),
+            false => (r"b/bin/lit my\ tests", ["b/bin/lit", "my tests"]),
+        };
+        assert_eq!(words(command), expected);
     }
 }

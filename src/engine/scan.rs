@@ -3,7 +3,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, Metadata};
 use std::io;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Component, MAIN_SEPARATOR_STR, Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use bstr::ByteSlice;
@@ -207,7 +207,8 @@ impl Scanner<'_> {
         // Comparing bytes is much faster than comparing components.
         let root = self.engine.root.as_os_str().as_encoded_bytes();
         let rest = path.as_os_str().as_encoded_bytes().strip_prefix(root);
-        let name = rest.and_then(|rest| rest.strip_prefix(b"/")?.to_path().ok());
+        let name =
+            rest.and_then(|rest| rest.strip_prefix(MAIN_SEPARATOR_STR.as_bytes())?.to_path().ok());
         name.map_or_else(|| relative(self.engine.root, path), Path::to_owned)
     }
 

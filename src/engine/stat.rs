@@ -1,6 +1,7 @@
 //! What `stat` says about a file.
 
-use std::fs::Metadata;
+use std::fs::{File, Metadata};
+use std::io;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 /// The coarsest clock of a common file system. An edit within one tick may not show in `stat`.
@@ -46,6 +47,15 @@ impl Stat {
             changed: i64::MAX,
             inode: 0,
         }
+    }
+
+    /// Windows counts the names of a file only while it is open.
+    pub(super) fn of_open(_file: &File, metadata: &Metadata) -> io::Result<Self> {
+        Ok(Self {
+            #[cfg(windows)]
+            links: winapi_util::file::information(_file)?.number_of_links(),
+            ..Self::of(metadata)
+        })
     }
 
     /// Whether any later edit is sure to change the stamp. See [`settled_before`].

@@ -11,6 +11,8 @@ use bstr::ByteSlice;
 /// The tracked files under `folder` that `wanted` accepts, as paths from `folder`.
 pub(super) fn list(folder: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
     let listing = list_files(folder, &["--recurse-submodules".as_ref()])?;
+    // Names are compared as bytes, and git writes `/` on every platform.
+    let listing = if cfg!(windows) { listing.replace("/", "\\") } else { listing };
     let paths = listing.split_str("\0").filter_map(|path| path.to_path().ok());
     Ok(paths.filter(|path| wanted(path)).map(Path::to_owned).collect())
 }

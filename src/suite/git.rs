@@ -8,6 +8,8 @@ use std::process::{Child, Command, Stdio};
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
+use crate::engine::process::plain;
+
 /// With more paths than this, git is asked about the whole tree.
 const MOST_PATHS: usize = 100;
 
@@ -46,7 +48,8 @@ pub(super) fn unchanged_files(
 ) -> io::Result<FxHashMap<PathBuf, String>> {
     let paths = paths.iter().filter(|path| paths.len() <= MOST_PATHS && path.starts_with(root));
     let ask = |words: &[&'static str]| {
-        start(root, words.iter().map(OsStr::new).chain(paths.clone().map(|it| it.as_os_str())))
+        let paths = paths.clone().map(|it| plain(it).as_os_str());
+        start(root, words.iter().map(OsStr::new).chain(paths))
     };
     let listing = ask(&["ls-files", "-z", "--stage", "-v", "--"])?;
     let changed =

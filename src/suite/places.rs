@@ -5,7 +5,7 @@
 //! killed. Any other version goes into a stand-in beside the test.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Component, Path, PathBuf};
 
 use blake3::Hash;
@@ -117,14 +117,14 @@ pub(crate) fn recover(root: &Path) -> Vec<String> {
     for copy in entries
         .filter(|entry| entry.file_name().as_encoded_bytes().starts_with(DISPLACED.as_bytes()))
     {
-        let Some(_lock) = File::open(copy.path()).ok().filter(|file| file.try_lock().is_ok())
+        let Some(mut locked) = File::open(copy.path()).ok().filter(|file| file.try_lock().is_ok())
         else {
             continue;
         };
         // It is empty until its run has locked it, and cut short only if no file was displaced.
-        let Some(packed) = fs::read(copy.path()).ok().filter(|packed| !packed.is_empty()) else {
-            continue;
-        };
+        // On Windows only the holder of the lock can read it.
+        let mut packed = Vec::new();
+        let Ok(1..) = locked.read_to_end(&mut packed) else { continue };
         let (written_in, displaced): (Vec<u8>, Vec<Displaced>) =
             unpack(&packed).unwrap_or_else(|| {
                 warnings.push(format!(

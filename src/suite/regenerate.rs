@@ -12,12 +12,11 @@ use super::lit;
 use super::places::StandIn;
 use crate::checks::{Options, PartKind, Script, Suffix};
 use crate::document::{self, Settings, ToolRole};
-use crate::engine::process::{self, Limits};
+use crate::engine::process::{self, Limits, PYTHON};
 use crate::mend::shortened;
 use crate::syntax::is_name_byte;
 use crate::testfile;
 
-const PYTHON: &str = "python3";
 const MOST_WARNINGS_SHOWN: usize = 3;
 
 /// The folder of update scripts that the user trusts.
@@ -59,7 +58,7 @@ impl<'a> Scripts<'a> {
         // The scripts write in place, and not all at once.
         let stand_in = StandIn::new(path, test).map_err(|error| error.to_string())?;
         let mut command = Command::new(PYTHON);
-        command.arg(self.folder.join(script)).arg(&stand_in.path);
+        command.arg(self.folder.join(script)).arg(process::plain(&stand_in.path));
         command.envs(self.search_path.iter().map(|path| ("PATH", path)));
         let printed = process::capture(&mut command, b"", self.limits)
             .map_err(|failure| failure.to_string())?;

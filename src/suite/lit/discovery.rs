@@ -62,6 +62,10 @@ impl Address {
 
 impl Catalogue {
     pub(super) fn argument(&self, test: &Address) -> PathBuf {
+        process::plain(&self.place(test)).to_owned()
+    }
+
+    fn place(&self, test: &Address) -> PathBuf {
         self.suites[test.suite].entrance.join(&test.name)
     }
 
@@ -72,7 +76,7 @@ impl Catalogue {
 
     /// Whether a test lies under one of `paths`, in the sources or in the build folder.
     pub fn lies_under(&self, test: &Address, paths: &[PathBuf]) -> bool {
-        let places = [self.suites[test.suite].source_root.join(&test.name), self.argument(test)];
+        let places = [self.suites[test.suite].source_root.join(&test.name), self.place(test)];
         places.iter().any(|place| {
             place.ancestors().any(|above| paths.binary_search_by(|it| (**it).cmp(above)).is_ok())
         })
@@ -213,7 +217,8 @@ impl Lit<'_> {
         catalogue: &mut Catalogue,
     ) -> Result<(), String> {
         let mut command = self.command(&["--show-suites", "--show-tests"]);
-        let printed = process::capture(command.args(paths), b"", self.limits)
+        command.args(paths.iter().map(|path| process::plain(path)));
+        let printed = process::capture(&mut command, b"", self.limits)
             .map_err(|failure| failure.to_string())?;
         let is_only_empty = printed.stderr.contains_str("did not discover any tests")
             && folder.is_some_and(is_a_suite);

@@ -24,8 +24,8 @@ pub(crate) use discovery::Reach;
 pub(super) use log::Log;
 use transcript::Transcript;
 
-/// The names of a batch fit on one command line, and twice in the environment.
-const BATCH_BYTES: usize = if cfg!(windows) { 10_000 } else { 100_000 };
+/// The names of a batch fit on one command line, even that of a `.cmd` file, and twice in the environment.
+const BATCH_BYTES: usize = if cfg!(windows) { 7_000 } else { 100_000 };
 
 /// The programs of one release, as the user names them.
 #[derive(Clone, Copy, Debug, Default)]
@@ -92,7 +92,7 @@ impl<'a> Lit<'a> {
     /// Asks lit for its tests. The command is split into words as a shell would, but no shell runs it.
     pub fn find(tools: Toolchain, reach: &Reach, limits: Limits<'a>) -> Result<Self, String> {
         let command = tools.lit;
-        let words = shlex::split(command).unwrap_or_default();
+        let words = process::words(command);
         let (program, arguments) =
             words.split_first().ok_or_else(|| format!("`{command}` is not a command"))?;
         let search_path = search_path(tools.llvm_bin);
@@ -233,7 +233,7 @@ impl<'a> Lit<'a> {
             .into_iter()
             .chain(options.iter().map(|&it| it.to_owned()))
             .collect::<Vec<_>>();
-        let mut command = Command::new(&self.program);
+        let mut command = process::command(&self.program);
         command.args(&self.arguments).env("PYTHONUNBUFFERED", "1");
         command.env(
             "LIT_OPTS",

@@ -1,11 +1,15 @@
-//! `--verify`, `--lit` and `--repair`, with the real LLVM and lit and with tools that misbehave.
+//! `--verify`, `--lit`, `--repair`, `test` and `accept`, with the real LLVM and lit and with tools that misbehave.
 #![cfg(unix)]
 #![allow(clippy::disallowed_methods)]
 
+mod accept;
+mod before;
+mod choice;
 mod faults;
 mod lit;
 mod modules;
 mod repair;
+mod resume;
 mod suite;
 #[allow(dead_code)]
 #[path = "../cli/support.rs"]

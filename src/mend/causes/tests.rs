@@ -1,1 +1,132 @@
+use crate::mend::tests::{assembly, examine, function};
 
+/// The causes under checks of every line of `old`, and `?` if anything else differs.
+fn causes(old: &str, new: &str) -> String {
+    let checks: String =
+        old.lines().map(|line| format!("CHECK: {}{{{{$}}}}\n", line.trim())).collect();
+    let (examination, _) = examine(&checks, &[("", old, new)]);
+    let names = examination.causes.iter().map(|sighting| sighting.cause.name.as_str());
+    names.chain(examination.is_unexplained.then_some("?")).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn flags_attributes_and_attachments_are_named_by_what_they_belong_to() {
+    for (old, new, expected) in [
+        ("%r = zext i32 %x to i64", "%r = zext nneg i32 %x to i64", "zext-gains-nneg"),
+        ("%r = add nuw nsw i32 %x, 1", "%r = add nsw i32 %x, 1", "add-loses-nuw"),
+        (
+            "store ptr getelementptr inbounds (i8, ptr @g, i64 3), ptr %p",
+            "store ptr getelementptr inbounds nuw (i8, ptr @g, i64 3), ptr %p",
+            "getelementptr-gains-nuw",
+        ),
+        (
+            "call void @g(ptr %p)",
+            "call void @g(ptr dead_on_return %p)",
+            "argument-gains-dead_on_return",
+        ),
+        (
+            "call void @g(ptr %p)",
+            "tail call void @g(ptr align 4 %p)",
+            "argument-gains-align call-gains-tail",
+        ),
+        ("%r = call i32 @g()", "%r = call range(i32 0, 5) i32 @g()", "result-gains-range"),
+        ("%r = call float @g()", "%r = call nnan float @g()", "call-gains-nnan"),
+        (
+            "%r = load i32, ptr %p",
+            "%r = load i32, ptr %p, !noundef !0",
+            "load-gains-noundef-metadata",
+        ),
+        ("store i32 undef, ptr %p", "store i32 poison, ptr %p", "undef-becomes-poison"),
+    ] {
+        assert_eq!(causes(&function(old), &function(new)), expected);
+    }
+    let group = |attributes: &str| format!("attributes #0 = {{ {attributes} }}\n");
+    assert_eq!(causes(&group("cold"), &group("cold \"a-b\"=\"1\"")), "attribute-group-gains-a-b");
+    assert_eq!(
+        causes(&group("memory(read)"), &group("memory(none)")),
+        "memory-read-becomes-memory-none"
+    );
+}
+
+#[test]
+fn what_changes_the_computation_is_no_cause() {
+    for (old, new) in [
+        ("%r = add i32 %x, 1", "%r = add i32 %x, 2"),
+        ("%r = add i32 %x, 1", "%r = sub i32 %x, 1"),
+        ("%r = sext i32 %x to i64", "%r = zext i32 %x to i64"),
+        ("%r = icmp slt i32 %x, %y", "%r = icmp ult i32 %x, %y"),
+        ("%r = icmp slt i32 %x, %y", "%r = icmp slt i32 %y, %x"),
+        ("%r = sub i32 %x, %y", "%r = sub i32 %y, %x"),
+        ("%r = load i32, ptr %p, align 4", "%r = load i32, ptr %p, align 1"),
+        ("%r = load i32, ptr %p", "%r = load i64, ptr %p"),
+        ("store i1 true, ptr %p", "store i1 false, ptr %p"),
+    ] {
+        assert_eq!(causes(&function(old), &function(new)), "?", "{new}");
+    }
+}
+
+#[test]
+fn only_commutative_operands_may_change_places() {
+    for (old, new, expected) in [
+        ("%r = mul nsw i32 %x, %y", "%r = mul nsw i32 %y, %x", "mul-operands-swapped"),
+        ("%r = icmp eq i32 %x, %y", "%r = icmp eq i32 %y, %x", "icmp-operands-swapped"),
+        (
+            "%r = or i32 %x, %y",
+            "%r = or disjoint i32 %y, %x",
+            "or-gains-disjoint or-operands-swapped",
+        ),
+        (
+            "%r = phi i32 [ %x, %a ], [ 1, %b ]",
+            "%r = phi i32 [ 1, %b ], [ %x, %a ]",
+            "phi-operands-reordered",
+        ),
+        ("%r = phi i32 [ %x, %a ], [ 1, %b ]", "%r = phi i32 [ 1, %a ], [ %x, %b ]", "?"),
+    ] {
+        assert_eq!(causes(&function(old), &function(new)), expected);
+    }
+}
+
+#[test]
+fn a_renaming_is_one_to_one_and_keeps_the_control_flow() {
+    let old =
+        "%a = add i32 %x, 1\nbr i1 %c, label %yes, label %no\n|yes:\nret i32 %a\n|no:\nret i32 0";
+    let of = |new: String| causes(&function(old), &function(&new));
+    assert_eq!(of(old.replace("%a", "%b")), "values-renamed");
+    assert_eq!(of(old.replace("yes", "then")), "blocks-renamed");
+    assert!(of(old.replace("%yes, label %no", "%no, label %yes")).ends_with('?'));
+    assert!(of(old.replace("%a =", "%b =").replace("i32 %a", "i32 %y")).ends_with('?'));
+}
+
+#[test]
+fn a_register_that_others_rely_on_is_never_just_renamed() {
+    let old = "movl (%rdi), %ecx\naddl %esi, %ecx\nmovl %ecx, %eax\nretq";
+    let of =
+        |old: &str, from: &str, to: &str| causes(&assembly(old), &assembly(&old.replace(from, to)));
+    assert_eq!(of(old, "%ecx", "%edx"), "registers-renamed");
+    for (from, to) in
+        [("%esi", "%edx"), ("%eax", "%edx"), ("%ecx", "%esi"), ("%ecx", "%ebx"), ("%ecx", "%rdx")]
+    {
+        assert_eq!(of(old, from, to), "?", "{from} {to}");
+    }
+    assert_eq!(of(&old.replace("retq", "callq g\nretq"), "%ecx", "%edx"), "?");
+    assert_eq!(of("ldr w8, [x0]\nstr w8, [x1]\nret", "w8", "w9"), "registers-renamed");
+    assert_eq!(of("ldr w8, [x0]\nstr w8, [x1]\nret", "x1", "x2"), "?");
+}
+
+#[test]
+fn a_mnemonic_may_be_respelled_but_not_exchanged() {
+    let of = |old: &str, new: &str| causes(&assembly(old), &assembly(new));
+    assert_eq!(of("ld.param.u32 %r1, [a]", "ld.param.b32 %r1, [a]"), "ld-u32-becomes-b32");
+    assert_eq!(of("call g@plt", "call g"), "call-loses-plt");
+    assert_eq!(of("addl %esi, %eax", "subl %esi, %eax"), "?");
+    assert_eq!(of("addl $1, %eax", "addl $2, %eax"), "?");
+}
+
+#[test]
+fn metadata_counts_by_content() {
+    let module = |number: u8, leaf: u8| {
+        function(&format!("ret void, !a !{number}")) + &format!("!{number} = !{{i8 {leaf}}}\n")
+    };
+    assert_eq!(causes(&module(0, 1), &module(1, 1)), "metadata-renumbered");
+    assert!(causes(&module(0, 1), &module(1, 2)).ends_with('?'));
+}

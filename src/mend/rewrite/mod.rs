@@ -18,7 +18,7 @@ use rustc_hash::FxHashSet;
 use super::causes::Explainer;
 use super::tally::Tally;
 use super::{Case, Obstacle};
-use crate::checks::{Script, Verdict};
+use crate::checks::{Check, Script, Suffix, Verdict};
 use crate::document::{Document, FileKind, Scope};
 use crate::syntax::{LineIndex, contains};
 use merge::Merger;
@@ -74,15 +74,26 @@ pub(super) fn carry_out(
         let mut document = Document::new(text, case.kind, case.settings);
         document.apply(merged.edits);
         let mended = document.text().to_vec();
-        // Lines that move change what the compiler prints of them, so there only lit can tell.
-        if !contains(text, "@LINE") {
-            for ((options, (_, plan)), output) in merged.options.iter().zip(calls).zip(outputs) {
-                confirm(&Script::read(&mended, options), output, plan)?;
+        for ((options, (present, plan)), output) in merged.options.iter().zip(calls).zip(outputs) {
+            let script = Script::read(&mended, options);
+            if let Some((not, _)) = bans(present).zip(bans(&script)).find(|(old, new)| old.1 != new.1) {
+                return Err(Obstacle::at(not.0, "this `-NOT` uses a variable whose line is gone"));
+            }
+            // Lines that move change what the compiler prints of them, so there only lit can tell.
+            if !contains(text, "@LINE") {
+                confirm(&script, output, plan)?;
             }
         }
         Ok(mended)
     };
     attempt(false).or_else(|_: Obstacle| attempt(true))
+}
+
+/// The negative checks that no moved line has a bearing on, each with its pattern.
+fn bans<'a>(script: &'a Script) -> impl Iterator<Item = (&'a Check<'a>, &'a [u8])> {
+    let nots = script.checks.iter().filter(|check| check.directive.suffix == Suffix::Not);
+    let patterns = nots.map(|check| (check, &check.text[check.directive.pattern]));
+    patterns.filter(|(_, pattern)| !contains(pattern, "@LINE"))
 }
 
 /// Fails unless a mended script passes, with a check on each line that its plan has one on.

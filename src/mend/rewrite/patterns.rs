@@ -152,11 +152,17 @@ impl Writer<'_, '_> {
             whole.end = whole.end.max(new_part.end);
         }
 
+        if parts().any(|(_, old)| old == Span::at(old_line.end)) {
+            whole.end = new_line.end;
+        }
+
         let mut draft =
             Draft { whole, is_literal: source.check.directive.literal, ..Draft::default() };
         let mut held = Held { literal: literal_text(&source.pattern), ..Held::default() };
         for (part, old) in parts() {
-            let span = alignment.inner(old);
+            // `{{$}}` stays at the end, whatever the line has gained there.
+            let is_at_the_end = old == Span::at(old_line.end);
+            let span = if is_at_the_end { Span::at(new_line.end) } else { alignment.inner(old) };
             let fits = |regex: Span| {
                 (old.is_empty() || !span.is_empty())
                     && Regex::new(&text[regex], false).is_ok_and(|it| it.matches(&output[span]))

@@ -16,11 +16,10 @@ fn changed_compiler(tests: &[(&str, &str, &str)], edit: &str) -> Option<(Tree, S
         let module = format!("define void @f(i8 %x, i8 %y) {{\n{body}\nret void\n}}\n");
         tree.write(
             name,
-            format!(
-                "{header}; RUN: opt -S %s | sed -f %S/../edit | FileCheck %s\n{checks}{module}"
-            ),
+            format!("{header}; RUN: opt -S %s | %S/../compiler | FileCheck %s\n{checks}{module}"),
         );
     }
+    script(&tree, "../compiler", "exec sed -f ${0%/*}/edit");
     tree.write("../edit", "");
     tree.run(&format!("test --record {lit}")).exits(0);
     tree.write("../edit", edit);

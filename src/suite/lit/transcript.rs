@@ -59,10 +59,6 @@ impl<'a> Transcript<'a> {
                 self.read_line(&line);
             }
         }
-        // The next result may be long in coming, and the run may be stopped before it.
-        if self.unfinished_line.is_empty() && self.output.lines().next_back() == Some(END) {
-            self.close();
-        }
         self.finished > finished
     }
 
@@ -77,6 +73,8 @@ impl<'a> Transcript<'a> {
                 (self.finished, self.bytes_since_result) = (self.finished + 1, 0);
                 self.current = self.tests.get(name).map(|&test| (test, status));
             }
+            // The next result may be long in coming, and after the last one comes lit's summary.
+            None if line.trim_ascii_end() == END => self.close(),
             None if self.current.is_some() => self.output.extend_from_slice(line),
             None => {}
         }
@@ -142,4 +140,22 @@ fn result(line: &[u8], expected: usize) -> Option<(Status, &[u8])> {
     let (head, count) = line.trim_ascii_end().strip_suffix(b")")?.rsplit_once_str(" (")?;
     let (code, name) = head.split_once_str(": ")?;
     (number(count.split_once_str(" of ")?.0)? == expected).then_some((status(code)?, name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_output_ends_before_the_summary_however_the_bytes_arrive() {
+        let stars = END.as_bstr();
+        let printed = format!("FAIL: s :: a (1 of 1)\nown\n{stars}\n{stars}\nFailed Tests (1):\n");
+        for size in [1, printed.len()] {
+            let (names, mut outputs) = (["s :: a".to_owned()], Vec::new());
+            let mut report = |_, _, output: &[u8]| outputs.push(output.to_vec());
+            let mut transcript = Transcript::new(&names, &mut report);
+            printed.as_bytes().chunks(size).for_each(|chunk| _ = transcript.read(chunk));
+            assert_eq!(outputs, [b"own\n"]);
+        }
+    }
 }

@@ -118,7 +118,9 @@ fn rows(explainer: &Explainer, section: usize, counted: &BTreeSet<usize>) -> Vec
         }));
         // A value's new name shows only where a check has failed for it.
         let spelled = if counted.contains(&line) { old.line(line) } else { b"" };
-        if explainer.change(line, spelled).is_none() {
+        let reads_the_same =
+            comparison.printed[comparison.printed_line(line)] == *new.line(partner);
+        if explainer.change(line, spelled).is_none() || reads_the_same && !counted.contains(&line) {
             rows.append(&mut added);
             rows.push(Row { mark: ' ', old: line, new: partner });
         } else {

@@ -233,13 +233,15 @@ impl Trial<'_> {
     /// Reports or mends the negative checks of passing tests that a new flag slips past.
     pub fn watch_negative_checks(&mut self) -> Result<(), Interrupted> {
         let mut flags = NewFlags::default();
-        if let Some((old, new)) = self.suite.releases {
-            flags.add_releases(old, new);
+        match self.suite.releases {
+            Some((old, new)) => flags.add_releases(old, new),
+            // Of a compiler without a release, only the other tests tell what it has begun to print.
+            None => self
+                .subjects
+                .iter()
+                .flat_map(|it| &it.causes)
+                .for_each(|it| flags.add_cause(&it.cause.name)),
         }
-        self.subjects
-            .iter()
-            .flat_map(|it| &it.causes)
-            .for_each(|sighting| flags.add_cause(&sighting.cause.name));
         let passes = |it: &Subject| !flags.is_empty() && it.result.verdict == Verdict::Passed;
         let slips = self.each(passes, |_, subject| {
             let name = &subject.test.name;

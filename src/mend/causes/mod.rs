@@ -136,6 +136,7 @@ impl<'a> Explainer<'a> {
         if change.is_unexplained
             && let Some((words, cause)) =
                 operands::reordered(&old, &new, |word| self.key(line, word))
+                    .or_else(|| operands::with_geps(&old))
         {
             let mut change = self.between(&Side::new(&comparison.old, line, words), &new, spelled);
             if !change.is_unexplained {

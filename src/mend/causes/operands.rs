@@ -1,4 +1,4 @@
-//! Operands whose order does not matter.
+//! Operands that are written otherwise and compute the same.
 
 use std::ops::Range;
 
@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::phrases::Side;
 use super::{Cause, own_key};
-use crate::mend::compare::{Language, Word};
+use crate::mend::compare::{Language, Word, hash};
 use crate::syntax::{Bracket, Kind, is_type_keyword};
 
 const COMMUTATIVE_INTRINSICS: &[&str] = &[
@@ -22,11 +22,10 @@ pub(super) fn reordered(
     key: impl Fn(&Word) -> u64,
 ) -> Option<(Vec<Word>, Cause)> {
     let opcode = old.opcode().filter(|_| old.language() == Language::Ir)?;
-    let mut name = old.text(opcode);
     let has = |words: &[&str]| {
         (opcode..opcode + 4).any(|at| words.iter().any(|it| it.as_bytes() == old.text(at)))
     };
-    let start = match name {
+    let start = match old.text(opcode) {
         b"phi" => return reordered_phi(old, new, key),
         b"add" | b"mul" | b"and" | b"or" | b"xor" | b"fadd" | b"fmul" => after_type(old, opcode)?,
         b"icmp" | b"fcmp" if has(&["eq", "ne", "oeq", "one", "ueq", "une", "ord", "uno"]) => {
@@ -34,7 +33,7 @@ pub(super) fn reordered(
         }
         b"call" => {
             let callee = (opcode..old.words.len()).find(|&at| old.kind(at) == Kind::Global)?;
-            name = old.text(callee).strip_prefix(b"@llvm.")?.split_str(".").next()?;
+            let name = old.text(callee).strip_prefix(b"@llvm.")?.split_str(".").next()?;
             COMMUTATIVE_INTRINSICS
                 .iter()
                 .any(|known| known.as_bytes() == name)
@@ -45,9 +44,39 @@ pub(super) fn reordered(
     let comma = Some(old.operand_end(start)).filter(|&end| old.kind(end) == Kind::Comma)?;
     let end = old.operand_end(comma + 1).min(old.words.len());
     let order = [0..start, comma + 1..end, comma..comma + 1, start..comma, end..old.words.len()];
-    let meaning =
-        format!("The two operands of a commutative `{}` have changed places.", name.as_bstr());
-    Some((in_order(old, order), Cause::new(&[name, b"operands-swapped"], meaning)))
+    let meaning = "The two operands of a commutative operation have changed places.".to_owned();
+    Some((in_order(old, order), Cause::new(&[b"commutative-operands-swapped"], meaning)))
+}
+
+/// The words of `old` with a GEP for each constant address that it computes through integers.
+pub(super) fn with_geps(old: &Side) -> Option<(Vec<Word>, Cause)> {
+    const SUM: &str = "inttoptr ( _ add ( _ ptrtoint ( ptr _ to _ ) , _ _ ) to ptr )";
+    let (mut words, mut index) = (Vec::new(), 0);
+    while let Some(&word) = old.words.get(index) {
+        let fits = |(at, wanted): (usize, &str)| {
+            wanted == "_" || old.text(index + at) == wanted.as_bytes()
+        };
+        let offset = || old.text(index + 15).to_str().ok()?.parse::<i64>().ok();
+        let Some(offset) = SUM.split(' ').enumerate().all(fits).then(offset).flatten() else {
+            words.push(word);
+            index += 1;
+            continue;
+        };
+        let own = |at: usize| old.words[index + at];
+        let opcode = Word { key: hash(&b"getelementptr"[..]), ..word };
+        words.extend([
+            opcode,
+            own(1),
+            own(8),
+            own(9),
+            Word { key: offset as u64, ..own(15) },
+            own(19),
+        ]);
+        index += 20;
+    }
+    let meaning = "A constant address is a GEP, where it was a sum of integers with the same base and offset.";
+    (words.len() < old.words.len())
+        .then(|| (words, Cause::new(&[b"inttoptr-becomes-getelementptr"], meaning.to_owned())))
 }
 
 fn in_order(side: &Side, runs: impl IntoIterator<Item = Range<usize>>) -> Vec<Word> {

@@ -40,6 +40,7 @@ const MEANINGFUL: &[&str] = &[
     "zeroinitializer",
     "splat",
     "addrspace",
+    "target",
     "to",
     "x",
     "vscale",
@@ -213,6 +214,8 @@ impl<'a> Side<'a> {
         let instruction = (0..self.words.len()).find(is_opcode);
         let is_function = is_among(first, &["define", "declare"]);
         if self.language() == Language::Machine {
+            // A register's class or type follows a colon or a bracket.
+            let is_keyword = is_keyword && !is_among(self.text(index.wrapping_sub(1)), &[":", "("]);
             let opcode = self.opcode().filter(|&opcode| opcode != index && is_keyword)?;
             let is_flag =
                 index < opcode && (index..opcode).all(|word| self.kind(word) == Kind::Word);
@@ -223,7 +226,7 @@ impl<'a> Side<'a> {
             return matches!(kind, Kind::Word | Kind::String).then_some(b"attribute-group");
         } else if kind == Kind::Label && self.kind(0) == Kind::Metadata {
             return Some(self.text(self.open_at(index).next()?.checked_sub(1)?));
-        } else if !is_keyword && !(kind == Kind::Metadata && self.is_attachment(index)) {
+        } else if !(is_keyword || kind == Kind::Metadata && self.is_attachment(index)) {
             return None;
         }
 

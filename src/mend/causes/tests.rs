@@ -68,12 +68,12 @@ fn what_changes_the_computation_is_no_cause() {
 #[test]
 fn only_commutative_operands_may_change_places() {
     for (old, new, expected) in [
-        ("%r = mul nsw i32 %x, %y", "%r = mul nsw i32 %y, %x", "mul-operands-swapped"),
-        ("%r = icmp eq i32 %x, %y", "%r = icmp eq i32 %y, %x", "icmp-operands-swapped"),
+        ("%r = mul nsw i32 %x, %y", "%r = mul nsw i32 %y, %x", "commutative-operands-swapped"),
+        ("%r = icmp eq i32 %x, %y", "%r = icmp eq i32 %y, %x", "commutative-operands-swapped"),
         (
             "%r = or i32 %x, %y",
             "%r = or disjoint i32 %y, %x",
-            "or-gains-disjoint or-operands-swapped",
+            "commutative-operands-swapped or-gains-disjoint",
         ),
         (
             "%r = phi i32 [ %x, %a ], [ 1, %b ]",
@@ -84,6 +84,16 @@ fn only_commutative_operands_may_change_places() {
     ] {
         assert_eq!(causes(&function(old), &function(new)), expected);
     }
+}
+
+#[test]
+fn an_address_may_become_a_gep_with_the_same_offset() {
+    let old =
+        function("store i8 0, ptr inttoptr (i64 add (i64 ptrtoint (ptr @g to i64), i64 8) to ptr)");
+    let new =
+        |offset: u8| function(&format!("store i8 0, ptr getelementptr (i8, ptr @g, i64 {offset})"));
+    assert_eq!(causes(&old, &new(8)), "inttoptr-becomes-getelementptr");
+    assert_eq!(causes(&old, &new(9)), "?");
 }
 
 #[test]

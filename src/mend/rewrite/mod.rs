@@ -76,7 +76,9 @@ pub(super) fn carry_out(
         let mended = document.text().to_vec();
         for ((options, (present, plan)), output) in merged.options.iter().zip(calls).zip(outputs) {
             let script = Script::read(&mended, options);
-            if let Some((not, _)) = bans(present).zip(bans(&script)).find(|(old, new)| old.1 != new.1) {
+            if let Some((not, _)) =
+                bans(present).zip(bans(&script)).find(|(old, new)| old.1 != new.1)
+            {
                 return Err(Obstacle::at(not.0, "this `-NOT` uses a variable whose line is gone"));
             }
             // Lines that move change what the compiler prints of them, so there only lit can tell.

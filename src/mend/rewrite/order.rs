@@ -142,7 +142,8 @@ impl Layout<'_> {
                 && old.essential(before + 1..own).next().is_none()
         };
         step.check.directive.is_anchored()
-            || self.mode.is_generated
+            || self.mode.is_thorough
+                && !step.is_settled
                 && step.suffix() == Suffix::Plain
                 && lines().is_some_and(follows_a_blank)
     }
@@ -265,6 +266,18 @@ impl Layout<'_> {
         self.fill(head, chain.lines.end, &mut cursor, entries)
     }
 
+    /// Whether the test's script leaves blank lines like this one unchecked.
+    fn skips_blanks(&self, line: usize) -> bool {
+        let (old, new) = (&self.comparison.old, &self.comparison.new);
+        let is_of_a_blank =
+            |step: &Step| step.source.is_some_and(|it| old.lines[it.line].role == Role::Blank);
+        self.mode.is_generated
+            && match new.section_of(line).language {
+                Language::Assembly => false,
+                _ => !self.steps.iter().any(is_of_a_blank),
+            }
+    }
+
     /// Adds a check for each line up to `end`.
     fn fill(
         &self,
@@ -282,13 +295,11 @@ impl Layout<'_> {
         }
         for line in cursor.next..end {
             let is_blank = new.lines[line].role == Role::Blank;
-            if is_blank
-                && (cursor.last.is_none()
-                    || self.mode.is_generated && new.section_of(line).language == Language::Ir)
-            {
+            if is_blank && (cursor.last.is_none() || self.skips_blanks(line)) {
                 continue;
             }
-            let suffix = if is_blank { Suffix::Empty } else { cursor.suffix_for(line, head) };
+            let is_empty = new.line(line).is_empty();
+            let suffix = if is_empty { Suffix::Empty } else { cursor.suffix_for(line, head) };
             entries.push(Entry {
                 step: None,
                 target: Target::Lines(line, line),

@@ -47,12 +47,6 @@ impl NewCheck {
         if is_own && suffix == directive.suffix {
             return Self { head: head.to_vec(), pattern };
         }
-        // The script for machine IR has its own way to check a blank line.
-        let checks_a_blank =
-            directive.suffix == Suffix::Next && &text[directive.pattern] == b"{{  $}}";
-        if suffix == Suffix::Empty && checks_a_blank {
-            return Self { head: head.to_vec(), pattern: text[directive.pattern].to_vec() };
-        }
         let name: &[u8] = match suffix {
             Suffix::Next => b"-NEXT",
             Suffix::Same => b"-SAME",

@@ -1,22 +1,20 @@
 //! Follows one FileCheck call through the new output, and writes each check that would not match
 //! its line, or would match an earlier one first.
 
+mod look_alikes;
+mod negative;
+
 use std::collections::BTreeMap;
 
-use bstr::ByteSlice;
-
 use super::order::{Entry, Side};
-use super::patterns::{self, Draft, Writer};
+use super::patterns::{Draft, Writer};
 use super::steps::{Source, Step, Target};
 use super::variables::{Bindings, Name, Variable, definitions, literal_text};
 use super::{Mode, NewCheck, Obstacle, Plan, Tally};
-use crate::checks::{Check, Found, Input, PartKind, Pattern, Script, Suffix, Variables};
+use crate::checks::{Found, Input, Pattern, Script, Suffix, Variables};
 use crate::mend::causes::{Change, Explainer, Likeness};
-use crate::mend::compare::{Comparison, Language, Role, without_predecessors};
-use crate::syntax::{Span, contains, is_name_byte};
-
-/// How many look-alike lines before a check's own are given a check each.
-const MOST_GUARDS: usize = 12;
+use crate::mend::compare::{Comparison, Role, without_predecessors};
+use crate::syntax::{Span, contains};
 
 pub(super) struct Walk<'a> {
     explainer: &'a Explainer<'a>,
@@ -184,64 +182,6 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// A `-NOT` that spells out a value's name would be left watching another value.
-    fn refuse_to_blind(&self, check: &Check, pattern: &Pattern) -> Result<(), Obstacle> {
-        let line = self.comparison.origin(self.comparison.new.line_of(self.cursor));
-        let literal = literal_text(pattern);
-        let mut names = literal.find_iter("%").map(|at| {
-            &literal
-                [at..=at + literal[at + 1..].iter().take_while(|&&byte| is_name_byte(byte)).count()]
-        });
-        // The migration renumbers the values that it knows of, also in a `-NOT`.
-        let is_original = || self.original_nots.contains(&&check.text[check.directive.pattern]);
-        match line {
-            Some(line)
-                if is_original()
-                    && names.any(|name| {
-                        self.comparison.counterpart(line, name).is_some_and(|new| new != name)
-                    }) =>
-            {
-                Err(Obstacle::at(check, "this `-NOT` names a value that has another name now"))
-            }
-            _ => Ok(()),
-        }
-    }
-
-    /// A `-NOT` does not look at what the checks around it match, so those must not take in what it forbids.
-    fn refuse_to_hide(
-        &self,
-        entry: &Entry,
-        range: Span,
-        source: Option<&Source>,
-    ) -> Result<(), Obstacle> {
-        let is_not = |step: &&Step| step.suffix() == Suffix::Not;
-        let (earlier, later) = (&self.steps[..entry.place.0], &self.steps[entry.place.0 + 1..]);
-        let is_gone = |step: &&Step| step.target == Target::Gone;
-        let around = earlier
-            .iter()
-            .rev()
-            .skip_while(is_gone)
-            .take_while(is_not)
-            .chain(later.iter().skip_while(is_gone).take_while(is_not));
-        for not in around.map(|step| step.check).chain(&self.script.checks[self.script.written()..])
-        {
-            let fires = |text: &[u8]| {
-                let style = not.style(self.script.options.style);
-                not.pattern()
-                    .and_then(|it| it.find(text, &self.bindings.values, style))
-                    .is_ok_and(|it| it.is_some())
-            };
-            let fired_before = source.is_some_and(|it| {
-                fires(&self.comparison.printed[self.comparison.printed_line(it.line)])
-                    || fires(self.comparison.old.line(it.line))
-            });
-            if fires(&self.input.text()[range]) && !fired_before {
-                return Err(Obstacle::forbidden(not, &self.input.text()[range]));
-            }
-        }
-        Ok(())
-    }
-
     fn parse<'p>(&self, entry: &Entry, written: &'p [u8]) -> Option<Pattern<'p>> {
         let check = self.steps[entry.place.0].check;
         let pattern = match entry.step.is_some_and(|step| self.steps[step].check.directive.literal)
@@ -355,6 +295,9 @@ impl<'a> Walk<'a> {
                 .is_empty()
                 .then(Vec::new)
                 .ok_or_else(|| Obstacle::at(anchor, "its line is no longer empty"));
+        } else if comparison.new.line(line).trim_ascii().is_empty() {
+            // Machine IR indents its blank lines.
+            return Ok(b"{{  $}}".to_vec());
         }
 
         source.inspect(|source| self.bindings.displace(source));
@@ -389,117 +332,6 @@ impl<'a> Walk<'a> {
             definitions(&pattern, &found).map(|(span, _)| span).eq(draft.captures())
         };
         self.parse(entry, written).zip(self.search(entry, written, range)).is_some_and(takes)
-    }
-
-    /// Sees to it that no earlier line takes the match, and takes the match in.
-    fn pin_down(
-        &mut self,
-        entry: &Entry,
-        mut written: Vec<u8>,
-        range: Span,
-        is_followed: bool,
-    ) -> Result<Vec<u8>, Obstacle> {
-        let (anchor, so_far) = (self.steps[entry.place.0].check, Span::new(0, range.end));
-        let lost = || {
-            Obstacle::at(
-                anchor,
-                "an earlier line now looks the same as its own, and nothing tells them apart",
-            )
-        };
-        let step = entry.step.map(|step| &self.steps[step]);
-        for _ in 0..=MOST_GUARDS {
-            let found = self.search(entry, &written, so_far).ok_or_else(lost)?;
-            let pattern = self.parse(entry, &written).ok_or_else(lost)?;
-            let is_harmless = || {
-                let is_untouched = |step: &Step| step.written() == written && !step.is_respelled();
-                !is_followed
-                    && found.values.is_empty()
-                    && !matches!(entry.suffix, Suffix::Next | Suffix::Same)
-                    && step.is_some_and(|it| {
-                        is_untouched(it)
-                            && it.source.is_none_or(|it| {
-                                self.explainer.likeness(it.line) != Likeness::Agrees
-                            })
-                    })
-            };
-            if found.span.start >= range.start || is_harmless() {
-                self.plan.lines.push(self.comparison.new.line_of(found.span.start));
-                self.accept(entry.suffix, &pattern, &found);
-                return Ok(written);
-            }
-            self.blame_look_alike(self.comparison.new.line_of(found.span.start), step);
-            match self.narrowed(entry, &written, range) {
-                Some(narrowed) => written = narrowed,
-                None => self.guard(entry, &pattern, found.span, range).ok_or_else(lost)?,
-            }
-        }
-        Err(lost())
-    }
-
-    /// A line that only the migration's respelling has made a look-alike is no difference.
-    fn blame_look_alike(&mut self, line: usize, step: Option<&Step>) {
-        match (self.comparison.origin(line), step.and_then(|step| step.source)) {
-            (Some(origin), _) => {
-                self.tally.add(self.comparison, origin, self.explainer.change(origin, b""))
-            }
-            (None, _) if self.comparison.new.lines[line].role == Role::NoOp => {}
-            (None, Some(source)) => {
-                self.tally.add(self.comparison, source.line, Change::unexplained())
-            }
-            (None, None) => self.tally.is_unexplained = true,
-        }
-    }
-
-    /// The shortest extension of a pattern that matches nothing before `range`.
-    fn narrowed(&self, entry: &Entry, written: &[u8], range: Span) -> Option<Vec<u8>> {
-        let span = self.search(entry, written, range)?.span;
-        let is_exact = |longer: &Vec<u8>| {
-            self.search(entry, longer, Span::new(0, range.end))
-                .is_some_and(|found| found.span.start >= range.start)
-                && (entry.suffix != Suffix::Label
-                    || self.parse(entry, longer).is_some_and(|it| !it.has_variables()))
-        };
-        patterns::extensions(self.comparison, &self.bindings, written, span)
-            .into_iter()
-            .find(is_exact)
-    }
-
-    /// Adds a check that takes up the look-alike at `span`. If that is in an earlier function,
-    /// a check of the head of the right one passes all such lines at once.
-    fn guard(&mut self, entry: &Entry, pattern: &Pattern, span: Span, own: Span) -> Option<()> {
-        // It would cut short the stretch that a `-NOT` watches.
-        let earlier = self.steps[..entry.place.0].iter().rfind(|step| step.target != Target::Gone);
-        let follows_a_not = earlier.is_some_and(|step| step.suffix() == Suffix::Not);
-        (matches!(entry.suffix, Suffix::Plain | Suffix::Dag) && !follows_a_not).then_some(())?;
-        let new = &self.comparison.new;
-        let section = new.section_of(new.line_of(own.start));
-        let head = new.lines[section.lines.start].span;
-        let is_in_another_function = section.language == Language::Ir
-            && span.end < head.start
-            && head.start < own.start
-            && entry.suffix == Suffix::Plain
-            && contains(new.line(section.lines.start), str::from_utf8(&section.name).ok()?);
-        let literals = pattern.parts.iter().filter(|part| matches!(part.kind, PartKind::Literal));
-        let (text, line) = match is_in_another_function {
-            true => ([&section.name[..], b"("].concat(), section.lines.start),
-            false => (
-                literals
-                    .map(|it| pattern.text[it.span].trim_ascii())
-                    .max_by_key(|it| it.len())?
-                    .to_vec(),
-                new.line_of(span.start),
-            ),
-        };
-        let side = if entry.place.1 == Side::Own { Side::Before } else { entry.place.1 };
-        let guard = Entry { step: None, place: (entry.place.0, side), ..*entry };
-        let (range, so_far) = (new.lines[line].span, Span::new(0, new.lines[line].span.end));
-        let is_exact = self.search(&guard, &text, so_far)?.span.start >= range.start;
-        let text =
-            if is_exact { text } else { self.narrowed(&guard, &text, range).unwrap_or(text) };
-        let found = self.search(&guard, &text, so_far)?;
-        self.accept(entry.suffix, &Pattern::of(&text).ok()?, &found);
-        self.record(&guard, entry.suffix, text, line);
-        Some(())
     }
 
     fn accept(&mut self, suffix: Suffix, pattern: &Pattern, found: &Found) {

@@ -5,6 +5,7 @@ import multiprocessing
 import os
 import re
 import subprocess
+import tempfile
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -102,7 +103,9 @@ class Release:
     def run(self, tool: str, *arguments: str, text: str = "") -> str:
         """All that a program prints."""
         command = [self.program(tool), *arguments]
-        return subprocess.run(command, input=text, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="latin-1").stdout
+        # A flag that is only being tried may name a file to write.
+        with tempfile.TemporaryDirectory() as scratch:
+            return subprocess.run(command, cwd=scratch, input=text, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, encoding="latin-1").stdout
 
     def program(self, tool: str) -> Path:
         plain = self.folder / tool

@@ -12,6 +12,7 @@ from pathlib import Path
 
 import attributes
 import intrinsics
+import opcodes
 import options
 from release import Release, judge
 from tables import Row, read_rows, replace_rows
@@ -20,9 +21,15 @@ Part = Callable[[Release, Release, argparse.Namespace], dict[str, list[Row]]]
 PARTS: dict[str, Part] = {
     "intrinsics": lambda old, new, _: intrinsics.derive(old, new),
     "attributes": lambda old, new, arguments: attributes.derive(old, new, judge(old, new, arguments.core), arguments.tests),
+    "opcodes": lambda old, new, arguments: opcodes.derive(old, new, judge(old, new, arguments.core), arguments.tests),
     "passes": lambda old, new, arguments: options.passes(old, new, judge(old, new, arguments.core)),
     "flags": lambda old, new, arguments: options.flags(old, new, judge(old, new, arguments.core)),
     "clang": lambda old, new, _: options.clang_flags(old, new),
+}
+REVIVALS: dict[str, tuple[str, Callable[[Release, list[Row]], list[Row]]]] = {
+    "intrinsics": ("intrinsic", intrinsics.revived),
+    "opcodes": ("machine-opcode", opcodes.revived),
+    "passes": ("pass", options.revived),
 }
 
 
@@ -31,7 +38,7 @@ def main() -> None:
     parser.add_argument("old", type=Path, help="the bin folder of one release")
     parser.add_argument("new", type=Path, help="that of the next")
     parser.add_argument("--only", choices=PARTS, action="append", help="derive only this part")
-    parser.add_argument("--tests", type=Path, action="append", default=[], help="a tree of .ll files, whose string attributes are tried")
+    parser.add_argument("--tests", type=Path, action="append", default=[], help="a tree of tests, whose string attributes and machine opcodes are tried")
     parser.add_argument("--core", type=Path, help="if the new build has fewer targets: a libLLVM of the old release with only those")
     parser.add_argument("--into", type=Path, default=Path(__file__).resolve().parents[2] / "migrations/tables/derived")
     arguments = parser.parse_args()
@@ -44,11 +51,12 @@ def main() -> None:
         for kind, rows in derived.items():
             print(f"LLVM {new.number}: {len(rows)} rows of kind `{kind}`")
     # A name that comes back would be reported in tests that are right.
-    for path in (path for path in arguments.into.glob("*.tsv") if int(path.stem) < new.number):
-        for kind, revived in (("intrinsic", intrinsics.revived), ("pass", options.revived)):
-            rows = read_rows(path, kind)
-            back = revived(new, rows)
-            replace_rows(path, {kind: [row for row in rows if row not in back]})
+    earlier = [path for path in arguments.into.glob("*.tsv") if int(path.stem) < new.number]
+    for part, (kind, revived) in REVIVALS.items():
+        if part in (arguments.only or PARTS):
+            back = set(revived(new, [row for path in earlier for row in read_rows(path, kind)]))
+            for path in earlier:
+                replace_rows(path, {kind: [row for row in read_rows(path, kind) if row not in back]})
 
 
 main()

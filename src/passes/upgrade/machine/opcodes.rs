@@ -1,14 +1,15 @@
 //! Machine opcodes that a release renamed, or that lost an operand.
 
-use super::{has_machine_code, machine_lines};
-use crate::document::Document;
+use super::{drop_defaults, has_machine_code, machine_lines};
+use crate::document::{Document, FindingKind};
+use crate::passes::upgrade::derived::Table;
 use crate::passes::upgrade::step::{self, RELEASE, Step};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Kind, Span, Tokens};
 use bstr::ByteSlice;
 
 pub(super) const PASS: Pass =
-    Pass::new("machine-opcodes", "Renames machine opcodes and drops their operands, by the rows of a recipe.", run)
+    Pass::new("machine-opcodes", "Renames machine opcodes and drops their operands, by the rows of a recipe, and reports those that are gone.", run)
         .example("$ --to 22\n; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: RETQ $eax\n")
         .options(&[
             RELEASE,
@@ -19,13 +20,22 @@ pub(super) const PASS: Pass =
                 "Each opcode, which may hold one `*`, and `K of N`: where it has N explicit operands, number K goes if it is 0.",
             ),
         ])
-        .findings(&[step::NO_COMMON_SPELLING]);
+        .findings(&[OPCODE_REMOVED, step::NO_COMMON_SPELLING]);
+
+const OPCODE_REMOVED: FindingKind = FindingKind::prediction(
+    "opcode-removed",
+    "Machine IR, or a check of it, names an opcode that the target release does not have.",
+    "Write the instruction that replaced it. If it only has a new name, give `machine-opcodes` a row in a recipe of your own.",
+)
+.example("$ --to 22\n; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: FPTRUNC_UPWARD_PSEUDO\n");
 
 fn run(document: &mut Document, options: &Options) {
     if !has_machine_code(document) {
         return;
     }
     let (changed, dropped) = (|| options.table("changed"), || options.table("dropped-operands"));
+    let step = Step::rejected(step::release(options));
+    changed().for_each(|(old, _)| drop_defaults(document, step, old));
     let starts = changed().chain(dropped()).filter_map(|(old, _)| old.split('*').next());
     let mut triggers: Vec<&str> = starts.filter(|start| !start.is_empty()).collect();
     triggers.dedup();
@@ -54,7 +64,28 @@ fn run(document: &mut Document, options: &Options) {
             }
         }
     }
-    Step::rejected(step::release(options)).commit(document, edits);
+    step.commit(document, edits);
+    report_removed(document, step, options);
+}
+
+/// Reports the first use of each opcode that the release no longer has.
+fn report_removed(document: &Document, step: Step, options: &Options) {
+    let rows = Table::of(step.release).into_iter().flat_map(|table| table.rows("machine-opcode"));
+    let has_rule = |name: &&str| {
+        options.table("changed").any(|(old, _)| starred_part(old, name.as_bytes()).is_some())
+    };
+    for name in rows.map(|row| row.get(0)).filter(|name| document.holds(name) && !has_rule(name)) {
+        let lines = machine_lines(document, &[name]);
+        let mut uses =
+            lines.iter().filter_map(|line| Some(line.span(line.find_all(name).next()?).start));
+        if let Some(offset) = uses.find(|&offset| !step::is_frozen(document, offset)) {
+            document.report(
+                &OPCODE_REMOVED,
+                offset,
+                format!("LLVM {} has no `{name}`", step.release),
+            );
+        }
+    }
 }
 
 /// What the `*` of a row stands for, if `opcode` matches it.

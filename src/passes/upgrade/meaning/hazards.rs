@@ -10,7 +10,7 @@ use crate::testfile::{Command, Reading};
 pub(super) const PASS: Pass = Pass::new("hazards", "Reports what a release reads or prints in another way, where no edit is certain.", run)
     .details(
         "In modules: a data layout that LLVM extends when it reads bitcode, module flags for branch protection (19), and \
-         `x86_mmx` in the signature of a function for which code is generated (20). In checks: such layouts, and constants \
+         `x86_mmx` in the signature of a function for which code is generated (20). In checks: such layouts, old forms of debug info, a missing `align`, and constants \
          that LLVM now folds. Nothing is reported if `--from` names this release or a later one.",
     )
     .example("declare x86_mmx @add(x86_mmx, x86_mmx)\n")
@@ -28,6 +28,47 @@ struct Rule {
 }
 
 const RULES: &[Rule] = &[
+    Rule {
+        release: 15,
+        is_about_checks: true,
+        trigger: "!DISubprogram(",
+        applies: |_, tokens| {
+            (0..tokens.len())
+                .any(|at| tokens.is_any(at, &["isLocal:", "isDefinition:", "isOptimized:"]))
+        },
+        message: "a subprogram has `spFlags:` for `isLocal:`, `isDefinition:` and `isOptimized:`",
+    },
+    Rule {
+        release: 15,
+        is_about_checks: true,
+        trigger: "= !DIExpression(",
+        applies: |_, _| true,
+        message: "an expression is printed where it is used, and has no number",
+    },
+    Rule {
+        release: 15,
+        is_about_checks: true,
+        trigger: ", !",
+        applies: |_, tokens| {
+            let access = (0..tokens.len().min(3)).find(|&at| {
+                tokens.is_any(at, &["load", "store", "alloca", "atomicrmw", "cmpxchg"])
+            });
+            let attachment = tokens
+                .outermost(1..tokens.len())
+                .find(|&at| tokens.kind(at) == Kind::Metadata && tokens.is(at - 1, ","));
+            // Only a variable that matches anything, or a wildcard, could cover the alignment.
+            let may_cover = |at: usize| {
+                tokens.is(at, "align")
+                    || contains(tokens.text(at), ".*")
+                    || contains(tokens.text(at), ".+")
+                    || contains(tokens.text(at), "align")
+            };
+            access
+                .zip(attachment)
+                .is_some_and(|(access, attachment)| !(access..attachment).any(may_cover))
+        },
+        message: "an access of memory is always printed with its `align`",
+    },
     Rule {
         release: 18,
         is_about_checks: false,
@@ -168,7 +209,8 @@ fn run(document: &mut Document, options: &Options) {
     {
         let found = step::pieces(document, &[rule.trigger]).into_iter().find(|piece| {
             piece.is_check() == rule.is_about_checks
-                && piece.reading != Reading::Foreign
+                && piece.reading == Reading::Ir
+                && !document.is_negative(piece)
                 && (rule.applies)(document, &document.tokens(piece))
         });
         if let Some(piece) = found {
@@ -176,7 +218,7 @@ fn run(document: &mut Document, options: &Options) {
             document.report(
                 kind,
                 piece.span.start,
-                format!("since LLVM {release}, {}", rule.message),
+                format!("in LLVM {release} and later, {}", rule.message),
             );
         }
     }

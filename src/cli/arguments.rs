@@ -229,6 +229,9 @@ pub(super) struct MigrationArguments {
     /// The release that the tests were written for; settles the few forms whose meaning depends on it
     #[arg(long, value_name = "N", value_parser = major_release)]
     pub from: Option<u32>,
+    /// That of `--old-llvm-bin`, which stands for `--from` where nothing names one.
+    #[arg(skip)]
+    pub old_release: Option<u32>,
     /// Make only the edits that this release accepts too, and list the rest
     #[arg(long, value_name = "N", value_parser = major_release)]
     pub keep_working_on: Option<u32>,

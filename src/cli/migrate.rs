@@ -20,6 +20,7 @@ use crate::passes::Registry;
 use crate::pipeline::FileKind;
 use crate::report::Command;
 use crate::suite::{Journal, Journaling, Purpose, Tested};
+use crate::verify::Llvm;
 
 /// One run over files.
 pub(super) struct Job {
@@ -180,7 +181,12 @@ impl Job {
         workspace: &Workspace,
         input: &Input,
     ) -> anyhow::Result<(Selection, Plan)> {
-        let RunArguments { config, migration, shard, .. } = &self.arguments;
+        let RunArguments { config, migration, shard, verify, .. } = &self.arguments;
+        // If it cannot be run, whatever needs it says so.
+        let old_llvm =
+            verify.old_llvm_bin.as_deref().map(|it| Llvm::find(Some(it), verify.tools.limits()));
+        let old_release = old_llvm.and_then(Result::ok).map(|llvm| llvm.release as u32);
+        let migration = &MigrationArguments { old_release, ..migration.clone() };
         let setup = Setup { config: config.as_deref(), migration, stand_in: self.stand_in };
         let (selection, plan) = match input {
             Input::Disk(targets) => setup.read(registry, workspace, targets.paths())?,

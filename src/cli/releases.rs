@@ -25,6 +25,12 @@ pub(super) fn check(target: Option<u32>, settings: &Settings) -> anyhow::Result<
             ensure!(release <= target, "{flag} {release} is newer than --to {target}");
         }
     }
+    // An earlier release reads `i8*` as it is written, so checks of `ptr` would fail.
+    let reads_typed_pointers_as_opaque = target.is_some_and(|target| target >= 16);
+    ensure!(
+        !settings.required_only || reads_typed_pointers_as_opaque,
+        "--required-only needs an upgrade to LLVM 16 or later, as with --to 22"
+    );
     Ok(())
 }
 

@@ -50,7 +50,10 @@ impl Setup<'_> {
     }
 
     fn load(&self, registry: &Registry, path: Option<&Path>) -> anyhow::Result<(Selection, Plan)> {
-        let Config { mut selection, base, overrides } = Config::load(registry, path)?;
+        let Config { mut selection, mut base, overrides } = Config::load(registry, path)?;
+        if let Some(release) = self.migration.old_release {
+            base.settings.entry("from").or_insert(release.into());
+        }
         if self.stand_in {
             selection.choose_as_opaquify();
         }

@@ -10,6 +10,7 @@ mod mask_policies;
 mod memory_effects;
 mod output_text;
 mod phrase;
+mod sanitizer_slots;
 mod vector_constants;
 
 use crate::passes::Pass;
@@ -22,6 +23,7 @@ pub(super) const PASSES: &[Pass] = &[
     vector_constants::SPLATS,
     captures::PASS,
     lifetime_markers::PASS,
+    sanitizer_slots::PASS,
     output_text::PASS,
     analysis_groups::PASS,
     assembly_text::PASS,

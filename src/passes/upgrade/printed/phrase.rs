@@ -68,7 +68,8 @@ fn follow(old: &[u8], text: &[u8], offset: usize, places: &mut Vec<usize>) -> bo
     let matches = match old {
         [] => true,
         [b' ', rest @ ..] => blanks > 0 && follow(rest, text, offset + blanks, places),
-        // At the end of a row, it takes a whole name that is not empty.
+        // At the end of a row, it takes a whole name, whose start a regex must not hide.
+        [b'*'] if text[offset..].starts_with(b"{{") => false,
         [b'*'] => {
             let end = std::iter::successors(longer(&offset), longer).take(LONGEST_NAME).last();
             end.is_some_and(|end| follow(&[], text, end, places))

@@ -1,10 +1,10 @@
 //! Vector constants: `poison` in shuffle masks since LLVM 17, and `splat` since 20.
 
-use crate::document::{Document, Piece};
+use crate::document::Document;
 use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Kind, Tokens, contains, find_bytes, is_type_keyword};
+use crate::syntax::{Bracket, Kind, Mode, Tokens, contains, find_bytes, is_type_keyword};
 use std::ops::Range;
 
 pub(super) const SHUFFLE_MASKS: Pass = Pass::new(
@@ -36,11 +36,21 @@ pub(super) const SPLAT_INDICES: Pass =
 
 fn splat_indices(document: &mut Document, _: &Options) {
     for triggers in [&["splatinsert", "SPLATINSERT"][..], &["insertelement (<vscale"]] {
-        let is_input = |piece: &Piece| {
-            !piece.is_check() && old_splat_indices(&document.tokens(piece)).next().is_some()
+        // The input is read even where only checks may change.
+        let text = document.text();
+        let is_in_input = || {
+            let modules = document.regions().modules.iter();
+            let mut statements =
+                modules.flat_map(|module| &module.statements.list).map(|it| it.span);
+            statements.any(|span| {
+                triggers.iter().any(|trigger| contains(&text[span], trigger))
+                    && old_splat_indices(&Tokens::new(text, span, Mode::Ir)).next().is_some()
+            })
         };
-        let pieces = step::pieces(document, triggers);
-        if !pieces.is_empty() && !pieces.iter().any(is_input) {
+        if step::may_predate(document, 16)
+            && !step::pieces(document, triggers).is_empty()
+            && !is_in_input()
+        {
             Step::rejected(16).rewrite(document, triggers, |_, _, tokens, edits| {
                 old_splat_indices(tokens).for_each(|ty| edits.replace(tokens.span(ty), "i64"));
             });

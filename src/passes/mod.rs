@@ -15,7 +15,7 @@ pub use pass::Pass;
 pub use registry::Registry;
 
 pub(crate) use pass::Condition;
-pub(crate) use upgrade::{older_than, tests_the_reader};
+pub(crate) use upgrade::{NO_COMMON_SPELLING, REWRITTEN, WEAKENED, older_than, tests_the_reader};
 
 use target::{edit_for_target, runs};
 

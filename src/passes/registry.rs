@@ -10,8 +10,8 @@ pub struct Registry {
 }
 
 impl Registry {
-    /// The passes that irmigrate comes with.
-    pub fn builtin() -> Self {
+    /// The passes of this folder, to which the pipeline adds its own.
+    pub(crate) fn of_families() -> Self {
         Self { passes: built_in() }
     }
 

@@ -5,6 +5,7 @@ use std::panic::{self, AssertUnwindSafe};
 
 use super::comments::{Comments, UNKNOWN_COMMENT};
 use super::guards::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
+use super::two_releases;
 use super::variants::Variants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
 use crate::document::{Document, Scope};
@@ -179,6 +180,14 @@ impl Migration {
         }
     }
 
+    /// Runs the passes under other settings, without the guards.
+    pub(super) fn run_once(&self, bytes: &[u8], kind: FileKind, settings: &Settings) -> Outcome {
+        let variants = Variants::new(settings);
+        let mut document = Document::new(bytes, kind, settings);
+        self.run_stages(&mut document, &variants, |_| true, &Cell::new(""));
+        document.finish()
+    }
+
     /// Returns the passes that made an edit, in order.
     fn run_stages<'a>(
         &self,
@@ -198,7 +207,7 @@ impl Migration {
             }
             // Typed pointers go from such a test too, since it is not about them.
             let keeps_input = !stage.optional.is_empty()
-                && (self.settings.required_only
+                && (document.settings().required_only
                     || stage.condition.is_none()
                         && *is_about_reader.get_or_insert_with(|| tests_the_reader(document)));
             for round in 1.. {
@@ -229,6 +238,10 @@ impl Migration {
                 }
             }
         }
+        let revision = document.revision();
+        running.set(two_releases::JOINING.name);
+        two_releases::accept_both(document, self);
+        editors.extend((document.revision() != revision).then_some(&two_releases::JOINING));
         editors
     }
 }

@@ -23,6 +23,7 @@ mod recipe;
 #[cfg(test)]
 mod tests;
 mod toml_file;
+mod two_releases;
 mod variants;
 
 pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Severity};

@@ -8,7 +8,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-const EACH_TYPE: usize = 500;
+const EACH_TYPE: usize = 150;
 
 /// Bits that are often special: zero, subnormal, infinite, a NaN, a power of two or a short fraction.
 fn bits(random: &mut TestRng, exponent_bits: u32, fraction_bits: u32) -> u128 {

@@ -1,6 +1,8 @@
 //! The results, held against the releases of LLVM that are installed.
 
-use crate::{RELEASES, inputs, migration, run};
+use crate::{RELEASES, inputs, migration, migration_with, run};
+use irmigrate::passes::Registry;
+use irmigrate::pipeline::{Migration, PassOptions, Recipe, Settings};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -128,5 +130,36 @@ fn every_pass_flag_becomes_a_pipeline_that_opt_takes_or_is_reported() {
     if refuses(&pipelines.join(",")) {
         pipelines.retain(|pipeline| refuses(pipeline));
         assert_eq!(pipelines, [""; 0]);
+    }
+}
+
+#[test]
+fn a_check_for_two_releases_passes_on_both_until_it_is_cut_back() {
+    let Some((old, new)) = required(19).zip(required(23)) else { return };
+    let (path, test) =
+        (Path::new("test.ll"), include_str!("../fixtures/llvm-23/two-releases.in.ll"));
+    let both = run(&migration(23, Some(19)), path, test.as_bytes()).0;
+    assert_eq!([failure(&old, &both), failure(&new, &both)], [None, None]);
+    let checks =
+        |test: &str| test.lines().filter(|it| it.starts_with("; CHECK")).collect::<String>();
+    let upgraded = |test: &str| run(&migration(23, None), path, test.as_bytes()).0;
+    assert_eq!(checks(&upgraded(&both)), checks(&both));
+    let cut = Recipe::of_passes(&Registry::builtin(), &["accept-only-new"]).unwrap();
+    let cut = Migration::new(&cut, Settings::default(), &PassOptions::default());
+    assert_eq!(checks(&run(&cut, path, both.as_bytes()).0), checks(&upgraded(test)));
+}
+
+#[test]
+fn the_smallest_upgrade_passes_where_the_whole_one_does() {
+    let Some(llvm) = required(23) else { return };
+    let smallest = migration_with(23, |settings| settings.required_only = true);
+    let mut tests = [inputs("llvm-22"), inputs("llvm-23"), inputs("lifetime-markers")].concat();
+    tests.retain(|(path, bytes)| {
+        let whole = run(&migration(23, None), path, bytes).0;
+        whole.contains("FileCheck") && failure(&llvm, &whole).is_none()
+    });
+    assert!(tests.len() > 5);
+    for (path, bytes) in tests {
+        assert_eq!(failure(&llvm, &run(&smallest, &path, &bytes).0), None, "{path:?}");
     }
 }

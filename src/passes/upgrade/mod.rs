@@ -21,6 +21,8 @@ use super::Pass;
 
 pub(crate) use age::older_than;
 pub(crate) use reader_tests::tests_the_reader;
+pub(crate) use renames::REWRITTEN;
+pub(crate) use step::{NO_COMMON_SPELLING, WEAKENED};
 
 pub(super) const FOLDERS: &[&[Pass]] = &[
     rejected::PASSES,

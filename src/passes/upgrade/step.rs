@@ -25,13 +25,13 @@ pub(super) const HELD_BACK: FindingKind = FindingKind::note(
     "Upgrade again without `--keep-working-on` once you drop that release.",
 ).example("$ --to 22 --keep-working-on 16\ndeclare void @f(ptr nocapture)\n");
 
-pub(super) const NO_COMMON_SPELLING: FindingKind = FindingKind::prediction(
+pub(crate) const NO_COMMON_SPELLING: FindingKind = FindingKind::prediction(
     "no-common-spelling",
     "No spelling of this line suits both the target and the release of `--keep-working-on`, so the old one stays.",
     "Give each release its own check prefix or RUN line, or upgrade again once you drop the older release.",
-).example("$ --to 22 --keep-working-on 16\n; RUN: opt -S %s | FileCheck %s\n; CHECK: ptr nocapture %p\n");
+).example("$ --to 22 --keep-working-on 16\n; RUN: opt -passes=lowerswitch %s\n");
 
-pub(super) const WEAKENED: FindingKind = FindingKind::review(
+pub(crate) const WEAKENED: FindingKind = FindingKind::review(
     "check-weakened",
     "A check tests less than it did: it names an operand that no longer exists, or forbids a spelling that LLVM no longer prints.",
     "If the test is about what was lost, check it in another way.",
@@ -141,8 +141,20 @@ impl Step {
                 list.get(next).is_some_and(|statement| statement.span.start <= span.end)
             })
         };
+        // The pipeline gives a check a pattern for both releases, or reports it.
+        let checks = document.checks_with_assembly().directives;
+        let is_check = |span: Span| {
+            let line = line_around(text, span.start);
+            let next = checks.partition_point(|it| it.pattern.end < span.start);
+            checks.get(next).is_some_and(|it| {
+                it.name.start < line.end && (it.name.start <= span.start || !is_input(span))
+            })
+        };
         for change in edits.sweep(text, Span::new(0, text.len())).1 {
             let at = change.old.trimmed(text);
+            if is_check(at) {
+                continue;
+            }
             let kind =
                 if self.old_is_read && is_input(at) { &HELD_BACK } else { &NO_COMMON_SPELLING };
             let message = format!("the new spelling needs LLVM {}", self.release);

@@ -7,9 +7,10 @@ mod stack_adjustments;
 mod syntax;
 mod taken_addresses;
 
+use super::step::Step;
 use crate::document::{Document, FileKind, Scope};
 use crate::passes::Pass;
-use crate::syntax::{Mode, Span, Tokens, line_around};
+use crate::syntax::{Edits, Mode, Span, Tokens, line_around};
 use crate::testfile::Output;
 
 pub(super) const PASSES: &[Pass] = &[
@@ -62,4 +63,21 @@ fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a
 fn has_machine_code(document: &Document) -> bool {
     document.kind() == FileKind::Mir
         || document.checks().streams.iter().any(|stream| stream.output == Output::Mir)
+}
+
+/// Under `--keep-working-on`, a field of the input that `step` respells goes if it has its default,
+/// since every release then reads the function alike.
+fn drop_defaults(document: &mut Document, step: Step, field: &str) {
+    if !step.is_held_back(document) {
+        return;
+    }
+    let (text, mut edits) = (document.text(), Edits::new());
+    for line in machine_lines(document, &[field]).iter().filter(|it| it.mode() == Mode::Ir) {
+        let is_field =
+            line.text(0).strip_suffix(b":") == Some(field.trim_end_matches(':').as_bytes());
+        if is_field && matches!(line.text_of(1..line.len()), b"''" | b"false") {
+            edits.delete_statement(text, line.span_of(0..line.len()));
+        }
+    }
+    Step::portable(step.release).commit(document, edits);
 }

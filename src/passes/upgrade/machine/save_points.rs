@@ -1,6 +1,6 @@
 //! Since LLVM 22, a machine function has lists of save and restore points.
 
-use super::{has_machine_code, machine_lines};
+use super::{drop_defaults, has_machine_code, machine_lines};
 use crate::document::Document;
 use crate::passes::upgrade::step::Step;
 use crate::passes::{Options, Pass};
@@ -19,6 +19,7 @@ fn run(document: &mut Document, _: &Options) {
     if !has_machine_code(document) {
         return;
     }
+    FIELDS.iter().for_each(|field| drop_defaults(document, Step::rejected(22), field));
     let text = document.text();
     let mut edits = Edits::new();
     for tokens in

@@ -2,7 +2,7 @@
 
 use super::{has_machine_code, machine_lines};
 use crate::document::Document;
-use crate::passes::upgrade::step::Step;
+use crate::passes::upgrade::step::{Step, may_predate};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, indentation, line_ending, lines};
 use crate::testfile::machine_functions;
@@ -19,7 +19,7 @@ pub(super) const PASS: Pass = Pass::new(
 const FIELD: &str = "adjustsStack:";
 
 fn run(document: &mut Document, _: &Options) {
-    if !has_machine_code(document) {
+    if !has_machine_code(document) || !may_predate(document, 19) {
         return;
     }
     let text = document.text();

@@ -13,6 +13,8 @@ mod table;
 
 use crate::passes::Pass;
 
+pub(crate) use table::REWRITTEN;
+
 pub(super) const PASSES: &[Pass] = &[
     keywords::PASS,
     metadata_fields::PASS,

@@ -35,7 +35,7 @@ pub(super) const REPORTS: Pass = Pass::new(
 ])
 .findings(&[REMOVED, REWRITTEN]);
 
-const REWRITTEN: FindingKind = FindingKind::prediction(
+pub(crate) const REWRITTEN: FindingKind = FindingKind::prediction(
     "intrinsic-rewritten",
     "A check names an intrinsic that the target turns into other code as it reads it, or no longer has.",
     "Run the test, and write the check as the new code is printed.",
@@ -155,9 +155,9 @@ fn rename(document: &mut Document, options: &Options) {
     if rows.iter().all(Option::is_none) {
         return;
     }
-    // A module may leave the suffix of a newer form for LLVM to fill in.
-    each_use(document, &names, |piece, call, index| {
-        rows[index].take_if(|_| !piece.is_check() && !fits(call, entries[index].shapes()[0]));
+    // The name may be that of an older form, or of a newer one whose suffix is left for LLVM to fill in.
+    each_use(document, &names, |_, call, index| {
+        rows[index].take_if(|_| !fits(call, entries[index].shapes()[0]));
     });
     let rows: Vec<_> = rows.iter().flatten().map(|(old, new)| (&old[..], &new[..])).collect();
     let step = Step::printed(step::release(options));
@@ -170,17 +170,14 @@ fn report(document: &mut Document, options: &Options) {
     let advised = all.present(document, options.rows("removed"));
     intrinsics::report_removed(document, Step::printed(release), &advised);
     let (names, entries) = entries(&all, options);
+    let is_held_back = Step::printed(release).is_held_back(document);
     let mut reported = FxHashSet::default();
     each_use(document, &names, |piece, call, index| {
         let (entry, [old, new]) = (&entries[index], entries[index].shapes());
         let is_renamed = entry.verdict() == "changed";
         let is_old = match entry.is_old(call) {
-            // Under `--keep-working-on`, its rule has said so. A longer name still matches.
-            _ if is_renamed
-                && (!new.is_empty() || Step::printed(release).is_held_back(document)) =>
-            {
-                false
-            }
+            // A longer name still matches.
+            _ if is_renamed && !new.is_empty() => false,
             None => {
                 entry.verdict() == "rewritten"
                     && call.shows_all_operands()
@@ -190,7 +187,7 @@ fn report(document: &mut Document, options: &Options) {
         };
         let is_read = is_renamed || entry.verdict() == "rewritten";
         let matters = match piece.is_check() {
-            true => piece.reading == Reading::Ir || new.is_empty(),
+            true => !is_held_back && (piece.reading == Reading::Ir || new.is_empty()),
             false => !is_read,
         };
         if !is_old || !matters || !reported.insert((index, piece.is_check())) {

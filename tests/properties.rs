@@ -80,7 +80,7 @@ fn test_and_result() -> impl Strategy<Value = (String, String)> {
 }
 
 proptest! {
-    #![proptest_config(Config { cases: 400, rng_seed: RngSeed::Fixed(15), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: std::env::var("PROPTEST_CASES").map_or(400, |count| count.parse().unwrap()), rng_seed: RngSeed::Fixed(15), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn tokens_join_back_to_any_input(text in prop_oneof![soup(), vec(any::<u8>(), 0..200)], mode in select(&[Mode::Ir, Mode::Pattern, Mode::Regex][..])) {
@@ -101,7 +101,9 @@ proptest! {
     #[test]
     fn any_input_settles_in_one_run_without_a_panic(text in soup(), kind in select(&[FileKind::Ir, FileKind::Mir, FileKind::Source][..])) {
         let (once, codes) = migrate(&opaque_pointers(), &text, kind);
-        prop_assert!(!codes.iter().any(|code| code == "pass-panicked"));
+        // The pipeline keeps the original where a second run would differ, so only its finding shows that.
+        let is_bug = |code: &&String| matches!(code.as_str(), "pass-panicked" | "unstable-rewrite");
+        prop_assert_eq!(codes.iter().find(is_bug), None, "{:?}", String::from_utf8_lossy(&text));
         prop_assert_eq!(&migrate(&opaque_pointers(), &once, kind).0, &once);
     }
 

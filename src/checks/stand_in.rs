@@ -54,6 +54,14 @@ impl StandIn {
         line.min(self.lines.len() - 1)
     }
 
+    /// The line of a match, and its place in the file unless the line has blanks that were folded.
+    pub fn in_file(&self, found: &Found) -> (usize, Option<Span>) {
+        let line = self.line_of(found);
+        let (here, there) = (self.range(line..line + 1), self.lines[line]);
+        let start = there.start + found.span.start - here.start;
+        (line, (here.len() == there.len() + 1).then(|| Span::new(start, start + found.span.len())))
+    }
+
     /// Where a line stands in the file.
     pub fn span(&self, line: usize) -> Span {
         self.lines[line]

@@ -1,12 +1,10 @@
 //! What a pass can ask about a file's checks.
 
-use super::modules::CHECKED_FUNCTION_CHANGED;
 use super::{Document, Origin, Piece};
 use crate::checks::gate::{self, Removal};
-use crate::checks::guards::{self, Retired};
 use crate::checks::{Bindings, Identity, Mention, Pattern, Sections, Style, Suffix, Test};
 use crate::syntax::{Edits, Fidelity, Mode, Span};
-use crate::testfile::{Command, Reading};
+use crate::testfile::Command;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
@@ -140,44 +138,5 @@ impl Document<'_> {
     /// The value that a check names at `value`; none if a wildcard hides it.
     pub(crate) fn identity(&self, value: Mention) -> Option<Identity<'_>> {
         self.bindings(value.directive, |it| it.identity(self.text(), &self.sections(), value))?
-    }
-
-    /// Has a check reported that still holds a spelling once all passes have run.
-    pub(crate) fn retire(&self, spelling: Retired) {
-        if self.edits_checks() && !self.checks().are_foreign() {
-            self.retired.borrow_mut().push(spelling);
-        }
-    }
-
-    /// Runs the two guards, after the last pass.
-    pub(crate) fn guard_checks(&self) {
-        if self.is_refused() {
-            return;
-        }
-        self.report_retired();
-        if self.revision() > 0
-            && self.has_whole_scope
-            && !self.has_reported(&CHECKED_FUNCTION_CHANGED)
-            && guards::is_worth_comparing(self.test(), super::update_script(self.text()).is_some())
-        {
-            let original = Document::new(self.original, self.kind, self.settings);
-            let moved = |offset| self.history.to_latest(0, offset);
-            self.raise(guards::compare(original.test(), self.test(), &moved));
-        }
-    }
-
-    fn report_retired(&self) {
-        let checks = self.checks();
-        for retired in self.retired.take() {
-            let spellings: Vec<_> = Retired::spellings_of(&retired.old).collect();
-            let triggers: Vec<_> = spellings.iter().map(AsRef::as_ref).collect();
-            let is_guarded = |piece: &Piece| {
-                (piece.reading == Reading::Ir || retired.is_unmistakable())
-                    && !matches!(piece.origin, Origin::Check(index)
-                        if !checks.prefixes[checks.directives[index].prefix].is_run)
-            };
-            let pieces = self.pieces_in_checks(&triggers).into_iter().filter(is_guarded);
-            self.raise(pieces.filter_map(|piece| retired.find(&self.pattern(&piece)?)));
-        }
     }
 }

@@ -62,7 +62,7 @@ const LOST_ITS_LINE: FindingKind = FindingKind::prediction(
     "A check matched a line of the test's own module, and does not match what has become of that line.",
     "Make the same change in the check as in the line.",
 )
-.example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @p = global i32\n@p = global i32* null\n");
+.example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @p = global i{{[0-9]+}}\n@p = global i32* null\n");
 
 const MATCHES_EARLIER: FindingKind = FindingKind::review(
     "check-matches-earlier",

@@ -20,6 +20,13 @@ pub(super) struct Layout {
 }
 
 impl Layout {
+    /// The same, without the facts.
+    pub fn copy(&self) -> Self {
+        let (pipelines, checks, regions) =
+            (self.pipelines.clone(), self.checks.clone(), self.regions.clone());
+        Self { pipelines, checks, regions, facts: RefCell::default() }
+    }
+
     /// What is left of it after the `changes` that make `new` of the document's text.
     pub fn follow(self, document: &Document, new: &[u8], changes: &[Change]) -> Self {
         let old = document.text();

@@ -7,6 +7,7 @@ mod checks;
 mod concerns;
 mod dependents;
 mod finding;
+mod guards;
 mod history;
 mod layout;
 mod modules;
@@ -58,6 +59,8 @@ pub struct Document<'a> {
     retired: RefCell<Vec<Retired>>,
     /// Whether each pass could edit the module and the checks alike.
     has_whole_scope: bool,
+    /// What was known of the original, if a guard is to compare it with the result.
+    original_layout: Option<Layout>,
 }
 
 impl<'a> Document<'a> {
@@ -74,6 +77,7 @@ impl<'a> Document<'a> {
             findings: RefCell::default(),
             refused: Cell::new(false),
             retired: RefCell::default(),
+            original_layout: None,
             has_whole_scope: settings.scope == Scope::All,
         }
     }
@@ -174,6 +178,9 @@ impl<'a> Document<'a> {
     }
 
     fn advance(&mut self, text: Vec<u8>, changes: Vec<Change>) {
+        if self.revision() == 0 {
+            self.original_layout = self.layout_to_compare();
+        }
         self.layout = std::mem::take(&mut self.layout).follow(self, &text, &changes);
         if let Some(sieve) = self.sieve.get_mut() {
             sieve.follow(&text, &changes);

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use super::history::History;
-use crate::syntax::{Edits, LineIndex, Span};
+use crate::syntax::{Edits, Span};
 use std::ops::Range;
 
 /// The result of migrating one file.
@@ -28,18 +28,6 @@ impl Outcome {
         let mut history = History::default();
         history.push(changes);
         Self::new(Some(output), Vec::new(), history)
-    }
-
-    /// This rewrite, and then the edits of `later` to its output. The findings move with their lines.
-    pub(crate) fn followed_by(mut self, later: Self) -> Self {
-        let (Some(old), Some(new)) = (&self.output, &later.output) else { return self };
-        let (old_lines, new_lines) = (LineIndex::new(old), LineIndex::new(new));
-        for finding in &mut self.findings {
-            let end = old_lines.span(finding.new_line - 1).map_or(old.len(), |line| line.end);
-            finding.new_line = new_lines.line_of(later.offset_in_output(end)) + 1;
-        }
-        self.history.push(later.history.composed());
-        Self { output: later.output, ..self }
     }
 
     /// Where a byte of the output came from.

@@ -12,7 +12,7 @@ pub(crate) struct Statement {
 }
 
 /// The statements of one module.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Statements {
     pub list: Vec<Statement>,
     /// Each definition, from the statement with its `define` to the one with its closing brace.
@@ -73,9 +73,13 @@ impl Statements {
     /// Moves them through the `changes` that made `text` of `old`. None if any may have come, gone or
     /// been cut in another way.
     pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[Change]) -> Option<()> {
-        let in_comment = |change: &Change, gap: usize| {
-            let line = memrchr(b'\n', &text[gap..change.new.start]).map_or(gap, |end| gap + end);
-            contains(&text[line..change.new.start], ";")
+        // The last change that was found in a comment, which spares searching a long line again.
+        let mut last = 0;
+        let mut in_comment = |change: &Change, gap: usize| {
+            let from = gap.max(std::mem::replace(&mut last, change.new.start));
+            let line = memrchr(b'\n', &text[from..change.new.start]).map(|end| from + end);
+            ((line.is_none() && from > gap)
+                || contains(&text[line.unwrap_or(from)..change.new.start], ";"))
                 && !contains(&old[change.old], "\n")
                 && !contains(&text[change.new], "\n")
         };

@@ -29,6 +29,10 @@ thread_local! {
 
 impl Drop for Buffer {
     fn drop(&mut self) {
+        const LARGEST_KEPT: usize = 1 << 16;
+        if self.0.capacity() > LARGEST_KEPT {
+            return;
+        }
         self.0.clear();
         let _ = SPARE.try_with(|spare| spare.swap(Cell::from_mut(&mut self.0)));
     }

@@ -16,7 +16,7 @@ pub(crate) enum Reading {
     Ir,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Prefix {
     pub name: Vec<u8>,
     pub reading: Reading,
@@ -37,7 +37,7 @@ impl Prefix {
     }
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Checks {
     pub streams: Vec<Stream>,
     pub prefixes: Vec<Prefix>,

@@ -4,7 +4,7 @@ use super::{FileKind, Pipeline};
 use crate::syntax::{Change, Kind, Mode, Span, Statements, Tokens, contains, line_around, lines};
 use memchr::memmem;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ModuleRegion {
     pub span: Span,
     pub statements: Statements,
@@ -12,7 +12,7 @@ pub(crate) struct ModuleRegion {
     pub machine_functions: Option<Span>,
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Regions {
     pub modules: Vec<ModuleRegion>,
     /// The lines of IR that is no module, without their comments.

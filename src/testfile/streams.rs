@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 /// A command's place: the index of its pipeline, and its index in that.
 pub(crate) type Place = (usize, usize);
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Stream {
     /// The FileCheck or grep; none for checks that no RUN line names.
     pub checker: Option<Place>,

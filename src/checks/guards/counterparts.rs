@@ -2,20 +2,23 @@
 //! must match that line's counterpart after them, and no earlier line.
 
 use crate::checks::{
-    Concern, ConcernKind, Demand, Found, Pattern, Sections, StandIn, Suffix, Test, Variables,
+    Concern, ConcernKind, Demand, Found, PartKind, Pattern, Sections, StandIn, Suffix, Test,
+    Variables,
 };
-use crate::syntax::Span;
+use crate::syntax::{Change, Edits, Span, forward};
 use crate::testfile::{Reading, Stream};
 use bstr::ByteSlice;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 /// Whether [`compare`] can find anything. A script writes whole lines, which get the same edits as
 /// the module's, so of generated checks only the negative ones count.
-pub(crate) fn is_worth_comparing(test: Test, is_generated: bool) -> bool {
+pub(crate) fn is_worth_comparing(test: Test, is_generated: impl Fn() -> bool) -> bool {
+    let is_generated = LazyCell::new(is_generated);
     !test.regions.modules.is_empty()
         && test.checks.streams.iter().filter(|stream| is_guarded(stream)).any(|stream| {
             let mut directives = test.checks.of(stream);
-            directives.any(|(_, it)| !is_generated || it.suffix == Suffix::Not)
+            directives.any(|(_, it)| !*is_generated || it.suffix == Suffix::Not)
                 || !test.arguments(stream).is_empty()
         })
 }
@@ -24,13 +27,14 @@ fn is_guarded(stream: &Stream) -> bool {
     stream.checker.is_some() && stream.reading() != Reading::Foreign
 }
 
-/// What the passes have cost the checks of `old`. `moved` tells where a byte of it is in `new`.
-pub(crate) fn compare(old: Test, new: Test, moved: &dyn Fn(usize) -> usize) -> Vec<Concern> {
+/// What the `changes` from `old` to `new` have cost the checks, and the edits of `new` that mend some.
+pub(crate) fn compare(old: Test, new: Test, changes: &[Change]) -> (Vec<Concern>, Edits) {
     let mut comparison = Comparison {
         sections: Sections::new(old),
         before: Side::new(old),
         after: Side::new(new),
-        moved,
+        changes,
+        mends: Edits::new(),
         concerns: Vec::new(),
     };
     for stream in old.checks.distinct_streams().into_iter().filter(|stream| is_guarded(stream)) {
@@ -43,7 +47,7 @@ pub(crate) fn compare(old: Test, new: Test, moved: &dyn Fn(usize) -> usize) -> V
             .filter(|(old, _)| is_guarded(old))
             .for_each(|(old, new)| comparison.arguments(old, new));
     }
-    comparison.concerns
+    (comparison.concerns, comparison.mends)
 }
 
 /// The test before or after the passes, while its checks are matched in order.
@@ -89,19 +93,22 @@ struct Comparison<'a> {
     sections: Sections,
     before: Side<'a>,
     after: Side<'a>,
-    moved: &'a dyn Fn(usize) -> usize,
+    changes: &'a [Change],
+    mends: Edits,
     concerns: Vec<Concern>,
 }
 
 impl Comparison<'_> {
     /// The lines that a stretch of the old file has become.
     fn counterpart(&self, old: Span) -> Range<usize> {
-        self.after.module.lines_in(Span::new((self.moved)(old.start), (self.moved)(old.end)))
+        self.after
+            .module
+            .lines_in(Span::new(forward(self.changes, old.start), forward(self.changes, old.end)))
     }
 
     /// The index that a directive has now, unless it was deleted.
     fn successor(&self, index: usize) -> Option<usize> {
-        let start = (self.moved)(self.before.test.checks.directives[index].name.start);
+        let start = forward(self.changes, self.before.test.checks.directives[index].name.start);
         self.after.test.checks.directives.binary_search_by_key(&start, |it| it.name.start).ok()
     }
 
@@ -149,7 +156,7 @@ impl Comparison<'_> {
         let directive = self.before.test.checks.directives[index];
         let (before, after) = self.ranges(index);
         let found = self.before.find(old, self.before.rest(before)).flatten();
-        let line = found.as_ref().map(|found| self.before.module.line_of(found));
+        let matched = found.as_ref().map(|found| self.before.module.in_file(found));
         if let Some(found) = found.as_ref().filter(|_| directive.is_ordered()) {
             self.before.cursor = found.span.end;
         }
@@ -157,20 +164,20 @@ impl Comparison<'_> {
         if let Some(new) = self.successor(index).and_then(|it| self.after.test.pattern(it).ok()) {
             let must_be_first = is_in_step && directive.suffix == Suffix::Plain;
             let found =
-                line.and_then(|line| self.match_counterpart(&new, line, after, must_be_first));
+                matched.and_then(|it| self.match_counterpart(&new, it, after, must_be_first));
             if let Some(found) = found.as_ref().filter(|_| directive.is_ordered()) {
                 self.after.cursor = found.span.end;
             }
             self.after.bind(&new, found);
         }
-        line.is_some()
+        matched.is_some()
     }
 
     /// The match of `new` in what has become of the old `line`.
     fn match_counterpart(
         &mut self,
         new: &Pattern,
-        line: usize,
+        (line, matched): (usize, Option<Span>),
         range: Span,
         must_be_first: bool,
     ) -> Option<Found> {
@@ -194,7 +201,9 @@ impl Comparison<'_> {
             let new_line = &self.after.test.text[self.after.module.span(lines.start)];
             let is_reprinted = new_line.starts_with(b"attributes ")
                 || (new_line.starts_with(b"declare") && new_line.contains_str("@llvm."));
-            if self.before.test.text[old_line] != *new_line && !is_reprinted {
+            let is_mended =
+                matched.and_then(|matched| self.mend_ending(new, matched, own)).is_some();
+            if self.before.test.text[old_line] != *new_line && !is_reprinted && !is_mended {
                 self.report(
                     ConcernKind::LostItsLine,
                     new.span.start,
@@ -211,6 +220,31 @@ impl Comparison<'_> {
             self.report(ConcernKind::MatchesEarlier, new.span.start, message, line);
         }
         Some(found)
+    }
+
+    /// A check that stopped in the middle of what was respelled, as `store i8` does in `store i8* %p`,
+    /// gets the new spelling, if it then matches in `range`.
+    fn mend_ending(&mut self, new: &Pattern, matched: Span, range: Span) -> Option<()> {
+        let change =
+            self.changes.get(self.changes.partition_point(|it| it.old.end <= matched.end))?;
+        let old_ending = self.before.test.text.get(change.old.start..matched.end)?;
+        let new_ending = &new.text[change.new];
+        let last = new.parts.last().filter(|last| matches!(last.kind, PartKind::Literal))?;
+        let is_word = |ending: &[u8]| !ending.is_empty() && !ending.contains(&b'\n');
+        if !is_word(old_ending)
+            || !is_word(new_ending)
+            || !new.text[last.span].ends_with(old_ending)
+        {
+            return None;
+        }
+        let ending = Span::new(last.span.end - old_ending.len(), last.span.end);
+        let kept = &new.text[new.span.start..ending.start];
+        kept.first()?;
+        self.after.find(&Pattern::of(&[kept, new_ending].concat()).ok()?, range)??;
+        self.mends.replace(ending, new_ending);
+        let message = format!("this stopped inside what is now `{}`", new_ending.as_bstr());
+        self.concerns.push(ConcernKind::Guess.at(ending.start, message));
+        Some(())
     }
 
     /// Compares how many lines each pattern of a RUN line matches.

@@ -61,7 +61,7 @@ fn expects_typed_output(document: &Document) -> bool {
         !touches(document.text()[..at].last()) && !touches(document.text().get(at + "ptr".len()))
     };
     document.kind() == FileKind::Source
+        && !document.places("ptr").any(is_word)
         && (remangle_intrinsics::expects_typed_name(document)
             || hidden_casts::shows_remains(document))
-        && !document.places("ptr").any(is_word)
 }

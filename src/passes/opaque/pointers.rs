@@ -71,26 +71,32 @@ pub(super) fn stars<'a>(
     let is_alias_result = piece.is_check()
         && (contains(written, "Alias") || contains(written, "Ptr:"))
         && !contains(written, "AliasSet");
+    // Each of these reads the whole piece, which may have very many stars.
+    let accessed_types = LazyCell::new(|| accessed_types(tokens));
+    let shows_ir = LazyCell::new(|| shows_ir(tokens));
+    let is_in_string = LazyCell::new(|| tokens.find_all("\"").next().is_some());
     std::iter::from_fn(move || {
         loop {
             let star = (0..end).rfind(|&index| tokens.kind(index) == Kind::Star)?;
             end = star;
             if piece.is_check()
                 && (!tokens.is_joined(star)
-                    || (is_alias_result && names_accessed_type(tokens, star)))
+                    || (is_alias_result && accessed_types.binary_search(&star).is_ok()))
             {
                 continue;
             }
             let found = read(document, piece, tokens, star);
             match &found {
                 Star::Pointer(pointer)
-                    if piece.reading == Reading::Ir || is_certain(tokens, pointer) =>
+                    if piece.reading == Reading::Ir
+                        || is_certain(tokens, pointer, || *shows_ir) =>
                 {
                     end = pointer.run.start
                 }
                 Star::Invalid(_) if !piece.is_check() => {}
                 Star::Unreadable(_)
-                    if piece.reading == Reading::Ir && !is_text(piece, tokens, star) => {}
+                    if piece.reading == Reading::Ir
+                        && !is_text(piece, tokens, star, *is_in_string) => {}
                 _ => continue,
             }
             return Some(found);
@@ -243,7 +249,7 @@ fn takes_one_type(tokens: &Tokens, index: usize) -> bool {
 }
 
 /// Whether a pointer among other output cannot be C, a product or a label.
-fn is_certain(tokens: &Tokens, pointer: &Pointer) -> bool {
+fn is_certain(tokens: &Tokens, pointer: &Pointer, shows_ir: impl Fn() -> bool) -> bool {
     let (first, next) = (pointer.run.start, pointer.run.end);
     let multiplies = tokens.is_joined(next)
         && tokens
@@ -255,46 +261,49 @@ fn is_certain(tokens: &Tokens, pointer: &Pointer) -> bool {
         tokens.kind(index) == Kind::Local
             || is_type_keyword(tokens.text(index)) && !is_also_c(index)
     };
-    let shows_ir = |index| {
-        matches!(tokens.kind(index), Kind::Local | Kind::Global)
-            || tokens
-                .is_any(index, &["`", "undef", "null", "getelementptr", "inttoptr", "ptrtoint"])
-            || tokens.is(index, "load") && is_type_keyword(tokens.text(index + 1))
-    };
     let is_typed = || match tokens.kind(first) {
         Kind::Hole => false,
         Kind::Open(_) => pointer.run.clone().any(|index| is_ir_type(index) || is_also_c(index)),
         _ => pointer.run.clone().any(is_ir_type),
     };
-    !multiplies && (is_typed() || (0..tokens.len()).any(shows_ir))
+    !multiplies && (is_typed() || shows_ir())
+}
+
+/// Whether a line of other output has something that only IR has.
+fn shows_ir(tokens: &Tokens) -> bool {
+    (0..tokens.len()).any(|index| {
+        matches!(tokens.kind(index), Kind::Local | Kind::Global)
+            || tokens
+                .is_any(index, &["`", "undef", "null", "getelementptr", "inttoptr", "ptrtoint"])
+            || tokens.is(index, "load") && is_type_keyword(tokens.text(index + 1))
+    })
 }
 
 /// Whether a star that follows no type is plain text, as in a banner or a string cut short.
-fn is_text(piece: &Piece, tokens: &Tokens, star: usize) -> bool {
+fn is_text(piece: &Piece, tokens: &Tokens, star: usize, in_string: bool) -> bool {
     let after_type_end = star > 0 && matches!(tokens.kind(star - 1), Kind::Close(_) | Kind::Hole);
-    let in_string = (0..tokens.len()).any(|index| tokens.is(index, "\""));
     !matches!(piece.origin, Origin::Module(_)) && (!after_type_end || in_string)
 }
 
-/// Alias analysis prints `TYPE* %pointer` for an access of that type, with opaque pointers too.
-fn names_accessed_type(tokens: &Tokens, star: usize) -> bool {
-    let ends_type = !matches!(tokens.kind(star + 1), Kind::Star | Kind::Comma | Kind::Close(_))
-        && !tokens.is(star + 1, "addrspace");
-    if !ends_type {
-        return false;
-    }
-    let mut depth = 0;
-    for index in (0..star).rev() {
+/// The stars of `TYPE* %pointer`, which alias analysis prints for an access of that type, with
+/// opaque pointers too. They stand outside parentheses, and before any instruction.
+fn accessed_types(tokens: &Tokens) -> Vec<usize> {
+    let (mut stars, mut depth) = (Vec::new(), 0usize);
+    for index in 0..tokens.len() {
+        let ends_type = || {
+            !matches!(tokens.kind(index + 1), Kind::Star | Kind::Comma | Kind::Close(_))
+                && !tokens.is(index + 1, "addrspace")
+        };
         match tokens.kind(index) {
-            Kind::Close(Bracket::Round) => depth += 1,
-            Kind::Open(Bracket::Round) if depth == 0 => return false,
-            Kind::Open(Bracket::Round) => depth -= 1,
+            Kind::Star if depth == 0 && ends_type() => stars.push(index),
+            Kind::Open(Bracket::Round) => depth += 1,
+            Kind::Close(Bracket::Round) => depth = depth.saturating_sub(1),
             // An instruction follows the arrow.
-            Kind::Close(Bracket::Angle) if tokens.is(index.wrapping_sub(1), "-") => return false,
-            Kind::Equals => return false,
-            Kind::Word if tokens.is(index, "store") => return false,
+            Kind::Close(Bracket::Angle) if tokens.is(index.wrapping_sub(1), "-") => break,
+            Kind::Equals => break,
+            Kind::Word if tokens.is(index, "store") => break,
             _ => {}
         }
     }
-    true
+    stars
 }

@@ -77,10 +77,15 @@ fn sweep(document: &mut Document) {
 
 fn migrate(document: &Document, piece: &Piece, edits: &mut Edits) {
     let (tokens, first) = (&document.tokens(piece), edits.count());
+    let shown = document.is_negative(piece).then(|| Shown::in_pattern(tokens));
     for star in stars(document, piece, tokens) {
         match star {
             Star::Pointer(pointer) => {
-                claim_widening(document, piece, tokens, &pointer, edits);
+                if shown.as_ref().is_some_and(|shown| shown.is_widened_by(tokens, &pointer)) {
+                    let forbidden = String::from_utf8_lossy(tokens.text_of(pointer.run.clone()));
+                    let reason = format!("this forbade `{forbidden}` and now forbids any `ptr`");
+                    document.claim(piece, pointer.span, Fidelity::Widens, reason, edits);
+                }
                 replace(tokens, &pointer, edits);
             }
             Star::Invalid(offset) => {
@@ -167,32 +172,30 @@ fn has_typed_regex(text: &[u8], regex: Span) -> bool {
     contains(&text[regex], "\\*") && !words.any(|word| word == b"ptr")
 }
 
-/// Every `ptr` matches more than the type that it replaces. That matters in a negative check.
-fn claim_widening(
-    document: &Document,
-    piece: &Piece,
-    tokens: &Tokens,
-    pointer: &Pointer,
-    edits: &mut Edits,
-) {
-    if !document.is_negative(piece) || tokens.kind(pointer.run.start) == Kind::Hole {
-        return;
+/// What else a negative check shows. Every `ptr` matches more than the type that it replaces, but
+/// the check forbids no more than before if it names a value, or still spells the pointee.
+struct Shown<'a> {
+    /// The tokens that name values.
+    values: Vec<usize>,
+    /// Where each text first stands without a star.
+    plain: FxHashMap<&'a [u8], usize>,
+}
+
+impl<'a> Shown<'a> {
+    fn in_pattern(tokens: &Tokens<'a>) -> Self {
+        let unstarred = || (0..tokens.len()).filter(|&at| tokens.kind(at + 1) != Kind::Star);
+        let is_named = |&at: &usize| {
+            matches!(tokens.kind(at), Kind::Local | Kind::Global | Kind::Hole)
+                && !contains(tokens.text(at), "{{")
+        };
+        let plain = unstarred().rev().map(|at| (tokens.text(at), at)).collect();
+        Self { values: unstarred().filter(is_named).collect(), plain }
     }
-    // The pattern forbids no more than before if it names a value, or still spells the pointee elsewhere.
-    let is_named = |index: usize| {
-        matches!(tokens.kind(index), Kind::Local | Kind::Global | Kind::Hole)
-            && !contains(tokens.text(index), "{{")
-    };
-    let names_value = (0..tokens.len()).any(|index| {
-        is_named(index) && !pointer.run.contains(&index) && tokens.kind(index + 1) != Kind::Star
-    });
-    let pointee = tokens.text(pointer.run.start);
-    let is_plain =
-        |index: usize| tokens.text(index) == pointee && tokens.kind(index + 1) != Kind::Star;
-    let names_pointee = pointer.run.len() == 2 && (0..pointer.run.start).any(is_plain);
-    if !names_value && !names_pointee {
-        let forbidden = String::from_utf8_lossy(tokens.text_of(pointer.run.clone()));
-        let reason = format!("this forbade `{forbidden}` and now forbids any `ptr`");
-        document.claim(piece, pointer.span, Fidelity::Widens, reason, edits);
+
+    fn is_widened_by(&self, tokens: &Tokens, Pointer { run, .. }: &Pointer) -> bool {
+        let pointee = self.plain.get(tokens.text(run.start));
+        tokens.kind(run.start) != Kind::Hole
+            && self.values.iter().all(|value| run.contains(value))
+            && !(run.len() == 2 && pointee.is_some_and(|&at| at < run.start))
     }
 }

@@ -1,36 +1,47 @@
 //! The no-op instructions of one function.
 
-use super::suffixes::variable_for;
+use super::suffixes::in_variable;
 use super::{Dropping, NOT_UNDERSTOOD, NoOp, PHI_CAST_DROPPED};
 use crate::checks::Sections;
 use crate::document::{Document, Origin, Piece, Scope};
 use crate::ir::{Function, Instruction, Module, Name, Opcode, ParseError, Renames, Value};
 use crate::syntax::{Edits, Span, Tokens, contains, find, line_around, number};
-use rustc_hash::FxHashMap;
 
 /// A function with no-op instructions, and what is to become of them.
 pub(super) struct Candidate<'a> {
     module: &'a Module<'a>,
     span: Span,
-    /// With the instructions that are to go already erased.
-    function: Function<'a>,
     pub dropping: Dropping,
-    /// The kind of each no-op, by its name as LLVM prints it.
-    pub no_ops: FxHashMap<Vec<u8>, NoOp>,
-    /// The same, by the variable that LLVM's update scripts make of the name.
-    pub variables: FxHashMap<Vec<u8>, NoOp>,
+    /// Sorted by the variables that LLVM's update scripts make of their names.
+    no_ops: Box<[Found]>,
+    /// By kind, whether it has one.
+    has: [bool; 2],
     /// How many of the no-ops that go have a number.
     pub numbered: usize,
     pub renames: Renames,
-    /// Where the no-ops stand.
-    pub spans: Vec<Span>,
-    /// By kind, whether it has one.
-    has: [bool; 2],
-    /// Where the instructions that go stand.
+    /// None if it was forgotten to save memory.
+    erasure: Option<Box<Erasure<'a>>>,
+}
+
+struct Found {
+    /// As LLVM prints it.
+    name: Box<[u8]>,
+    kind: NoOp,
+    span: Span,
+}
+
+/// A function without the instructions that are to go.
+struct Erasure<'a> {
+    function: Function<'a>,
+    /// Where they stood.
     erased: Vec<Span>,
-    /// Each PHI that used a dropped instruction, with that instruction.
+    /// Each PHI that used one, with that instruction.
     phis: Vec<(Instruction, Instruction)>,
 }
+
+/// A parsed function takes many times the memory of its text. Past this offset in a file, each is
+/// parsed again when it is written.
+const MOST_KEPT_PARSED: usize = 1 << 19;
 
 /// A quick test of a statement or pattern, which spares lexing most GEPs and parsing most functions.
 pub(super) fn may_be_no_op(text: &[u8]) -> bool {
@@ -63,7 +74,7 @@ impl<'a> Candidate<'a> {
         modules: &'a [Module<'a>],
         pieces: &[Piece],
         allowed: Dropping,
-    ) -> Vec<Option<Self>> {
+    ) -> Vec<Option<Box<Self>>> {
         let text = document.text();
         let expects_error = document.expects_error();
         let counts_instructions = document
@@ -96,10 +107,8 @@ impl<'a> Candidate<'a> {
                 allowed
             };
             match Self::new(&modules[subject.module], subject.span, dropping) {
-                Ok(candidate) => {
-                    candidates[index] =
-                        Some(candidate).filter(|candidate| !candidate.no_ops.is_empty())
-                }
+                Ok(candidate) if candidate.no_ops.is_empty() => {}
+                Ok(candidate) => candidates[index] = Some(Box::new(candidate.lightened())),
                 Err(_) if expects_error => {}
                 Err(error) => document.report(&NOT_UNDERSTOOD, error.offset, error.message),
             }
@@ -116,16 +125,14 @@ impl<'a> Candidate<'a> {
             .instructions()
             .filter_map(|instruction| Some((instruction, no_op(&function, instruction)?)))
             .collect();
-        let name =
-            |instruction| Name::of(&function.name_of(instruction).unwrap_or_default()).spelled("%");
-        let no_ops: FxHashMap<Vec<u8>, NoOp> =
-            found.iter().map(|&(instruction, kind)| (name(instruction), kind)).collect();
-        let variables =
-            no_ops.iter().map(|(name, &kind)| (variable_for(&name[1..]), kind)).collect();
-        let numbered = no_ops
-            .iter()
-            .filter(|(name, kind)| dropping.takes(**kind) && number(&name[1..]).is_some())
-            .count();
+        let describe = |&(instruction, kind): &(Instruction, NoOp)| {
+            let name = Name::of(&function.name_of(instruction).unwrap_or_default()).spelled("%");
+            Found { name: name.into(), kind, span: function.span(instruction) }
+        };
+        let mut no_ops: Box<[Found]> = found.iter().map(describe).collect();
+        no_ops.sort_by(|left, right| left.variable().cmp(right.variable()));
+        let is_numbered = |it: &&Found| dropping.takes(it.kind) && number(&it.name[1..]).is_some();
+        let numbered = no_ops.iter().filter(is_numbered).count();
         let going = || {
             found
                 .iter()
@@ -149,20 +156,37 @@ impl<'a> Candidate<'a> {
                 erased.push(function.span(instruction));
             }
         }
-        Ok(Self {
-            module,
-            span,
-            renames: function.renames(),
-            spans: found.iter().map(|&(instruction, _)| function.span(instruction)).collect(),
-            has: NoOp::BOTH.map(|kind| found.iter().any(|&(_, own)| own == kind)),
-            function,
-            dropping,
-            no_ops,
-            variables,
-            numbered,
-            erased,
-            phis,
-        })
+        let has = NoOp::BOTH.map(|kind| no_ops.iter().any(|found| found.kind == kind));
+        let renames = function.renames();
+        let erasure = Some(Box::new(Erasure { function, erased, phis }));
+        Ok(Self { module, span, dropping, no_ops, has, numbered, renames, erasure })
+    }
+
+    fn lightened(mut self) -> Self {
+        self.erasure.take_if(|_| self.span.start > MOST_KEPT_PARSED);
+        self
+    }
+
+    /// The no-ops whose names give this variable.
+    fn behind(&self, variable: impl Iterator<Item = u8> + Clone) -> impl Iterator<Item = &Found> {
+        let first = self.no_ops.partition_point(|it| it.variable().lt(variable.clone()));
+        self.no_ops[first..].iter().take_while(move |it| it.variable().eq(variable.clone()))
+    }
+
+    /// The kind of the no-op `%name`, if there is one.
+    pub fn kind_of(&self, name: &[u8]) -> Option<NoOp> {
+        let mut alike = self.behind(name.iter().skip(1).copied().map(in_variable));
+        alike.find(|found| *found.name == *name).map(|found| found.kind)
+    }
+
+    /// The kind of the no-op for which a script would write `[[variable]]`, if there is one.
+    pub fn kind_behind(&self, variable: &[u8]) -> Option<NoOp> {
+        self.behind(variable.iter().copied()).next().map(|found| found.kind)
+    }
+
+    /// Where the no-ops stand, in any order.
+    pub fn spans(&self) -> impl Iterator<Item = Span> {
+        self.no_ops.iter().map(|found| found.span)
     }
 
     /// Changes what is to go.
@@ -170,7 +194,7 @@ impl<'a> Candidate<'a> {
         if dropping != self.dropping
             && let Ok(again) = Self::new(self.module, self.span, dropping)
         {
-            *self = again;
+            *self = again.lightened();
         }
     }
 
@@ -179,7 +203,22 @@ impl<'a> Candidate<'a> {
         !self.dropping.takes(kind) && self.has[kind as usize]
     }
 
-    pub fn write(&self, document: &Document, edits: &mut Edits) {
+    pub fn write(self, document: &Document, edits: &mut Edits) {
+        let again = || Self::new(self.module, self.span, self.dropping).ok()?.erasure;
+        if let Some(erasure) = self.erasure.or_else(again) {
+            erasure.write(document, edits);
+        }
+    }
+}
+
+impl Found {
+    fn variable(&self) -> impl Iterator<Item = u8> {
+        self.name[1..].iter().copied().map(in_variable)
+    }
+}
+
+impl Erasure<'_> {
+    fn write(&self, document: &Document, edits: &mut Edits) {
         self.function.print(edits);
         // Old releases printed each value's type and count of uses beside it. That goes with the value.
         let text = document.text();

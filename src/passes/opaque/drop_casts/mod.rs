@@ -133,7 +133,8 @@ fn edits(document: &Document, allowed: Dropping) -> Edits {
         checks.directives.binary_search_by_key(&piece.span, |directive| directive.pattern).ok()
     });
     Plan::new(document, &sections, directives, allowed).carry_out(&mut candidates, &mut edits);
-    for candidate in candidates.iter().flatten() {
+    drop(pieces);
+    for candidate in candidates.into_iter().flatten() {
         candidate.write(document, &mut edits);
     }
     modules.iter().for_each(|module| module.finish(&mut edits));

@@ -83,13 +83,13 @@ impl<'p, 'a> Observers<'p, 'a> {
             Some(function) => std::slice::from_ref(function),
             None => self.renaming.get_or_init(all).get(name).map_or(&[][..], Vec::as_slice),
         };
-        functions.iter().filter_map(|&it| Some((it, self.candidates[it].as_ref()?))).collect()
+        functions.iter().filter_map(|&it| Some((it, self.candidates[it].as_deref()?))).collect()
     }
 
     fn check(&mut self, index: usize) {
         let (plan, checks) = (self.plan, self.plan.document.checks());
         let (directive, function) = (&checks.directives[index], plan.sections.function_of(index));
-        let candidate = function.and_then(|function| self.candidates[function].as_ref());
+        let candidate = function.and_then(|function| self.candidates[function].as_deref());
         let is_frozen = checks.prefixes[directive.prefix].is_frozen;
         if (checks.reading(directive) == Reading::Foreign && !is_frozen)
             || (function.is_some() && candidate.is_none())
@@ -153,9 +153,9 @@ impl<'p, 'a> Observers<'p, 'a> {
                 _ => false,
             };
             let verdict = self.verdicts.of(Some(function));
-            match candidate.no_ops.get(&name).filter(|_| !is_number(&name)) {
+            match candidate.kind_of(&name).filter(|_| !is_number(&name)) {
                 _ if can_follow && plan.is_editable(index) => {}
-                Some(&kind) => verdict.keep(kind),
+                Some(kind) => verdict.keep(kind),
                 None => *verdict = Dropping::NOTHING,
             }
         }
@@ -186,8 +186,12 @@ impl<'p, 'a> Observers<'p, 'a> {
             |text: &[u8]| NoOp::BOTH.into_iter().find(|kind| contains(text, kind.opcode()));
         let no_ops = OnceCell::new();
         let mut keep = |pattern: &Pattern, function: Option<usize>| {
-            let spans =
-                || self.candidates.iter().flatten().flat_map(|it| &it.spans).copied().collect();
+            let spans = || {
+                let mut spans: Vec<_> =
+                    self.candidates.iter().flatten().flat_map(|it| it.spans()).collect();
+                spans.sort_unstable();
+                spans
+            };
             let no_ops = no_ops.get_or_init(|| StandIn::new(test.text, spans()));
             let whole =
                 function.map_or(Span::new(0, test.text.len()), |it| sections.functions[it].span);

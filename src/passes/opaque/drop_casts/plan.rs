@@ -16,7 +16,7 @@ use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// By index of function.
-pub(super) type Candidates<'a> = [Option<Candidate<'a>>];
+pub(super) type Candidates<'a> = [Option<Box<Candidate<'a>>>];
 
 /// What is to become of a file's checks.
 pub(super) struct Plan<'a> {
@@ -109,10 +109,10 @@ impl<'a> Plan<'a> {
     pub fn names_input(&self, check: &CastCheck, candidate: &Candidate) -> bool {
         let text = self.document.text();
         let kind = check.result.and_then(|result| match variable_of(text, result) {
-            Some(hole) => candidate.variables.get(&text[hole.name?]),
-            None => candidate.no_ops.get(&text[result]),
+            Some(hole) => candidate.kind_behind(&text[hole.name?]),
+            None => candidate.kind_of(&text[result]),
         });
-        kind == Some(&check.kind)
+        kind == Some(check.kind)
     }
 
     fn candidate<'c, 'f>(
@@ -120,7 +120,7 @@ impl<'a> Plan<'a> {
         index: usize,
         candidates: &'c Candidates<'f>,
     ) -> Option<&'c Candidate<'f>> {
-        candidates[self.sections.function_of(index)?].as_ref()
+        candidates[self.sections.function_of(index)?].as_deref()
     }
 
     /// Tells whether the output keeps an instruction of the input that a cast check may describe.

@@ -19,11 +19,9 @@ struct Name {
     is_dropped: bool,
 }
 
-/// The variable that LLVM's update scripts make of a name.
-pub(super) fn variable_for(name: &[u8]) -> Vec<u8> {
-    name.iter()
-        .map(|&byte| if matches!(byte, b'.' | b'-') { b'_' } else { byte.to_ascii_uppercase() })
-        .collect()
+/// What LLVM's update scripts make of a byte of a name, in the variable for it.
+pub(super) fn in_variable(byte: u8) -> u8 {
+    if matches!(byte, b'.' | b'-') { b'_' } else { byte.to_ascii_uppercase() }
 }
 
 /// For the directives of one function: each number to change, its new text and the check that caused it.
@@ -90,7 +88,7 @@ fn names<'l>(
                 .map_or(0, |last| last + 1);
             let (stem, digits) = (&text[span][..length], Span::new(span.start + length, span.end));
             if !stem.is_empty() && !stem.eq_ignore_ascii_case(b"TMP") {
-                let stem = variable_for(stem);
+                let stem = stem.iter().copied().map(in_variable).collect();
                 let (number, is_dropped) = (number(&text[digits]), result.contains(span.start));
                 names.push(Name {
                     stem,

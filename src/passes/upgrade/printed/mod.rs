@@ -9,6 +9,7 @@ mod lifetime_markers;
 mod mask_policies;
 mod memory_effects;
 mod output_text;
+mod partial_splats;
 mod phrase;
 mod sanitizer_slots;
 mod vector_constants;

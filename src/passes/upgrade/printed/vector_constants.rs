@@ -112,6 +112,7 @@ fn splats(document: &mut Document, _: &Options) {
             }
         }
     });
+    super::partial_splats::report(document, Step::printed(20));
 }
 
 /// The mask of each shuffle, with its type.

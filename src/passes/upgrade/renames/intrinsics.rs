@@ -62,6 +62,7 @@ fn run(document: &mut Document, options: &Options) {
         let edits = change(document, step, &changed);
         step.commit(document, edits);
     }
+    super::leftovers::report(document, step, options.rows("changed"));
     if !(changed.is_empty() && declared.is_empty()) {
         follow_declarations(document, step, &options.table("declared").collect::<Vec<_>>());
     }
@@ -143,7 +144,7 @@ pub(super) fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> 
     let parsed: Vec<Row> = rows.iter().map(|(old, new)| Row::new(old, new)).collect();
     let mut edits = Edits::new();
     let mut plans: FxHashMap<(usize, &[u8]), Plan> = FxHashMap::default();
-    for piece in step::pieces(document, &stems(rows)) {
+    for piece in document.whole_lines(step::pieces(document, &stems(rows))) {
         let tokens = document.tokens(&piece);
         let mut of_pattern = Edits::new();
         for call in calls(&tokens) {

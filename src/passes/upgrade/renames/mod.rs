@@ -6,6 +6,7 @@ mod debug_addresses;
 mod declarations;
 mod intrinsics;
 mod keywords;
+mod leftovers;
 mod metadata_fields;
 mod signature;
 mod splices;

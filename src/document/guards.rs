@@ -1,0 +1,58 @@
+//! Runs the two guards of checks, after the last pass.
+
+use super::layout::Layout;
+use super::modules::CHECKED_FUNCTION_CHANGED;
+use super::{Document, Origin, Piece, update_script};
+use crate::checks::Concern;
+use crate::checks::guards::{self, Retired};
+use crate::testfile::Reading;
+
+impl Document<'_> {
+    /// Has a check reported that still holds a spelling once all passes have run.
+    pub(crate) fn retire(&self, spelling: Retired) {
+        // No later pass brings it back, and the checks are now at hand.
+        if !self.holders_of(&spelling).is_empty() {
+            self.retired.borrow_mut().push(spelling);
+        }
+    }
+
+    /// What is known of the original, if it is to be compared with the result. Called before the first edit.
+    pub(super) fn layout_to_compare(&self) -> Option<Layout> {
+        let is_generated = || update_script(self.text()).is_some();
+        (self.has_whole_scope && guards::is_worth_comparing(self.test(), is_generated))
+            .then(|| self.layout.copy())
+    }
+
+    pub(crate) fn guard_checks(&mut self) {
+        for spelling in self.retired.take() {
+            self.raise(self.holders_of(&spelling));
+        }
+        let Some(layout) = self.original_layout.take() else { return };
+        // A pass that changes what a function does has said that its checks do not follow.
+        if !self.has_whole_scope
+            || self.is_refused()
+            || self.has_reported(&CHECKED_FUNCTION_CHANGED)
+        {
+            return;
+        }
+        let original =
+            Document { layout, ..Document::new(self.original, self.kind, self.settings) };
+        let (concerns, mends) =
+            guards::compare(original.test(), self.test(), &self.history.composed());
+        self.raise(concerns);
+        self.apply(mends);
+    }
+
+    fn holders_of(&self, retired: &Retired) -> Vec<Concern> {
+        let spellings: Vec<_> = Retired::spellings_of(&retired.old).collect();
+        let triggers: Vec<_> = spellings.iter().map(AsRef::as_ref).collect();
+        let is_run =
+            |index: usize| self.checks().prefixes[self.checks().directives[index].prefix].is_run;
+        let is_guarded = |piece: &Piece| {
+            (piece.reading == Reading::Ir || retired.is_unmistakable())
+                && !matches!(piece.origin, Origin::Check(index) if !is_run(index))
+        };
+        let pieces = self.pieces_in_checks(&triggers).into_iter().filter(is_guarded);
+        pieces.filter_map(|piece| retired.find(&self.pattern(&piece)?)).collect()
+    }
+}

@@ -53,6 +53,11 @@ pub(super) fn recall(journal: &Journal, given: &MigrationArguments) -> Migration
         Some(last) => MigrationArguments {
             from: given.from.or(last.from),
             set: [last.set.clone(), given.set.clone()].concat(),
+            keep_working_on: given.keep_working_on.or(last.keep_working_on),
+            required_only: given.required_only || last.required_only,
+            keep_bitcasts: given.keep_bitcasts || last.keep_bitcasts,
+            embedded: given.embedded || last.embedded,
+            force: given.force || last.force,
             ..last
         },
         None => given.clone(),

@@ -21,8 +21,9 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use crate::checks::{Input, Options, Reason, Script, Verdict};
-use crate::document::{FileKind, Outcome, Settings, update_script};
-use crate::syntax::LineIndex;
+use crate::document::{FileKind, Outcome, Settings, ToolRole, update_script};
+use crate::syntax::{LineIndex, Span};
+use crate::testfile;
 use causes::{Explainer, Likeness};
 pub(crate) use compare::{Class, Language, Listing, Strictness, is_numbered};
 use compare::{Comparison, Leeway, Outputs, Respelling};
@@ -291,6 +292,17 @@ fn first_difference(explainer: &Explainer, near: usize) -> BTreeSet<usize> {
         .find(differs)
         .into_iter()
         .collect()
+}
+
+/// The FileCheck commands in a test's RUN lines: where each stands, and its flags.
+pub(crate) fn filecheck_calls(test: &[u8], settings: &Settings) -> Vec<(Span, Options)> {
+    let pipelines = testfile::pipelines(test);
+    let commands = pipelines.iter().flat_map(|pipeline| &pipeline.commands);
+    let call = |command: &testfile::Command| {
+        let flags = command.arguments().skip(1).map(|word| &word.value);
+        (Span::new(command.offset(), command.end()), Options::parse(flags))
+    };
+    commands.filter(|it| it.role(settings) == Some(ToolRole::Filecheck)).map(call).collect()
 }
 
 /// Whether a script wrote a test's checks.

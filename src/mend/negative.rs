@@ -5,11 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
-use crate::checks::{Check, Options, PartKind, Script, Suffix};
-use crate::document::{Settings, ToolRole};
+use super::filecheck_calls;
+use crate::checks::{Check, PartKind, Script, Suffix};
+use crate::document::Settings;
 use crate::ir::Opcode;
 use crate::syntax::{Edits, Span, is_name_byte, is_type_keyword};
-use crate::testfile;
 
 /// The first release that prints a flag on an instruction.
 const NEW_FLAGS: &[(u32, &str, &str)] = &[
@@ -72,24 +72,17 @@ impl NewFlags {
             return None;
         }
         let (mut edits, mut first, mut is_in_reach) = (Edits::new(), None, true);
-        let pipelines = testfile::pipelines(test);
-        let commands = pipelines.iter().flat_map(|pipeline| &pipeline.commands);
-        for checker in
-            commands.filter(|command| command.role(settings) == Some(ToolRole::Filecheck))
-        {
-            let options = Options::parse(checker.arguments().skip(1).map(|word| &word.value));
+        for (checker, options) in filecheck_calls(test, settings) {
             let script = Script::read(test, &options);
             for check in script.checks.iter().filter(|check| check.directive.suffix == Suffix::Not)
             {
                 for (offset, opcode, flags) in self.gaps(check) {
-                    let line =
-                        check.line.unwrap_or_else(|| test[..checker.offset()].lines().count());
+                    let line = check.line.unwrap_or_else(|| test[..checker.start].lines().count());
                     first.get_or_insert((
                         line,
                         format!("this negative check misses `{opcode} {}`", flags[0]),
                     ));
-                    let is_frozen =
-                        settings.frozen_prefixes.iter().any(|it| it.as_bytes() == check.prefix());
+                    let is_frozen = settings.freezes(check.prefix());
                     is_in_reach &= check.line.is_some() && !check.directive.literal && !is_frozen;
                     let optional: String = flags.iter().map(|flag| format!("({flag} )?")).collect();
                     edits.insert(offset.min(test.len()), format!("{{{{{optional}}}}}"));

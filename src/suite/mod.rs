@@ -117,7 +117,10 @@ impl Suite<'_> {
         };
         let proves_nothing = red > 0 && !conclusions.iter().any(has_passed);
         let has_no_before = |it: &&journal::Conclusion| {
-            it.summary.result.reason.as_deref() == Some(trial::NO_BEFORE)
+            matches!(
+                it.summary.result.reason.as_deref(),
+                Some(trial::NO_BEFORE | trial::NO_OLD_RELEASE)
+            )
         };
         match conclusions.iter().filter(has_no_before).count() {
             _ if proves_nothing => run.warnings.push(

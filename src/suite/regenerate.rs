@@ -10,12 +10,11 @@ use bstr::ByteSlice;
 
 use super::lit;
 use super::places::StandIn;
-use crate::checks::{Options, PartKind, Script, Suffix};
-use crate::document::{self, Settings, ToolRole};
+use crate::checks::{PartKind, Script, Suffix};
+use crate::document::{self, Settings};
 use crate::engine::process::{self, Limits, PYTHON};
-use crate::mend::shortened;
+use crate::mend::{filecheck_calls, shortened};
 use crate::syntax::is_name_byte;
-use crate::testfile;
 
 const MOST_WARNINGS_SHOWN: usize = 3;
 
@@ -89,12 +88,8 @@ impl<'a> Scripts<'a> {
 /// Each call of FileCheck, by its number, with each function of which it checks more than the name.
 /// The empty name stands for any check at all.
 fn checked(test: &[u8], settings: &Settings) -> BTreeSet<(usize, Vec<u8>)> {
-    let (pipelines, mut checked) = (testfile::pipelines(test), BTreeSet::new());
-    let commands = pipelines.iter().flat_map(|pipeline| &pipeline.commands);
-    for (call, checker) in
-        commands.filter(|command| command.role(settings) == Some(ToolRole::Filecheck)).enumerate()
-    {
-        let options = Options::parse(checker.arguments().skip(1).map(|word| &word.value));
+    let mut checked = BTreeSet::new();
+    for (call, (_, options)) in filecheck_calls(test, settings).into_iter().enumerate() {
         let mut function = Vec::new();
         for check in Script::read(test, &options).checks.iter().filter(|check| check.line.is_some())
         {

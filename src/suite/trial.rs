@@ -22,6 +22,7 @@ use crate::verify::TOOL_FAILED;
 const LEAST_LINES_OF_A_PATTERN: usize = 3;
 
 pub(super) const NO_BEFORE: &str = "there is no earlier run to hold it against";
+pub(super) const NO_OLD_RELEASE: &str = "as it was, it fails under the new release too";
 
 pub(super) struct Trial<'a> {
     pub suite: &'a Suite<'a>,
@@ -131,7 +132,13 @@ impl<'a> Trial<'a> {
             old_lit,
             &to_run.iter().map(question).collect::<Vec<_>>(),
         )?;
-        befores.extend(to_run.into_iter().zip(answers.into_iter().map(Some)));
+        befores.extend(to_run.iter().copied().zip(answers.into_iter().map(Some)));
+        let suite = self.suite;
+        let lacks_old_release = |index: usize, test: &Test| {
+            suite.old_lit.is_none()
+                && suite.planner.release(&test.name).is_some()
+                && to_run.binary_search(&index).is_ok()
+        };
 
         for (index, before) in befores {
             let subject = &mut self.subjects[index];
@@ -149,6 +156,9 @@ impl<'a> Trial<'a> {
                 // An edit by hand that has not helped is no reason to stop reporting it.
                 Some(Status::Failed) | None if was_newly_failing => {
                     newly("it has not passed since it began to fail".to_owned())
+                }
+                Some(Status::Failed) if lacks_old_release(index, &subject.test) => {
+                    TestResult::because(Verdict::AlreadyFailing, NO_OLD_RELEASE)
                 }
                 Some(Status::Failed) => {
                     TestResult::because(Verdict::AlreadyFailing, "it failed before too")
@@ -298,6 +308,9 @@ impl<'a> Trial<'a> {
         lineage.report(findings, &TEST_FAILS, after.complaint.line, after.complaint.describe());
         let Examination { mended, causes, is_unexplained, difference, growth, .. } = examination;
         let proposal = match mended {
+            _ if !self.suite.may_edit(&subject.test.name, &lineage.text) => {
+                Err("it is excluded, or asks to be skipped".to_owned())
+            }
             Ok(Some((text, _))) => Ok(text),
             Ok(None) => Err("what fails is no check that stands in the test".to_owned()),
             Err(obstacle) => Err(obstacle.to_string()),

@@ -89,3 +89,10 @@ pub struct Settings {
     #[schemars(skip)]
     pub(crate) stand_in: bool,
 }
+
+impl Settings {
+    /// Whether the checks with this prefix are never to be edited.
+    pub(crate) fn freezes(&self, prefix: &[u8]) -> bool {
+        self.frozen_prefixes.iter().any(|frozen| frozen.as_bytes() == prefix)
+    }
+}

@@ -197,7 +197,7 @@ impl<'a> Explainer<'a> {
         let is_spelled = || has_word(spelled, old_text);
         let section = old.section_of(line);
         match from.class {
-            _ if old_text == new_text && from.class != Class::Register => {}
+            _ if old_text == new_text => {}
             Class::Plain => {}
             Class::Result | Class::Value if !is_spelled() => {}
             Class::Result | Class::Value => match self.likeness(line) {
@@ -219,7 +219,6 @@ impl<'a> Explainer<'a> {
                 Kind::Global => named("globals-renumbered", "A nameless global has another number and the same definition."),
                 _ => named("metadata-renumbered", "A metadata node has another number and the same content."),
             }),
-            Class::Register if old_text == new_text => {}
             Class::Register => {
                 let index = old.lines[line].section;
                 let renaming = self.facts[index].registers.get_or_init(|| {

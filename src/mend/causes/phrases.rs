@@ -328,9 +328,15 @@ pub(super) fn explain(
 
 /// `memory(read)` for `memory(none)`. Another number is no cause.
 fn other_payload(old: &[u8], new: &[u8]) -> Option<Cause> {
-    let digits = |text: &[u8]| text.iter().copied().filter(u8::is_ascii_digit).collect::<Vec<_>>();
+    let numbers = |text: &[u8]| {
+        let words = text.fields_with(|letter| !letter.is_ascii_digit() && letter != '-');
+        words
+            .filter(|word| word.iter().any(u8::is_ascii_digit))
+            .map(<[u8]>::to_vec)
+            .collect::<Vec<_>>()
+    };
     let is_short = old.len().max(new.len()) <= 80;
-    (digits(old) == digits(new) && old != new && is_short).then(|| becomes(b"", old, new))
+    (numbers(old) == numbers(new) && old != new && is_short).then(|| becomes(b"", old, new))
 }
 
 fn becomes(sort: &[u8], old: &[u8], new: &[u8]) -> Cause {

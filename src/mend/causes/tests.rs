@@ -2,9 +2,14 @@ use crate::mend::tests::{assembly, examine, function};
 
 /// The causes under checks of every line of `old`, and `?` if anything else differs.
 fn causes(old: &str, new: &str) -> String {
+    causes_in("", old, new)
+}
+
+/// The same, in a test that also has the text `module`.
+fn causes_in(module: &str, old: &str, new: &str) -> String {
     let checks: String =
         old.lines().map(|line| format!("CHECK: {}{{{{$}}}}\n", line.trim())).collect();
-    let (examination, _) = examine(&checks, &[("", old, new)]);
+    let (examination, _) = examine(&(checks + module), &[("", old, new)]);
     let names = examination.causes.iter().map(|sighting| sighting.cause.name.as_str());
     names.chain(examination.is_unexplained.then_some("?")).collect::<Vec<_>>().join(" ")
 }
@@ -59,6 +64,7 @@ fn what_changes_the_computation_is_no_cause() {
         ("%r = sub i32 %x, %y", "%r = sub i32 %y, %x"),
         ("%r = load i32, ptr %p, align 4", "%r = load i32, ptr %p, align 1"),
         ("%r = load i32, ptr %p", "%r = load i64, ptr %p"),
+        ("%r = call range(i32 -1, 5) i32 @g()", "%r = call range(i32 1, 5) i32 @g()"),
         ("store i1 true, ptr %p", "store i1 false, ptr %p"),
     ] {
         assert_eq!(causes(&function(old), &function(new)), "?", "{new}");
@@ -110,9 +116,13 @@ fn a_renaming_is_one_to_one_and_keeps_the_control_flow() {
 #[test]
 fn a_register_that_others_rely_on_is_never_just_renamed() {
     let old = "movl (%rdi), %ecx\naddl %esi, %ecx\nmovl %ecx, %eax\nretq";
-    let of =
-        |old: &str, from: &str, to: &str| causes(&assembly(old), &assembly(&old.replace(from, to)));
+    let of_a = |result: &str, old: &str, from: &str, to: &str| {
+        let definition = format!("define {result} @f(");
+        causes_in(&definition, &assembly(old), &assembly(&old.replace(from, to)))
+    };
+    let of = |old: &str, from: &str, to: &str| of_a("i32", old, from, to);
     assert_eq!(of(old, "%ecx", "%edx"), "registers-renamed");
+    assert_eq!(of_a("{ i32, i32 }", old, "%ecx", "%edx"), "?");
     for (from, to) in
         [("%esi", "%edx"), ("%eax", "%edx"), ("%ecx", "%esi"), ("%ecx", "%ebx"), ("%ecx", "%rdx")]
     {

@@ -16,9 +16,16 @@ pub(in crate::mend) struct Plan {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Rewrite {
     pub before: Vec<NewCheck>,
-    /// What takes its place, if it does not stay.
-    pub own: Option<Option<NewCheck>>,
+    pub own: Fate,
     pub after: Vec<NewCheck>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(super) enum Fate {
+    #[default]
+    Stays,
+    Becomes(NewCheck),
+    Deleted,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

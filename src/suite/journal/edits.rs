@@ -57,7 +57,7 @@ impl Journal {
         findings: &[Finding],
     ) -> Option<Original> {
         let unsettled =
-            self.unsettled.get_or_init(|| self.read(|it| unsettled_names(it)).unwrap_or_default());
+            self.unsettled.get_or_init(|| self.read(unsettled_names).unwrap_or_default());
         let earlier =
             unsettled.contains(key(name)).then(|| blake3::hash(old)).and_then(|content| {
                 self.read(|connection| {

@@ -146,6 +146,7 @@ impl Journal {
                 connection.execute(sql, [run])?;
             }
             connection.execute("DELETE FROM runs WHERE id NOT IN (SELECT id FROM runs ORDER BY id DESC LIMIT ?1)", [MOST_RUNS])?;
+            // An `Original` that the journal holds is stored as one byte of tag and its hash.
             connection.execute_batch(
                 "DELETE FROM observations WHERE run NOT IN (SELECT id FROM runs);
                  DELETE FROM originals WHERE content NOT IN (SELECT substr(original, 2) FROM edits WHERE length(original) = 33)",

@@ -31,7 +31,7 @@ pub(in crate::suite) struct Address {
     pub(super) name: PathBuf,
 }
 
-pub(super) struct Suite {
+pub(super) struct LitSuite {
     name: String,
     source_root: PathBuf,
     pub exec_root: PathBuf,
@@ -41,7 +41,7 @@ pub(super) struct Suite {
 
 #[derive(Default)]
 pub(in crate::suite) struct Catalogue {
-    pub(super) suites: Vec<Suite>,
+    pub(super) suites: Vec<LitSuite>,
     /// By the path of the test's file.
     pub tests: BTreeMap<PathBuf, Address>,
     /// Whether the command names the tests itself, as `lit build/test` does. It is then given a filter.
@@ -117,7 +117,7 @@ impl Catalogue {
                         .or_insert(Address { suite: self.suites.len(), name: name.to_owned() });
                 }
             }
-            self.suites.push(Suite {
+            self.suites.push(LitSuite {
                 name: name.to_str_lossy().into_owned(),
                 source_root,
                 exec_root,
@@ -159,7 +159,7 @@ impl Lit<'_> {
             let meets = |folder: &PathBuf| {
                 reach.paths.iter().any(|path| path.starts_with(folder) || folder.starts_with(path))
             };
-            let Suite { source_root, .. } = &catalogue.suites[0];
+            let LitSuite { source_root, .. } = &catalogue.suites[0];
             return match catalogue
                 .suites
                 .iter()

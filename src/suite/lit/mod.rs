@@ -122,7 +122,10 @@ impl<'a> Lit<'a> {
                 .filter(|batch| batch[0].0.suite == address.suite && bytes + length <= BATCH_BYTES)
             {
                 Some(batch) => batch.push((address, test)),
-                None => (bytes, ()) = (0, batches.push(vec![(address, test)])),
+                None => {
+                    batches.push(vec![(address, test)]);
+                    bytes = 0;
+                }
             }
             bytes += length;
         }

@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use super::order::{Entry, Side};
 use super::patterns::{Draft, Writer};
+use super::plan::Fate;
 use super::steps::{Source, Step, Target};
 use super::variables::{Bindings, Name, Variable, definitions, literal_text};
 use super::{Mode, NewCheck, Obstacle, Plan, Tally};
@@ -86,7 +87,7 @@ impl<'a> Walk<'a> {
 
     fn delete(&mut self, step: usize) {
         let Step { check, source, target, .. } = &self.steps[step];
-        self.plan.at(check).own = Some(None);
+        self.plan.at(check).own = Fate::Deleted;
         let Some(source) = source else { return self.tally.is_unexplained = true };
         self.bindings.displace(source);
         // Where the function differs anyway, a no-op that is gone may have become a real instruction.
@@ -349,7 +350,7 @@ impl<'a> Walk<'a> {
         let rewrite = self.plan.at(self.steps[anchor].check);
         match entry.place.1 {
             Side::Before => rewrite.before.push(check),
-            Side::Own => rewrite.own = Some(Some(check)),
+            Side::Own => rewrite.own = Fate::Becomes(check),
             Side::After => rewrite.after.push(check),
         }
     }

@@ -12,3 +12,4 @@ mod manual;
 mod monorepo;
 mod reports;
 mod support;
+mod walkthroughs;

@@ -5,12 +5,12 @@ use std::{env, fs};
 
 use crate::support::*;
 
-fn page(name: &str) -> String {
+pub fn page(name: &str) -> String {
     fs::read_to_string(Path::new(PROJECT).join(name)).unwrap()
 }
 
 /// The fenced blocks in this language.
-fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
+pub fn blocks<'a>(page: &'a str, language: &'a str) -> impl Iterator<Item = &'a str> {
     page.split("```")
         .skip(1)
         .step_by(2)
@@ -72,30 +72,6 @@ fn every_name_is_explained_and_every_example_shows_its_point() {
         "these have no example, or one that shows nothing"
     );
     tree.run("explain phi-cast").exits(2).complains("did you mean `phi-cast-dropped`?");
-}
-
-/// Each section starts from a fresh repository. A line exits with 0 unless it ends in `# exit N`.
-#[test]
-fn the_guides_commands_work() {
-    if !has_git() {
-        return;
-    }
-    let guide = page("docs/guide.md");
-    let sections: Vec<Vec<&str>> = guide
-        .split("\n## ")
-        .map(|section| blocks(section, "sh").flat_map(str::lines).collect())
-        .collect();
-    assert!(sections.iter().filter(|lines| !lines.is_empty()).count() >= 3);
-    for lines in sections {
-        let tree =
-            Tree::new(&[("test/a.ll", CAST), ("test/phi.ll", PHI), ("test/done.ll", OPAQUE)]);
-        tree.shell("git init -q && git config user.name a && git config user.email a@example.invalid && git add . && git commit -qm a").exits(0);
-        for line in lines {
-            let ran = tree.shell(line);
-            let code = line.split_once("# exit ").map_or(0, |(_, rest)| rest[..1].parse().unwrap());
-            assert_eq!(ran.code, code, "{line}\n{ran:?}");
-        }
-    }
 }
 
 #[test]

@@ -49,7 +49,7 @@ const fn row(endings: &'static str, proof: Proof, reader: Reader) -> Language {
     Language { endings, proof, reader }
 }
 
-/// The first rows are found by [`Language::of`] in other ways too.
+/// The first five rows are also found by the indices below, so a new row goes after them.
 static LANGUAGES: &[Language] = &[
     row("", Proof::Unquoted, Reader::None),
     row("lgc", Proof::Checks, Reader::None),
@@ -89,6 +89,14 @@ const SOURCE: usize = 1;
 const NEVER: usize = 2;
 const PROSE: usize = 3;
 const TEXT: usize = 4;
+
+const _: () = assert!(
+    matches!(LANGUAGES[UNKNOWN].proof, Proof::Unquoted)
+        && matches!(LANGUAGES[SOURCE].proof, Proof::Checks)
+        && matches!(LANGUAGES[NEVER].proof, Proof::Never)
+        && matches!(LANGUAGES[PROSE].proof, Proof::Heading(_))
+        && matches!(LANGUAGES[TEXT].proof, Proof::NotAfterProse)
+);
 
 const PROSE_TITLES: [&str; 7] =
     ["README", "CHANGELOG", "CHANGES", "NEWS", "NOTES", "TODO", "CONTRIBUTING"];

@@ -36,8 +36,11 @@ pub(super) fn implied_run_lines(text: &[u8]) -> Vec<u8> {
     let mut streams = revision_streams(text);
     let mut others = BTreeSet::new();
     let (mut has_usual_check, mut is_all_usual) = (false, streams.is_empty());
-    for check in evidence::checks(text).filter(|check| check.is_certain) {
-        let is_usual = check.line.leader.last().is_some_and(|mark| b";/#!".contains(mark))
+    // rustc's harness hands FileCheck one of these too.
+    let names_platform = |prefix: &[u8]| matches!(prefix, b"MSVC" | b"NONMSVC");
+    for check in evidence::checks(text).filter(|it| it.is_certain || names_platform(it.prefix)) {
+        let is_usual = check.is_certain
+            && check.line.leader.last().is_some_and(|mark| b";/#!".contains(mark))
             && !check.prefix.iter().any(u8::is_ascii_lowercase);
         has_usual_check |= is_usual && check.prefix.starts_with(b"CHECK");
         is_all_usual &= is_usual;

@@ -16,6 +16,8 @@ define void @{name}(«{ty}*|ptr» %p, «i8 addrspace({s})*|ptr addrspace({s})» 
     check("a.jl", "\"%v = load $(name(T)), «$(name(T))*|ptr» %p\\nret i$(n(\"a\")) %v\"");
     check("a.d", "enum s = \"%r = load \"~T~\", «\"~T~\"*|ptr» %p\";");
     check("a.rs", "format!(\"store {ty} 0, «{ty}*|ptr» %{}\", 1)");
+    check("a.cpp", "s = std::string(\"define void @\") + name + \"(«i8*|ptr» %p) {}\";");
+    check("a.rs", "\"declare void @\".to_string() + name + \"(«i8*|ptr»)\"");
     check("a.go", "fmt.Sprintf(\"%%%d = load i%d, «i8*|ptr» %%p\", 1, 8)");
     check("a.cpp", "llvm::formatv(\"define void @{0}(«{{ i8 }*|ptr» %p) {{\\n}\", name);");
 }
@@ -55,6 +57,7 @@ fn what_is_not_certain_is_reported_and_left_whole() {
         ("a.rs", "format!(\"%v = load {}, {}* %p\", t, t)"),
         ("a.rs", "format!(\"declare void @f(<{n} x i8>*)\", n = 1)"),
         ("a.cpp", "s = \"store \" + next() + \" 0, \" + next() + \"* %p\";"),
+        ("a.cpp", "s = std::string(\"declare void @f(\") + type + \"* %p)\";"),
         // The type starts elsewhere.
         ("a.cpp", "s = vector(\"i8\") + \">* %p\\n store i8 0, i8* %p\";"),
     ] {

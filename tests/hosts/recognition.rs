@@ -51,6 +51,7 @@ fn checks_count_in_any_style_of_comment() {
         ("a.swift", "/*\n * CHECK", "\n */"),
         ("a.jl", "#=\nCHECK", "\n=#"),
         ("a.ispc", "// AVX-LABEL", ""),
+        ("a.rs", "// CHECK-LABEL: @f\n// NONMSVC", ""),
         ("a.rs", "//@ revisions: x86-64 arm\n//arm", ""),
         ("a.rs", "//@ revisions: a\n//@ [a] filecheck-flags: --check-prefix=fast\n// fast", ""),
     ] {

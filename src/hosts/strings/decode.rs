@@ -63,8 +63,8 @@ impl Group<'_> {
                 let gap = Span::new(self.literals[before].content.end, literal.content.start);
                 match self.joints[before] {
                     Joint::Value => {
-                        // A call may give another value each time.
-                        let is_call = self.source[gap].contains(&b'(');
+                        // A call may give another value each time, and its end cannot be repeated.
+                        let is_call = self.source[gap].iter().any(|byte| b"()}".contains(byte));
                         decoded.add_hole(self.source, gap, is_call, false)
                     }
                     Joint::LineEnd => decoded.add(b"\n", gap, false),
@@ -213,8 +213,7 @@ impl Decoded {
             }
             (Fields::Expressions, [b'{', ..]) => (code_end(source, at)?, false, true),
             (Fields::Braces | Fields::OpeningBraces, [b'{', first, ..]) => {
-                // Python lets an argument go unused, and Rust does not.
-                let is_lenient = group.syntax.line_comment == "#" && literal.fields == Fields::None;
+                let is_lenient = group.syntax.spares_arguments && literal.fields == Fields::None;
                 (at + brace_field(rest)?, !is_word_byte(*first), is_lenient)
             }
             (Fields::Percent, [b'%', first, ..]) => {

@@ -10,6 +10,9 @@ pub(in crate::hosts) const C: Syntax = Syntax {
     literal: c,
     adjacency: Adjacency::AcrossMacros,
     operators: &["+", "<<"],
+    joiners: &[],
+    conversions: &[("string(", ")"), ("string{", "}"), ("Twine(", ")"), ("StringRef(", ")")],
+    spares_arguments: false,
 };
 
 pub(in crate::hosts) const PYTHON: Syntax = Syntax {
@@ -19,6 +22,9 @@ pub(in crate::hosts) const PYTHON: Syntax = Syntax {
     literal: python,
     adjacency: Adjacency::WithinStatement,
     operators: &["+"],
+    joiners: &[],
+    conversions: &[],
+    spares_arguments: true,
 };
 
 pub(in crate::hosts) const JULIA: Syntax = Syntax {
@@ -28,6 +34,8 @@ pub(in crate::hosts) const JULIA: Syntax = Syntax {
     literal: julia,
     adjacency: Adjacency::Never,
     operators: &["*"],
+    joiners: &["string"],
+    ..PYTHON
 };
 
 pub(in crate::hosts) const RUST: Syntax = Syntax {
@@ -35,11 +43,19 @@ pub(in crate::hosts) const RUST: Syntax = Syntax {
     literal: rust,
     adjacency: Adjacency::Never,
     operators: &["+"],
+    joiners: &["concat!"],
+    conversions: &[("String::from(", ")"), ("", ".to_string()"), ("", ".to_owned()")],
     ..C
 };
 
-pub(in crate::hosts) const GO: Syntax =
-    Syntax { triggers: *b"\"'`//", block_comments: C.block_comments, literal: go, ..RUST };
+pub(in crate::hosts) const GO: Syntax = Syntax {
+    triggers: *b"\"'`//",
+    block_comments: C.block_comments,
+    literal: go,
+    joiners: &[],
+    conversions: &[],
+    ..RUST
+};
 
 pub(in crate::hosts) const D: Syntax = Syntax {
     triggers: *b"\"'`/{",

@@ -35,10 +35,12 @@ impl Syntax {
         std::iter::from_fn(move || {
             let before = source[..rest.first()?.whole.start].trim_ascii_end();
             let ends = |calls: &[&str]| calls.iter().any(|call| before.ends_with(call.as_bytes()));
-            let is_julia = self.operators == ["*"];
-            let comma = if ends(&["concat!("])
-                || is_julia && ends(&["("]) && word_before(before, before.len() - 1) == b"string"
-            {
+            let calls = |name: &&str| {
+                let rest =
+                    before.strip_suffix(b"(").and_then(|it| it.strip_suffix(name.as_bytes()));
+                rest.is_some_and(|rest| word_before(rest, rest.len()).is_empty())
+            };
+            let comma = if self.joiners.iter().any(calls) {
                 Some(Joint::Operator)
             } else {
                 ends(&["\"\\n\".join([", "'\\n'.join(["]).then_some(Joint::LineEnd)
@@ -86,6 +88,12 @@ impl Syntax {
             };
             return is_joined.then_some(Joint::Adjacent);
         }
+        if let Some(next) = self.after_conversion(source, left, first) {
+            // Only around a value, since a new line may copy any other joint.
+            let start = self.next_code(source, next + operator(next)?.len());
+            self.expression(source, start, |at| operator(at).map(|it| it.len()))??;
+            return Some(Joint::Value);
+        }
         let Some(opening) = operator(first) else {
             let is_macro = is_word_byte(source[first])
                 && source[first..]
@@ -104,6 +112,17 @@ impl Syntax {
         let is_line_end =
             matches!(source[start..end].trim_ascii(), b"std::endl" | b"endl" | b"'\\n'");
         Some(if is_line_end { Joint::LineEnd } else { Joint::Value })
+    }
+
+    /// Where the code goes on, if a call such as `std::string("...")` ends at `next`.
+    fn after_conversion(&self, source: &[u8], literal: &Literal, next: usize) -> Option<usize> {
+        // A string that is read again starts at its first literal.
+        let before = source[..literal.whole.start].trim_ascii_end();
+        let conversion = self.conversions.iter().find(|(opener, closer)| {
+            (before.is_empty() || before.ends_with(opener.as_bytes()))
+                && source[next..].starts_with(closer.as_bytes())
+        });
+        conversion.map(|(_, closer)| self.next_code(source, next + closer.len()))
     }
 
     /// Whether the rest of `source` is one expression, and then where its final operator stands.

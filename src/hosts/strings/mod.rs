@@ -24,6 +24,12 @@ pub(super) struct Syntax {
     adjacency: Adjacency,
     /// The operators that join strings.
     operators: &'static [&'static str],
+    /// The functions that join their arguments.
+    joiners: &'static [&'static str],
+    /// What stands before and after a literal to make it a string that an operator can join.
+    conversions: &'static [(&'static str, &'static str)],
+    /// Whether a call that formats a string may have an argument that the string does not use.
+    spares_arguments: bool,
 }
 
 /// When literals that only stand side by side are one string.

@@ -10,6 +10,7 @@ mod files;
 mod html;
 mod manual;
 mod monorepo;
+mod released;
 mod reports;
 mod support;
 mod walkthroughs;

@@ -1,6 +1,5 @@
 //! Which files are tests, whose they are, and merges.
 
-use std::fs;
 use std::time::Duration;
 
 use crate::support::*;
@@ -77,27 +76,6 @@ fn the_cache_remembers_that_a_file_is_no_test_until_it_changes() {
     assert_eq!(tree.unmigrated(""), [""; 0], "the files were read again");
     tree.write("a.rs", RUST);
     assert_eq!(tree.unmigrated(""), ["a.rs"]);
-}
-
-#[test]
-fn a_cache_of_schema_1_keeps_its_rows() {
-    let tree = Tree::new(&[("a.ll", TYPED)]);
-    tree.run("check");
-    let (new, old) = (tree.path(".irmigrate/cache.sqlite"), tree.path("../old.sqlite"));
-    let database = rusqlite::Connection::open(&old).unwrap();
-    database.execute_batch(include_str!("../../migrations/cache/001-initial.sql")).unwrap();
-    database.execute("ATTACH ? AS new", [new.to_str()]).unwrap();
-    let fill = "INSERT INTO verdicts SELECT * FROM new.verdicts;
-                INSERT INTO files VALUES (x'62', zeroblob(32), zeroblob(32)); PRAGMA user_version = 1";
-    database.execute_batch(fill).unwrap();
-    drop(database);
-    fs::rename(old, &new).unwrap();
-
-    tree.run("cache stats").exits(0).prints("verdicts: 1\nfiles:    1");
-    assert_eq!(tree.run("check").prints("(1 cached)").stderr, "");
-    let sql = "SELECT user_version, (SELECT count(*) FROM files WHERE path = x'62') FROM pragma_user_version";
-    let found = rusqlite::Connection::open(new).unwrap().query_row(sql, [], |row| row.try_into());
-    assert_eq!(found, Ok((2, 1)));
 }
 
 #[test]

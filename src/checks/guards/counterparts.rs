@@ -135,6 +135,8 @@ impl Comparison<'_> {
             let Ok(pattern) = old.pattern(index) else { continue };
             match directive.suffix {
                 Suffix::Empty => {}
+                // The user has said that it is not about the migrated module.
+                _ if old.checks.prefixes[directive.prefix].is_frozen => {}
                 Suffix::Not => drop(self.negative(index, &pattern)),
                 _ => is_in_step &= self.positive(index, &pattern, is_in_step),
             }

@@ -20,13 +20,15 @@ use crate::report::Format;
     version,
     after_help = "\
 Examples:
-  irmigrate diff --report review.html    See what would change, and what needs a person
-  irmigrate apply llvm/test              Migrate a folder to opaque pointers
-  irmigrate check --baseline known.json  Fail on what is new since the baseline
+  irmigrate diff --to 22 --report review.html  See what an upgrade to LLVM 22 would change
+  irmigrate apply --to 22 --lit lit            Upgrade, run the tests, and say why any fail
+  irmigrate accept --cause NAME --lit lit      Mend the tests that fail for this cause
+  irmigrate apply llvm/test                    Migrate a folder to opaque pointers
+  irmigrate check --baseline known.json        Fail on what is new since the baseline
 
 Exit codes:
   0  Nothing needs a person
-  1  A file needs review or, for `check`, would change
+  1  A file needs review, a test fails or, for `check`, a file would change
   2  Bad usage, or something could not be read or written"
 )]
 pub(super) struct Arguments {
@@ -41,6 +43,7 @@ pub(super) enum Action {
     /// Rewrite files in place
     #[command(after_help = "\
 Examples:
+  irmigrate apply --to 22 --lit new/bin/llvm-lit --old-lit old/bin/llvm-lit --repair
   irmigrate apply --report review.html
   irmigrate apply --keep-bitcasts --patch-dir undo test/CodeGen
   irmigrate apply - --stdin-filename a.mir < old.mir > new.mir")]
@@ -133,7 +136,7 @@ Examples:
     /// Show or empty the cache
     Cache {
         /// What to do
-        action: CacheAction,
+        action: StoreAction,
         /// The cache's folder [default: .irmigrate in the root]
         #[arg(long, value_name = "DIR")]
         cache_dir: Option<PathBuf>,
@@ -142,7 +145,7 @@ Examples:
     /// Show or empty the journal, which holds originals, verdicts, outputs and decisions
     Journal {
         /// What to do
-        action: CacheAction,
+        action: StoreAction,
     },
 
     /// Print a completion script for a shell
@@ -163,7 +166,7 @@ Examples:
 }
 
 #[derive(Clone, Copy, Debug, clap::ValueEnum)]
-pub(super) enum CacheAction {
+pub(super) enum StoreAction {
     /// Say how much it holds
     Stats,
     /// Remove it

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::Context;
 use indicatif::HumanBytes;
 
-use super::arguments::{CacheAction, MigrationArguments};
+use super::arguments::{MigrationArguments, StoreAction};
 use super::console::Console;
 use super::workspace::Workspace;
 use crate::suite::{self, Journal, Statistics};
@@ -65,11 +65,11 @@ pub(super) fn recall(journal: &Journal, given: &MigrationArguments) -> Migration
 }
 
 /// The `journal` command. Returns what it prints.
-pub(super) fn manage(action: CacheAction, console: &Console) -> anyhow::Result<String> {
+pub(super) fn manage(action: StoreAction, console: &Console) -> anyhow::Result<String> {
     let journal = open(&Workspace::current()?, "journal", console);
     let name = journal.path().display().to_string();
     let text = match action {
-        CacheAction::Stats => {
+        StoreAction::Stats => {
             let Statistics { bytes, edits, originals, verdicts, recordings, stopped_runs } =
                 journal.statistics();
             format!(
@@ -78,7 +78,7 @@ pub(super) fn manage(action: CacheAction, console: &Console) -> anyhow::Result<S
                 HumanBytes(bytes as u64)
             )
         }
-        CacheAction::Clear => {
+        StoreAction::Clear => {
             journal.clear().with_context(|| format!("cannot clear the journal {name}"))?;
             format!("Cleared the journal {name}.\n")
         }

@@ -6,7 +6,7 @@ use anyhow::{Context, ensure};
 use clap::CommandFactory;
 use indicatif::HumanBytes;
 
-use super::arguments::{Arguments, CacheAction};
+use super::arguments::{Arguments, StoreAction};
 use super::config;
 use super::workspace::Workspace;
 use crate::engine::{cache, disk};
@@ -20,11 +20,11 @@ pub(super) fn init() -> anyhow::Result<String> {
     Ok(format!("Wrote {CONFIG_FILE}.\n"))
 }
 
-pub(super) fn cache(action: CacheAction, folder: Option<PathBuf>) -> anyhow::Result<String> {
+pub(super) fn cache(action: StoreAction, folder: Option<PathBuf>) -> anyhow::Result<String> {
     let folder = Workspace::current()?.cache_folder(folder);
     let name = folder.display();
     match action {
-        CacheAction::Stats => {
+        StoreAction::Stats => {
             let cache::Statistics { verdicts, files, bytes } = cache::statistics(&folder)
                 .with_context(|| format!("cannot read the cache in {name}"))?;
             Ok(format!(
@@ -32,7 +32,7 @@ pub(super) fn cache(action: CacheAction, folder: Option<PathBuf>) -> anyhow::Res
                 HumanBytes(bytes)
             ))
         }
-        CacheAction::Clear => {
+        StoreAction::Clear => {
             cache::clear(&folder).with_context(|| format!("cannot clear the cache in {name}"))?;
             Ok(format!("Cleared the cache in {name}.\n"))
         }

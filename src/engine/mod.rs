@@ -6,6 +6,7 @@
 pub(crate) mod cache;
 pub(crate) mod disk;
 mod file;
+pub(crate) mod git;
 pub(crate) mod process;
 mod refusal;
 mod scan;
@@ -41,17 +42,6 @@ pub(crate) trait Step: Sync {
 
     /// Migrates one file's bytes.
     fn run(&self, name: &Path, bytes: &[u8]) -> Outcome;
-}
-
-impl Selection {
-    /// Whether the configuration keeps a file from being changed.
-    pub(crate) fn rules_out(&self, name: &Path) -> bool {
-        self.objection(name).is_some()
-    }
-
-    pub(crate) fn has_in_its_shard(&self, name: &Path) -> bool {
-        self.in_shard(name)
-    }
 }
 
 /// A rewrite of one file.

@@ -191,7 +191,7 @@ impl Selection {
         }
     }
 
-    pub(super) fn in_shard(&self, name: &Path) -> bool {
+    pub(crate) fn in_shard(&self, name: &Path) -> bool {
         self.shard.is_none_or(|shard| shard.holds(name))
     }
 }

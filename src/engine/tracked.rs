@@ -3,10 +3,11 @@
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
 use std::{fs, io};
 
 use bstr::ByteSlice;
+
+use super::git;
 
 /// The tracked files under `folder` that `wanted` accepts, as paths from `folder`.
 pub(super) fn list(folder: &Path, wanted: impl Fn(&Path) -> bool) -> io::Result<Vec<PathBuf>> {
@@ -36,19 +37,6 @@ pub(super) fn is_other_checkout(folder: &Path) -> bool {
 }
 
 fn list_files(folder: &Path, arguments: &[&OsStr]) -> io::Result<Vec<u8>> {
-    let output = Command::new("git")
-        // A repository's own configuration may name a program to run as its monitor.
-        .args(["-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z"])
-        .args(arguments)
-        .current_dir(folder)
-        // Hooks run with these set, as paths from the top of the repository.
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .stdin(Stdio::null())
-        .output()?;
-    if !output.status.success() {
-        let reason = output.stderr.lines().next().unwrap_or_default();
-        return Err(io::Error::other(reason.to_str_lossy()));
-    }
-    Ok(output.stdout)
+    let command = ["ls-files", "-z"].map(OsStr::new);
+    git::answer(git::start(folder, command.iter().chain(arguments))?)
 }

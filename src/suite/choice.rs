@@ -41,7 +41,7 @@ impl Suite<'_> {
         let tests = catalogue.tests.par_iter().filter_map(|(path, address)| {
             let name = relative(root, path);
             let is_named =
-                catalogue.lies_under(address, self.paths) && self.selection.has_in_its_shard(&name);
+                catalogue.lies_under(address, self.paths) && self.selection.in_shard(&name);
             let is_wanted = match self.purpose {
                 Purpose::Test { only_failed, .. } => {
                     (is_named && (!only_failed || red.contains(&name))).then_some(true)?

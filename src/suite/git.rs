@@ -3,43 +3,15 @@
 use std::ffi::{OsStr, OsString};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command, Stdio};
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
+use crate::engine::git::{answer, start};
 use crate::engine::process::plain;
 
 /// With more paths than this, git is asked about the whole tree.
 const MOST_PATHS: usize = 100;
-
-fn start<A: AsRef<OsStr>>(
-    folder: &Path,
-    arguments: impl IntoIterator<Item = A>,
-) -> io::Result<Child> {
-    Command::new("git")
-        // A repository's own configuration may name a program to run as its monitor.
-        .args(["-c", "core.fsmonitor=false", "--literal-pathspecs", "--no-optional-locks"])
-        .args(arguments)
-        .current_dir(folder)
-        // Hooks run with these set, as paths from the top of the repository.
-        .env_remove("GIT_DIR")
-        .env_remove("GIT_WORK_TREE")
-        .stdin(Stdio::null())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .spawn()
-}
-
-fn answer(git: Child) -> io::Result<Vec<u8>> {
-    let output = git.wait_with_output()?;
-    match output.status.success() {
-        true => Ok(output.stdout),
-        false => {
-            Err(io::Error::other(output.stderr.lines().next().unwrap_or_default().to_str_lossy()))
-        }
-    }
-}
 
 /// The object of each file under `paths` that is as the index has it, by its path from `root`.
 pub(super) fn unchanged_files(

@@ -175,7 +175,7 @@ impl Suite<'_> {
             catalogue.tests.iter().filter(|(_, address)| catalogue.lies_under(address, self.paths));
         let names = named
             .map(|(path, _)| engine::relative(journal.root(), path))
-            .filter(|name| self.selection.has_in_its_shard(name));
+            .filter(|name| self.selection.in_shard(name));
         let mut files: Vec<_> =
             names.map(|name| engine::FileResult::new(&name, false, Vec::new())).collect();
         files.sort_by(|a, b| a.name.as_os_str().cmp(b.name.as_os_str()));
@@ -188,7 +188,7 @@ impl Suite<'_> {
 
     /// A test that is excluded runs all the same, but is not ours to edit.
     fn may_edit(&self, name: &Path, text: &[u8]) -> bool {
-        !self.selection.rules_out(name) && !pipeline::is_skipped(text)
+        self.selection.objection(name).is_none() && !pipeline::is_skipped(text)
     }
 
     fn verified(&self, name: &Path, bytes: &[u8], keep: Keep) -> Outcome {

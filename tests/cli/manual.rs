@@ -84,9 +84,10 @@ fn the_manuals_configurations_and_recipes_load() {
 }
 
 #[test]
-fn the_workflow_passes_actionlint() {
+fn the_workflows_pass_actionlint() {
     if has(&["actionlint", "-version"]) {
-        let workflow = Path::new(PROJECT).join("integrations/github-workflow.yml");
-        finish(Tree::new(&[]).command("actionlint").arg(workflow)).exits(0);
+        let workflows = ["integrations/github-workflow.yml", ".github/workflows/release.yml"];
+        let paths = workflows.map(|name| Path::new(PROJECT).join(name));
+        finish(Tree::new(&[]).command("actionlint").args(paths)).exits(0);
     }
 }

@@ -10,19 +10,24 @@ use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
+use super::advice::Invocation;
 use super::arguments::DisplayArguments;
 use crate::engine::Status;
 use crate::report::Report;
 use crate::report::terminal::{Terminal, printable};
 
+/// Without `--verbose` or `--quiet`, so many files with an error are named.
+const MOST_ERRORS: usize = 8;
+
 pub(super) struct Console {
+    pub invocation: Invocation,
     pub quiet: bool,
     pub stdout: Terminal,
     pub stderr: Terminal,
 }
 
 impl Console {
-    pub(super) fn new(arguments: &DisplayArguments) -> Self {
+    pub(super) fn new(arguments: &DisplayArguments, invocation: Invocation) -> Self {
         fn terminal(stream: &impl RawStream, arguments: &DisplayArguments) -> Terminal {
             let color = match arguments.color {
                 ColorChoice::Auto => AutoStream::choice(stream) != anstream::ColorChoice::Never,
@@ -31,6 +36,7 @@ impl Console {
             Terminal { color, verbose: arguments.verbose }
         }
         Self {
+            invocation,
             quiet: arguments.quiet,
             stdout: terminal(&io::stdout(), arguments),
             stderr: terminal(&io::stderr(), arguments),
@@ -71,12 +77,17 @@ impl Console {
 
     /// Shows a report to a person: on standard output, unless a program reads that.
     pub(super) fn show(&self, report: &Report, stdout_is_taken: bool) {
-        for file in report.files.iter().filter(|file| file.status == Status::Error) {
+        let most = if self.quiet || self.stderr.verbose { usize::MAX } else { MOST_ERRORS };
+        let mut failed = report.files.iter().filter(|file| file.status == Status::Error);
+        for file in failed.by_ref().take(most) {
             self.error(format_args!(
                 "{}: {}",
                 file.path,
                 file.error.as_deref().unwrap_or("failed")
             ));
+        }
+        if let more @ 1.. = failed.count() {
+            self.error(format_args!("and {more} more, which --verbose names"));
         }
         if self.quiet {
             return;
@@ -87,14 +98,9 @@ impl Console {
         };
         let mut out = BufWriter::with_capacity(1 << 16, stream);
         // The exit code carries the verdict, whether or not anyone reads this.
-        let _ = terminal.write_report(report, &mut out).and_then(|()| out.flush());
-    }
-
-    /// Shows the causes that are left in a report.
-    pub(super) fn show_causes(&self, report: &Report) {
-        if !self.quiet {
-            let _ = self.stdout.write_test_causes(report, &mut io::stdout().lock());
-        }
+        let _ = terminal
+            .write_report(report, &self.invocation.next_commands(report), &mut out)
+            .and_then(|()| out.flush());
     }
 
     /// Says what a command has done: on standard output, unless a program reads that.

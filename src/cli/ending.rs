@@ -8,7 +8,7 @@ use super::{Exit, catalog, saved};
 use crate::engine::{Run, Shard};
 use crate::passes::Registry;
 use crate::report::html::Diffs;
-use crate::report::{Command, Format, Report};
+use crate::report::{Command, Format, Origin, Report};
 use crate::suite::Tested;
 
 pub(super) struct Ending<'a> {
@@ -58,8 +58,13 @@ impl<'a> Ending<'a> {
             root: self.workspace.root_in_git().unwrap_or_default(),
             shards: shard.iter().map(ToString::to_string).collect(),
             proves_nothing: tested.proves_nothing,
+            origin: Origin {
+                root: Some(self.workspace.root.clone()),
+                tools: self.console.invocation.tools(),
+            },
             ..Report::new(command, run, tested.verdicts, describe)
         };
+        self.console.invocation.drop_taken_advice(&mut report);
         if let Some(baseline) = &self.baseline {
             report.compare_with(baseline);
         }

@@ -1,6 +1,7 @@
 //! The command line: arguments, configuration, progress and exit codes.
 
 mod accepting;
+mod advice;
 mod arguments;
 mod catalog;
 mod config;
@@ -75,20 +76,18 @@ pub fn run_with_arguments(
     registry: Registry,
     arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>,
 ) -> ExitCode {
-    let arguments =
-        match Arguments::try_parse_from(arguments.into_iter().map(|it| as_path(it.into()))) {
-            Ok(arguments) => arguments,
-            Err(message) => {
-                let _ = message.print();
-                // `--help` and `--version` arrive as errors too.
-                return ExitCode::from(if message.use_stderr() {
-                    Exit::Failure
-                } else {
-                    Exit::Success
-                } as u8);
-            }
-        };
-    let console = Console::new(&arguments.display);
+    let words: Vec<OsString> = arguments.into_iter().map(|it| as_path(it.into())).collect();
+    let arguments = match Arguments::try_parse_from(&words) {
+        Ok(arguments) => arguments,
+        Err(message) => {
+            let _ = message.print();
+            // `--help` and `--version` arrive as errors too.
+            return ExitCode::from(
+                if message.use_stderr() { Exit::Failure } else { Exit::Success } as u8,
+            );
+        }
+    };
+    let console = Console::new(&arguments.display, advice::Invocation::new(&words));
     let exit = dispatch(arguments.action, &registry, &console).unwrap_or_else(|error| {
         console.error(format_args!("{error:#}"));
         Exit::Failure

@@ -1,7 +1,7 @@
 //! Reports on disk, and the `report` command that reads them again.
 
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow, ensure};
 
@@ -37,11 +37,15 @@ pub(super) fn write_reports(
 }
 
 /// Saves the report of an `apply` where `irmigrate report` finds it. A run that changed nothing
-/// does not replace an earlier one, whose findings about edits would be lost.
+/// does not replace an earlier one, whose findings about edits would be lost. It goes beside that, for `review`.
 pub(super) fn keep_as_last(report: &Report, workspace: &Workspace, console: &Console) {
-    let path = workspace.last_report();
+    let [mut path, beside] = last_reports(workspace);
+    let _ = fs::remove_file(&beside);
     if report.summary.changed == 0 && path.exists() {
-        return;
+        if report.summary.needs_review == 0 {
+            return;
+        }
+        path = beside;
     }
     let saved = cache::prepare_folder(&workspace.cache_folder(None)).and_then(|()| {
         disk::create(&path, |file| Format::Json.write(report, &Diffs::default(), file))
@@ -49,6 +53,12 @@ pub(super) fn keep_as_last(report: &Report, workspace: &Workspace, console: &Con
     if let Err(error) = saved {
         console.warn(format_args!("cannot save the report as {}: {error}", path.display()));
     }
+}
+
+/// Where the last `apply` that changed something has its report, and where a later one has.
+pub(super) fn last_reports(workspace: &Workspace) -> [PathBuf; 2] {
+    let last = workspace.last_report();
+    [last.clone(), last.with_file_name("last-apply-unchanged.json")]
 }
 
 /// The `report` command. It passes no verdict: the runs that made the reports did.
@@ -67,6 +77,7 @@ pub(super) fn report(arguments: &ReportArguments, console: &Console) -> anyhow::
             report.shards.join(", ")
         ));
     }
+    report.origin.root = Workspace::current().ok().map(|workspace| workspace.root);
     if let Some(path) = &arguments.baseline {
         report.compare_with(&read(path)?);
     }

@@ -8,6 +8,7 @@ use crate::engine::Status;
 impl Report {
     /// Marks the findings and the unmigrated files that `baseline` has too.
     pub(crate) fn compare_with(&mut self, baseline: &Report) {
+        self.has_baseline = true;
         let earlier: HashMap<&str, &FileReport> =
             baseline.files.iter().map(|file| (file.path.as_str(), file)).collect();
         // What `apply` changed is migrated, and must not slip back unnoticed.

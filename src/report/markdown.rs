@@ -2,13 +2,15 @@
 
 use std::io::{self, Write};
 
-use super::model::Cause;
+use super::model::{Cause, TestCause};
 use super::terminal::{line_on_disk, printable};
-use super::{Report, count};
+use super::{FileReport, Report, count};
+use crate::suite::Verdict;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_BYTES: usize = 60_000;
 const MOST_ITEMS: usize = 10;
+const MOST_CAUSES: usize = 20;
 const MOST_CHARACTERS: usize = 300;
 
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -17,13 +19,20 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if !report.shards.is_empty() {
         page += &format!("\nThis covers only shard {}.\n", code(&report.shards.join(", ")));
     }
-    let mut sections = Vec::new();
+    if report.proves_nothing {
+        page += "\nNo test passes, before or after, so this run proves nothing.\n";
+    }
+    let mut sections = vec![causes(report)];
     let errors = report.files.iter().filter_map(|file| Some((&file.path, file.error.as_ref()?)));
     sections.push(section(
         "Errors",
         "",
         errors.map(|(path, error)| format!("{}: {}", code(path), prose(error))),
     ));
+    for (group, files) in report.differences() {
+        let title = format!("No cause explains it, and the output {}", prose(group));
+        sections.push(section(&title, "", files.iter().map(|file| code(&file.path))));
+    }
     for Cause { code: name, summary, files } in report.open_causes() {
         let introduction =
             format!("{} **What to do:** {}\n\n", prose(summary), prose(&files[0].1.help));
@@ -33,6 +42,15 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         });
         sections.push(section(&format!("Review {}", code(name)), &introduction, items));
     }
+    let not_run = report.files.iter().filter_map(|file| {
+        let test = file.test.as_ref().filter(|test| test.verdict == Verdict::NotRun)?;
+        Some(format!(
+            "{}: {}",
+            code(&file.path),
+            prose(test.reason.as_deref().unwrap_or("not run"))
+        ))
+    });
+    sections.push(section("Not run", "", not_run));
     let changed = report.files.iter().filter(|file| file.is_new_change());
     let title = if report.command.writes() { "Changed" } else { "Would change" };
     sections.push(section(title, "", changed.map(|file| code(&file.path))));
@@ -49,6 +67,29 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }));
     omissions.extend((left_out > 0).then(|| count(left_out, "more section")));
     writeln!(out, "{page}\nLeft out here: {}. The HTML report has them.", omissions.join("; "))
+}
+
+/// The causes of the failing tests, those first that would turn the most green.
+fn causes(report: &Report) -> Option<String> {
+    let causes = report.test_causes();
+    let tools =
+        Some(report.origin.tools.as_str()).filter(|it| !it.is_empty()).unwrap_or("--lit lit");
+    let accept = format!("irmigrate accept --cause {} {tools}", causes.first()?.name);
+    let mut text = format!("\n### Causes of failing tests ({})\n\n", causes.len());
+    for TestCause { name, meaning, files, mends, .. } in causes.iter().take(MOST_CAUSES) {
+        let tests = count(files.len(), "test");
+        text += &format!("- **{}** ({tests}, mends {mends}): {}\n", code(name), prose(meaning));
+        let example = |file: &FileReport| {
+            let example = file.test.as_ref()?.diagnosis.as_ref()?.examples.get(*name)?;
+            let [path, old, new] = [&file.path, &example.old, &example.new].map(|it| code(it));
+            Some(format!("  - In {path}, {old} is now {new}\n"))
+        };
+        text.extend(files.iter().find_map(|file| example(file)));
+    }
+    if causes.len() > MOST_CAUSES {
+        text += &format!("- and {} more, left out here\n", causes.len() - MOST_CAUSES);
+    }
+    Some(text + &format!("\nTo accept the first: {}\n", code(&accept)))
 }
 
 /// A heading and the first of its files, or nothing if there are none.

@@ -17,6 +17,7 @@ pub(crate) fn merge(reports: Vec<Report>) -> Result<Report, String> {
         merged.summary.cached += report.summary.cached;
         merged.interrupted |= report.interrupted;
         merged.proves_nothing |= report.proves_nothing;
+        merged.has_baseline |= report.has_baseline;
         merged.shards.extend(report.shards);
         merged.causes.extend(report.causes);
         merged.files.extend(report.files);

@@ -7,6 +7,7 @@ mod merge;
 mod model;
 pub(crate) mod patch;
 mod sarif;
+mod summary;
 pub(crate) mod terminal;
 #[cfg(test)]
 mod tests;
@@ -15,7 +16,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 pub(crate) use merge::merge;
-pub(crate) use model::{Command, FileReport, FindingReport, Report, display_path};
+pub(crate) use model::{Command, FileReport, FindingReport, Origin, Report, display_path};
 
 /// The forms in which a report is saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -53,12 +53,26 @@ pub(crate) struct Report {
     /// Tests ran, and none passes before or after.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub proves_nothing: bool,
+    /// It has been compared with a baseline.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub has_baseline: bool,
+    #[serde(skip)]
+    pub origin: Origin,
     pub summary: Summary,
     /// What each finding code in the report means.
     #[serde(default)]
     pub causes: BTreeMap<String, String>,
     /// The files with a change, a finding or an error, in the order of their paths.
     pub files: Vec<FileReport>,
+}
+
+/// What only the command that writes a report knows. It differs between machines, so JSON leaves it out.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Origin {
+    /// Where the files are.
+    pub root: Option<PathBuf>,
+    /// The flags with which `accept` runs the same lit, ready for a shell.
+    pub tools: String,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,7 +168,7 @@ impl FileReport {
 }
 
 /// The files that one finding code sends to review, each with its first such finding.
-pub(super) struct Cause<'a> {
+pub(crate) struct Cause<'a> {
     pub code: &'a str,
     pub summary: &'a str,
     pub files: Vec<(&'a FileReport, &'a FindingReport)>,
@@ -245,7 +259,7 @@ impl Report {
     }
 
     /// The open findings by code, the most widespread first.
-    pub(super) fn open_causes(&self) -> Vec<Cause<'_>> {
+    pub(crate) fn open_causes(&self) -> Vec<Cause<'_>> {
         let mut by_code = BTreeMap::<&str, Vec<(&FileReport, &FindingReport)>>::new();
         for file in &self.files {
             for finding in file.findings.iter().filter(|finding| finding.is_open()) {
@@ -294,12 +308,15 @@ impl Report {
         causes
     }
 
-    /// The tests whose output really differs, by what the differences have in common, the largest
-    /// group first.
+    /// The tests whose output differs by more than causes explain, by what the differences have in
+    /// common, the largest group first.
     pub(super) fn differences(&self) -> Vec<(&str, Vec<&FileReport>)> {
         let mut groups = BTreeMap::<&str, Vec<&FileReport>>::new();
         for file in self.files.iter().filter(|file| file.is_open()) {
-            if let Some(group) = file.test.as_ref().and_then(|test| test.group.as_deref()) {
+            if let Some(group) = (file.test.as_ref())
+                .filter(|test| test.diagnosis.as_ref().is_none_or(|it| it.unexplained))
+                .and_then(|test| test.group.as_deref())
+            {
                 groups.entry(group).or_default().push(file);
             }
         }

@@ -14,10 +14,18 @@ const MOST_RESULTS: usize = 5_000;
 const UNSAFE_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-/// A rule's id and its description.
-type Rule<'a> = (&'a str, &'a str);
-const FILE_ERROR: Rule = ("file-error", "The file could not be read or written.");
-const UNMIGRATED: Rule = ("unmigrated-file", "The migration would change the file.");
+/// A rule's id, its description, and what to do about it.
+type Rule<'a> = (&'a str, &'a str, &'a str);
+const FILE_ERROR: Rule = (
+    "file-error",
+    "The file could not be read or written.",
+    "Remove the obstacle that the message names, and run again.",
+);
+const UNMIGRATED: Rule = (
+    "unmigrated-file",
+    "The migration would change the file.",
+    "Run `irmigrate apply` on the file, with the flags of this run.",
+);
 
 /// In the order in which results are kept when there are too many.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,10 +59,14 @@ pub(super) fn log(report: &Report) -> Value {
         notifications.push(json!({"level": "warning", "message": {"text": text}}));
         items.truncate(MOST_RESULTS);
     }
-    let rules: BTreeMap<&str, &str> = items.iter().map(|item| item.rule).collect();
-    let rules = rules.into_iter().map(|(id, text)| {
+    let rules: BTreeMap<&str, Rule> = items.iter().map(|item| (item.rule.0, item.rule)).collect();
+    // A report of an older irmigrate shows a baseline only by what it knows.
+    let has_baseline = report.has_baseline || items.iter().any(|item| item.known);
+    let rules = rules.into_values().map(|(id, text, help)| {
         let text = if text.is_empty() { id } else { text };
-        json!({"id": id, "shortDescription": {"text": escape(text)}})
+        let help = escape(format!("{text} {help}").trim_end());
+        let text = json!({"text": escape(text)});
+        json!({"id": id, "shortDescription": text, "fullDescription": text, "help": {"text": help}})
     });
     json!({
         "$schema": "https://json.schemastore.org/sarif-2.1.0.json",
@@ -70,7 +82,7 @@ pub(super) fn log(report: &Report) -> Value {
                 "toolExecutionNotifications": notifications,
             }],
             "columnKind": "unicodeCodePoints",
-            "results": items.iter().map(|item| result(report, item)).collect::<Value>(),
+            "results": items.iter().map(|item| result(report, item, has_baseline)).collect::<Value>(),
         }],
     })
 }
@@ -99,8 +111,8 @@ fn items_of<'a>(report: &'a Report, file: &'a FileReport) -> Vec<Item<'a>> {
     let mut seen = HashMap::<_, usize>::new();
     for finding in &file.findings {
         let kind = if finding.severity == Severity::Review { Kind::Review } else { Kind::Note };
-        let rule =
-            (finding.code.as_str(), report.causes.get(&finding.code).map_or("", String::as_str));
+        let summary = report.causes.get(&finding.code).map_or("", String::as_str);
+        let rule = (finding.code.as_str(), summary, finding.help.as_str());
         let identity = baseline::identity(finding);
         let number = *seen.entry(identity.clone()).and_modify(|number| *number += 1).or_default();
         // After `apply` the old column means nothing.
@@ -116,7 +128,7 @@ fn items_of<'a>(report: &'a Report, file: &'a FileReport) -> Vec<Item<'a>> {
     items
 }
 
-fn result(report: &Report, item: &Item) -> Value {
+fn result(report: &Report, item: &Item, has_baseline: bool) -> Value {
     let path = match report.root.as_str() {
         "" => item.file.path.clone(),
         root => format!("{root}/{}", item.file.path),
@@ -136,8 +148,8 @@ fn result(report: &Report, item: &Item) -> Value {
         }}],
         "partialFingerprints": {"irmigrate/v1": blake3::hash(identity.as_bytes()).to_hex()[..32]},
     });
-    if item.known {
-        result["baselineState"] = "unchanged".into();
+    if has_baseline {
+        result["baselineState"] = if item.known { "unchanged" } else { "new" }.into();
     }
     result
 }

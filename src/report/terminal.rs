@@ -1,4 +1,4 @@
-//! What a run prints for a person: diagnostics, lists of files, and the summary last.
+//! Diagnostics, patches and tables for a terminal.
 
 use std::borrow::Cow;
 use std::io::{self, Write};
@@ -7,20 +7,15 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use anstyle::{AnsiColor, Style};
 use bstr::ByteSlice;
 
-use super::model::{Cause, TestCause};
-use super::{Command, FindingReport, Report, count};
+use super::{FindingReport, Report, count};
 use crate::pipeline::Severity;
 
-/// Without `--verbose`, so many findings are shown in full, or one of each cause if that is more.
-const DIAGNOSTICS: usize = 20;
-/// Without `--verbose`, `check` names so many of the files that would change.
-const CHANGES: usize = 50;
 const STAT_WIDTH: usize = 40;
 
-const BOLD: Style = Style::new().bold();
+pub(super) const BOLD: Style = Style::new().bold();
 const RED: Style = AnsiColor::Red.on_default();
 const GREEN: Style = AnsiColor::Green.on_default();
-const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
 const CYAN: Style = AnsiColor::Cyan.on_default();
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -31,109 +26,12 @@ pub(crate) struct Terminal {
 }
 
 impl Terminal {
-    fn style(self, style: Style) -> Style {
+    pub(super) fn style(self, style: Style) -> Style {
         if self.color { style } else { Style::new() }
     }
 
-    /// Everything but the errors, which belong on standard error.
-    pub(crate) fn write_report(self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
-        let causes = report.open_causes();
-        self.write_diagnostics(report, &causes, out)?;
-        self.write_changes(report, out)?;
-        let (bold, yellow) = (self.style(BOLD), self.style(YELLOW.bold()));
-        if !causes.is_empty() {
-            writeln!(out, "{bold}Needs review:{bold:#}")?;
-            for Cause { code, summary, files } in &causes {
-                let number = count(files.len(), "file");
-                writeln!(
-                    out,
-                    "  {yellow}{}{yellow:#} ({number}): {}",
-                    printable(code),
-                    printable(summary)
-                )?;
-                for (file, finding) in files {
-                    writeln!(
-                        out,
-                        "    {}:{}",
-                        printable(&file.path),
-                        line_on_disk(report, finding)
-                    )?;
-                }
-            }
-            writeln!(out)?;
-        }
-        self.write_test_causes(report, out)?;
-        let differences = report.differences();
-        if !differences.is_empty() {
-            writeln!(out, "{bold}The new output really differs:{bold:#}")?;
-            for (group, files) in &differences {
-                writeln!(out, "  it {} ({})", printable(group), count(files.len(), "file"))?;
-                for file in files {
-                    writeln!(out, "    {}", printable(&file.path))?;
-                }
-            }
-            writeln!(out)?;
-        }
-        writeln!(out, "{bold}{}{bold:#}", report.headline())
-    }
-
-    /// The causes of the failing tests, those first that would turn the most green.
-    pub(crate) fn write_test_causes(self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
-        let (causes, bold, yellow) =
-            (report.test_causes(), self.style(BOLD), self.style(YELLOW.bold()));
-        if causes.is_empty() {
-            return Ok(());
-        }
-        writeln!(out, "{bold}Causes, for `irmigrate accept --cause NAME`:{bold:#}")?;
-        for TestCause { name, meaning, files, mends, .. } in &causes {
-            let tests = count(files.len(), "test");
-            writeln!(
-                out,
-                "  {yellow}{}{yellow:#} ({tests}, mends {mends}): {}",
-                printable(name),
-                printable(meaning)
-            )?;
-        }
-        writeln!(out)
-    }
-
-    fn write_diagnostics(
-        self,
-        report: &Report,
-        causes: &[Cause],
-        out: &mut dyn Write,
-    ) -> io::Result<()> {
-        let all = report
-            .files
-            .iter()
-            .flat_map(|file| file.findings.iter().map(move |finding| (file, finding)));
-        let wanted = all.filter(|(_, finding)| self.verbose || finding.is_open());
-        let mut shown: Vec<_> = wanted.collect();
-        let total = shown.len();
-        if total > DIAGNOSTICS && !self.verbose {
-            let each = (DIAGNOSTICS / causes.len()).max(1);
-            shown =
-                causes.iter().flat_map(|cause| cause.files.iter().take(each).copied()).collect();
-        }
-        for (file, finding) in &shown {
-            writeln!(
-                out,
-                "{}\n",
-                self.diagnostic(&file.path, finding, line_on_disk(report, finding))
-            )?;
-        }
-        match total - shown.len() {
-            0 => Ok(()),
-            more => writeln!(
-                out,
-                "... and {}. --verbose and --report show all.\n",
-                count(more, "more finding")
-            ),
-        }
-    }
-
     /// A finding as a compiler would show it. `moved_to` is where its line is in the file on disk.
-    fn diagnostic(self, path: &str, finding: &FindingReport, moved_to: usize) -> String {
+    pub(super) fn diagnostic(self, path: &str, finding: &FindingReport, moved_to: usize) -> String {
         let level = match finding.severity {
             Severity::Review => Level::WARNING.with_name("review"),
             Severity::Note => Level::NOTE,
@@ -157,26 +55,6 @@ impl Terminal {
             group = group.element(Level::HELP.message(printable(&finding.help)));
         }
         if self.color { Renderer::styled() } else { Renderer::plain() }.render(&[group])
-    }
-
-    fn write_changes(self, report: &Report, out: &mut dyn Write) -> io::Result<()> {
-        if !self.verbose && report.command != Command::Check {
-            return Ok(());
-        }
-        let mut changed = report.files.iter().filter(|file| file.is_new_change()).peekable();
-        if changed.peek().is_none() {
-            return Ok(());
-        }
-        let bold = self.style(BOLD);
-        let title = if report.command.writes() { "Changed" } else { "Would change" };
-        writeln!(out, "{bold}{title}:{bold:#}")?;
-        for file in changed.by_ref().take(if self.verbose { usize::MAX } else { CHANGES }) {
-            writeln!(out, "  {}", printable(&file.path))?;
-        }
-        match changed.count() {
-            0 => writeln!(out),
-            more => writeln!(out, "  ... and {more} more. --verbose and --report name all.\n"),
-        }
     }
 
     /// A patch as it is, or in colour for a terminal.

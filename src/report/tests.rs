@@ -181,7 +181,7 @@ fn names_and_lines_stay_text_in_every_format() {
     assert!(sarif.contains("a%60b%2C%20100%25%20%3C/script%3E%0A") && sarif.contains("{{0}}"));
 
     let mut terminal = Vec::new();
-    Terminal::default().write_report(&report, &mut terminal).unwrap();
+    Terminal::default().write_report(&report, &[], &mut terminal).unwrap();
     assert!(
         !terminal.contains(&0x1b) && !terminal.contains_str("\n::error"),
         "{}",
@@ -201,20 +201,36 @@ fn a_sarif_fingerprint_survives_a_move_and_tells_twins_apart() {
 }
 
 #[test]
-fn html_keeps_the_diffs_of_review_files_when_there_are_too_many() {
-    let patch =
-        format!("header\n@@ -0,0 +1,200 @@\n{}", format!("+{}\n", "x".repeat(1022)).repeat(200));
-    let names: Vec<String> = (0..300).map(|index| format!("{index:03}.ll")).collect();
-    let mut diffs = Diffs::default();
-    for name in &names {
-        diffs.offer(name, name == "299.ll", patch.as_bytes());
-    }
-    let html = render(
-        Format::Html,
-        &report(&names.iter().map(|name| (name.as_str(), &[][..])).collect::<Vec<_>>()),
-        &diffs,
+fn the_end_of_a_run_fits_on_one_screen_unless_it_is_verbose() {
+    let printed = |verbose| {
+        let (mut text, next) = (Vec::new(), ["irmigrate review".to_owned()]);
+        Terminal { color: false, verbose }.write_report(&large_report(), &next, &mut text).unwrap();
+        String::from_utf8(text).unwrap()
+    };
+    let short = printed(false);
+    assert!(
+        short.lines().map(|line| line.len().div_ceil(80).max(1)).sum::<usize>() < 24,
+        "{short}"
     );
-    let has = |name: &str| html.contains(&format!("\"{name}\":{{\"hunks\""));
-    assert!(has("000.ll") && has("299.ll") && !has("298.ll"));
-    assert!(html.contains("It leaves out 43 diffs") && html.contains("\"cut\":true"));
+    assert!(short.contains("cause-0 (60 files)") && short.contains("6000 need review"), "{short}");
+    assert!(short.ends_with("--verbose shows the rest.\nNext: irmigrate review\n"), "{short}");
+    let long = printed(true);
+    assert!(long.contains("cause-99 (60 files)") && !long.contains("--verbose"));
+}
+
+#[test]
+fn markdown_leads_with_the_causes_that_mend_most() {
+    let mut report = report(&[("a.ll", &[("x", "one")]), ("b.ll", &[]), ("c.ll", &[])]);
+    for (file, cause) in report.files.iter_mut().zip(["a-rare", "z-common", "z-common"]) {
+        let example = json!({"meaning": "It *differs*.", "old": "add", "new": "add nuw"});
+        let test = json!({"verdict": "newly-failing", "causes": [cause], "unexplained": false,
+                          "generated": false, "examples": {cause: example}, "proposal": ""});
+        file.test = serde_json::from_value(test).unwrap();
+    }
+    let markdown = render(Format::Markdown, &report, &Diffs::default());
+    let first = markdown.split("\n### ").nth(1).unwrap();
+    let expected = "Causes of failing tests (2)\n\n- **`z-common`** (2 tests, mends 2): It \\*differs\\*.\n  \
+                    - In `b.ll`, `add` is now `add nuw`\n- **`a-rare`**";
+    assert!(first.starts_with(expected), "{markdown}");
+    assert!(first.contains("`irmigrate accept --cause z-common --lit lit`"));
 }

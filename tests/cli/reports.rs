@@ -123,14 +123,35 @@ fn sarif_names_files_from_the_git_root_and_fits_its_schema() {
     assert_eq!(
         json!(results.collect::<Vec<_>>()),
         json!([
-            ["file-error", "sub/pipe.ll", null],
-            ["unmigrated-file", "sub/new.ll", null],
+            ["file-error", "sub/pipe.ll", "new"],
+            ["unmigrated-file", "sub/new.ll", "new"],
             ["phi-cast-dropped", "sub/a%20b.ll", "unchanged"],
             ["unmigrated-file", "sub/a%20b.ll", "unchanged"],
         ])
     );
+    let rules = log["runs"][0]["tool"]["driver"]["rules"].as_array().unwrap();
+    assert!(rules.len() == 3 && rules.iter().all(|rule| rule["help"]["text"].is_string()));
+    tree.run("check sub --report plain.sarif");
+    assert!(!tree.read("plain.sarif").contains("baselineState"));
     let schema = env::var_os("IRMIGRATE_SARIF_SCHEMA").unwrap_or_default();
     if available("the file named by IRMIGRATE_SARIF_SCHEMA", Path::new(&schema).is_file()) {
         validate(Path::new(&schema), &tree.path("all.sarif")).map(|ran| ran.exits(0));
     }
+}
+
+#[test]
+fn a_run_ends_with_the_next_command() {
+    let tree = many();
+    let dry =
+        tree.run("diff --stat 2 --report ../a.html --from=14 --patch-dir=../patches").exits(1);
+    assert!(dry.stderr.ends_with("Next: irmigrate apply 2 --from=14\n"), "{}", dry.stderr);
+    assert!(dry.stderr.lines().count() < 24 && !dry.stderr.contains("--report"));
+    tree.run("apply 0/0.ll").exits(0).prints("Next: irmigrate test --lit lit\n");
+    tree.run("apply").exits(1).prints("Next: irmigrate review\n");
+    assert!(!tree.run("check").exits(0).stdout.contains("Next"));
+}
+
+#[test]
+fn review_without_a_terminal_points_to_accept() {
+    Tree::new(&[]).run("review").exits(2).complains("use `irmigrate accept`");
 }

@@ -2,7 +2,8 @@
 
 /**
  * @typedef {{text: string, changed: boolean}} Piece
- * @typedef {{sign: string, text: string, old?: number, new?: number, pieces?: Piece[]}} Row
+ * @typedef {{sign: string, text: string, old?: number, new?: number, pieces?: Piece[], partner?: Row, block?: Block}} Row
+ * @typedef {{same?: Row, removed: Row[], added: Row[], isMarked?: boolean}} Block
  */
 
 /** The largest table that a comparison of two lines may fill. */
@@ -22,6 +23,8 @@ function parseHunks(hunks) {
     if (header) {
       [oldLine, newLine] = [Number(header[1]), Number(header[2])];
       rows.push({ sign, text: line });
+    } else if (/^ \.\.\. and \d+ more lines$/.test(line)) {
+      rows.push({ sign: "@", text });
     } else if (sign === " ") {
       rows.push({ sign, text, old: oldLine++, new: newLine++ });
     } else if (sign === "-") {
@@ -30,17 +33,34 @@ function parseHunks(hunks) {
       rows.push({ sign, text, new: newLine++ });
     }
   }
+  for (const block of blocksOf(rows)) {
+    for (const row of block.same ? [block.same] : [...block.removed, ...block.added]) row.block = block;
+  }
+  return rows;
+}
+
+/** Cuts rows into single unchanged ones, and runs of removed lines with the added ones that follow. @param {Row[]} rows @returns {Block[]} */
+function blocksOf(rows) {
+  const blocks = [];
   for (let at = 0; at < rows.length; ) {
     const take = (/** @type {string} */ sign) => {
       const start = at;
       while (rows[at]?.sign === sign) at++;
       return rows.slice(start, at);
     };
-    const removed = take("-");
-    if (removed.length) pairLines(removed, take("+"));
-    else at++;
+    const [removed, added] = [take("-"), take("+")];
+    blocks.push(removed.length + added.length ? { removed, added } : { same: rows[at++], removed, added });
   }
-  return rows;
+  return blocks;
+}
+
+/** Marks the changed words of the rows that have none marked yet. A long diff gets here piece by piece. @param {Row[]} rows */
+function markWords(rows) {
+  for (const block of new Set(rows.map((row) => row.block))) {
+    if (block.isMarked) continue;
+    block.isMarked = true;
+    pairLines(block.removed, block.added);
+  }
 }
 
 /** Gives each line that has a likely partner its `pieces`. @param {Row[]} removed @param {Row[]} added */
@@ -53,6 +73,7 @@ function pairLines(removed, added) {
     const results = candidates.map((other) => compareWords(other.text, row.text));
     const best = results.reduce((best, result) => (result.likeness > best.likeness ? result : best));
     next += results.indexOf(best);
+    [row.partner, longer[next].partner] = [longer[next], row];
     [longer[next++].pieces, row.pieces] = best.pieces;
   });
 }

@@ -1,87 +1,101 @@
 //! One HTML file that needs no network.
 //!
-//! The page holds the report as JSON, and its script builds only what is on the screen. The script
-//! sets text and never markup, so nothing in a user's file can become an element.
+//! The page holds the report as JSON and the diffs in compressed packs, and its scripts build only
+//! what is on the screen. They set text and never markup, so nothing in a user's file can become an element.
 
-use std::cmp::Reverse;
-use std::collections::{BTreeMap, BinaryHeap};
+mod diffs;
+mod packs;
+
+use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use bstr::ByteSlice;
 use serde::Serialize;
 
 use super::Report;
+pub(crate) use diffs::Diffs;
+use packs::{Packs, Place};
 
-const MEBIBYTE: usize = 1 << 20;
-/// How much of all diffs a page holds.
-const ALL_DIFFS: usize = 32 * MEBIBYTE;
-/// A longer diff is cut, so that a few generated files cannot crowd out the rest.
-const ONE_DIFF: usize = MEBIBYTE / 8;
-
-/// The diffs that fit into a page: those of files that need review, and then the shortest.
-#[derive(Debug, Default)]
-pub(crate) struct Diffs {
-    /// The top of the heap is the first to go.
-    kept: BinaryHeap<(Reverse<bool>, usize, String, Diff)>,
-    size: usize,
-    /// Whether there were any to choose from.
-    offered: bool,
-}
-
-#[derive(Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-struct Diff {
-    hunks: String,
-    cut: bool,
-}
-
-impl Diffs {
-    /// Offers a file's patch. Offers come in the order of their paths.
-    pub(crate) fn offer(&mut self, path: &str, needs_review: bool, patch: &[u8]) {
-        self.offered = true;
-        let mut hunks = patch.find("\n@@ ").map_or(&[][..], |at| &patch[at + 1..]);
-        let cut = hunks.len() > ONE_DIFF;
-        if cut {
-            hunks = &hunks[..hunks[..ONE_DIFF].rfind_byte(b'\n').map_or(0, |at| at + 1)];
-        }
-        let diff = Diff { hunks: hunks.to_str_lossy().into_owned(), cut };
-        self.size += hunks.len();
-        self.kept.push((Reverse(needs_review), hunks.len(), path.to_owned(), diff));
-        while self.size > ALL_DIFFS
-            && let Some((_, size, ..)) = self.kept.pop()
-        {
-            self.size -= size;
-        }
-    }
-}
+const SCRIPT: &str = concat!(
+    include_str!("data.js"),
+    include_str!("filters.js"),
+    include_str!("elements.js"),
+    include_str!("diff.js"),
+    include_str!("overview.js"),
+    include_str!("file.js"),
+    include_str!("page.js"),
+);
 
 #[derive(Serialize)]
 struct Data<'a> {
+    /// Tells reports apart, so that each has its own files marked as reviewed.
+    id: &'a str,
+    /// Without the help of findings that have their code's.
     report: &'a Report,
+    help: BTreeMap<String, String>,
+    /// The flags that `accept` needs, if they are known.
+    tools: &'a str,
     /// What the page says about diffs that it lacks.
     omission: String,
-    diffs: BTreeMap<&'a str, &'a Diff>,
+    /// For each of the report's files.
+    diffs: Vec<Option<&'a Place>>,
+    excerpts: BTreeMap<&'a str, Place>,
 }
 
 pub(super) fn write(report: &Report, diffs: &Diffs, out: &mut dyn Write) -> io::Result<()> {
-    let kept: BTreeMap<_, _> =
-        diffs.kept.iter().map(|(.., path, diff)| (path.as_str(), diff)).collect();
-    let omission = match report.summary.changed.saturating_sub(kept.len()) {
+    let omission = match report.summary.changed.saturating_sub(diffs.places.len()) {
         0 => String::new(),
-        _ if !diffs.offered => "This page shows findings only. For diffs, give `irmigrate report` the run's --patch-dir.".to_owned(),
-        missing => format!(
-            "This page holds at most {} MiB of diffs, those of files that need review and then the shortest. It leaves out {}; --patch-dir saves all.",
-            ALL_DIFFS / MEBIBYTE,
+        _ if diffs.places.is_empty() => "This page shows findings only. For diffs, give `irmigrate report` the run's --patch-dir.".to_owned(),
+        missing if diffs.size > diffs::MOST_BYTES => format!(
+            "Beyond {} MiB of diffs, this page holds only those of files that need review. It leaves out {}; --patch-dir saves all.",
+            diffs::MOST_BYTES >> 20,
             super::count(missing, "diff"),
         ),
+        missing => format!("This page lacks the diff of {}.", super::count(missing, "changed file")),
     };
+    let mut around_findings = Packs::default();
+    let excerpts = report.files.iter().filter_map(|file| {
+        let excerpts = diffs.excerpts(report, file, report.origin.root.as_ref()?);
+        (!excerpts.is_empty()).then(|| (file.path.as_str(), around_findings.add(&excerpts)))
+    });
+    let excerpts = excerpts.collect();
+
+    let (mut lean, mut help) = (report.clone(), BTreeMap::new());
+    for finding in lean.files.iter_mut().flat_map(|file| &mut file.findings) {
+        if *help.entry(finding.code.clone()).or_insert_with(|| finding.help.clone()) == finding.help
+        {
+            finding.finding.help.clear();
+        }
+    }
+    let mut id = diffs.content.clone();
+    id.update(&serde_json::to_vec(&(&lean.migration, &lean.files))?);
+    let data = Data {
+        id: &id.finalize().to_hex()[..32],
+        report: &lean,
+        help,
+        tools: &report.origin.tools,
+        omission,
+        diffs: report.files.iter().map(|file| diffs.places.get(&file.path)).collect(),
+        excerpts,
+    };
+
     let page = include_str!("page.html")
         .replace("/* style */", include_str!("style.css"))
-        .replace("/* script */", concat!(include_str!("diff.js"), include_str!("page.js")));
-    let (before, after) =
+        .replace("/* script */", SCRIPT);
+    let (before, rest) =
         page.split_once("/* data */").expect("the template has a place for the data");
+    let (between, after) = rest.split_once("<!-- packs -->").expect("and one for the packs");
     out.write_all(before.as_bytes())?;
-    serde_json::to_writer(InScript(out), &Data { report, omission, diffs: kept })?;
+    serde_json::to_writer(InScript(out), &data)?;
+    out.write_all(between.as_bytes())?;
+    diffs.with_packs(|packs| write_packs("diffs", packs, out))?;
+    write_packs("excerpts", around_findings.finish(), out)?;
     out.write_all(after.as_bytes())
+}
+
+fn write_packs(name: &str, packs: &[String], out: &mut dyn Write) -> io::Result<()> {
+    packs.iter().enumerate().try_for_each(|(index, pack)| {
+        writeln!(out, r#"<script id="{name}-{index}" type="text/plain">{pack}</script>"#)
+    })
 }
 
 /// Escapes each `<` of JSON, the one character with which it could leave its script element.

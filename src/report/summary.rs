@@ -1,0 +1,230 @@
+//! The end of a run on one screen: the largest causes, the totals and the next command.
+
+use std::io::{self, Write};
+
+use anstyle::Style;
+use unicode_width::UnicodeWidthStr;
+
+use super::model::{Cause, TestCause};
+use super::terminal::{BOLD, Terminal, YELLOW, line_on_disk, printable};
+use super::{Command, FileReport, Report, count};
+
+const COLUMNS: usize = 80;
+/// Of 24, so that a warning and the prompt fit too.
+const ROWS: usize = 22;
+
+/// How many of each thing to show.
+#[derive(Clone, Copy)]
+struct Detail {
+    diagnostics: usize,
+    causes: usize,
+    /// Of each cause.
+    files: usize,
+    changes: usize,
+}
+
+const fn detail(diagnostics: usize, causes: usize, files: usize, changes: usize) -> Detail {
+    Detail { diagnostics, causes, files, changes }
+}
+
+const EVERYTHING: Detail = detail(usize::MAX, usize::MAX, usize::MAX, usize::MAX);
+/// The first of these that fits is shown.
+const DETAILS: [Detail; 12] = [
+    detail(3, ROWS, ROWS, ROWS),
+    detail(1, ROWS, ROWS, 3),
+    detail(0, ROWS, ROWS, ROWS),
+    detail(0, ROWS, 5, 8),
+    detail(0, 8, 2, 3),
+    detail(0, 6, 1, 3),
+    detail(0, 5, 1, 0),
+    detail(0, 5, 0, 0),
+    detail(0, 4, 0, 0),
+    detail(0, 3, 0, 0),
+    detail(0, 2, 0, 0),
+    detail(0, 1, 0, 0),
+];
+
+/// The parts of a summary, which are worked out once.
+struct Summary<'a> {
+    report: &'a Report,
+    findings: Vec<Cause<'a>>,
+    causes: Vec<TestCause<'a>>,
+    differences: Vec<(&'a str, Vec<&'a FileReport>)>,
+    next: &'a [String],
+}
+
+impl Terminal {
+    /// Everything but the errors, which belong on standard error. `next` has the commands to go on with.
+    pub(crate) fn write_report(
+        self,
+        report: &Report,
+        next: &[String],
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
+        let summary = Summary {
+            report,
+            findings: report.open_causes(),
+            causes: report.test_causes(),
+            differences: report.differences(),
+            next,
+        };
+        let fits = |detail: &Detail| {
+            let mut text = Vec::new();
+            let _ = summary.write(Terminal { color: false, ..self }, *detail, &mut text);
+            let rows = |line: &str| line.width().div_ceil(COLUMNS).max(1);
+            String::from_utf8_lossy(&text).lines().map(rows).sum::<usize>() <= ROWS
+        };
+        let detail = match self.verbose {
+            true => EVERYTHING,
+            false => DETAILS.into_iter().find(fits).unwrap_or(DETAILS[DETAILS.len() - 1]),
+        };
+        summary.write(self, detail, out)
+    }
+}
+
+impl Summary<'_> {
+    fn write(&self, terminal: Terminal, detail: Detail, out: &mut dyn Write) -> io::Result<()> {
+        let (report, bold) = (self.report, terminal.style(BOLD));
+        let mut lists = Lists { terminal, detail, is_cut: false, out };
+
+        let all =
+            report.files.iter().flat_map(|file| file.findings.iter().map(move |it| (file, it)));
+        let mut findings = all.filter(|(_, finding)| terminal.verbose || finding.is_open());
+        for (file, finding) in findings.by_ref().take(detail.diagnostics) {
+            let line = line_on_disk(report, finding);
+            writeln!(lists.out, "{}\n", terminal.diagnostic(&file.path, finding, line))?;
+        }
+        lists.is_cut |= findings.next().is_some();
+
+        if terminal.verbose || report.command == Command::Check {
+            let changed = report.files.iter().filter(|file| file.is_new_change());
+            let title = if report.command.writes() { "Changed" } else { "Would change" };
+            lists.changes(title, changed.map(|file| file.path.as_str()).collect())?;
+        }
+        let needs_review = self.findings.iter().map(|Cause { code, summary, files }| Entry {
+            name: code,
+            figure: count(files.len(), "file"),
+            meaning: summary,
+            files: (files.iter().take(detail.files))
+                .map(|(file, finding)| format!("{}:{}", file.path, line_on_disk(report, finding)))
+                .collect(),
+            total: files.len(),
+        });
+        let of_tests = |name, figure, meaning, files: &[&FileReport]| Entry {
+            name,
+            figure,
+            meaning,
+            files: files.iter().take(detail.files).map(|file| file.path.clone()).collect(),
+            total: files.len(),
+        };
+        let causes = self.causes.iter().map(|TestCause { name, meaning, files, mends, .. }| {
+            of_tests(
+                *name,
+                format!("{}, mends {mends}", count(files.len(), "test")),
+                *meaning,
+                files,
+            )
+        });
+        let differences = (self.differences.iter())
+            .map(|(group, files)| of_tests(*group, count(files.len(), "test"), "", files));
+        // Beside the causes of failing tests, findings come second.
+        let most_findings =
+            if self.causes.is_empty() { detail.causes } else { detail.causes.div_ceil(2) };
+        lists.entries("Needs review", needs_review, most_findings)?;
+        lists.entries("Causes of failing tests", causes, detail.causes)?;
+        if detail.files > 0 {
+            lists.entries("Where no cause explains it, the output", differences, detail.causes)?;
+        } else if !self.differences.is_empty() {
+            let groups =
+                self.differences.iter().map(|(group, files)| format!("{group} ({})", files.len()));
+            let groups = groups.take(4).collect::<Vec<_>>().join("; ");
+            writeln!(
+                lists.out,
+                "Where no cause explains it, the output {}.\n",
+                printable(&groups)
+            )?;
+        }
+
+        let Lists { is_cut, out, .. } = lists;
+        let rest = if is_cut { " --verbose shows the rest." } else { "" };
+        writeln!(out, "{bold}{}{bold:#}{rest}", report.headline())?;
+        for (index, command) in self.next.iter().enumerate() {
+            let label = if index == 0 { "Next:" } else { "  or:" };
+            writeln!(out, "{bold}{label}{bold:#} {}", printable(command))?;
+        }
+        Ok(())
+    }
+}
+
+/// A cause with some of its files.
+struct Entry<'a> {
+    name: &'a str,
+    figure: String,
+    meaning: &'a str,
+    files: Vec<String>,
+    total: usize,
+}
+
+struct Lists<'a> {
+    terminal: Terminal,
+    detail: Detail,
+    /// Whether anything has been left out.
+    is_cut: bool,
+    out: &'a mut dyn Write,
+}
+
+impl Lists<'_> {
+    fn title(&mut self, title: &str) -> io::Result<()> {
+        let bold: Style = self.terminal.style(BOLD);
+        writeln!(self.out, "{bold}{title}:{bold:#}")
+    }
+
+    fn end(&mut self, left_out: usize) -> io::Result<()> {
+        self.is_cut |= left_out > 0;
+        match left_out {
+            0 => writeln!(self.out),
+            more => writeln!(self.out, "  ... and {more} more\n"),
+        }
+    }
+
+    fn changes(&mut self, title: &str, paths: Vec<&str>) -> io::Result<()> {
+        let shown = &paths[..paths.len().min(self.detail.changes)];
+        if shown.is_empty() {
+            self.is_cut |= !paths.is_empty();
+            return Ok(());
+        }
+        self.title(title)?;
+        shown.iter().try_for_each(|path| writeln!(self.out, "  {}", printable(path)))?;
+        self.end(paths.len() - shown.len())
+    }
+
+    fn entries<'e>(
+        &mut self,
+        title: &str,
+        mut entries: impl ExactSizeIterator<Item = Entry<'e>>,
+        most: usize,
+    ) -> io::Result<()> {
+        if entries.len() == 0 {
+            return Ok(());
+        }
+        self.title(title)?;
+        let yellow = self.terminal.style(YELLOW.bold());
+        for Entry { name, figure, meaning, files, total } in entries.by_ref().take(most) {
+            let (name, colon) = (printable(name), if meaning.is_empty() { "" } else { ": " });
+            writeln!(
+                self.out,
+                "  {yellow}{name}{yellow:#} ({figure}){colon}{}",
+                printable(meaning)
+            )?;
+            for (index, file) in files.iter().enumerate() {
+                let rest = match total - files.len() {
+                    more @ 1.. if index + 1 == files.len() => format!(" and {more} more"),
+                    _ => String::new(),
+                };
+                writeln!(self.out, "    {}{rest}", printable(file))?;
+            }
+            self.is_cut |= files.len() < total;
+        }
+        self.end(entries.len())
+    }
+}

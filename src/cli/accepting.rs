@@ -121,7 +121,7 @@ impl AcceptArguments {
         let verb = if self.dry_run { "Would mend" } else { "Mended" };
         console.tell(format_args!("{verb} {}.", count(mended.len(), "test")), self.dry_run);
         if !self.dry_run {
-            console.show_causes(&report);
+            console.show(&report, false);
         }
         printed.or_else(|error| {
             if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
@@ -192,7 +192,7 @@ pub(super) fn mend(
 }
 
 /// Hands a rewrite to the patch, the folder of patches and the report.
-fn show(Chosen { name, path, rewrite }: &Chosen, outputs: &Outputs) -> Result<(), String> {
+fn show(Chosen { name, path, rewrite, .. }: &Chosen, outputs: &Outputs) -> Result<(), String> {
     if let (Ok((old, new)), true) = (rewrite, outputs.wants_changes()) {
         let change = Change { name, path, old, new, ranges: &rewrite_between(old, new).changes() };
         let patch = outputs.record(&change).map_err(|error| error.to_string())?;

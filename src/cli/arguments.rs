@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::accepting::AcceptArguments;
 use super::merge::MergeArguments;
+use super::review::ReviewArguments;
 use super::testing::TestArguments;
 use crate::engine::Shard;
 use crate::report::Format;
@@ -90,6 +91,16 @@ Examples:
   irmigrate accept --generated --dry-run llvm/test/CodeGen
   irmigrate accept llvm/test/Transforms/fold.ll --lit lit")]
     Accept(AcceptArguments),
+
+    /// Walk through the causes, failing tests and findings of the last run, and decide on each
+    #[command(after_help = "\
+It needs a terminal, and --lit to change tests. Every decision is saved at once, and the next call goes
+on from there. Exits with 0 if nothing is left.
+
+Examples:
+  irmigrate review --lit lit
+  irmigrate review    After a plain `apply`, for its findings")]
+    Review(ReviewArguments),
 
     /// Stand in for opaquify.php: its flags, its endings and its choice of files
     #[command(after_help = "\
@@ -287,7 +298,7 @@ pub(super) struct ToolArguments {
     /// The folder of LLVM's programs [default: those on the PATH]
     #[arg(long, value_name = "DIR")]
     pub llvm_bin: Option<PathBuf>,
-    /// The command that runs tests, and so executes their RUN lines. For `apply`, `test` and `accept`
+    /// The command that runs tests, and so executes their RUN lines. For `apply`, `test`, `accept` and `review`
     #[arg(long, value_name = "COMMAND")]
     pub lit: Option<String>,
     /// Give up on a module or a test after this long [default: 300]

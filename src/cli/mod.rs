@@ -16,6 +16,7 @@ mod outputs;
 mod plan;
 mod reference;
 mod releases;
+mod review;
 mod saved;
 mod schema;
 mod setup;
@@ -129,6 +130,7 @@ fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::R
         Action::Opaquify(arguments) => migrate::Job::opaquify(arguments),
         Action::Test(arguments) => return arguments.run(registry, console),
         Action::Accept(arguments) => return arguments.run(registry, console),
+        Action::Review(arguments) => return arguments.run(registry, console),
         Action::Journal { action } => return console.print(&journaling::manage(action, console)?),
         Action::Merge(arguments) => return arguments.run(registry, console),
         Action::Report(arguments) => return saved::report(&arguments, console),

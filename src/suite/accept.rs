@@ -16,8 +16,10 @@ use super::result::{Diagnosis, Mending, TestResult, Verdict};
 use super::runner::{Question, Runner, Test, Version};
 use super::subject::{clear_predictions, follow};
 use super::tree::Tree;
+use super::xfail;
 use crate::engine::process::Limits;
 use crate::engine::{FileResult, Run};
+use crate::verify::TOOL_FAILED;
 
 /// What a person has decided.
 #[derive(Debug, Default)]
@@ -30,18 +32,30 @@ pub(crate) struct Decision {
     pub paths: Vec<PathBuf>,
 }
 
+/// What a rewrite is to achieve.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Aim {
+    /// The test passes with the proposed checks.
+    NewChecks,
+    /// It fails as expected.
+    ExpectedFailure,
+    /// It passes as a person has left it.
+    AsItIs,
+}
+
 /// A test that a decision covers.
 pub(crate) struct Chosen {
     pub name: PathBuf,
     pub path: PathBuf,
+    pub aim: Aim,
     /// The test as it is and as it is to be, or why it cannot be mended.
     pub rewrite: Result<(Vec<u8>, Vec<u8>), String>,
 }
 
 /// What the last runs have concluded, and the decisions about it.
 pub(crate) struct Ledger<'a> {
-    journal: &'a Journal,
-    conclusions: BTreeMap<PathBuf, Conclusion>,
+    pub(super) journal: &'a Journal,
+    pub(super) conclusions: BTreeMap<PathBuf, Conclusion>,
 }
 
 impl<'a> Ledger<'a> {
@@ -114,12 +128,33 @@ impl<'a> Ledger<'a> {
             if is_explained || decision.generated && diagnosis.generated || is_by_name {
                 chosen.push(Chosen {
                     name: conclusion.name.clone(),
+                    aim: Aim::NewChecks,
                     rewrite: rewrite(root, conclusion),
                     path,
                 });
             }
         }
         chosen
+    }
+
+    /// The red test `name` with the checks that were proposed for it, or why there are none.
+    pub fn proposal(&self, name: &Path) -> Result<(Vec<u8>, Vec<u8>), String> {
+        rewrite(self.journal.root(), self.conclusions.get(name).ok_or("it has not run")?)
+    }
+
+    /// Chooses the test `name` as it is now or, given a reason, marked as expected to fail.
+    pub fn by_hand(&self, name: &Path, reason_to_fail: Option<&str>) -> Chosen {
+        let path = resolve(self.journal.root(), name);
+        let text = fs::read(&path).map_err(|error| format!("cannot read it: {error}"));
+        let rewrite = text.and_then(|text| {
+            let new = match reason_to_fail {
+                Some(reason) => xfail::mark(&text, reason).ok_or("it has no RUN line")?,
+                None => text.clone(),
+            };
+            Ok((text, new))
+        });
+        let aim = if reason_to_fail.is_some() { Aim::ExpectedFailure } else { Aim::AsItIs };
+        Chosen { name: name.to_owned(), path, aim, rewrite }
     }
 
     /// Has lit confirm the chosen rewrites, and makes those that pass. The others get their reason.
@@ -134,25 +169,23 @@ impl<'a> Ledger<'a> {
         let journal = self.journal;
         let tree = Tree { journal, files: BTreeMap::new() };
         let runner = Runner { tree: &tree, limits, progress, stuck: Default::default() };
-        let tests: Vec<(usize, Test)> = (chosen
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.rewrite.is_ok()))
-        .map(|(index, Chosen { name, path, .. })| {
-            let (name, path, content) =
-                (name.clone(), path.clone(), self.conclusions[name].content);
-            (index, Test { name, path, content, inputs: Vec::new(), most_dumps: Dumps::All })
-        })
-        .collect();
+        let tests =
+            chosen.iter().enumerate().filter_map(|(index, Chosen { name, path, rewrite, .. })| {
+                let (name, path) = (name.clone(), path.clone());
+                let content = blake3::hash(&rewrite.as_ref().ok()?.0);
+                Some((
+                    index,
+                    Test { name, path, content, inputs: Vec::new(), most_dumps: Dumps::All },
+                ))
+            });
+        let tests: Vec<(usize, Test)> = tests.collect();
         let questions = tests.iter().filter_map(|(index, test)| {
             // A recording has to follow its test.
             let dumps =
                 if journal.recording(&test.name).is_some() { Dumps::All } else { Dumps::None };
-            Some(Question {
-                test,
-                version: Version::Other(&chosen[*index].rewrite.as_ref().ok()?.1),
-                dumps,
-            })
+            let (old, new) = chosen[*index].rewrite.as_ref().ok()?;
+            let version = if old == new { Version::Present } else { Version::Other(new) };
+            Some(Question { test, version, dumps })
         });
         let Ok(answers) = runner.ask("Confirming", lit, &questions.collect::<Vec<_>>()) else {
             return false;
@@ -171,33 +204,55 @@ impl<'a> Ledger<'a> {
             else {
                 continue;
             };
-            let written = match &answer.status {
-                Status::Passed => before_writing(own).and_then(|()| {
-                    places::put(&test.path, &test.content, new)
-                        .map_err(|it| format!("cannot write it: {it}"))
-                }),
-                Status::NotRun(reason) => Err(format!("lit has not run it: {reason}")),
-                Status::Broke(reason) => Err(format!("lit {reason}")),
-                Status::Failed | Status::FailedAsExpected => Err(format!(
+            let written = match (&answer.status, own.aim) {
+                (Status::Passed, Aim::AsItIs) => Ok(Verdict::Passed),
+                (Status::FailedAsExpected, Aim::AsItIs) => Ok(Verdict::AlreadyFailing),
+                (Status::Passed, Aim::NewChecks)
+                | (Status::FailedAsExpected, Aim::ExpectedFailure) => before_writing(own)
+                    .and_then(|()| {
+                        places::put(&test.path, &test.content, new)
+                            .map_err(|it| format!("cannot write it: {it}"))
+                    })
+                    .map(|()| match answer.status {
+                        Status::Passed => Verdict::Passed,
+                        _ => Verdict::AlreadyFailing,
+                    }),
+                (Status::NotRun(reason), _) => Err(format!("lit has not run it: {reason}")),
+                (Status::Broke(reason), _) => Err(format!("lit {reason}")),
+                (_, Aim::ExpectedFailure) => Err("it does not fail as expected".to_owned()),
+                (_, Aim::AsItIs) => {
+                    Err(format!("it still fails: {}", answer.log().complaint.describe()))
+                }
+                (_, Aim::NewChecks) => Err(format!(
                     "it fails with the new checks too: {}",
                     answer.log().complaint.describe()
                 )),
             };
-            if let Err(reason) = written {
-                own.rewrite = Err(reason);
-                continue;
-            }
+            let verdict = match written {
+                Ok(verdict) => verdict,
+                Err(reason) => {
+                    own.rewrite = Err(reason);
+                    continue;
+                }
+            };
+            let edit = edits.remove(&(test.name.clone(), *conclusion.content.as_bytes()));
             let summary = &mut conclusion.summary;
-            summary.findings.retain(|finding| finding.code != TEST_FAILS.code);
+            summary
+                .findings
+                .retain(|finding| ![TEST_FAILS.code, TOOL_FAILED.code].contains(&&*finding.code));
             clear_predictions(&mut summary.findings, predictions);
             follow(&mut summary.findings, old, new);
-            summary.result = TestResult {
-                repairs: vec![Mending::ChecksAccepted],
-                ..TestResult::new(Verdict::Passed)
+            summary.result = match verdict {
+                Verdict::Passed => TestResult {
+                    repairs: Vec::from_iter(
+                        (own.aim == Aim::NewChecks).then_some(Mending::ChecksAccepted),
+                    ),
+                    ..TestResult::new(verdict)
+                },
+                _ => TestResult::because(verdict, "it is marked XFAIL"),
             };
             (summary.is_red, conclusion.content, conclusion.evidence) =
                 (false, blake3::hash(new), Evidence::default());
-            let edit = edits.remove(&(test.name.clone(), *test.content.as_bytes()));
             settled.extend(edit.map(|edit| Edit {
                 content: conclusion.content,
                 original: None,
@@ -207,6 +262,7 @@ impl<'a> Ledger<'a> {
             recordings.extend(
                 journal
                     .recording(&test.name)
+                    .filter(|_| verdict == Verdict::Passed)
                     .map(|_| (test.name.as_path(), conclusion.content, answer)),
             );
         }

@@ -1,0 +1,101 @@
+//! The terminal: one screen that is drawn whole, and the keys.
+
+use std::io::{self, Write};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use crossterm::cursor::{Hide, MoveTo, Show};
+use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
+use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
+use crossterm::{execute, queue};
+
+use super::text::Line;
+use crate::cli::STOP;
+
+/// How often a wait for a key looks whether a signal has come.
+const PATIENCE: Duration = Duration::from_millis(200);
+
+pub(super) enum Input {
+    Key(KeyCode),
+    Resized,
+    /// Ctrl-C, or a signal.
+    Interrupt,
+}
+
+/// While it exists, the terminal is ours.
+pub(super) struct Screen {
+    color: bool,
+}
+
+impl Screen {
+    pub fn enter(color: bool) -> io::Result<Self> {
+        let screen = Self { color };
+        screen.take()?;
+        Ok(screen)
+    }
+
+    fn take(&self) -> io::Result<()> {
+        terminal::enable_raw_mode()?;
+        execute!(io::stdout(), EnterAlternateScreen, Hide)
+    }
+
+    fn give_back(&self) -> io::Result<()> {
+        execute!(io::stdout(), Show, LeaveAlternateScreen).and(terminal::disable_raw_mode())
+    }
+
+    /// Lends the terminal as the shell had it, to an editor or to a progress bar that Ctrl-C can stop.
+    pub fn lend<T>(&self, action: impl FnOnce() -> T) -> io::Result<T> {
+        self.give_back()?;
+        let result = action();
+        self.take()?;
+        // A key that was pressed meanwhile must not answer a question that nobody has read.
+        while event::poll(Duration::from_millis(10))? {
+            event::read()?;
+        }
+        Ok(result)
+    }
+
+    /// Columns and rows.
+    pub fn size(&self) -> (usize, usize) {
+        let size = terminal::size().ok().filter(|(columns, rows)| *columns > 0 && *rows > 0);
+        size.map_or((80, 24), |(columns, rows)| (columns.into(), rows.into()))
+    }
+
+    pub fn draw(&self, rows: &[Line]) -> io::Result<()> {
+        let mut frame = Vec::new();
+        for (index, row) in (0..).zip(rows.iter().take(self.size().1)) {
+            queue!(frame, MoveTo(0, index), Clear(ClearType::CurrentLine))?;
+            frame.extend(row.render(self.color).bytes());
+        }
+        let mut stdout = io::stdout().lock();
+        stdout.write_all(&frame).and_then(|()| stdout.flush())
+    }
+
+    pub fn read(&self) -> io::Result<Input> {
+        while !STOP.load(Ordering::Relaxed) {
+            match event::poll(PATIENCE)?.then(event::read).transpose()? {
+                Some(Event::Key(key)) if key.kind != KeyEventKind::Release => {
+                    let is_plain = (key.modifiers - KeyModifiers::SHIFT).is_empty();
+                    match (key.code, key.modifiers == KeyModifiers::CONTROL) {
+                        (KeyCode::Char('c'), true) => break,
+                        (KeyCode::Char('d'), true) => return Ok(Input::Key(KeyCode::Esc)),
+                        (KeyCode::Char('h'), true) => return Ok(Input::Key(KeyCode::Backspace)),
+                        (KeyCode::Char('j'), true) => return Ok(Input::Key(KeyCode::Enter)),
+                        (code, _) if is_plain => return Ok(Input::Key(code)),
+                        _ => {}
+                    }
+                }
+                Some(Event::Resize(..)) => return Ok(Input::Resized),
+                _ => {}
+            }
+        }
+        STOP.store(true, Ordering::Relaxed);
+        Ok(Input::Interrupt)
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        let _ = self.give_back();
+    }
+}

@@ -1,0 +1,134 @@
+//! Styled lines, wrapped to a width and set side by side.
+
+use anstyle::{AnsiColor, Style};
+use similar::{Algorithm, DiffTag, capture_diff_slices};
+use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
+
+use crate::report::terminal::printable;
+
+pub(super) const PLAIN: Style = Style::new();
+pub(super) const BOLD: Style = Style::new().bold();
+pub(super) const FAINT: Style = Style::new().dimmed();
+pub(super) const RED: Style = AnsiColor::Red.on_default();
+pub(super) const GREEN: Style = AnsiColor::Green.on_default();
+pub(super) const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// How far the rest of a wrapped line of code is indented.
+const HANGING: usize = 4;
+
+#[derive(Clone, Default)]
+pub(super) struct Line {
+    pieces: Vec<(Style, String)>,
+    is_code: bool,
+}
+
+impl Line {
+    pub fn new(style: Style, text: impl AsRef<str>) -> Self {
+        Self::default().and(style, text)
+    }
+
+    /// A user's text cannot steer the terminal from here.
+    pub fn and(mut self, style: Style, text: impl AsRef<str>) -> Self {
+        self.pieces.push((style, printable(text.as_ref()).replace('\t', " ")));
+        self
+    }
+
+    pub fn into_code(self) -> Self {
+        Self { is_code: true, ..self }
+    }
+
+    pub fn width(&self) -> usize {
+        self.pieces.iter().map(|(_, text)| text.width()).sum()
+    }
+
+    /// Breaks after a space where there is one.
+    pub fn wrap(&self, width: usize) -> Vec<Self> {
+        let indent = if self.is_code && width > 4 * HANGING { HANGING } else { 0 };
+        let (mut rows, mut row, mut used) = (Vec::new(), Self::default(), 0);
+        let mut start_row = |row: &mut Self, used: &mut usize| {
+            rows.push(std::mem::replace(row, Self::new(PLAIN, " ".repeat(indent))));
+            *used = indent;
+        };
+        for (style, text) in &self.pieces {
+            for word in text.split_inclusive(' ') {
+                let needed = word.trim_end().width();
+                if used + needed > width && indent + needed <= width {
+                    start_row(&mut row, &mut used);
+                }
+                for character in word.chars() {
+                    let own = character.width().unwrap_or(0);
+                    if used + own > width && character == ' ' {
+                        continue;
+                    } else if used + own > width {
+                        start_row(&mut row, &mut used);
+                    }
+                    match row.pieces.last_mut() {
+                        Some((last, text)) if last == style => text.push(character),
+                        _ => row.pieces.push((*style, character.into())),
+                    }
+                    used += own;
+                }
+            }
+        }
+        rows.push(row);
+        rows
+    }
+
+    pub fn render(&self, color: bool) -> String {
+        let piece = |(style, text): &(Style, String)| match color {
+            true => format!("{style}{text}{style:#}"),
+            false => text.clone(),
+        };
+        self.pieces.iter().map(piece).collect()
+    }
+}
+
+pub(super) fn wrap(lines: &[Line], width: usize) -> Vec<Line> {
+    lines.iter().flat_map(|line| line.wrap(width)).collect()
+}
+
+pub(super) fn side_by_side(left: &[Line], right: &[Line], width: usize) -> Vec<Line> {
+    let half = (width - 3) / 2;
+    let (left, right) = (wrap(left, half), wrap(right, half));
+    let row = |index| {
+        let [left, right] = [&left, &right].map(|it| it.get(index).cloned().unwrap_or_default());
+        let gap = " ".repeat(half.saturating_sub(Line::width(&left)));
+        let mut row = left.and(PLAIN, gap).and(FAINT, " │ ");
+        row.pieces.extend(right.pieces);
+        row
+    };
+    (0..left.len().max(right.len())).map(row).collect()
+}
+
+/// A unified diff, with the words marked that differ between lines that replace each other.
+pub(super) fn diff(text: &str) -> Vec<Line> {
+    let lines: Vec<&str> = text.lines().collect();
+    let runs: Vec<&[&str]> = lines.chunk_by(|a, b| a.bytes().next() == b.bytes().next()).collect();
+    let mut shown = Vec::new();
+    for (index, run) in runs.iter().enumerate() {
+        let (style, other, sign) = match run[0].bytes().next() {
+            Some(b'-') => (RED, runs.get(index + 1), '+'),
+            Some(b'+') => (GREEN, runs.get(index.wrapping_sub(1)), '-'),
+            Some(b'@') => (CYAN, None, '@'),
+            _ => (PLAIN, None, ' '),
+        };
+        let other = other.filter(|other| other.len() == run.len() && other[0].starts_with(sign));
+        shown.extend(run.iter().enumerate().map(|(index, line)| match other {
+            Some(other) => marked(style, line, other[index]).into_code(),
+            None => Line::new(style, line).into_code(),
+        }));
+    }
+    shown
+}
+
+fn marked(style: Style, line: &str, partner: &str) -> Line {
+    let [own, other] =
+        [line, partner].map(|it| Vec::from_iter(it[1..].split_inclusive([' ', '('])));
+    let changes = capture_diff_slices(Algorithm::Myers, &own, &other);
+    changes.iter().fold(Line::new(style, &line[..1]), |line, change| {
+        let words = own[change.old_range()].concat();
+        let (core, mark) = (words.trim_end(), change.tag() != DiffTag::Equal);
+        line.and(if mark { style.invert() } else { style }, core).and(style, &words[core.len()..])
+    })
+}

@@ -108,13 +108,23 @@ impl Pages<'_> {
                 },
             ));
         }
-        for finding in findings {
-            match self.shows_more || result.difference.is_none() {
-                true => head.extend(self.finding(name, finding)),
-                false => head.extend(title(finding).wrap(width).into_iter().take(2)),
+        if self.shows_more || result.difference.is_none() {
+            head.extend(findings.iter().flat_map(|it| self.finding(name, it, CONTEXT[0])));
+        } else {
+            // The difference is what matters, so each kind of finding gets two rows at most.
+            let mut codes = BTreeSet::new();
+            let firsts = findings.iter().filter(|it| codes.insert(&it.code));
+            head.extend(firsts.flat_map(|it| title(it).wrap(width).into_iter().take(2)));
+            if let more @ 1.. = findings.len() - codes.len() {
+                head.push(Line::new(FAINT, format!("m shows {}.", count(more, "more finding"))));
             }
         }
         head.push(Line::default());
+        let proposal = self.ledger.proposal(name);
+        if let (None, Err(reason)) = (&result.difference, &proposal) {
+            head.push(Line::new(BOLD, "No edit is proposed: ").and(PLAIN, format!("{reason}.")));
+            return wrap(&head, width);
+        }
 
         let mut output =
             vec![Line::new(BOLD, "Output: ").and(RED, "- old").and(PLAIN, " ").and(GREEN, "+ new")];
@@ -123,7 +133,7 @@ impl Pages<'_> {
             None => vec![Line::new(FAINT, "There is no difference to show.")],
         });
         let mut edit = vec![Line::new(BOLD, "Proposed edit of the test")];
-        edit.extend(match self.ledger.proposal(name) {
+        edit.extend(match proposal {
             Ok((old, new)) => {
                 let (old, new) = (old.to_str_lossy(), new.to_str_lossy());
                 let radius = if self.shows_more { 10 } else { 1 };
@@ -154,16 +164,16 @@ impl Pages<'_> {
         let help = findings.first().map(|(_, it)| &it.help).filter(|help| !help.is_empty());
         lines.extend(help.map(|help| Line::new(BOLD, "What to do: ").and(PLAIN, help)));
         lines.extend([Line::default(), Line::new(CYAN, display_path(name))]);
+        let context = CONTEXT[usize::from(self.shows_more)];
         for (_, finding) in findings {
-            lines.extend(self.finding(name, finding).into_iter().chain([Line::default()]));
+            lines.extend(self.finding(name, finding, context).into_iter().chain([Line::default()]));
         }
         lines
     }
 
     /// A finding with the lines around it, as the file has them now.
-    fn finding(&self, name: &Path, finding: &Finding) -> Vec<Line> {
+    fn finding(&self, name: &Path, finding: &Finding, context: usize) -> Vec<Line> {
         let text = fs::read(self.root.join(name)).unwrap_or_default();
-        let context = CONTEXT[usize::from(self.shows_more)];
         let mut lines = vec![title(finding)];
         let numbered = (1usize..).zip(text.lines()).take(finding.new_line + context);
         for (number, line) in numbered.skip(finding.new_line.saturating_sub(context + 1)) {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use crossterm::cursor::{Hide, MoveTo, Show};
+use crossterm::cursor::{Hide, MoveTo, MoveToColumn, Show};
 use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{execute, queue};
@@ -43,16 +43,19 @@ impl Screen {
         execute!(io::stdout(), Show, LeaveAlternateScreen).and(terminal::disable_raw_mode())
     }
 
-    /// Lends the terminal as the shell had it, to an editor or to a progress bar that Ctrl-C can stop.
+    /// Lends the terminal to an editor, as the shell had it.
     pub fn lend<T>(&self, action: impl FnOnce() -> T) -> io::Result<T> {
         self.give_back()?;
         let result = action();
-        self.take()?;
-        // A key that was pressed meanwhile must not answer a question that nobody has read.
-        while event::poll(Duration::from_millis(10))? {
-            event::read()?;
-        }
-        Ok(result)
+        self.take().and_then(|()| drop_pending_keys()).map(|()| result)
+    }
+
+    /// Keeps the screen in sight while a progress bar has its last row, and Ctrl-C is a signal again.
+    pub fn wait_for<T>(&self, action: impl FnOnce() -> T) -> io::Result<T> {
+        execute!(io::stdout(), MoveToColumn(0))?;
+        terminal::disable_raw_mode()?;
+        let result = action();
+        terminal::enable_raw_mode().and_then(|()| drop_pending_keys()).map(|()| result)
     }
 
     /// Columns and rows.
@@ -92,6 +95,14 @@ impl Screen {
         STOP.store(true, Ordering::Relaxed);
         Ok(Input::Interrupt)
     }
+}
+
+/// A key that was pressed during a wait must not answer a question that nobody has read.
+fn drop_pending_keys() -> io::Result<()> {
+    while event::poll(Duration::from_millis(10))? {
+        event::read()?;
+    }
+    Ok(())
 }
 
 impl Drop for Screen {

@@ -116,6 +116,10 @@ pub(super) fn diff(text: &str) -> Vec<Line> {
         let other = other.filter(|other| other.len() == run.len() && other[0].starts_with(sign));
         shown.extend(run.iter().enumerate().map(|(index, line)| match other {
             Some(other) => marked(style, line, other[index]).into_code(),
+            // A hunk's header names its function, and the parameters would take rows.
+            None if sign == '@' => {
+                Line::new(style, line.split('(').next().unwrap_or(line)).into_code()
+            }
             None => Line::new(style, line).into_code(),
         }));
     }

@@ -108,7 +108,10 @@ impl<'w, 'a> Walk<'w, 'a> {
                 self.go_to(self.position + 1, Line::default());
             }
             (Char('b') | Left, _) => self.go_to(self.position.saturating_sub(1), Line::default()),
-            (Char('e'), _) => self.lend(step, |desk| desk.edit(step))?,
+            (Char('e'), _) => {
+                let screen = self.screen;
+                screen.lend(|| self.decide(step, |desk| desk.edit(step)))?;
+            }
             (Char('a'), Step::Findings(..)) => self.decide(step, |desk| desk.accept(step)),
             (Char('A'), Step::Findings(code, _)) => {
                 let all = count(self.desk.agenda.findings(code, None).len(), "finding");
@@ -121,8 +124,8 @@ impl<'w, 'a> Walk<'w, 'a> {
             {
                 self.message = Line::new(RED, NEEDS_LIT);
             }
-            (Char('a'), _) => self.lend(step, |desk| desk.accept(step))?,
-            (Char('r'), Step::Test(name)) => self.lend(step, |desk| desk.run(name, None))?,
+            (Char('a'), _) => self.with_lit(step, |desk| desk.accept(step))?,
+            (Char('r'), Step::Test(name)) => self.with_lit(step, |desk| desk.run(name, None))?,
             (Char('g'), Step::Test(name)) if self.desk.agenda.red[name].diagnosis.generated => {
                 let tests = self.desk.agenda.red.values().filter(|red| red.diagnosis.generated);
                 let tests = count(tests.count(), "test");
@@ -130,12 +133,12 @@ impl<'w, 'a> Walk<'w, 'a> {
                     step,
                     &format!("Accept whatever differs in {tests} with generated checks?"),
                 )? {
-                    self.lend(step, Desk::accept_generated)?;
+                    self.with_lit(step, Desk::accept_generated)?;
                 }
             }
             (Char('x'), Step::Test(name)) => {
                 if let Some(reason) = self.ask(step, "Why is it expected to fail? (Esc cancels)")? {
-                    self.lend(step, |desk| desk.run(name, Some(&reason)))?;
+                    self.with_lit(step, |desk| desk.run(name, Some(&reason)))?;
                 }
             }
             _ => {}
@@ -148,14 +151,16 @@ impl<'w, 'a> Walk<'w, 'a> {
         (self.page, self.scrolled, self.shows_more) = (None, 0, false);
     }
 
-    /// Makes a decision for which another program needs the terminal.
-    fn lend(
+    /// Makes a decision that lit has to confirm.
+    fn with_lit(
         &mut self,
         step: &Step,
         action: impl FnOnce(&mut Desk<'a>) -> anyhow::Result<String>,
     ) -> io::Result<()> {
+        self.message = Line::new(CYAN, "Lit is running; Ctrl-C stops it.");
+        self.draw(step, Line::default())?;
         let screen = self.screen;
-        screen.lend(|| self.decide(step, action))
+        screen.wait_for(|| self.decide(step, action))
     }
 
     /// Makes a decision, and goes on unless the step is still open.

@@ -18,7 +18,7 @@ use crate::mend::rewrite_between;
 use crate::passes::Registry;
 use crate::pipeline::unknown;
 use crate::report::{Command, count, display_path};
-use crate::suite::{Chosen, Decision, Ledger, Reach, Tested};
+use crate::suite::{Chosen, Decision, Ledger, Reach, Tested, Verdict};
 
 #[derive(Debug, Args)]
 pub(super) struct AcceptArguments {
@@ -109,13 +109,18 @@ impl AcceptArguments {
             ));
         }
         // A test that was named has been asked for, whatever else was said.
-        for (name, ..) in ledger.red().filter(|(name, ..)| {
-            !is_covered(name) && decision.paths.contains(&workspace.root.join(name))
-        }) {
-            console.warn(format_args!(
-                "{} is not mended: only its name alone accepts all that differs in it",
-                display_path(name)
-            ));
+        for name in decision.paths.iter().map(|path| relative(&workspace.root, path)) {
+            let Some(test) = ledger.result(&name).filter(|_| !is_covered(&name)) else { continue };
+            let reason = match test.verdict {
+                Verdict::Passed => continue,
+                _ if test.diagnosis.is_some() => {
+                    "only its name alone accepts all that differs in it"
+                }
+                Verdict::NotRun => "it was not run",
+                Verdict::AlreadyFailing => "it was already failing",
+                Verdict::NewlyFailing => "no edit was proposed for it",
+            };
+            console.warn(format_args!("{} is not mended: {reason}", display_path(&name)));
             exit = exit.max(Exit::NeedsAPerson);
         }
         let verb = if self.dry_run { "Would mend" } else { "Mended" };
@@ -151,7 +156,7 @@ fn check(decision: &Decision, ledger: &Ledger, root: &Path) -> anyhow::Result<()
             );
         } else {
             ensure!(
-                ledger.has_run(&name),
+                ledger.result(&name).is_some(),
                 "{} has not run; run `irmigrate test` on it first",
                 display_path(&name)
             );

@@ -88,8 +88,9 @@ impl<'a> Ledger<'a> {
             .collect()
     }
 
-    pub fn has_run(&self, name: &Path) -> bool {
-        self.conclusions.contains_key(name)
+    /// What became of a test, if it has run.
+    pub fn result(&self, name: &Path) -> Option<&TestResult> {
+        Some(&self.conclusions.get(name)?.summary.result)
     }
 
     /// The state of the suite, as a run would report it.

@@ -6,10 +6,11 @@ use crate::report::{Command, FileReport, Report};
 
 /// The flags that tell `accept` and `review` how to run tests.
 const TOOL_FLAGS: [&str; 3] = ["--lit", "--llvm-bin", "--tool-timeout"];
-/// The flags that name what a dry run saves, or compares with.
-const RESULT_FLAGS: [&str; 3] = ["--report", "--patch-dir", "--baseline"];
+/// The flags that `apply` does not take over from a dry run: what that saves or compares with, and
+/// the number of threads, which must not show in the output.
+const DRY_RUN_FLAGS: [&str; 5] = ["--report", "--patch-dir", "--baseline", "--jobs", "-j"];
 /// The flags that the help of a finding may advise, though they have been given.
-const ADVISED_FLAGS: [&str; 4] = ["--repair", "--verify", "--embedded", "--old-llvm-bin"];
+const ADVISED_FLAGS: [&str; 5] = ["--repair", "--verify", "--from", "--embedded", "--old-llvm-bin"];
 /// A hook names hundreds of files, and nobody wants those again.
 const LONGEST_COMMAND: usize = 400;
 
@@ -74,8 +75,8 @@ impl Invocation {
             Command::Check | Command::Diff
                 if report.files.iter().any(FileReport::is_new_change) =>
             {
-                let mut words = self.split(&RESULT_FLAGS).1;
-                words.retain(|word| *word != "--stat");
+                let mut words = self.split(&DRY_RUN_FLAGS).1;
+                words.retain(|word| *word != "--stat" && !word.starts_with("-j"));
                 words.iter_mut().filter(|word| **word == name).take(1).for_each(|it| *it = "apply");
                 again(words, "`irmigrate apply`, with the same flags and files")
             }

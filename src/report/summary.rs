@@ -12,6 +12,8 @@ use super::{Command, FileReport, Report, count};
 const COLUMNS: usize = 80;
 /// Of 24, so that a warning and the prompt fit too.
 const ROWS: usize = 22;
+/// How many names a list has that is only a sentence.
+const IN_BRIEF: usize = 3;
 
 /// How many of each thing to show.
 #[derive(Clone, Copy)]
@@ -127,22 +129,15 @@ impl Summary<'_> {
         });
         let differences = (self.differences.iter())
             .map(|(group, files)| of_tests(*group, count(files.len(), "test"), "", files));
-        // Beside the causes of failing tests, findings come second.
-        let most_findings =
-            if self.causes.is_empty() { detail.causes } else { detail.causes.div_ceil(2) };
-        lists.entries("Needs review", needs_review, most_findings)?;
         lists.entries("Causes of failing tests", causes, detail.causes)?;
-        if detail.files > 0 {
-            lists.entries("Where no cause explains it, the output", differences, detail.causes)?;
-        } else if !self.differences.is_empty() {
-            let groups =
-                self.differences.iter().map(|(group, files)| format!("{group} ({})", files.len()));
-            let groups = groups.take(4).collect::<Vec<_>>().join("; ");
-            writeln!(
-                lists.out,
-                "Where no cause explains it, the output {}.\n",
-                printable(&groups)
-            )?;
+        let [unexplained, to_review] = ["Where no cause explains it, the output", "Needs review"];
+        // Where room is short, the causes of failing tests get most of it.
+        if detail.files == 0 && !self.causes.is_empty() {
+            lists.in_brief(unexplained, differences)?;
+            lists.in_brief(to_review, needs_review)?;
+        } else {
+            lists.entries(unexplained, differences, detail.causes)?;
+            lists.entries(to_review, needs_review, detail.causes)?;
         }
 
         let Lists { is_cut, out, .. } = lists;
@@ -196,6 +191,23 @@ impl Lists<'_> {
         self.title(title)?;
         shown.iter().try_for_each(|path| writeln!(self.out, "  {}", printable(path)))?;
         self.end(paths.len() - shown.len())
+    }
+
+    /// Only the first names, with their counts.
+    fn in_brief<'e>(
+        &mut self,
+        title: &str,
+        entries: impl ExactSizeIterator<Item = Entry<'e>>,
+    ) -> io::Result<()> {
+        let (bold, left_out) = (self.terminal.style(BOLD), entries.len().saturating_sub(IN_BRIEF));
+        let names = entries.take(IN_BRIEF).map(|it| format!("{} ({})", it.name, it.total));
+        let names: Vec<_> =
+            names.chain((left_out > 0).then(|| format!("{left_out} more"))).collect();
+        if names.is_empty() {
+            return Ok(());
+        }
+        self.is_cut = true;
+        writeln!(self.out, "{bold}{title}:{bold:#} {}\n", printable(&names.join("; ")))
     }
 
     fn entries<'e>(

@@ -51,7 +51,12 @@ function focusOn(node, block = "nearest") {
 
 /** @param {Row} row */
 function wordsOfRow(row) {
-  return element("span", { className: "text" }, ...(row.pieces?.map((piece) => (piece.changed ? element("mark", {}, piece.text) : piece.text)) ?? [row.text]));
+  const marked = (/** @type {string} */ text) => {
+    const words = text.trim() || text;
+    const start = text.indexOf(words);
+    return [text.slice(0, start), element("mark", {}, words), text.slice(start + words.length)];
+  };
+  return element("span", { className: "text" }, ...(row.pieces?.flatMap(({ text, changed }) => (changed ? marked(text) : [text])) ?? [row.text]));
 }
 
 const toneOfRow = (/** @type {Row} */ row) => ({ "-": "removed", "+": "added" })[row.sign] ?? "same";

@@ -116,20 +116,19 @@ function testSection({ path, test }) {
   const repairs = (test.repairs ?? []).map((repair) => REPAIRS.get(repair) ?? repair).join(" and ");
   const verdicts = { passed: `The test passes${repairs && ` since ${repairs}`}.`, "already-failing": `The test was already failing${reason}.`, "not-run": `The test was not run${reason}.` };
   const section = element("section", {}, verdicts[test.verdict] && say(verdicts[test.verdict]));
-  if (test.difference) section.append(element("h3", {}, "How the output differs"), outputs(test.difference));
-  if (test.verdict !== "newly-failing") return section;
-
   const causes = (test.causes ?? []).map((cause) => element("li", {}, link(cause, () => go({ cause }, focusList)), " ", prose(test.examples?.[cause]?.meaning ?? "")));
   const growth = test.growth ? `: the code ${test.growth > 0 ? "gains" : "loses"} ${count(Math.abs(test.growth), "instruction")}` : "";
   if (test.unexplained && test.difference) causes.push(element("li", {}, `No cause explains ${causes.length ? "the rest" : "it"}${growth}.`));
   if (causes.length) section.append(element("h3", {}, "Causes"), element("ul", {}, ...causes));
+  if (test.difference) section.append(element("h3", {}, "How the output differs"), outputs(test.difference));
+  if (test.verdict !== "newly-failing") return section;
   if (test.proposal === undefined) {
     section.append(element("h3", {}, "No proposed edit"), say(`The test has to be mended by hand${reason}.`));
     return section;
   }
   const heading = `Proposed edit to its ${test.generated ? "generated " : ""}checks, not yet made`;
   const command = acceptCommand(path.startsWith("-") ? `./${path}` : path);
-  section.append(element("h3", {}, heading), diffTable(parseHunks(test.proposal), new Map()), say("If the new output is right, run this in the root:"), command);
+  section.append(element("h3", {}, heading), say("If the new output is right, run this in the root:"), command, diffTable(parseHunks(test.proposal), new Map()));
   return section;
 }
 

@@ -2,6 +2,8 @@
 
 /** How many entries a chart shows until it is asked for all. */
 const FIRST_ENTRIES = 6;
+/** Fewer folders than this say little about where the work lies. */
+const FEWEST_FOLDERS = 3;
 /** The charts that show all their entries. */
 const expanded = new Set();
 
@@ -85,11 +87,13 @@ function drawCauses(state) {
   });
 }
 
-/** Groups files by folder, going deeper while one folder holds most of them. @param {FileReport[]} list @param {string} top */
+/** Groups files by folder, going deeper while one folder holds most of them or there are few. @param {FileReport[]} list @param {string} top */
 function groupByFolder(list, top) {
   const groups = new Map(list.length ? [[top, list]] : []);
   for (;;) {
-    const [folder, inside] = [...groups].find(([name, own]) => !name.endsWith(".") && own.length > 0.6 * list.length) ?? [];
+    const share = groups.size < FEWEST_FOLDERS ? 0.25 : 0.6;
+    const large = [...groups].filter(([name, own]) => !name.endsWith(".") && own.length > share * list.length);
+    const [folder, inside] = large.sort(([, left], [, right]) => right.length - left.length)[0] ?? [];
     if (!inside) return groups;
     groups.delete(folder);
     const below = groupBy(inside, ({ path }) => [path.slice(0, path.indexOf("/", folder.length) + 1) || `${folder}.`]);

@@ -1,0 +1,233 @@
+//! The HTML report.
+
+use serde_json::json;
+
+use crate::browser::Browser;
+use crate::runs::{Run, red_run};
+use crate::support::*;
+
+const LISTED: &str = ".file .path";
+const OPEN: &str = ".opener[aria-expanded=true] .path";
+const CHIPS: &str = ".chip";
+
+/// 150 files that only change, and eight to review.
+fn dry_run() -> Tree {
+    let tree = Tree::new(&[("many/rare.ll", "declare void @Needle(i8*)\n")]);
+    for index in 1..150 {
+        tree.write(format!("many/{index:03}.ll"), TYPED);
+    }
+    for name in ["few/a", "few/b", "few/c", "few/deep/d", "other/e", "many/f", "other/g", "h"] {
+        tree.write(format!("{name}.ll"), PHI);
+    }
+    tree.run("check --report ../page.html").exits(1);
+    tree
+}
+
+/// A diff of 10,000 rows, with a finding at line 4,607.
+fn long_diff() -> Tree {
+    let lines = |range: std::ops::Range<usize>| -> String {
+        range.map(|index| format!("declare void @f{index}(i8*)\n")).collect()
+    };
+    let tree = Tree::new(&[("long.ll", &format!("{}{PHI}{}", lines(0..4601), lines(4601..5000)))]);
+    tree.run("check --report ../page.html").exits(1);
+    tree
+}
+
+#[test]
+fn the_address_keeps_the_view_and_the_file_and_back_undoes_a_filter() {
+    let tree = dry_run();
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.shows("#shown", &["Needs review: 8"]).click("#folders .bar", "few/");
+    page.click(".opener", "few/c.ll").reload();
+    page.shows("#shown", &["Needs review: 4"]).shows(OPEN, &["few/c.ll"]);
+    let address = page.value("location.hash");
+    page.back().shows("#shown", &["Needs review: 8"]).shows(OPEN, &[]);
+    page.visit(&format!("page.html{}", address.as_str().unwrap()));
+    page.shows(CHIPS, &["Needs review ×", "In few/ ×"]).has_focus(".opener", "few/c.ll");
+    // A file far down the list, and an address that someone has mangled.
+    page.visit("page.html#view=all&file=many/149.ll").has_focus(".opener", "many/149.ll");
+    page.visit("page.html#view=none&file=%zz").shows("#shown", &["Needs review: 8"]);
+}
+
+#[test]
+fn marks_are_counted_and_kept_for_each_report() {
+    let tree = dry_run();
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.click(".head input", "").press("jx").shows("#progress", &["2 of 8 reviewed"]);
+    page.visit("page.html").shows("#progress", &["2 of 8 reviewed"]);
+    page.shows(".head:has(:checked) .path", &["few/a.ll", "few/b.ll"]);
+    page.click("#hide", "").shows("#shown", &["Needs review: 6"]);
+    page.press("jx").shows("#progress", &["3 of 8 reviewed"]).has_focus(".opener", "few/deep/d.ll");
+    tree.run("check few --report ../other.html");
+    page.visit("other.html").shows("#progress", &["0 of 4 reviewed"]);
+}
+
+/// Chooses each figure under each state, and returns those whose list has another length.
+const WRONG_FIGURES: &str = "async (...addresses) => {
+  const wrong = [];
+  let tried = 0;
+  for (const address of addresses) {
+    for (let index = 0; ; index++, tried++) {
+      history.replaceState(null, '', address);
+      dispatchEvent(new PopStateEvent('popstate'));
+      const button = all('.total, .bar:not([aria-pressed=true])')[index];
+      if (!button) break;
+      const figure = Number(button.querySelector('.number').textContent);
+      button.click();
+      while (find('#more', '')) find('#more', '').click();
+      if (all('.file').length !== figure) wrong.push(`${address}: ${button.textContent}`);
+    }
+  }
+  return tried > 4 * addresses.length && wrong;
+}";
+
+#[test]
+fn every_figure_equals_the_list_that_it_opens() {
+    let tree = dry_run();
+    let Some(mut page) = Browser::open(&tree) else { return };
+    let states = "'#', '#view=all', '#folder=few/', '#view=changed&search=few', '#view=all&finding=phi-cast-dropped'";
+    page.expect(&format!("({WRONG_FIGURES})({states})"), json!([]));
+    page.visit("page.html#view=all").expect("texts('#folders .path')[0]", "few/");
+}
+
+#[test]
+fn every_filter_is_in_sight_and_can_be_removed() {
+    let Some(Run { tree, .. }) = red_run() else { return };
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.expect(&format!("({WRONG_FIGURES})('#', '#view=all&folder=widen/')"), json!([]));
+    page.visit("page.html").click("#groups .bar", "same length").click(".total", "Passed");
+    page.shows(CHIPS, &["Passed ×", "The output changes, at the same length ×"]);
+    page.says("#view-passed", "0 of 1").says("#hints", "No file is left under these filters");
+    page.click(CHIPS, "The output").shows(LISTED, &["green.ll"]);
+    page.resize(390, 800).click(CHIPS, "Passed").shows("#shown", &["All reported files: 8"]);
+}
+
+#[test]
+fn a_search_finds_the_match_or_says_where_it_is() {
+    let tree = dry_run();
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.press("/MANY 149").says("#hints", "hide 1 matching file");
+    page.click("#hints button", "Show all").shows(LISTED, &["many/149.ll"]);
+    // Only a diff has this word.
+    page.press("/needle").shows(LISTED, &["many/rare.ll"]).says(".row.added", "@Needle(ptr)");
+    page.press("s").says("#hints", "No file matches");
+}
+
+#[test]
+fn a_narrow_window_cuts_nothing_off() {
+    let Some(Run { tree, .. }) = red_run() else { return };
+    let folder = "llvm/test/CodeGen/A-target-with-a-long-name/GlobalISel";
+    for name in ["legalize", "select"] {
+        tree.write(format!("{folder}/{name}/{}.ll", "long-name-".repeat(9)), PHI);
+    }
+    tree.run("check --report ../long.html").exits(1);
+    let Some(mut page) = Browser::open(&tree) else { return };
+    let spills = "all('main *, #bar *').filter((it) => it.getBoundingClientRect().right > innerWidth \
+        || (it.clientWidth && it.scrollWidth > it.clientWidth + 1)).map((it) => it.outerHTML.slice(0, 80))";
+    for width in [390, 960] {
+        for address in ["page.html#file=or.ll&folder=.&search=or", "long.html#search=long"] {
+            page.resize(width, 800).visit(address).says(".row.added", "").expect(spills, json!([]));
+            page.expect("find('#bar', '').offsetHeight < innerHeight / 10", true);
+            page.expect("all('.row .text').every((it) => it.offsetWidth > innerWidth * 0.7)", true);
+        }
+        page.says("#folders .path", &format!("{folder}/select/"));
+    }
+}
+
+#[test]
+fn the_focus_follows_the_keyboard() {
+    let tree = dry_run();
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.press("\t").has_focus("#search", "");
+    page.enter(".total", "Would change").has_focus(".total", "Would change");
+    page.enter("#folders .bar", "many/").has_focus("#shown", "151");
+    page.press("j").has_focus(".opener", "many/001.ll").press("jjk").shows(OPEN, &["many/002.ll"]);
+    page.enter("#more", "Show more").has_focus(".opener", "many/101.ll");
+    page.enter(CHIPS, "In many/").has_focus(CHIPS, "Would change");
+    page.press("/").has_focus("#search", "").press("jk\r").has_focus("#shown", ": 0");
+}
+
+#[test]
+fn a_long_diff_shows_the_lines_around_its_finding_and_the_rest_on_demand() {
+    let tree = long_diff();
+    assert!(tree.read("../page.html").len() < tree.read("long.ll").len());
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.enter("button", "Show in the diff").has_focus(".diff .finding", "line 4607");
+    page.expect(
+        "document.activeElement.previousSibling.lastChild.textContent",
+        "  %r = phi i32* [ %q, %entry ]",
+    );
+    page.expect("all('.row').length < 1000", true);
+    page.enter(".unfold", "Show more").has_focus(".row", "declare");
+    page.value("while (find('.unfold', '')) find('.unfold', '').click()");
+    page.says(".row.added", "@f4999(ptr)").expect("all('.row.removed').length", 5004);
+}
+
+#[test]
+fn a_failing_test_shows_both_outputs_its_causes_the_edit_and_the_command() {
+    let Some(Run { tree, tools }) = red_run() else { return };
+    let Some(mut page) = Browser::open(&tree) else { return };
+    let causes = ["zext-gains-nneg", "or-gains-disjoint"];
+    page.shows("#causes .bar > code", &causes).says("#causes .meaning", "mends 4 tests");
+    page.expect("all('#causes .meaning').every(isInSight)", true);
+    let markdown = tree.read("../page.md");
+    let places = [causes[0], causes[1], "test-fails"].map(|it| markdown.find(it).unwrap());
+    assert!(places.is_sorted(), "{markdown}");
+
+    page.click(".opener", "or.ll").shows(".outputs h4", &["Old output", "New output"]);
+    page.expect("texts('.outputs .added mark').join()", "disjoint");
+    page.says(".body li", causes[1]).says(".body .row.added", "CHECK: %r = or disjoint i32 %x, 8");
+    let command = format!("irmigrate accept or.ll {tools}");
+    page.click(".body .command button", "Copy").says(".body .command button", "Copied");
+    page.shows(".body .command code", &[&command]);
+    page.click(".total", "Not run").says(".opener .meaning", "unsupported");
+
+    tree.shell(&format!("{command} --report ../mended.html")).exits(0);
+    page.visit("mended.html#view=repaired").shows(LISTED, &["or.ll"]).says(".tag", "repaired");
+}
+
+#[test]
+fn a_users_text_stays_text() {
+    let text = PHI.replace("entry:", "entry: ; </script><img src=x>");
+    let tree = Tree::new(&[("odd/<img src=x>#&.ll", &text), ("__proto__/constructor.ll", PHI)]);
+    tree.run("check --report ../page.html").exits(1);
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.press("jj").reload().has_focus(".opener", "odd/<img src=x>#&.ll");
+    page.says(".row", "</script><img src=x>").expect("document.images.length", 0);
+}
+
+#[test]
+fn errors_a_baseline_shards_and_an_interruption_are_shown() {
+    let tree = Tree::new(&[("known.ll", PHI)]);
+    tree.run("check --report ../known.json").exits(1);
+    tree.write("fresh.ll", PHI);
+    tree.run("check --baseline ../known.json --report ../page.html").exits(1);
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.shows("#shown", &["Not in the baseline: 1"]).shows(LISTED, &["fresh.ll"]);
+    page.click(".total", "Needs review").shows(".file:has(.tag.note) .path", &["known.ll"]);
+    page.says(".tag", "in the baseline").shows(".notice", &[]);
+
+    for shard in 1..=2 {
+        tree.run(&format!("check --shard {shard}/2 --report ../{shard}.json"));
+    }
+    tree.run("report ../2.json --report ../shard.html").exits(0);
+    page.visit("shard.html").says(".notice", "only shard 2/2");
+    tree.run("report ../1.json ../2.json --report ../whole.html").exits(0);
+    page.visit("whole.html").shows(LISTED, &["fresh.ll", "known.ll"]);
+    page.expect("Boolean(find('.notice', 'shard'))", false);
+
+    tree.shell("mkfifo pipe.ll && irmigrate check . pipe.ll --report ../errors.html").exits(2);
+    page.visit("errors.html").says(".notice", "1 file could not be read");
+    page.click(".total", "Errors").shows(LISTED, &["pipe.ll"]).says(".finding.error", "");
+
+    // The verifier interrupts the run that has started it.
+    for tool in ["opt", "llvm-as", "llvm-dis", "llc"] {
+        let script = "#!/bin/sh\ncase $1 in --version) echo 'LLVM version 15.0.0';; \
+                      *) kill -INT $(cat ../pid); sleep 5;; esac\n";
+        tree.write(format!("../bin/{tool}"), script);
+    }
+    let check = "irmigrate check -j1 --verify --llvm-bin ../bin --report ../stopped.html";
+    tree.shell(&format!("rm pipe.ll; chmod +x ../bin/*; echo $$ > ../pid; exec {check}"))
+        .exits(130);
+    page.visit("stopped.html").says(".notice", "The run was interrupted");
+}

@@ -7,7 +7,6 @@ mod commands;
 mod configuration;
 mod custom_pass;
 mod files;
-mod html;
 mod manual;
 mod monorepo;
 mod released;

@@ -11,10 +11,11 @@ mod tests;
 use std::cell::OnceCell;
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
-use super::compare::{Class, Comparison, Language, Word, bare, hash};
-use crate::syntax::{Kind, is_name_byte};
+use super::compare::{Class, Comparison, Language, Word, bare, hash, no_ops};
+use crate::syntax::{Kind, Tokens, is_name_byte};
 use phrases::Side;
 use registers::Renaming;
 
@@ -45,6 +46,12 @@ pub(super) struct Change {
 impl Change {
     pub fn unexplained() -> Self {
         Self { causes: Vec::new(), is_unexplained: true }
+    }
+
+    pub fn no_op_dropped() -> Self {
+        let meaning = "An instruction that only passes an operand on, such as `add %x, 0` or a GEP with zero indices, is gone. Its uses name that operand.";
+        let cause = Cause::new(&[b"no-op-dropped"], meaning.to_owned());
+        Self { causes: vec![cause], is_unexplained: false }
     }
 
     pub fn is_none(&self) -> bool {
@@ -79,6 +86,8 @@ pub(super) struct Explainer<'a> {
 
 #[derive(Default)]
 struct Facts {
+    /// The operand of each no-op that is no longer printed, by its result. Neither has a sigil.
+    dropped: OnceCell<FxHashMap<Vec<u8>, Vec<u8>>>,
     is_parallel: OnceCell<bool>,
     likeness: OnceCell<Likeness>,
     registers: OnceCell<Option<Renaming>>,
@@ -95,6 +104,7 @@ impl<'a> Explainer<'a> {
         let old = &self.comparison.old;
         *self.facts[old.lines[line].section].likeness.get_or_init(|| {
             let of_line = |line| match self.change(line, b"") {
+                _ if self.dropped_no_op(line).is_some() => Likeness::Explained,
                 _ if self.comparison.partner(line).is_none() => Likeness::Agrees,
                 change if change.is_unexplained => Likeness::Differs,
                 change if change.is_none() => Likeness::Agrees,
@@ -108,14 +118,38 @@ impl<'a> Explainer<'a> {
         })
     }
 
-    /// Whether no line of a section has come, gone or moved.
+    /// The result and the operand of an old line, if it is a no-op that the compiler itself has dropped.
+    pub fn dropped_no_op(&self, line: usize) -> Option<(Vec<u8>, Vec<u8>)> {
+        let (comparison, old) = (&self.comparison, &self.comparison.old);
+        let is_gone = comparison.partner(line).is_none() && !comparison.may_vanish(line);
+        (is_gone && old.section_of(line).language == Language::Ir).then_some(())?;
+        let tokens = Tokens::of(old.line(line));
+        let (result, operand) = no_ops::any(&tokens)?;
+        Some((
+            bare(tokens.text(result)).to_vec(),
+            tokens.text_of(operand).strip_prefix(b"%")?.to_vec(),
+        ))
+    }
+
+    /// The value that a name of an old section stands for, if it is that of a dropped no-op.
+    fn passed_on(&self, section: usize, name: &[u8]) -> Option<&[u8]> {
+        let dropped = self.facts[section].dropped.get_or_init(|| {
+            let lines = self.comparison.old.sections[section].lines.clone();
+            lines.filter_map(|line| self.dropped_no_op(line)).collect()
+        });
+        // In dead code they may go round in a circle.
+        let chain = std::iter::successors(dropped.get(name), |operand| dropped.get(*operand));
+        chain.take(dropped.len()).last().map(Vec::as_slice)
+    }
+
+    /// Whether no line of a section has come, gone or moved, but for no-ops.
     fn is_parallel(&self, section: usize) -> bool {
         let (comparison, old) = (&self.comparison, &self.comparison.old);
         *self.facts[section].is_parallel.get_or_init(|| {
             let lines = || old.essential(old.sections[section].lines.clone());
             let stays = |line| match comparison.partner(line) {
                 Some(_) => !comparison.has_moved(line),
-                None => comparison.may_vanish(line),
+                None => comparison.may_vanish(line) || self.dropped_no_op(line).is_some(),
             };
             let partners = || lines().filter_map(|line| comparison.partner(line));
             let spanned = || Some(partners().min()?..partners().max()?);
@@ -143,6 +177,10 @@ impl<'a> Explainer<'a> {
                 change.add(Some(cause));
                 return change;
             }
+        }
+        // What another instruction has, this one has not gained.
+        if change.is_unexplained && old.operation() != new.operation() {
+            return Change::unexplained();
         }
         change
     }
@@ -172,6 +210,8 @@ impl<'a> Explainer<'a> {
     fn key(&self, line: usize, word: &Word) -> u64 {
         let old = &self.comparison.old;
         let (section, name) = (old.lines[line].section, bare(old.word(word)));
+        let name =
+            self.passed_on(section, name).filter(|_| word.class == Class::Value).unwrap_or(name);
         match (word.class, self.comparison.renamed(section, name)) {
             (Class::Result | Class::Value, Some(renamed)) => hash(renamed),
             // Its definition is gone, so whatever has its name now is another value.
@@ -197,6 +237,9 @@ impl<'a> Explainer<'a> {
         let is_spelled = || has_word(spelled, old_text);
         let section = old.section_of(line);
         match from.class {
+            Class::Value if self.passed_on(old.lines[line].section, bare(old_text)).is_some() => {
+                change.add(Change::no_op_dropped().causes.pop())
+            }
             _ if old_text == new_text => {}
             Class::Plain => {}
             Class::Result | Class::Value if !is_spelled() => {}

@@ -121,6 +121,14 @@ impl<'a> Side<'a> {
         opcode(self.listing, self.line)
     }
 
+    /// The opcode and, in a call or a function's head, the name of the function.
+    pub fn operation(&self) -> [Option<&'a [u8]>; 2] {
+        let is_callee = |&index: &usize| {
+            self.kind(index) == Kind::Global && self.kind(index + 1) == Kind::Open(Bracket::Round)
+        };
+        [self.opcode(), (0..self.words.len()).find(is_callee)].map(|index| Some(self.text(index?)))
+    }
+
     /// The index after a word or, if it opens a bracket, after the closing one.
     pub fn skip(&self, start: usize) -> usize {
         let mut depth = 0;

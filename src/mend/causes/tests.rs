@@ -1,4 +1,4 @@
-use crate::mend::tests::{assembly, examine, function};
+use crate::mend::tests::{GENERATED, assembly, examine, function};
 
 /// The causes under checks of every line of `old`, and `?` if anything else differs.
 fn causes(old: &str, new: &str) -> String {
@@ -65,6 +65,7 @@ fn what_changes_the_computation_is_no_cause() {
         ("%r = load i32, ptr %p, align 4", "%r = load i32, ptr %p, align 1"),
         ("%r = load i32, ptr %p", "%r = load i64, ptr %p"),
         ("%r = call range(i32 -1, 5) i32 @g()", "%r = call range(i32 1, 5) i32 @g()"),
+        ("call void @g(ptr %p)", "tail call void @h(ptr %p, i32 %x)"),
         ("store i1 true, ptr %p", "store i1 false, ptr %p"),
     ] {
         assert_eq!(causes(&function(old), &function(new)), "?", "{new}");
@@ -89,6 +90,22 @@ fn only_commutative_operands_may_change_places() {
         ("%r = phi i32 [ %x, %a ], [ 1, %b ]", "%r = phi i32 [ 1, %a ], [ %x, %b ]", "?"),
     ] {
         assert_eq!(causes(&function(old), &function(new)), expected);
+    }
+}
+
+#[test]
+fn a_no_op_may_go_where_a_script_has_written_the_checks() {
+    let of = |header: &str, gone: &str, operand: &str| {
+        let old = function(&format!("%a = {gone}\ncall void @g(%a)"));
+        causes_in(header, &old, &function(&format!("call void @g({operand})")))
+    };
+    assert_eq!(of(GENERATED, "add nsw i32 %x, 0", "%x"), "no-op-dropped");
+    assert_eq!(of(GENERATED, "or i1 false, %x", "%x"), "no-op-dropped");
+    assert_eq!(of(GENERATED, "getelementptr i8, ptr %p, i32 0", "%p"), "no-op-dropped");
+    assert!(of("", "add i32 %x, 0", "%x").ends_with('?'));
+    assert!(of(GENERATED, "add i32 %x, 0", "%y").ends_with('?'));
+    for gone in ["add i32 %x, 1", "sub i32 0, %x", "mul i32 %x, 0", "fadd float %x, 0.0"] {
+        assert_eq!(of(GENERATED, gone, "%x"), "?", "{gone}");
     }
 }
 

@@ -3,6 +3,7 @@
 mod addresses;
 mod leeway;
 mod listing;
+pub(super) mod no_ops;
 mod pairing;
 mod respell;
 mod sections;

@@ -1,14 +1,13 @@
 //! Turns the tokens of one section into words that can be compared.
-//!
-//! No-op instructions are found here anew, and not by `drop-casts`, which this has to judge.
 
 use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::addresses::{Address, Term, is_zero};
+use super::addresses::{Address, Term};
 use super::leeway::without_source_position;
 use super::listing::{Class, Role, Strictness, Word, bare, hash};
+use super::no_ops::{self, NoOp};
 use super::sections::Language;
 use super::tables::{Tables, is_numbered};
 use crate::ir::Module;
@@ -230,35 +229,11 @@ impl<'a> Scope<'a> {
                 || line.is_any(index + 1, &["undef", "poison", "zeroinitializer", "{", "}"]))
     }
 
-    /// The result and the operand of a cast or GEP that does nothing. An analysis may put words first.
-    fn no_op(&self, line: &Tokens) -> Option<(usize, Range<usize>)> {
-        if self.context.strictness == Strictness::Output {
-            return None;
+    fn no_op(&self, line: &Tokens) -> Option<NoOp> {
+        match self.context.strictness {
+            Strictness::Output => None,
+            strictness => no_ops::cast_or_gep(line, strictness != Strictness::Rewrite),
         }
-        let result = (0..line.len())
-            .find(|&index| line.kind(index) == Kind::Local && line.is(index + 1, "="))?;
-        let opcode = result + 2;
-        if !line.is_any(opcode, &["bitcast", "getelementptr"]) {
-            return None;
-        }
-        let mut parts = line.split(opcode + 1..line.len());
-        parts.retain(|part| line.kind(part.start) != Kind::Metadata);
-        let operand = match (line.text(opcode), &parts[..]) {
-            (b"bitcast", [cast]) => {
-                let value = line.type_end(cast.start)?;
-                let to = line.value_end(value)?;
-                // A cast of an integer to its own type is how a constant is hoisted.
-                let counts = self.context.strictness == Strictness::Rewrite
-                    || (cast.start..value).any(|index| line.is(index, "ptr"));
-                (counts && line.same(cast.start..value, to + 1..cast.end)).then_some(value..to)?
-            }
-            (b"getelementptr", [_, base, indices @ ..]) => {
-                let moves = !indices.iter().all(|index| is_zero(line, index));
-                (!moves).then_some(line.type_end(base.start)?..base.end)?
-            }
-            _ => return None,
-        };
-        (!operand.is_empty()).then_some((result, operand))
     }
 }
 

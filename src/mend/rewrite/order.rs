@@ -273,7 +273,7 @@ impl Layout<'_> {
             |step: &Step| step.source.is_some_and(|it| old.lines[it.line].role == Role::Blank);
         self.mode.is_generated
             && match new.section_of(line).language {
-                Language::Assembly => false,
+                Language::Assembly | Language::Other => false,
                 _ => !self.steps.iter().any(is_of_a_blank),
             }
     }

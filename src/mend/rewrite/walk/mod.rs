@@ -95,7 +95,12 @@ impl<'a> Walk<'a> {
             && self.comparison.may_vanish(source.line)
             && (self.comparison.old.lines[source.line].role != Role::NoOp
                 || self.explainer.likeness(source.line) != Likeness::Differs);
-        let change = if is_explained { Change::default() } else { Change::unexplained() };
+        let change = match self.explainer.dropped_no_op(source.line) {
+            _ if is_explained => Change::default(),
+            // An author's check goes only when a person has seen that edit.
+            Some(_) if self.mode.is_generated => Change::no_op_dropped(),
+            _ => Change::unexplained(),
+        };
         self.tally.add(self.comparison, source.line, change);
         let spells_fields =
             ["type { ", "type <{ "].iter().any(|it| contains(self.steps[step].written(), it));
@@ -246,6 +251,7 @@ impl<'a> Walk<'a> {
             span.start <= part.start && part.end <= span.end
         };
         let has_shrunk = self.mode.is_thorough
+            && step.suffix() != Suffix::Label
             && covers(
                 self.comparison.printed,
                 self.comparison.printed_line(source.line),

@@ -58,7 +58,31 @@ pub(crate) fn lost<'a>(
             }
         }
     }
+    if !lost.is_empty() {
+        let gained = gained(text, new, changes);
+        lost.retain(|lost| {
+            let offsets = gained.get(&lost.name[..]).map_or(&[][..], Vec::as_slice);
+            // One that has only moved up within its function still serves its uses.
+            let nearest = offsets[..offsets.partition_point(|&it| it < lost.offset)].last();
+            nearest.is_none_or(|&offset| contains(&new[offset..lost.offset], "-LABEL"))
+        });
+    }
     lost
+}
+
+/// Where `changes` have written a definition in place of text without one, by its name.
+fn gained<'a>(text: &[u8], new: &'a [u8], changes: &[Change]) -> FxHashMap<&'a [u8], Vec<usize>> {
+    let mut gained = FxHashMap::<_, Vec<_>>::default();
+    for change in changes.iter().filter(|change| contains(&new[change.new], "[[")) {
+        let before = holes(text, change.old).filter(|hole| hole.defines());
+        let before: FxHashSet<&[u8]> = before.filter_map(|hole| Some(&text[hole.name?])).collect();
+        for hole in holes(new, change.new).filter(|hole| hole.defines()) {
+            if let Some(name) = hole.name.map(|name| &new[name]).filter(|it| !before.contains(it)) {
+                gained.entry(name).or_default().push(hole.span.start);
+            }
+        }
+    }
+    gained
 }
 
 /// Defines each lost variable at its next use, in every stream that had the definition.

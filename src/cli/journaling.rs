@@ -9,6 +9,7 @@ use indicatif::HumanBytes;
 use super::arguments::{MigrationArguments, StoreAction};
 use super::console::Console;
 use super::workspace::Workspace;
+use crate::engine::process;
 use crate::suite::{self, Journal, Statistics};
 
 /// The journal's key for the flags that named the migration of the last `apply`.
@@ -67,7 +68,7 @@ pub(super) fn recall(journal: &Journal, given: &MigrationArguments) -> Migration
 /// The `journal` command. Returns what it prints.
 pub(super) fn manage(action: StoreAction, console: &Console) -> anyhow::Result<String> {
     let journal = open(&Workspace::current()?, "journal", console);
-    let name = journal.path().display().to_string();
+    let name = process::plain(&journal.path()).display().to_string();
     let text = match action {
         StoreAction::Stats => {
             let Statistics { bytes, edits, originals, verdicts, recordings, stopped_runs } =

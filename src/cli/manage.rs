@@ -9,7 +9,7 @@ use indicatif::HumanBytes;
 use super::arguments::{Arguments, StoreAction};
 use super::config;
 use super::workspace::Workspace;
-use crate::engine::{cache, disk};
+use crate::engine::{cache, disk, process};
 use crate::pipeline::CONFIG_FILE;
 
 pub(super) fn init() -> anyhow::Result<String> {
@@ -22,7 +22,7 @@ pub(super) fn init() -> anyhow::Result<String> {
 
 pub(super) fn cache(action: StoreAction, folder: Option<PathBuf>) -> anyhow::Result<String> {
     let folder = Workspace::current()?.cache_folder(folder);
-    let name = folder.display();
+    let name = process::plain(&folder).display();
     match action {
         StoreAction::Stats => {
             let cache::Statistics { verdicts, files, bytes } = cache::statistics(&folder)

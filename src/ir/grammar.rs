@@ -177,6 +177,10 @@ impl<'t, 'a> Reader<'t, 'a> {
                 .contains(&b'\n')
     }
 
+    fn is_at_macro(&self) -> bool {
+        self.tokens.kind(self.at) == Kind::Word && !may_be_keyword(self.tokens.text(self.at))
+    }
+
     /// Skips flags and attributes up to a type.
     fn flags(&mut self) {
         use Kind::*;
@@ -184,6 +188,7 @@ impl<'t, 'a> Reader<'t, 'a> {
             self.tokens.kind(self.at),
             Word | Number | String | Equals | Hash | Open(Bracket::Round)
         ) && self.tokens.type_end(self.at).is_none()
+            && !self.is_at_macro()
         {
             self.at = self.tokens.skip(self.at);
         }
@@ -354,7 +359,8 @@ impl<'t, 'a> Reader<'t, 'a> {
         let ty = self.ty()?;
         // The value is what ends the argument; attributes stand before it.
         let ends = |end| matches!(tokens.kind(end), Kind::Comma | Kind::Close(_) | Kind::Space);
-        while !tokens.value_end(self.at).is_some_and(ends) && !ends(self.at) {
+        while !tokens.value_end(self.at).is_some_and(ends) && !ends(self.at) && !self.is_at_macro()
+        {
             self.at = tokens.skip(self.at);
         }
         self.value(ty, Role::Argument(index))
@@ -392,7 +398,7 @@ impl<'t, 'a> Reader<'t, 'a> {
                         && !tokens.is_any(self.at, CALL_MARKERS)
                         && !tokens.is(self.at, "to")
                         && !is_unknown_instruction
-                        && (may_be_keyword(tokens.text(self.at)) || !self.starts_line(self.at))
+                        && !self.is_at_macro()
                 }
                 _ => false,
             };

@@ -81,7 +81,12 @@ fn prune(function: &mut Function, block: Block) {
         remove_unwind_edge(function, block);
     }
     let first_dead = function.instructions_in(block).find_map(|it| first_dead(function, it));
-    if let Some(first) = first_dead {
+    // Other functions count on the slots that this call lists, whether or not it runs.
+    let keeps_slots = |&first: &Instruction| {
+        let mut rest = std::iter::successors(Some(first), |&it| function.next(it));
+        !rest.any(|it| function.is_intrinsic(it, &["localescape"]))
+    };
+    if let Some(first) = first_dead.filter(keeps_slots) {
         change_to_unreachable(function, first, false);
     }
     fold_terminator(function, block);

@@ -14,6 +14,7 @@ pub use options::{Options, PassOption};
 pub use pass::Pass;
 pub use registry::Registry;
 
+pub(crate) use opaque::checks_need_casts_dropped;
 pub(crate) use pass::Condition;
 pub(crate) use upgrade::{NO_COMMON_SPELLING, REWRITTEN, WEAKENED, older_than, tests_the_reader};
 

@@ -9,7 +9,7 @@ use super::two_releases;
 use super::variants::Variants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
 use crate::document::{Document, Scope};
-use crate::passes::{Condition, Options, Pass, tests_the_reader};
+use crate::passes::{Condition, Options, Pass, checks_need_casts_dropped, tests_the_reader};
 
 /// A recipe with `repeat` that still edits after so many rounds is taken to go round in circles.
 const MOST_ROUNDS: usize = 32;
@@ -205,11 +205,16 @@ impl Migration {
                     continue;
                 }
             }
-            // Typed pointers go from such a test too, since it is not about them.
-            let keeps_input = !stage.optional.is_empty()
-                && (document.settings().required_only
-                    || stage.condition.is_none()
-                        && *is_about_reader.get_or_insert_with(|| tests_the_reader(document)));
+            let required_only = document.settings().required_only;
+            let keeps_input = match stage.condition {
+                _ if stage.optional.is_empty() => false,
+                // Typed pointers go from a test of the reader too, since it is not about them.
+                Some(_) => required_only && !checks_need_casts_dropped(document),
+                None => {
+                    required_only
+                        || *is_about_reader.get_or_insert_with(|| tests_the_reader(document))
+                }
+            };
             for round in 1.. {
                 let earlier = editors.len();
                 for (pass, options) in stage.steps.iter().filter(|(pass, _)| is_wanted(pass)) {

@@ -12,6 +12,7 @@ mod handle_types;
 mod hidden_casts;
 mod hidden_pointers;
 mod hints;
+mod kept_casts;
 mod merge_declarations;
 mod optimizer;
 mod pointer_flags;
@@ -24,6 +25,7 @@ mod typed_pointers;
 use super::Pass;
 
 pub(super) use condition::CONDITION;
+pub(crate) use kept_casts::checks_need_casts_dropped;
 
 pub(super) const PASSES: &[Pass] = &[
     predictions::PASS,

@@ -6,6 +6,7 @@ use crate::checks::Sections;
 use crate::document::{Document, Origin, Piece, Scope};
 use crate::ir::{Function, Instruction, Module, Name, Opcode, ParseError, Renames, Value};
 use crate::syntax::{Edits, Span, Tokens, contains, find, line_around, number};
+use crate::testfile::Command;
 
 /// A function with no-op instructions, and what is to become of them.
 pub(super) struct Candidate<'a> {
@@ -86,6 +87,11 @@ impl<'a> Candidate<'a> {
             .iter()
             .map(|module| document.places("uselistorder ").any(|at| module.span.contains(at)))
             .collect();
+        // A script may turn a comment into code, or write a use of its own.
+        let is_script = |it: &Command| matches!(it.name(), b"sed" | b"awk" | b"m4" | b"cpp");
+        let is_template = document
+            .commands()
+            .any(|it| is_script(it) && it.words.iter().any(|word| word.value == b"%s"));
         let preserves = document.holds("@llvm.preserve.");
         let inputs = pieces.iter().filter(|piece| matches!(piece.origin, Origin::Module(_)));
         let mut indices: Vec<_> =
@@ -98,6 +104,7 @@ impl<'a> Candidate<'a> {
         for index in indices {
             let subject = &sections.functions[index];
             let is_observed = counts_instructions
+                || is_template
                 || expects_error
                 || orders_uses[subject.module]
                 || (preserves && contains(&text[subject.span], "@llvm.preserve."));
@@ -121,9 +128,11 @@ impl<'a> Candidate<'a> {
         if function.has_use_list_order() {
             dropping = Dropping::NOTHING;
         }
+        // LLVM reads typed pointers that stay as `ptr`, and prints their casts.
+        let shape = if dropping == Dropping::NOTHING { any_pointer } else { opaque_pointer };
         let found: Vec<_> = function
             .instructions()
-            .filter_map(|instruction| Some((instruction, no_op(&function, instruction)?)))
+            .filter_map(|instruction| Some((instruction, no_op(&function, instruction, shape)?)))
             .collect();
         let describe = |&(instruction, kind): &(Instruction, NoOp)| {
             let name = Name::of(&function.name_of(instruction).unwrap_or_default()).spelled("%");
@@ -240,7 +249,11 @@ impl Erasure<'_> {
     }
 }
 
-fn no_op(function: &Function, instruction: Instruction) -> Option<NoOp> {
+fn no_op(
+    function: &Function,
+    instruction: Instruction,
+    shape: fn(&[u8]) -> Option<Vec<&[u8]>>,
+) -> Option<NoOp> {
     let kind = match function.opcode(instruction) {
         Opcode::BitCast => NoOp::Cast,
         Opcode::GetElementPtr => NoOp::ZeroGep,
@@ -249,8 +262,9 @@ fn no_op(function: &Function, instruction: Instruction) -> Option<NoOp> {
     let mut operands = function.operands(instruction);
     let source = function.operand_type(operands.next()?);
     let does_nothing = match kind {
-        NoOp::Cast => opaque_pointer(source)
-            .is_some_and(|shape| Some(shape) == opaque_pointer(function.written_type(instruction))),
+        NoOp::Cast => {
+            shape(source).is_some_and(|own| Some(own) == shape(function.written_type(instruction)))
+        }
         NoOp::ZeroGep => {
             let is_zero = |index| {
                 function.operand_type(index).starts_with(b"i")
@@ -259,10 +273,20 @@ fn no_op(function: &Function, instruction: Instruction) -> Option<NoOp> {
                         Value::Constant(b"0" | b"false" | b"zeroinitializer")
                     )
             };
-            operands.all(is_zero) && opaque_pointer(source).is_some()
+            operands.all(is_zero) && shape(source).is_some()
         }
     };
     does_nothing.then_some(kind)
+}
+
+/// As [`opaque_pointer`], and for a typed pointer its address space.
+fn any_pointer(written: &[u8]) -> Option<Vec<&[u8]>> {
+    if !written.ends_with(b"*") {
+        return opaque_pointer(written);
+    }
+    let tokens = Tokens::of(written);
+    let space = tokens.address_space_before(tokens.len() - 1);
+    Some(space.into_iter().flatten().map(|index| tokens.text(index)).collect())
 }
 
 /// The tokens of `ptr`, `ptr addrspace(N)` or a vector of them, in a form that compares equal for equal types.

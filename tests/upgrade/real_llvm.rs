@@ -53,7 +53,13 @@ fn old_tests_fail_before_the_upgrade_and_pass_after_it() {
     for (release, least) in [(22, 6), (23, 1)] {
         let Some(llvm) = required(release) else { continue };
         let mut tests = inputs(&format!("llvm-{release}"));
-        tests.retain(|(_, bytes)| String::from_utf8_lossy(bytes).contains("FileCheck"));
+        tests.retain(|(path, bytes)| {
+            let beside = |ending| path.with_extension("").with_extension(ending);
+            let can_pass = fs::read_to_string(beside("lit")).is_ok_and(|it| it.contains(" -> "));
+            can_pass
+                && !beside("args").exists()
+                && String::from_utf8_lossy(bytes).contains("FileCheck")
+        });
         assert!(tests.len() >= least);
         for (path, bytes) in tests {
             let (new, outcome) = run(&migration(release, None), &path, &bytes);

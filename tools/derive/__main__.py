@@ -8,9 +8,11 @@ Both releases must be linked against a shared libLLVM.
 
 import argparse
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import attributes
+import features
 import intrinsics
 import opcodes
 import options
@@ -24,13 +26,15 @@ PARTS: dict[str, Part] = {
     "opcodes": lambda old, new, arguments: opcodes.derive(old, new, judge(old, new, arguments.core), arguments.tests),
     "passes": lambda old, new, arguments: options.passes(old, new, judge(old, new, arguments.core)),
     "flags": lambda old, new, arguments: options.flags(old, new, judge(old, new, arguments.core)),
+    "features": lambda old, new, _: features.derive(old, new),
     "clang": lambda old, new, _: options.clang_flags(old, new),
 }
-REVIVALS: dict[str, tuple[str, Callable[[Release, list[Row]], list[Row]]]] = {
-    "intrinsics": ("intrinsic", intrinsics.revived),
-    "opcodes": ("machine-opcode", opcodes.revived),
-    "passes": ("pass", options.revived),
-}
+REVIVALS: list[tuple[str, str, Callable[[Release, list[Row]], list[Row]]]] = [
+    ("intrinsics", "intrinsic", intrinsics.revived),
+    ("opcodes", "machine-opcode", opcodes.revived),
+    ("passes", "pass", options.revived),
+    *(("features", kind, partial(features.revived, kind)) for kind in features.KINDS),
+]
 
 
 def main() -> None:
@@ -52,7 +56,7 @@ def main() -> None:
             print(f"LLVM {new.number}: {len(rows)} rows of kind `{kind}`")
     # A name that comes back would be reported in tests that are right.
     earlier = [path for path in arguments.into.glob("*.tsv") if int(path.stem) < new.number]
-    for part, (kind, revived) in REVIVALS.items():
+    for part, kind, revived in REVIVALS:
         if part in (arguments.only or PARTS):
             back = set(revived(new, [row for path in earlier for row in read_rows(path, kind)]))
             for path in earlier:

@@ -4,6 +4,7 @@
 mod age;
 mod attributes;
 mod derived;
+mod error_checks;
 mod expressions;
 mod literals;
 mod machine;

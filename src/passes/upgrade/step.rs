@@ -1,10 +1,10 @@
 //! What all upgrade passes share: which text they may touch, and `--keep-working-on`.
 
+use super::error_checks::{named_in_error, shows_printed_code};
 use crate::checks::guards::{Confirm, Retired};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, PassOption};
 use crate::syntax::{Edits, Span, Tokens, line_around};
-use crate::testfile::Reading;
 
 pub(super) use crate::passes::invalid_input::{is_frozen, keeps_its_error};
 
@@ -47,7 +47,7 @@ pub(super) const REMOVED: FindingKind = FindingKind::review(
 
 pub(super) const ERROR_AT_RISK: FindingKind = FindingKind::review(
     "expected-error-at-risk",
-    "The test expects its input to be refused, so the input stays. But the target refuses this line too, and may never get to the error that the test is about.",
+    "The test expects its input to be refused, so the input stays. But the target refuses or upgrades this line, and may never get to the error that the test is about.",
     "If the test is about this very line, accept the finding. Otherwise upgrade the line by hand.",
 )
 .example("$ --to 22\n; RUN: not llvm-as %s\ndeclare void @f(x86_mmx, void)\n");
@@ -69,7 +69,7 @@ impl Step {
         Self { release, old_is_read: true, new_was_read: false }
     }
 
-    /// The release rejects the old spelling.
+    /// The release rejects the old spelling, or it is one of output that the release no longer prints.
     pub const fn rejected(release: u32) -> Self {
         Self { release, old_is_read: false, new_was_read: false }
     }
@@ -98,6 +98,20 @@ impl Step {
         }
     }
 
+    /// Reports input which is wrong on purpose, if its error is about what LLVM upgrades at `span`.
+    fn changes_subject(self, document: &Document, span: Span) {
+        if let Some(subject) =
+            named_in_error(document, span).filter(|_| may_predate(document, self.release))
+        {
+            let message = format!(
+                "the error is about `{}`, which LLVM {} reads in another way",
+                shown(subject),
+                self.release
+            );
+            document.report(&ERROR_AT_RISK, span.start, message);
+        }
+    }
+
     /// `edits` without those of input that is wrong on purpose.
     fn spare_expected_errors(self, document: &Document, edits: Edits) -> Edits {
         if edits.is_empty() || !keeps_its_error(document) {
@@ -118,6 +132,7 @@ impl Step {
         for change in changes {
             let at = change.old.start;
             match is_input(at) && is_frozen(document, at) {
+                true if self.old_is_read => self.changes_subject(document, change.old),
                 true => self.endangers(document, at),
                 false => kept.replace(change.old, &new[..][change.new]),
             }
@@ -162,16 +177,6 @@ impl Step {
         }
     }
 
-    /// The pieces that hold one of `triggers`. If the old spelling is rejected, those of input that
-    /// is wrong on purpose are among them, so that [`Self::commit`] can report them.
-    pub fn pieces(self, document: &Document, triggers: &[&str]) -> Vec<Piece> {
-        let mut pieces = document.pieces(triggers);
-        if !pieces.is_empty() && keeps_its_error(document) {
-            pieces.retain(|it| may_change(document, it) || !self.old_is_read && !it.is_check());
-        }
-        pieces
-    }
-
     /// Calls `edit` for each piece that holds one of `triggers`, and commits the edits.
     pub fn rewrite(
         self,
@@ -180,7 +185,7 @@ impl Step {
         mut edit: impl FnMut(&Document, &Piece, &Tokens, &mut Edits),
     ) {
         let mut edits = Edits::new();
-        for piece in document.whole_lines(self.pieces(document, triggers)) {
+        for piece in document.whole_lines(pieces_to_commit(document, triggers)) {
             let tokens = document.tokens(&piece);
             edit_piece(document, &piece, &mut edits, |edits| {
                 edit(document, &piece, &tokens, edits)
@@ -228,15 +233,18 @@ pub(super) fn may_predate(document: &Document, release: u32) -> bool {
 
 /// The pieces that hold one of `triggers`, less the input of a test that keeps its error.
 pub(super) fn pieces(document: &Document, triggers: &[&str]) -> Vec<Piece> {
-    Step::printed(0).pieces(document, triggers)
+    let mut pieces = pieces_to_commit(document, triggers);
+    pieces.retain(|it| it.is_check() || !is_frozen(document, it.span.start));
+    pieces
 }
 
-/// An expected error quotes the input as it is written.
-fn may_change(document: &Document, piece: &Piece) -> bool {
-    match piece.is_check() {
-        true => piece.reading == Reading::Ir,
-        false => !is_frozen(document, piece.span.start),
+/// The same with that input, whose edits [`Step::commit`] withholds and reports.
+pub(super) fn pieces_to_commit(document: &Document, triggers: &[&str]) -> Vec<Piece> {
+    let mut pieces = document.pieces(triggers);
+    if !pieces.is_empty() && keeps_its_error(document) {
+        pieces.retain(|it| !it.is_check() || shows_printed_code(document, it));
     }
+    pieces
 }
 
 /// Runs `edit`. A pattern in a RUN line gets the quotes and escapes that its new text needs.

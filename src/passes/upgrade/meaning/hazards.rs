@@ -9,7 +9,7 @@ use crate::testfile::{Command, Reading};
 
 pub(super) const PASS: Pass = Pass::new("hazards", "Reports what a release reads or prints in another way, where no edit is certain.", run)
     .details(
-        "In modules: a data layout that LLVM extends when it reads bitcode, module flags for branch protection (19), and \
+        "In modules: a data layout that LLVM extends when it reads bitcode, an `i128` in a struct on X86 (18), module flags for branch protection (19), and \
          `x86_mmx` in the signature of a function for which code is generated (20). In checks: such layouts, old forms of debug info, a missing `align`, and constants \
          that LLVM now folds. Nothing is reported if `--from` names this release or a later one.",
     )
@@ -77,6 +77,13 @@ const RULES: &[Rule] = &[
             is_layout(tokens, "-f80:", "i128") && changes_wide_integers(document)
         },
         message: "X86 aligns `i128` to 16 bytes, and LLVM adds `i128:128` to this layout as it reads bitcode",
+    },
+    Rule {
+        release: 18,
+        is_about_checks: false,
+        trigger: "i128",
+        applies: |document, tokens| lays_out_wide_integer(tokens) && generates_x86(document),
+        message: "X86 aligns `i128` to 16 bytes, whatever the module's layout says, so this has another place in memory",
     },
     Rule {
         release: 20,
@@ -232,6 +239,29 @@ fn is_layout(tokens: &Tokens, with: &str, without: &str) -> bool {
 /// A module without RUN lines is compiled by something else.
 fn generates_code(document: &Document) -> bool {
     document.commands().next().is_none() || runs(document).has_back_end
+}
+
+fn generates_x86(document: &Document) -> bool {
+    let is_x86 =
+        |triple: &[u8]| triple.starts_with(b"x86") || matches!(triple, [b'i', _, b'8', b'6', ..]);
+    let runs = runs(document);
+    let in_module = || {
+        ["triple = \"x86", "triple = \"i386", "triple = \"i686"].iter().any(|it| document.holds(it))
+    };
+    runs.has_back_end
+        && (runs.triples.iter().any(|it| is_x86(it)) || runs.triples.is_empty() && in_module())
+}
+
+/// Whether a statement has an `i128` after another field of a struct that is not packed.
+fn lays_out_wide_integer(tokens: &Tokens) -> bool {
+    let is_struct =
+        |&open: &usize| tokens.is(open, "{") && (open == 0 || !tokens.is(open - 1, "<"));
+    let has_later_field = |open: usize| {
+        let fields = tokens.inside(open).map_or(Vec::new(), |it| tokens.split(it));
+        let is_wide = |field: &std::ops::Range<usize>| tokens.is(field.start, "i128");
+        fields.iter().any(is_wide) && !fields.first().is_some_and(is_wide)
+    };
+    (0..tokens.len()).filter(is_struct).any(has_later_field)
 }
 
 fn reads_bitcode(document: &Document) -> bool {

@@ -6,9 +6,10 @@ use crate::ir::Module;
 use crate::passes::upgrade::reader_tests::only_reprints;
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass, runs};
-use crate::syntax::{Edits, Mode, Tokens, contains, line_ending};
+use crate::syntax::{Edits, Mode, Span, Tokens, contains, line_ending};
 use crate::testfile::Reading;
 use crate::text;
+use rustc_hash::FxHashMap;
 
 pub(super) const PASS: Pass = Pass::new(
     "implied-layouts",
@@ -17,8 +18,9 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .details(
     "The checks count on it if they show an alignment, an index type or an address space that the input leaves \
-     open, and that the target would fill in otherwise. A module that asks for a size or an offset through a \
-     `getelementptr` of `null`, or that is for a big-endian target, is reported.",
+     open, and that the target would fill in otherwise. A pass may count on it too: where the module asks for a \
+     size or an offset, reads memory as another type on a big-endian target, or converts pointers on a narrow one. \
+     Such a module gets the layout if the test is known to be older, and is reported if its age is not known.",
 )
 .example(
     "; RUN: opt -S %s | FileCheck %s\n; CHECK: store i64 0, ptr %p, align 4\ntarget triple = \"x86_64-linux\"\n\
@@ -70,27 +72,39 @@ fn run(document: &mut Document, _: &Options) {
     let is_narrow = layout.pointer_bits(0) < 64;
     // The alignment that the default layout gives, for the types where this target's differs.
     let aligns_i64 = !matches!(machine, [b'i', _, b'8', b'6'] | b"x86" | b"avr" | b"msp430");
-    let defaults =
-        [("i64", "4", aligns_i64), ("ptr", "8", is_narrow), ("double", "8", !aligns_i64)];
-    let accesses = |ty: &str, is_check: bool, align: Option<&str>| {
+    let is_arm64 = matches!(machine, b"aarch64" | b"arm64");
+    let pads_slots = is_arm64 && !["apple", "windows"].iter().any(|it| contains(&triple, it));
+    let aligns_i128 = is_arm64 || matches!(machine, b"x86_64" | b"riscv64" | b"nvptx64");
+    let (memory, slot) = (&["load", "store"][..], &["alloca"][..]);
+    let defaults = [
+        (memory, "i64", "4", aligns_i64),
+        (memory, "i128", "4", aligns_i64),
+        (memory, "ptr", "8", is_narrow),
+        (memory, "double", "8", !aligns_i64),
+        (slot, "i8", "1", pads_slots),
+        (slot, "i16", "2", pads_slots),
+        (slot, "i128", "8", aligns_i128),
+        (slot, "ptr", "8", is_narrow),
+    ];
+    let accesses = |opcodes: &[&str], ty: &str, is_check: bool, align: Option<&str>| {
         document
-            .pieces(&["load ", "store "])
+            .pieces(opcodes)
             .iter()
             .filter(|it| it.is_check() == is_check && it.reading == Reading::Ir)
             .any(|piece| {
                 let tokens = document.tokens(piece);
-                let opcode = (0..tokens.len()).find(|&at| tokens.is_any(at, &["load", "store"]));
+                let opcode = (0..tokens.len()).find(|&at| tokens.is_any(at, opcodes));
                 let written = tokens.find_all("align").last().map(|at| tokens.text(at + 1));
                 opcode.is_some_and(|at| {
                     tokens.is(at + 1 + usize::from(tokens.is(at + 1, "volatile")), ty)
                 }) && written == align.map(str::as_bytes)
             })
     };
-    let is_implied = |&(ty, align, differs): &(&str, &str, bool)| {
+    let is_implied = |&(opcodes, ty, align, differs): &(&[&str], &str, &str, bool)| {
         differs
-            && accesses(ty, true, Some(align))
-            && accesses(ty, false, None)
-            && !accesses(ty, false, Some(align))
+            && accesses(opcodes, ty, true, Some(align))
+            && accesses(opcodes, ty, false, None)
+            && !accesses(opcodes, ty, false, Some(align))
     };
     let is_demanded = |needle: &str, test: fn(&[u8]) -> bool| {
         document
@@ -110,27 +124,57 @@ fn run(document: &mut Document, _: &Options) {
                 it.ends_with(b"{") && !contains(it, "addrspace") && !contains(it, "{{.*}} {")
             })
     };
+    let is_big_endian = BIG_ENDIAN.iter().any(|it| it.as_bytes() == machine);
+    let consulted = layout_dependent(text, statements(), is_narrow, is_big_endian)
+        .filter(|_| !only_reprints(document));
     let mut edits = Edits::new();
-    if defaults.iter().any(is_implied) || has_wide_index() || has_plain_functions() {
+    if consulted.is_some() && step::predates(document, STEP.release)
+        || defaults.iter().any(is_implied)
+        || has_wide_index()
+        || has_plain_functions()
+    {
         edits.insert(
             first.span.start,
             text!["target datalayout = \"e\"", line_ending(text, first.span.start)],
         );
-    } else if !only_reprints(document) {
-        let measures = |span: &_| {
-            let written: &[u8] = &text[*span];
-            contains(written, "ptr null, ")
-                && contains(written, "ptrtoint")
-                && Tokens::new(text, *span, Mode::Ir).find_all("getelementptr").next().is_some()
-        };
-        let is_big_endian = step::predates(document, STEP.release)
-            && BIG_ENDIAN.iter().any(|it| it.as_bytes() == machine)
-            && document.holds("bitcast <");
-        if let Some(span) = statements().find(measures).or(is_big_endian.then_some(first.span)) {
-            let message = "since LLVM 18, `opt` lays this out for the target; `target datalayout = \"e\"` keeps the old layout";
-            document.report(&MEANING_CHANGED, span.start, message);
-        }
+    } else if let Some(span) = consulted {
+        let message = "since LLVM 18, `opt` lays this out for the target; `target datalayout = \"e\"` keeps the old layout";
+        document.report(&MEANING_CHANGED, span.start, message);
     }
     drop(module);
     STEP.commit(document, edits);
+}
+
+/// The first statement of which a pass may make something else under the target's layout.
+fn layout_dependent(
+    text: &[u8],
+    mut statements: impl Iterator<Item = Span>,
+    is_narrow: bool,
+    is_big_endian: bool,
+) -> Option<Span> {
+    let mut accessed: FxHashMap<&[u8], &[u8]> = FxHashMap::default();
+    statements.find(|&span| {
+        let has = |part: &str| contains(&text[span], part);
+        let mut puns = || {
+            let tokens = Tokens::new(text, span, Mode::Ir);
+            let (address, ty) = access(&tokens)?;
+            Some(*accessed.entry(address).or_insert(ty) != ty)
+        };
+        has("ptrtoint") && has("getelementptr") && has("ptr null, ")
+            || has("call") && has("@llvm.objectsize")
+            || is_narrow && (has("= ptrtoint ") || has("= inttoptr "))
+            || is_big_endian && (has("bitcast <") || puns() == Some(true))
+    })
+}
+
+/// The address of a variable, a load or a store, with the type that it has there.
+fn access<'a>(tokens: &Tokens<'a>) -> Option<(&'a [u8], &'a [u8])> {
+    let keyword = (0..tokens.len())
+        .find(|&at| tokens.is_any(at, &["global", "constant", "load", "store"]))?;
+    let ty = keyword + 1..tokens.type_end(keyword + 1)?;
+    let address = match tokens.is_any(keyword, &["load", "store"]) {
+        true => tokens.split(keyword + 1..tokens.len()).get(1)?.end - 1,
+        false => 0,
+    };
+    Some((tokens.text(address), tokens.text_of(ty)))
 }

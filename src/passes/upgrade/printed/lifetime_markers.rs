@@ -37,7 +37,7 @@ fn run(document: &mut Document, options: &Options) {
     let pointers = LazyCell::new(|| Pointers::of(document));
     let mut declarations: FxHashMap<usize, (Span, FxHashSet<&[u8]>)> = FxHashMap::default();
     let mut needed = BTreeSet::new();
-    let pieces = document.whole_lines(step::pieces(document, &["lifetime."]));
+    let pieces = document.whole_lines(step::pieces_to_commit(document, &["lifetime."]));
     // The input is read even where it stays, since LLVM drops the same markers.
     let keeps_calls = options.flag(step::KEEP_CALLS.name)
         || document.settings().required_only
@@ -83,7 +83,7 @@ fn run(document: &mut Document, options: &Options) {
             let function = module
                 .and_then(|it| document.modules()[it].statements.function_around(piece.span.start));
             dropped.insert((function, plain_name(written)));
-            if !STEP.is_held_back(document) {
+            if !STEP.is_held_back(document) && !step::is_frozen(document, piece.span.start) {
                 document.report(
                     &DROPPED,
                     piece.span.start,

@@ -23,6 +23,7 @@ pub(super) const PASS: Pass =
 fn run(document: &mut Document, _: &Options) {
     let text = document.text();
     if document.kind() != FileKind::Ir
+        || !step::may_predate(document, 16)
         || !(document.holds("ta, mu") || document.holds("tu, mu"))
         || update_script(text).is_none()
         || document.pieces(&["vsetvl", "vsetivl"]).iter().any(|piece| !piece.is_check())

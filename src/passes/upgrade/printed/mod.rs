@@ -12,6 +12,8 @@ mod output_text;
 mod partial_splats;
 mod phrase;
 mod sanitizer_slots;
+mod target_memory;
+mod trip_counts;
 mod vector_constants;
 
 use crate::passes::Pass;
@@ -24,8 +26,10 @@ pub(super) const PASSES: &[Pass] = &[
     vector_constants::SPLATS,
     captures::PASS,
     lifetime_markers::PASS,
+    target_memory::PASS,
     sanitizer_slots::PASS,
     output_text::PASS,
+    trip_counts::PASS,
     analysis_groups::PASS,
     assembly_text::PASS,
     mask_policies::PASS,

@@ -23,12 +23,14 @@ const STEP: Step = Step::portable(23);
 
 fn run(document: &mut Document, _: &Options) {
     let (pointers, mut edits) = (LazyCell::new(|| Pointers::of(document)), Edits::new());
-    for piece in STEP.pieces(document, &["@llvm.coro.id("]) {
+    for piece in step::pieces_to_commit(document, &["@llvm.coro.id("]) {
         name_promise(document, &pointers, &piece, &mut edits);
     }
     let has_cast = document.holds("musttail") && document.holds("bitcast");
-    let pieces =
-        STEP.pieces(document, if has_cast { &["musttail call", "bitcast", "ret "] } else { &[] });
+    let pieces = step::pieces_to_commit(
+        document,
+        if has_cast { &["musttail call", "bitcast", "ret "] } else { &[] },
+    );
     // Input and checks may alternate.
     let (checks, input): (Vec<_>, Vec<_>) = pieces.into_iter().partition(Piece::is_check);
     for [call, cast, ret] in input.array_windows().chain(checks.array_windows()) {

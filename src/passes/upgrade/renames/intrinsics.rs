@@ -144,7 +144,7 @@ pub(super) fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> 
     let parsed: Vec<Row> = rows.iter().map(|(old, new)| Row::new(old, new)).collect();
     let mut edits = Edits::new();
     let mut plans: FxHashMap<(usize, &[u8]), Plan> = FxHashMap::default();
-    for piece in document.whole_lines(step::pieces(document, &stems(rows))) {
+    for piece in document.whole_lines(step::pieces_to_commit(document, &stems(rows))) {
         let tokens = document.tokens(&piece);
         let mut of_pattern = Edits::new();
         for call in calls(&tokens) {
@@ -214,7 +214,7 @@ fn carry_out(
     let is_renamed = plans.iter().any(|(_, plan)| plan.declaration.is_some());
     let mut declared = if is_renamed { declared_names(document) } else { FxHashSet::default() };
     for ((module, name), plan) in plans {
-        if let Some(offset) = plan.misfit {
+        if let Some(offset) = plan.misfit.filter(|&it| !step::is_frozen(document, it)) {
             let message = format!(
                 "LLVM {} changed `{}`, and this use does not fit",
                 step.release,

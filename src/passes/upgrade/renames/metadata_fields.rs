@@ -34,7 +34,7 @@ fn run(document: &mut Document, options: &Options) {
         rows.iter().filter(|(_, field, _)| document.holds(field)).map(|row| row.0).collect();
     let mut edits = Edits::new();
     let step = Step::rejected(step::release(options));
-    for piece in step.pieces(document, &nodes) {
+    for piece in step::pieces_to_commit(document, &nodes) {
         let written = &text[piece.span];
         if !rows.iter().any(|(node, field, _)| contains(written, field) && contains(written, node))
         {

@@ -26,9 +26,9 @@ pub(super) const PASS: Pass = Pass::new(
 ])
 .findings(&[FLAG_REMOVED, step::NO_COMMON_SPELLING]);
 
-const FLAG_REMOVED: FindingKind = FindingKind::prediction(
+pub(super) const FLAG_REMOVED: FindingKind = FindingKind::prediction(
     "flag-removed",
-    "A RUN line gives `opt`, `llc` or `clang` an option that the target release does not have.",
+    "A RUN line gives `opt`, `llc` or `clang` an option, a feature or a processor that the target release does not have.",
     "Find out what replaced it, which is often a function attribute or a parameter of the pass, or delete it.",
 )
 .example("$ --to 22\n; RUN: llc -enable-unsafe-fp-math %s\n");
@@ -76,18 +76,23 @@ impl Flag<'_> {
     }
 }
 
+/// Whether the command is `clang -cc1`.
+pub(super) fn is_front_end(document: &Document, command: &Command) -> bool {
+    command.role(document.settings()) == Some(ToolRole::Clang)
+        && (command.name().ends_with(b"cc1") || command.has_flag(|it| it == b"cc1"))
+}
+
 /// The flags of a command, each with what reads it.
 pub(super) fn flags_of<'a>(
     document: &Document,
     command: &'a Command,
 ) -> impl Iterator<Item = Flag<'a>> + use<'a> {
     const FORWARDS: [&str; 4] = ["-mllvm,", "-mllvm=", "-mllvm:", "-plugin-opt="];
-    let is_front_end = || command.name().ends_with(b"cc1") || command.has_flag(|it| it == b"cc1");
     let own = match (command.role(document.settings()), command.name()) {
         (Some(ToolRole::Opt), _) => Reader::Opt,
         (Some(ToolRole::Llc), _) => Reader::Llc,
         (_, b"lli" | b"llvm-lto" | b"llvm-lto2") => Reader::Libraries,
-        (Some(ToolRole::Clang), _) if is_front_end() => Reader::ClangFrontEnd,
+        _ if is_front_end(document, command) => Reader::ClangFrontEnd,
         // Such a tool, or a driver for another syntax, has options of its own.
         (_, [b'c', b'l', b'a', b'n', b'g', b'-', ..] | b"clang_cl" | b"clang_dxc") => {
             Reader::Unknown

@@ -114,7 +114,14 @@ fn run(document: &mut Document, options: &Options) {
         document.report(&NOT_CONVERTED, command.end(), message);
     });
     if release == NO_PASS_FLAGS && document.edits_checks() {
-        document.commands().for_each(|command| report_hidden_opt(document, command));
+        let is_indirect = |word: &Word| matches!(word.value[..], [b'@' | b'$', ..]);
+        let has_indirect_words =
+            opt_commands(document).flat_map(Command::arguments).any(is_indirect)
+                || document.commands().any(|it| it.program().starts_with(b"$"))
+                    && document.holds("=opt");
+        for command in document.commands() {
+            report_hidden_opt(document, command, has_indirect_words);
+        }
     }
     // The passes that kept their flags longest came to the new pass manager only then.
     let step = if release > NO_OLD_MANAGER { Step::rejected } else { Step::portable };
@@ -122,20 +129,22 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// `opt` may be the argument of a script, or stand in the quotes of `sh -c` or in `$(...)`.
-fn report_hidden_opt(document: &Document, command: &Command) {
+/// If it takes words from a file or a variable, any other command may hold its flags.
+fn report_hidden_opt(document: &Document, command: &Command, has_indirect_words: bool) {
     if command.role(document.settings()).is_some() || command.is_filter() {
         return;
     }
     let parts = command.words.iter().flat_map(|word| {
-        word.value.split(|byte| b" \t(`/".contains(byte)).map(move |part| (word, part))
+        word.value.split(|byte| b" \t(`/=".contains(byte)).map(move |part| (word, part))
     });
     let is_pass = |part: &[u8]| {
         let flag = part.strip_prefix(b"--").or(part.strip_prefix(b"-"));
         flag.and_then(tables::legacy_pass).is_some_and(|pass| !pass.pins)
     };
-    let mut after_opt = parts.skip_while(|(_, part)| *part != b"opt");
+    let mut after_opt = parts.skip_while(|(_, part)| !has_indirect_words && *part != b"opt");
     if let Some((word, _)) = after_opt.find(|(_, part)| is_pass(part)) {
-        let message = "another program runs this `opt`, and LLVM 16 takes no pass as a flag";
+        let message =
+            "this reaches `opt` through another program, and LLVM 16 takes no pass as a flag";
         document.report(&NOT_CONVERTED, word.span.start, message);
     }
 }

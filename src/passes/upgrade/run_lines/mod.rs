@@ -1,17 +1,25 @@
 //! The flags of `opt`, `llc` and the other tools in RUN lines.
 
 mod flags;
+mod front_end_actions;
 mod legacy_passes;
 mod pass_names;
 mod pipeline;
 mod shared_words;
 mod tables;
+mod target_features;
 
 use crate::document::{Document, FindingKind, ToolRole};
 use crate::passes::Pass;
 use crate::testfile::Command;
 
-pub(super) const PASSES: &[Pass] = &[flags::PASS, legacy_passes::PASS, pass_names::PASS];
+pub(super) const PASSES: &[Pass] = &[
+    flags::PASS,
+    front_end_actions::PASS,
+    legacy_passes::PASS,
+    pass_names::PASS,
+    target_features::PASS,
+];
 
 const PASS_REMOVED: FindingKind = FindingKind::prediction(
     "pass-removed",

@@ -15,7 +15,7 @@ pub(super) fn agreed<'a>(
     let text = document.text();
     let mut changes: Vec<(&Command, Vec<(Span, Vec<u8>)>)> = Vec::new();
     for (command, edits) in plans.into_iter().filter(|(_, edits)| !edits.is_empty()) {
-        let whole = command.words.iter().map(|word| word.span.end).max().unwrap_or_default();
+        let whole = edits.iter().map(|(span, _)| span.end).max().unwrap_or_default();
         let (new, list) = edits.sweep(text, Span::new(0, crate::syntax::line_end(text, whole)));
         changes.push((command, list.iter().map(|it| (it.old, new[..][it.new].to_vec())).collect()));
     }

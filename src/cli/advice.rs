@@ -81,8 +81,8 @@ impl Invocation {
                 again(words, "`irmigrate apply`, with the same flags and files")
             }
             Command::Check | Command::Diff => {
-                let largest = report.open_causes().into_iter().take(1);
-                largest.map(|cause| join(["irmigrate", "explain", cause.code])).collect()
+                let largest = report.open_findings().into_iter().take(1);
+                largest.map(|group| join(["irmigrate", "explain", group.code])).collect()
             }
             Command::Apply | Command::Test if is_open => {
                 let best = report.test_causes().into_iter().find(|cause| cause.mends_alone > 0);

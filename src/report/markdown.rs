@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::model::{Cause, TestCause};
+use super::model::{Cause, FindingGroup};
 use super::terminal::{line_on_disk, printable};
 use super::{FileReport, Report, count};
 use crate::suite::Verdict;
@@ -33,7 +33,7 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let title = format!("No cause explains it, and the output {}", prose(group));
         sections.push(section(&title, "", files.iter().map(|file| code(&file.path))));
     }
-    for Cause { code: name, summary, files } in report.open_causes() {
+    for FindingGroup { code: name, summary, files } in report.open_findings() {
         let introduction =
             format!("{} **What to do:** {}\n\n", prose(summary), prose(&files[0].1.help));
         let items = files.iter().map(|(file, finding)| {
@@ -76,7 +76,7 @@ fn causes(report: &Report) -> Option<String> {
         Some(report.origin.tools.as_str()).filter(|it| !it.is_empty()).unwrap_or("--lit lit");
     let accept = format!("irmigrate accept --cause {} {tools}", causes.first()?.name);
     let mut text = format!("\n### Causes of failing tests ({})\n\n", causes.len());
-    for TestCause { name, meaning, files, mends, .. } in causes.iter().take(MOST_CAUSES) {
+    for Cause { name, meaning, files, mends, .. } in causes.iter().take(MOST_CAUSES) {
         let tests = count(files.len(), "test");
         text += &format!("- **{}** ({tests}, mends {mends}): {}\n", code(name), prose(meaning));
         let example = |file: &FileReport| {

@@ -168,14 +168,14 @@ impl FileReport {
 }
 
 /// The files that one finding code sends to review, each with its first such finding.
-pub(crate) struct Cause<'a> {
+pub(crate) struct FindingGroup<'a> {
     pub code: &'a str,
     pub summary: &'a str,
     pub files: Vec<(&'a FileReport, &'a FindingReport)>,
 }
 
 /// A named cause of failing tests, with those tests.
-pub(crate) struct TestCause<'a> {
+pub(crate) struct Cause<'a> {
     pub name: &'a str,
     pub meaning: &'a str,
     pub files: Vec<&'a FileReport>,
@@ -259,7 +259,7 @@ impl Report {
     }
 
     /// The open findings by code, the most widespread first.
-    pub(crate) fn open_causes(&self) -> Vec<Cause<'_>> {
+    pub(crate) fn open_findings(&self) -> Vec<FindingGroup<'_>> {
         let mut by_code = BTreeMap::<&str, Vec<(&FileReport, &FindingReport)>>::new();
         for file in &self.files {
             for finding in file.findings.iter().filter(|finding| finding.is_open()) {
@@ -270,17 +270,17 @@ impl Report {
             }
         }
         let summary = |code| self.causes.get(code).map_or("", String::as_str);
-        let mut causes: Vec<_> = by_code
+        let mut groups: Vec<_> = by_code
             .into_iter()
-            .map(|(code, files)| Cause { code, summary: summary(code), files })
+            .map(|(code, files)| FindingGroup { code, summary: summary(code), files })
             .collect();
-        causes.sort_by_key(|cause| std::cmp::Reverse(cause.files.len()));
-        causes
+        groups.sort_by_key(|group| std::cmp::Reverse(group.files.len()));
+        groups
     }
 
     /// The causes of the failing tests, ranked by the tests that they would turn green.
-    pub(crate) fn test_causes(&self) -> Vec<TestCause<'_>> {
-        let mut by_name = BTreeMap::<&str, TestCause>::new();
+    pub(crate) fn test_causes(&self) -> Vec<Cause<'_>> {
+        let mut by_name = BTreeMap::<&str, Cause>::new();
         for file in &self.files {
             let Some(diagnosis) = file.test.as_ref().and_then(|test| test.diagnosis.as_ref())
             else {
@@ -288,7 +288,7 @@ impl Report {
             };
             for name in &diagnosis.causes {
                 let meaning = diagnosis.examples.get(name).map_or("", |example| &example.meaning);
-                let cause = by_name.entry(name).or_insert(TestCause {
+                let cause = by_name.entry(name).or_insert(Cause {
                     name,
                     meaning,
                     files: Vec::new(),

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::model::{Cause, TestCause};
+use super::model::{Cause, FindingGroup};
 use super::terminal::{BOLD, Terminal, YELLOW, line_on_disk, printable};
 use super::{Command, FileReport, Report, count};
 
@@ -49,8 +49,8 @@ const DETAILS: [Detail; 12] = [
 /// The parts of a summary, which are worked out once.
 struct Summary<'a> {
     report: &'a Report,
-    findings: Vec<Cause<'a>>,
-    causes: Vec<TestCause<'a>>,
+    findings: Vec<FindingGroup<'a>>,
+    causes: Vec<Cause<'a>>,
     differences: Vec<(&'a str, Vec<&'a FileReport>)>,
     next: &'a [String],
 }
@@ -65,7 +65,7 @@ impl Terminal {
     ) -> io::Result<()> {
         let summary = Summary {
             report,
-            findings: report.open_causes(),
+            findings: report.open_findings(),
             causes: report.test_causes(),
             differences: report.differences(),
             next,
@@ -103,15 +103,18 @@ impl Summary<'_> {
             let title = if report.command.writes() { "Changed" } else { "Would change" };
             lists.changes(title, changed.map(|file| file.path.as_str()).collect())?;
         }
-        let needs_review = self.findings.iter().map(|Cause { code, summary, files }| Entry {
-            name: code,
-            figure: count(files.len(), "file"),
-            meaning: summary,
-            files: (files.iter().take(detail.files))
-                .map(|(file, finding)| format!("{}:{}", file.path, line_on_disk(report, finding)))
-                .collect(),
-            total: files.len(),
-        });
+        let needs_review =
+            self.findings.iter().map(|FindingGroup { code, summary, files }| Entry {
+                name: code,
+                figure: count(files.len(), "file"),
+                meaning: summary,
+                files: (files.iter().take(detail.files))
+                    .map(|(file, finding)| {
+                        format!("{}:{}", file.path, line_on_disk(report, finding))
+                    })
+                    .collect(),
+                total: files.len(),
+            });
         let of_tests = |name, figure, meaning, files: &[&FileReport]| Entry {
             name,
             figure,
@@ -119,7 +122,7 @@ impl Summary<'_> {
             files: files.iter().take(detail.files).map(|file| file.path.clone()).collect(),
             total: files.len(),
         };
-        let causes = self.causes.iter().map(|TestCause { name, meaning, files, mends, .. }| {
+        let causes = self.causes.iter().map(|Cause { name, meaning, files, mends, .. }| {
             of_tests(
                 *name,
                 format!("{}, mends {mends}", count(files.len(), "test")),

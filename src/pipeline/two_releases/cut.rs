@@ -31,7 +31,7 @@ const MOST_TRIALS: usize = 160;
 /// The upgrade to each release, from the latest.
 static UPGRADES: LazyLock<Vec<(i64, Migration)>> = LazyLock::new(|| {
     let upgrade = |name: &str| {
-        let release = name.strip_prefix("llvm-")?.parse().ok()?;
+        let release = i64::from(Recipe::release_of(name)?);
         let recipe = Recipe::load(&Registry::builtin(), name).expect("a test loads every recipe");
         Some((release, Migration::new(&recipe, Settings::default(), &PassOptions::default())))
     };

@@ -7,6 +7,7 @@ use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed};
+use std::sync::LazyLock;
 
 /// The passes of `opaque-pointers`, read from its recipe.
 fn opaque_passes() -> Vec<String> {
@@ -31,9 +32,9 @@ fn opaque_pointers() -> Recipe {
 
 /// Pieces of IR and of checks in any order, which reach far more code than random bytes do.
 fn soup() -> impl Strategy<Value = Vec<u8>> {
-    let pieces = "i8|*|*| |\n|\r\n|\n; CHECK: |\n; CHECK-NEXT: |\n; RUN: opt -S %s \x7c FileCheck %s|[[|]]|[[X:%.*]]|[[X]]|{{|}}|{{.*}}|\"|;|(|)|[|]|{|}|<|>|,|\
+    let pieces = "i8|*|*| |\n|\r\n|\n; CHECK: |\n; CHECK-NEXT: |\n; RUN: opt -S %s ~ FileCheck %s\n|\n; CHECK-NOT: |\n; CHECK-SAME: |nocapture |@llvm.dbg.value(|[[|]]|[[X:%.*]]|[[X]]|{{|}}|{{.*}}|\"|;|(|)|[|]|{|}|<|>|,|\
                   %0|%1|%p|@g| = | to | x |bitcast |getelementptr |ptr|addrspace(1)|i64 0|define void @f() {|declare |llvm.a.p0i8|load |call |alias |byval|\\|é";
-    vec(select(pieces.split('|').collect::<Vec<_>>()), 0..60)
+    vec(select(pieces.split('|').map(|it| it.replace('~', "|")).collect::<Vec<_>>()), 0..60)
         .prop_map(|pieces| pieces.concat().into_bytes())
 }
 
@@ -105,6 +106,14 @@ proptest! {
         let is_bug = |code: &&String| matches!(code.as_str(), "pass-panicked" | "unstable-rewrite");
         prop_assert_eq!(codes.iter().find(is_bug), None, "{:?}", String::from_utf8_lossy(&text));
         prop_assert_eq!(&migrate(&opaque_pointers(), &once, kind).0, &once);
+    }
+
+    #[test]
+    fn any_input_settles_in_one_upgrade(text in soup(), kind in select(&[FileKind::Ir, FileKind::Source][..])) {
+        static UPGRADE: LazyLock<Migration> = LazyLock::new(|| Migration::new(&Recipe::load(&Registry::builtin(), "llvm-22").unwrap(), Settings::default(), &PassOptions::default()));
+        let findings = UPGRADE.run(&text, kind).findings;
+        let bug = findings.iter().find(|it| matches!(&*it.code, "pass-panicked" | "unstable-rewrite"));
+        prop_assert_eq!(bug, None, "{:?}", String::from_utf8_lossy(&text));
     }
 
     #[test]

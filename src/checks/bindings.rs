@@ -33,6 +33,7 @@ pub(crate) enum Identity<'a> {
     Literal(Option<usize>, &'a [u8]),
 }
 
+#[derive(Default)]
 pub(crate) struct Bindings {
     pub list: Vec<Binding>,
     /// Each definition and each use of one, in order, with its index in `list`.
@@ -43,7 +44,12 @@ pub(crate) struct Bindings {
 
 impl Bindings {
     pub fn new(test: Test, stream: &Stream) -> Self {
-        let mut bindings = Self { list: Vec::new(), mentions: Vec::new(), scope_ends: Vec::new() };
+        Self::among(test, stream, |_| true)
+    }
+
+    /// Only those of the variables whose name is wanted.
+    pub fn among(test: Test, stream: &Stream, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
+        let mut bindings = Self::default();
         let mut alike = test.checks.streams_like(stream);
         let is_scoped = alike.any(|stream| test.options(stream).scopes_variables);
         let mut current: FxHashMap<&[u8], usize> = FxHashMap::default();
@@ -52,7 +58,9 @@ impl Bindings {
                 bindings.scope_ends.push(directive.pattern.end);
             }
             for hole in holes(test.text, directive.pattern) {
-                let Some(name) = hole.name else { continue };
+                let Some(name) = hole.name.filter(|&it| is_wanted(&test.text[it])) else {
+                    continue;
+                };
                 let mention = Mention { directive: index, span: hole.span };
                 let list = &mut bindings.list;
                 let binding = if hole.defines() {

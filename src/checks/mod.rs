@@ -2,20 +2,19 @@
 //!
 //! A pass of your own reads a check through [`Pattern`] and [`Instruction`], which
 //! [`Document`](crate::document::Document) hands out.
-#![allow(dead_code, unused_imports)]
 
 mod bindings;
 pub(crate) mod gate;
 pub(crate) mod guards;
 mod instruction;
 mod matcher;
+mod module_output;
 mod numeric;
 mod options;
 mod pattern;
 mod script;
 mod sections;
-mod stand_in;
-mod test;
+mod test_file;
 
 pub use crate::testfile::Suffix;
 pub use instruction::Instruction;
@@ -24,15 +23,13 @@ pub use pattern::{Part, PartKind, Pattern};
 
 pub(crate) use crate::testfile::Directive;
 pub(crate) use bindings::{Bindings, Identity, Mention, as_use, variable_of};
-pub(crate) use instruction::{NoOp, typed_value};
-pub(crate) use matcher::{
-    Failure, Found, Input, Match, Reason, Regex, Run, Value, Variables, Verdict,
-};
+pub(crate) use instruction::typed_value;
+pub(crate) use matcher::{Failure, Found, Input, Reason, Regex, Run, Variables, Verdict};
+pub(crate) use module_output::ModuleOutput;
 pub(crate) use options::{Options, Style};
 pub(crate) use script::{Check, Script};
-pub(crate) use sections::{Sections, Subject};
-pub(crate) use stand_in::StandIn;
-pub(crate) use test::{Argument, Demand, Test};
+pub(crate) use sections::Sections;
+pub(crate) use test_file::{Demand, Test};
 
 /// Why a pattern gives no answer about a text.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! What a directive's pattern consists of.
 
-use super::{Numeric, Problem};
-use crate::syntax::{Hole, Span, contains, holes};
+use super::{Numeric, Problem, Regex};
+use crate::syntax::{Hole, Mode, Span, contains, holes};
 
 /// Literal text, regexes and variables, with their places in `text`.
 #[derive(Clone, Debug)]
@@ -66,6 +66,11 @@ impl<'a> Pattern<'a> {
         Ok(Self { text, span, parts, line: None })
     }
 
+    /// Reads a pattern that is lexed in `mode`. Only FileCheck's has holes.
+    pub(crate) fn read(text: &'a [u8], span: Span, mode: Mode) -> Result<Self, Problem> {
+        if mode == Mode::Pattern { Self::parse(text, span) } else { Ok(Self::literal(text, span)) }
+    }
+
     /// Reads all of `text`.
     pub(crate) fn of(text: &'a [u8]) -> Result<Self, Problem> {
         Self::parse(text, Span::new(0, text.len()))
@@ -85,6 +90,31 @@ impl<'a> Pattern<'a> {
     /// The names of the variables that it defines.
     pub fn defined(&self) -> impl Iterator<Item = &'a [u8]> {
         self.parts.iter().filter_map(|part| Some(&self.text[part.defined()?]))
+    }
+
+    /// The ways to write it without alternatives, as far as there are few. A NUL stands for any other hole.
+    pub(crate) fn spellings(&self) -> Vec<Vec<u8>> {
+        const MOST: usize = 64;
+        let mut spellings = vec![Vec::new()];
+        for part in &self.parts {
+            let endings = match part.kind {
+                PartKind::Literal => Some(vec![self.text[part.span].to_vec()]),
+                PartKind::Regex(regex) | PartKind::Definition { regex, .. } => {
+                    Regex::texts(&self.text[regex]).filter(|it| it.len() * spellings.len() <= MOST)
+                }
+                _ => None,
+            };
+            match endings.as_deref().unwrap_or(&[vec![0]]) {
+                [ending] => spellings.iter_mut().for_each(|it| it.extend(ending)),
+                endings => {
+                    let with = |start: &Vec<u8>| {
+                        Vec::from_iter(endings.iter().map(|end| [&start[..], end].concat()))
+                    };
+                    spellings = spellings.iter().flat_map(with).collect();
+                }
+            }
+        }
+        spellings
     }
 
     /// Whether it defines or uses a variable.

@@ -22,11 +22,8 @@ impl<'a> Check<'a> {
     }
 
     pub fn pattern(&self) -> Result<Pattern<'a>, Problem> {
-        let Directive { pattern: span, literal, suffix, .. } = self.directive;
-        let pattern = match literal {
-            true => Pattern::literal(self.text, span),
-            false => Pattern::parse(self.text, span)?,
-        };
+        let Directive { pattern: span, suffix, .. } = self.directive;
+        let pattern = Pattern::read(self.text, span, self.directive.mode())?;
         Err(Problem::Invalid(match suffix {
             Suffix::Empty if !span.is_empty() => "an `-EMPTY` has a pattern",
             _ if span.is_empty() && suffix != Suffix::Empty => "the pattern is empty",

@@ -99,7 +99,9 @@ impl Sections {
             let mut passed = 0;
             for (index, directive) in test.checks.of(stream) {
                 let offset = directive.pattern.start;
-                passed += self.homes[passed..].iter().take_while(|it| it.0.end <= offset).count();
+                if self.homes.get(passed).is_some_and(|it| it.0.end <= offset) {
+                    passed = self.homes_before(offset);
+                }
                 if let Some(named) = self.heading(test, index) {
                     section = Some((index, named, passed));
                 }

@@ -2,9 +2,8 @@
 
 use super::{Document, Origin, Piece};
 use crate::checks::gate::{self, Removal};
-use crate::checks::{Bindings, Identity, Mention, Pattern, Sections, Style, Suffix, Test};
+use crate::checks::{Bindings, Demand, Identity, Mention, Pattern, Sections, Style, Suffix, Test};
 use crate::syntax::{Edits, Fidelity, Mode, Span};
-use crate::testfile::Command;
 use std::cell::OnceCell;
 use std::rc::Rc;
 
@@ -17,11 +16,24 @@ impl Document<'_> {
         match piece.origin {
             Origin::Check(_) => self.suffix(piece) == Some(Suffix::Not),
             Origin::Argument(index) => {
-                piece.mode == Mode::Pattern
-                    || self.checker(&self.checks().streams[index]).is_some_and(Command::is_negated)
+                piece.mode == Mode::Pattern || self.grep_demand(index) == Some(Demand::None)
             }
             _ => false,
         }
+    }
+
+    /// Whether the test may fail if a piece matches more, where no module shows what it matches:
+    /// it is negative, or its matches are counted.
+    pub(crate) fn is_bounded(&self, piece: &Piece) -> bool {
+        self.is_negative(piece)
+            || matches!(piece.origin, Origin::Argument(index)
+                if self.grep_demand(index) == Some(Demand::Exact) && self.regions().modules.is_empty())
+    }
+
+    fn grep_demand(&self, stream: usize) -> Option<Demand> {
+        let stream = &self.checks().streams[stream];
+        self.checker(stream).filter(|checker| checker.is_grep())?;
+        Some(self.test().arguments(stream).first()?.demand)
     }
 
     /// How a piece must match, if it is a directive's pattern.
@@ -32,10 +44,7 @@ impl Document<'_> {
 
     /// The parts of a check. None for input, and for a pattern that FileCheck rejects.
     pub fn pattern(&self, piece: &Piece) -> Option<Pattern<'_>> {
-        piece.is_check().then(|| match piece.mode {
-            Mode::Pattern => Pattern::parse(self.text(), piece.span).ok(),
-            _ => Some(Pattern::literal(self.text(), piece.span)),
-        })?
+        piece.is_check().then(|| Pattern::read(self.text(), piece.span, piece.mode).ok())?
     }
 
     /// The definition of the function that a check describes, where that can be told.
@@ -72,7 +81,7 @@ impl Document<'_> {
         edits: &mut Edits,
     ) {
         if piece.is_check() {
-            edits.claim(span, fidelity, self.is_negative(piece), reason.into());
+            edits.claim(span, fidelity, self.is_bounded(piece), reason.into());
         }
     }
 

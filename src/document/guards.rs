@@ -3,9 +3,30 @@
 use super::layout::Layout;
 use super::modules::CHECKED_FUNCTION_CHANGED;
 use super::{Document, Origin, Piece, update_script};
-use crate::checks::Concern;
 use crate::checks::guards::{self, Retired};
+use crate::checks::{Concern, Pattern};
+use crate::syntax::Mode;
 use crate::testfile::Reading;
+
+/// The checks in which a regex may make up part of a word, as in `no{{capture|alias}}`, each with
+/// its spellings. A script writes none.
+struct PiecedChecks(Vec<(Piece, Vec<Vec<u8>>)>);
+
+impl PiecedChecks {
+    fn of(document: &Document) -> Self {
+        let is_generated = update_script(document.text()).is_some();
+        let pieces =
+            document.pieces_in_checks(if is_generated { &[] } else { &["|", r"\.", "[.]"] });
+        let spelled = |piece: Piece| {
+            let pattern = match piece.mode {
+                Mode::Regex => Pattern::regex(&document.text()[piece.span]),
+                _ => document.pattern(&piece)?,
+            };
+            Some((piece, pattern.spellings()))
+        };
+        Self(pieces.into_iter().filter_map(spelled).collect())
+    }
+}
 
 impl Document<'_> {
     /// Has a check reported that still holds a spelling once all passes have run.
@@ -53,6 +74,15 @@ impl Document<'_> {
                 && !matches!(piece.origin, Origin::Check(index) if !is_run(index))
         };
         let pieces = self.pieces_in_checks(&triggers).into_iter().filter(is_guarded);
-        pieces.filter_map(|piece| retired.find(&self.pattern(&piece)?)).collect()
+        let pieces = pieces.filter(|piece| retired.may_be_in(&self.text()[piece.span]));
+        let mut holders: Vec<_> =
+            pieces.filter_map(|piece| retired.find(&self.pattern(&piece)?)).collect();
+        // Without a new spelling to look for, a regex that serves both could not be told from others.
+        if !retired.new.is_empty() {
+            let pieced = self.fact(PiecedChecks::of);
+            let found = pieced.0.iter().filter(|it| is_guarded(&it.0) && retired.is_among(&it.1));
+            holders.extend(found.map(|(piece, _)| retired.at(piece.span.start)));
+        }
+        holders
     }
 }

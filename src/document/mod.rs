@@ -264,7 +264,7 @@ impl<'a> Document<'a> {
 
     /// The FileCheck or grep of a stream.
     pub(crate) fn checker(&self, stream: &Stream) -> Option<&Command> {
-        stream.checker.map(|(line, stage)| &self.pipelines()[line].commands[stage])
+        stream.checker_in(self.pipelines())
     }
 
     /// The command whose output a stream checks.

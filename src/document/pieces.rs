@@ -269,10 +269,8 @@ fn argument_patterns(text: &[u8], checker: &Command) -> Vec<(Span, Mode)> {
     let unquoted = |span: Span| span.unquoted(text);
     if checker.is_grep() {
         let fixed = checker.name() == b"fgrep" || checker.has_flag(|name| name == b"F");
-        let pattern = checker.arguments().skip(1).find(|word| word.flag().is_none());
-        return Vec::from_iter(
-            pattern.map(|word| (unquoted(word.span), if fixed { Mode::Ir } else { Mode::Regex })),
-        );
+        let mode = if fixed { Mode::Ir } else { Mode::Regex };
+        return checker.grep_patterns().iter().map(|word| (unquoted(word.span), mode)).collect();
     }
     let value = |word: &Word| {
         let span = unquoted(word.span);

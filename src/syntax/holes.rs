@@ -1,6 +1,16 @@
 //! The parts of a FileCheck pattern that are not literal text.
 
-use super::{Span, find, find_any, is_name_byte};
+use super::{Span, find, find_any};
+
+/// By byte, whether it may be part of a variable's name.
+const IN_VARIABLE: [bool; 256] = {
+    let (mut table, mut byte) = ([false; 256], 0u8);
+    while byte < 128 {
+        table[byte as usize] = byte.is_ascii_alphanumeric() || matches!(byte, b'$' | b'_');
+        byte += 1;
+    }
+    table
+};
 
 /// A `{{regex}}`, a `[[NAME]]`, a `[[NAME:regex]]` or a `[[#numeric]]`.
 #[derive(Clone, Copy, Debug)]
@@ -32,10 +42,10 @@ impl Hole {
             let comma = text[inside].iter().position(|&byte| byte == b',');
             start += comma.filter(|_| formatted).unwrap_or(0) + 1;
         }
-        let rest = text[start..inside.end].trim_ascii_start();
-        let in_name = |byte: &&u8| is_name_byte(**byte) && !matches!(byte, b'-' | b'.');
-        start = inside.end - rest.len();
-        let name = Span::new(start, start + rest.iter().take_while(in_name).count());
+        start = inside.end - text[start..inside.end].trim_ascii_start().len();
+        // The closing brackets end it, if nothing else does.
+        let length = text[start..].iter().position(|&byte| !IN_VARIABLE[usize::from(byte)]);
+        let name = Span::new(start, start + length.unwrap_or(0));
         let defines = text[name.end] == b':';
         Self {
             span: Span::new(inside.start - 2, inside.end + 2),

@@ -1,6 +1,6 @@
 //! One stream for each FileCheck, grep or count in the RUN lines, with the program whose output it reads.
 
-use super::{Command, Output, Pipeline, Role, Settings, ToolRole};
+use super::{Command, Output, Pipeline, Role, Settings, ToolRole, Word};
 use rustc_hash::FxHashMap;
 
 /// A command's place: the index of its pipeline, and its index in that.
@@ -15,6 +15,30 @@ pub(crate) struct Stream {
     pub output: Output,
     /// Indices into [`super::Checks::prefixes`]; empty for a grep.
     pub prefixes: Vec<usize>,
+}
+
+impl Stream {
+    /// Its FileCheck or grep.
+    pub fn checker_in<'a>(&self, pipelines: &'a [Pipeline]) -> Option<&'a Command> {
+        self.checker.map(|(line, stage)| &pipelines[line].commands[stage])
+    }
+}
+
+impl Command {
+    /// The patterns of a grep: each after an `-e`, or else its first operand.
+    pub fn grep_patterns(&self) -> Vec<&Word> {
+        let (mut patterns, mut first) = (Vec::new(), None);
+        let mut words = self.arguments().skip(1);
+        while let Some(word) = words.next() {
+            match &word.value[..] {
+                b"-e" | b"--" => patterns.extend(words.next()),
+                b"-A" | b"-B" | b"-C" | b"-m" => _ = words.next(),
+                _ if word.flag().is_none() => first = first.or(Some(word)),
+                _ => {}
+            }
+        }
+        if patterns.is_empty() { Vec::from_iter(first) } else { patterns }
+    }
 }
 
 /// The streams of `pipelines`, still without prefixes.

@@ -1,34 +1,40 @@
 //! Weighs the edits that are not exact.
 
-use crate::checks::{Concern, ConcernKind, Pattern, StandIn, Test, Variables};
+use crate::checks::{Concern, ConcernKind, ModuleOutput, Pattern, Test, Variables};
 use crate::syntax::{Edits, Fidelity, Span};
+use rustc_hash::FxHashMap;
 use std::cell::LazyCell;
 
 pub(super) fn weigh(test: Test, edits: &mut Edits, concerns: &mut Vec<Concern>) {
-    let module = LazyCell::new(|| StandIn::of(test));
+    let module = LazyCell::new(|| ModuleOutput::of(test));
     let in_module = |pattern: &[u8]| {
         let pattern = Pattern::of(pattern).ok();
         let found = |it: Pattern| module.find(&it, module.all(), &Variables::lenient()).ok()?;
         pattern.and_then(found).is_some()
     };
     let mut refuted = Vec::new();
+    // A long line may have very many claims.
+    let mut seen = FxHashMap::default();
     edits.sort();
     for claim in edits.claims() {
         let directive = test.checks.directive_around(Span::at(claim.span.start)).map(|it| it.1);
         let pattern = directive.map(|it| it.pattern).filter(|_| !test.regions.modules.is_empty());
-        let kind = match (claim.fidelity, pattern) {
+        let shown = pattern.filter(|_| claim.fidelity == Fidelity::Guess).map(|pattern| {
+            *seen.entry(pattern).or_insert_with(|| {
+                (in_module(&test.text[pattern]), in_module(&edits.preview(test.text, pattern)))
+            })
+        });
+        let kind = match (claim.fidelity, shown) {
             (Fidelity::Exact, _) => continue,
             (Fidelity::Widens, _) if claim.is_negative => ConcernKind::ForbidsMore,
             // Whether it then matches too early is for the guard to see, after all passes.
             (Fidelity::Widens, _) => continue,
             // The module has the line as the check shows it, so there was nothing to guess.
-            (Fidelity::Guess, Some(pattern)) if in_module(&test.text[pattern]) => {
+            (Fidelity::Guess, Some((true, _))) => {
                 refuted.push(claim.span);
                 continue;
             }
-            (Fidelity::Guess, Some(pattern)) if in_module(&edits.preview(test.text, pattern)) => {
-                ConcernKind::Guess
-            }
+            (Fidelity::Guess, Some((_, true))) => ConcernKind::Guess,
             (Fidelity::SupportedGuess, _) if !claim.is_negative => ConcernKind::Guess,
             _ => ConcernKind::BareGuess,
         };

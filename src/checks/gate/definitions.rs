@@ -89,7 +89,10 @@ fn gained<'a>(text: &[u8], new: &'a [u8], changes: &[Change]) -> FxHashMap<&'a [
 pub(crate) fn restore(Test { text, checks, .. }: Test, lost: &[Lost], edits: &mut Edits) {
     let names: FxHashSet<&[u8]> = lost.iter().map(|lost| &lost.name[..]).collect();
     let mut mentions: FxHashMap<(&[u8], usize), Vec<_>> = FxHashMap::default();
-    for directive in checks.directives.iter().filter(|directive| !directive.literal) {
+    let first = lost.iter().map(|lost| lost.offset).min().unwrap_or(0);
+    let below =
+        &checks.directives[checks.directives.partition_point(|it| it.pattern.end < first)..];
+    for directive in below.iter().filter(|directive| !directive.literal) {
         for hole in holes(text, directive.pattern) {
             if let Some(name) =
                 hole.name.map(|name| &text[name]).filter(|name| names.contains(name))

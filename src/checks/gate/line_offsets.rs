@@ -87,7 +87,14 @@ impl Move<'_> {
         let blanks =
             |from: usize| from + self.old[from..].iter().take_while(|&&byte| byte == b' ').count();
         let sign = blanks(start);
-        let below = *self.old.get(sign).filter(|byte| matches!(byte, b'+' | b'-'))? == b'+';
+        let call = self.old[..start].strip_suffix(b"@LINE").unwrap_or_default().trim_ascii_end();
+        let below = match *self.old.get(sign)? {
+            b'+' => true,
+            b'-' => false,
+            b',' if call.ends_with(b"add(") => true,
+            b',' if call.ends_with(b"sub(") => false,
+            _ => return None,
+        };
         let digits = self.digits_from(blanks(sign + 1));
         let (here, distance) = (self.old_lines.line_of(start), number(&self.old[digits])?);
         let target = if below { here.checked_add(distance) } else { here.checked_sub(distance) }?;

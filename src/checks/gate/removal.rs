@@ -60,6 +60,9 @@ impl<'a> Removal<'a> {
     pub fn losses(&self) -> Vec<(usize, Concern)> {
         let checks = self.test.checks;
         let mut losses = Vec::new();
+        if checks.directives.iter().all(Directive::is_ordered) {
+            return losses;
+        }
         for stream in checks.distinct_streams().into_iter().filter(|it| it.checker.is_some()) {
             let mut gap = Gap { before: None, gone: Vec::new(), after: None };
             for next in checks.of(stream).map(Some).chain([None]) {
@@ -125,8 +128,9 @@ impl<'a> Removal<'a> {
             })
         };
         let marks = ["line: ", "_l", "Line: ", ".c;", ".cpp;", ".c:", ".cpp:"];
-        if kind != FileKind::Source || !(contains(text, "\n#line ") || marks.iter().any(names_line))
-        {
+        let prints_line =
+            || ["\n#line ", "__LINE__", "__builtin_LINE"].iter().any(|it| contains(text, it));
+        if kind != FileKind::Source || !(prints_line() || marks.iter().any(names_line)) {
             return 0;
         }
         let is_comment = |line: &[u8]| {

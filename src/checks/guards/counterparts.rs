@@ -2,7 +2,7 @@
 //! must match that line's counterpart after them, and no earlier line.
 
 use crate::checks::{
-    Concern, ConcernKind, Demand, Found, PartKind, Pattern, Sections, StandIn, Suffix, Test,
+    Concern, ConcernKind, Demand, Found, ModuleOutput, PartKind, Pattern, Sections, Suffix, Test,
     Variables,
 };
 use crate::syntax::{Change, Edits, Span, forward};
@@ -34,6 +34,8 @@ pub(crate) fn compare(old: Test, new: Test, changes: &[Change]) -> (Vec<Concern>
         before: Side::new(old),
         after: Side::new(new),
         changes,
+        suspects: Vec::new(),
+        group: Group::default(),
         mends: Edits::new(),
         concerns: Vec::new(),
     };
@@ -53,7 +55,7 @@ pub(crate) fn compare(old: Test, new: Test, changes: &[Change]) -> (Vec<Concern>
 /// The test before or after the passes, while its checks are matched in order.
 struct Side<'a> {
     test: Test<'a>,
-    module: StandIn,
+    module: ModuleOutput,
     variables: Variables,
     /// Where the last ordered match ended.
     cursor: usize,
@@ -61,7 +63,7 @@ struct Side<'a> {
 
 impl<'a> Side<'a> {
     fn new(test: Test<'a>) -> Self {
-        Self { test, module: StandIn::of(test), variables: Variables::default(), cursor: 0 }
+        Self { test, module: ModuleOutput::of(test), variables: Variables::default(), cursor: 0 }
     }
 
     fn start(&mut self, stream: &Stream) {
@@ -80,6 +82,15 @@ impl<'a> Side<'a> {
         if range.contains(self.cursor) { Span::new(self.cursor, range.end) } else { range }
     }
 
+    /// A message that ends in the start of a line of the module.
+    fn quoting(&self, message: &str, line: usize) -> String {
+        const LONGEST_QUOTE: usize = 80;
+        let line = &self.test.text[self.module.span(line)];
+        let quote = line[..line.len().min(LONGEST_QUOTE)].lines().next().unwrap_or_default();
+        let rest = if quote.len() < line.len() { "..." } else { "" };
+        format!("{message} `{}{rest}`", quote.as_bstr())
+    }
+
     /// Without a match, its variables hold something that only the real output has.
     fn bind(&mut self, pattern: &Pattern, found: Option<Found>) {
         match found {
@@ -89,11 +100,29 @@ impl<'a> Side<'a> {
     }
 }
 
+/// A `-NOT` that has lost or gained a match, which may yet lie past its range.
+struct Suspect {
+    /// Where the match ends: in the old module if it is lost, and in the new one if gained.
+    end: usize,
+    concern: Concern,
+}
+
+/// The `-DAG` checks since the last ordered one.
+#[derive(Default)]
+struct Group {
+    /// The new lines that they match.
+    lines: Vec<usize>,
+    /// Each line that one of them now matches first, which is harmless if another takes it.
+    earlier: Vec<(usize, Concern)>,
+}
+
 struct Comparison<'a> {
     sections: Sections,
     before: Side<'a>,
     after: Side<'a>,
     changes: &'a [Change],
+    suspects: Vec<Suspect>,
+    group: Group,
     mends: Edits,
     concerns: Vec<Concern>,
 }
@@ -137,20 +166,63 @@ impl Comparison<'_> {
                 Suffix::Empty => {}
                 // The user has said that it is not about the migrated module.
                 _ if old.checks.prefixes[directive.prefix].is_frozen => {}
-                Suffix::Not => drop(self.negative(index, &pattern)),
-                _ => is_in_step &= self.positive(index, &pattern, is_in_step),
+                Suffix::Not => drop(self.negative(index, &pattern, is_in_step)),
+                _ => {
+                    let mut repeats = 0..directive.count(old.text);
+                    is_in_step &= repeats.all(|_| self.positive(index, &pattern, is_in_step));
+                }
             }
+        }
+        self.end_ranges([Some(usize::MAX); 2]);
+        self.end_group();
+    }
+
+    fn negative(&mut self, index: usize, old: &Pattern, is_in_step: bool) -> Option<()> {
+        let (before, after) = self.ranges(index);
+        let new = self.after.test.pattern(self.successor(index)?).ok()?;
+        let anywhere = self.before.find(old, before)?;
+        if let Some(found) = &anywhere
+            && self.after.find(&new, after)?.is_none()
+        {
+            let line = self.before.module.line_of(found);
+            self.report(ConcernKind::ForbidsNothing, new.span.start, "this forbade", line);
+            return Some(());
+        }
+        // Only in step is it known where its range starts.
+        is_in_step.then_some(())?;
+        let was = anywhere.and_then(|_| self.before.find(old, self.before.rest(before))?);
+        let is = self.after.find(&new, self.after.rest(after))?;
+        let was = was.map(|found| (self.before.module.line_of(&found), found.span.end));
+        let is = is.map(|found| (self.after.module.line_of(&found), found.span.end));
+        let own = was.map(|(line, _)| self.counterpart(self.before.module.span(line)));
+        let (end, kind, message) = match (was, is) {
+            (_, Some((line, end))) if own.as_ref().is_none_or(|own| line < own.start) => {
+                let message = self.after.quoting("this now forbids", line);
+                (end, ConcernKind::ForbidsMore, message)
+            }
+            (Some((line, end)), _) if is.zip(own).is_none_or(|(is, own)| is.0 >= own.end) => {
+                let message = self.before.quoting("this forbade", line);
+                (end, ConcernKind::ForbidsNothing, message)
+            }
+            _ => return None,
+        };
+        self.suspects.push(Suspect { end, concern: kind.at(new.span.start, message) });
+        Some(())
+    }
+
+    /// Settles the `-NOT` checks whose range ends at these offsets of the old and the new module, if known.
+    fn end_ranges(&mut self, [before, after]: [Option<usize>; 2]) {
+        for Suspect { end, concern } in self.suspects.drain(..) {
+            let limit = if concern.kind == ConcernKind::ForbidsMore { after } else { before };
+            self.concerns.extend(limit.is_some_and(|limit| end <= limit).then_some(concern));
         }
     }
 
-    fn negative(&mut self, index: usize, old: &Pattern) -> Option<()> {
-        let (before, after) = self.ranges(index);
-        let line = self.before.module.line_of(&self.before.find(old, before)??);
-        let new = self.after.test.pattern(self.successor(index)?).ok()?;
-        if self.after.find(&new, after)?.is_none() {
-            self.report(ConcernKind::ForbidsNothing, new.span.start, "this forbade", line);
-        }
-        Some(())
+    fn end_group(&mut self) {
+        let Group { mut lines, earlier } = std::mem::take(&mut self.group);
+        lines.sort_unstable();
+        let untaken = earlier.into_iter().filter(|(line, _)| lines.binary_search(line).is_err());
+        self.concerns.extend(untaken.map(|(_, concern)| concern));
     }
 
     /// Returns whether the check matched the old module.
@@ -159,19 +231,28 @@ impl Comparison<'_> {
         let (before, after) = self.ranges(index);
         let found = self.before.find(old, self.before.rest(before)).flatten();
         let matched = found.as_ref().map(|found| self.before.module.in_file(found));
-        if let Some(found) = found.as_ref().filter(|_| directive.is_ordered()) {
-            self.before.cursor = found.span.end;
+        let mut starts = [found.as_ref().map(|found| found.span.start), None];
+        if directive.is_ordered() {
+            self.end_group();
+            self.before.cursor = found.as_ref().map_or(self.before.cursor, |found| found.span.end);
         }
         self.before.bind(old, found);
-        if let Some(new) = self.successor(index).and_then(|it| self.after.test.pattern(it).ok()) {
-            let must_be_first = is_in_step && directive.suffix == Suffix::Plain;
-            let found =
-                matched.and_then(|it| self.match_counterpart(&new, it, after, must_be_first));
+        let matters = matched.is_some() || old.has_variables();
+        let successor = matters.then(|| self.successor(index)).flatten();
+        if let Some(new) = successor.and_then(|it| self.after.test.pattern(it).ok()) {
+            let found = matched.and_then(|it| {
+                self.match_counterpart(&new, it, after, directive.suffix, is_in_step)
+            });
+            starts[1] = found.as_ref().map(|found| found.span.start);
             if let Some(found) = found.as_ref().filter(|_| directive.is_ordered()) {
                 self.after.cursor = found.span.end;
             }
             self.after.bind(&new, found);
         }
+        // The range of a `-NOT` before a heading takes in the rest of its function.
+        self.end_ranges(
+            starts.map(|it| it.or(self.sections.is_heading(index).then_some(usize::MAX))),
+        );
         matched.is_some()
     }
 
@@ -181,13 +262,16 @@ impl Comparison<'_> {
         new: &Pattern,
         (line, matched): (usize, Option<Span>),
         range: Span,
-        must_be_first: bool,
+        suffix: Suffix,
+        is_in_step: bool,
     ) -> Option<Found> {
         let old_line = self.before.module.span(line);
         let lines = self.counterpart(old_line);
         let own = self.after.module.range(lines.clone());
         if lines.is_empty() {
-            if self.after.find(new, range)?.is_none() {
+            // Another line may serve a check that asks for any, but it cannot make up a count.
+            let range = if is_in_step { self.after.rest(range) } else { range };
+            if suffix == Suffix::Count || self.after.find(new, range)?.is_none() {
                 self.report(
                     ConcernKind::LostItsLine,
                     new.span.start,
@@ -203,9 +287,8 @@ impl Comparison<'_> {
             let new_line = &self.after.test.text[self.after.module.span(lines.start)];
             let is_reprinted = new_line.starts_with(b"attributes ")
                 || (new_line.starts_with(b"declare") && new_line.contains_str("@llvm."));
-            let is_mended =
-                matched.and_then(|matched| self.mend_ending(new, matched, own)).is_some();
-            if self.before.test.text[old_line] != *new_line && !is_reprinted && !is_mended {
+            let mended = matched.and_then(|matched| self.mend_ending(new, matched, own));
+            if self.before.test.text[old_line] != *new_line && !is_reprinted && mended.is_none() {
                 self.report(
                     ConcernKind::LostItsLine,
                     new.span.start,
@@ -213,20 +296,32 @@ impl Comparison<'_> {
                     line,
                 );
             }
-            self.after.cursor = own.end;
+            self.after.cursor = mended.unwrap_or(own.end);
             return None;
         };
         let skipped = Span::new(self.after.rest(range).start, own.start);
-        if must_be_first && self.after.find(new, skipped)?.is_some() {
-            let message = "this now matches a line before";
-            self.report(ConcernKind::MatchesEarlier, new.span.start, message, line);
+        if suffix == Suffix::Dag {
+            self.group.lines.push(lines.start);
+        }
+        if is_in_step
+            && matches!(suffix, Suffix::Plain | Suffix::Count | Suffix::Dag)
+            && let Some(earlier) = self.after.find(new, skipped)?
+        {
+            let message = self.before.quoting("this now matches a line before", line);
+            let concern = ConcernKind::MatchesEarlier.at(new.span.start, message);
+            match suffix {
+                Suffix::Dag => {
+                    self.group.earlier.push((self.after.module.line_of(&earlier), concern))
+                }
+                _ => self.concerns.push(concern),
+            }
         }
         Some(found)
     }
 
     /// A check that stopped in the middle of what was respelled, as `store i8` does in `store i8* %p`,
-    /// gets the new spelling, if it then matches in `range`.
-    fn mend_ending(&mut self, new: &Pattern, matched: Span, range: Span) -> Option<()> {
+    /// gets the new spelling, if it then matches in `range`. Returns the end of that match.
+    fn mend_ending(&mut self, new: &Pattern, matched: Span, range: Span) -> Option<usize> {
         let change =
             self.changes.get(self.changes.partition_point(|it| it.old.end <= matched.end))?;
         let old_ending = self.before.test.text.get(change.old.start..matched.end)?;
@@ -242,11 +337,11 @@ impl Comparison<'_> {
         let ending = Span::new(last.span.end - old_ending.len(), last.span.end);
         let kept = &new.text[new.span.start..ending.start];
         kept.first()?;
-        self.after.find(&Pattern::of(&[kept, new_ending].concat()).ok()?, range)??;
+        let found = self.after.find(&Pattern::of(&[kept, new_ending].concat()).ok()?, range)??;
         self.mends.replace(ending, new_ending);
         let message = format!("this stopped inside what is now `{}`", new_ending.as_bstr());
         self.concerns.push(ConcernKind::Guess.at(ending.start, message));
-        Some(())
+        Some(found.span.end)
     }
 
     /// Compares how many lines each pattern of a RUN line matches.
@@ -259,8 +354,17 @@ impl Comparison<'_> {
             });
             let (Ok(before), Ok(after)) = (before, after) else { continue };
             match (old.demand, &before[..], &after[..]) {
-                (Demand::None, &[line, ..], []) => {
+                (Demand::None, _, _) if before.len() > after.len() => {
+                    let is_lost = |&&line: &&usize| {
+                        let lines = self.counterpart(self.before.module.span(line));
+                        lines.is_empty() || after.binary_search(&lines.start).is_err()
+                    };
+                    let line = *before.iter().find(is_lost).unwrap_or(&before[0]);
                     self.report(ConcernKind::ForbidsNothing, new.offset, "this forbade", line);
+                }
+                (Demand::None, [], &[line, ..]) => {
+                    let message = self.after.quoting("this now forbids", line);
+                    self.concerns.push(ConcernKind::ForbidsMore.at(new.offset, message));
                 }
                 (Demand::Some, &[line, ..], []) => {
                     self.report(
@@ -270,7 +374,7 @@ impl Comparison<'_> {
                         line,
                     );
                 }
-                (Demand::Exact, [_, ..], _) if before.len() != after.len() => {
+                (Demand::Exact, _, _) if before.len() != after.len() => {
                     let (before, after) = (before.len(), after.len());
                     let message =
                         format!("this counted {before} lines of the module, and now {after}");
@@ -283,10 +387,6 @@ impl Comparison<'_> {
 
     /// Reports a check, and quotes the start of the old `line` that it was about.
     fn report(&mut self, kind: ConcernKind, offset: usize, message: &str, line: usize) {
-        const LONGEST_QUOTE: usize = 80;
-        let line = &self.before.test.text[self.before.module.span(line)];
-        let quote = line[..line.len().min(LONGEST_QUOTE)].lines().next().unwrap_or_default();
-        let rest = if quote.len() < line.len() { "..." } else { "" };
-        self.concerns.push(kind.at(offset, format!("{message} `{}{rest}`", quote.as_bstr())));
+        self.concerns.push(kind.at(offset, self.before.quoting(message, line)));
     }
 }

@@ -1,7 +1,7 @@
 //! No check is left with a spelling that the target never prints.
 
 use crate::checks::{Concern, ConcernKind, PartKind, Pattern};
-use crate::syntax::{Span, contains};
+use crate::syntax::{Span, any_place, contains};
 use bstr::ByteSlice;
 use std::borrow::Cow;
 
@@ -39,6 +39,15 @@ impl Retired {
         self.old.contains('.')
     }
 
+    /// False only if [`Self::find`] would find nothing in this pattern, which it spares reading.
+    pub fn may_be_in(&self, written: &[u8]) -> bool {
+        Self::spellings_of(&self.old).any(|old| {
+            any_place(written, &old, |at| {
+                (self.confirm)(&written[..at], &written[at + old.len()..])
+            })
+        })
+    }
+
     /// Where a pattern still holds it.
     pub fn find(&self, pattern: &Pattern) -> Option<Concern> {
         let text = pattern.text;
@@ -61,8 +70,22 @@ impl Retired {
             let offset = places.find(|&at| {
                 !is_covered(at) && (self.confirm)(&text[start..at], &text[at + old.len()..end])
             })?;
-            Some(ConcernKind::Retired.at(offset, &*self.message))
+            Some(self.at(offset))
         })
+    }
+
+    /// Whether a pattern with these [`Pattern::spellings`] pieces it together, and not the new one too.
+    pub fn is_among(&self, spellings: &[Vec<u8>]) -> bool {
+        let holds = |text: &Vec<u8>| {
+            let mut places = text.find_iter(&*self.old);
+            places.any(|at| (self.confirm)(&text[..at], &text[at + self.old.len()..]))
+        };
+        let covers = |text: &Vec<u8>| self.is_covered_by(text);
+        spellings.iter().any(holds) && !spellings.iter().any(covers)
+    }
+
+    pub fn at(&self, offset: usize) -> Concern {
+        ConcernKind::Retired.at(offset, &*self.message)
     }
 
     fn is_covered_by(&self, regex: &[u8]) -> bool {

@@ -6,6 +6,8 @@ use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson;
 use regex_automata::util::{start, syntax};
 use regex_automata::{Anchored, MatchKind};
+use regex_syntax::hir::literal::{Extractor, Literal};
+use regex_syntax::hir::{Hir, HirKind};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::fmt::Write;
@@ -61,6 +63,23 @@ impl Regex {
         Ok(Self { cache: RefCell::new(automaton.create_cache()), automaton, spans_lines })
     }
 
+    /// The one text that `posix` matches, if it has no operator.
+    pub fn plain(posix: &[u8]) -> Option<Vec<u8>> {
+        match parse(&translate(posix).ok()?)?.into_kind() {
+            HirKind::Literal(literal) => Some(literal.0.into()),
+            _ => None,
+        }
+    }
+
+    /// The texts that `posix` matches, if there are few. One of which only the start is known ends
+    /// in a NUL. A lone `.` is taken for a dot, as the names of intrinsics are mostly written.
+    pub fn texts(posix: &[u8]) -> Option<Vec<Vec<u8>>> {
+        let rust = translate(posix).ok()?.replace(r".\x", r"\.\x").replace(".(", r"\.(");
+        let starts = Extractor::new().extract(&parse(&rust)?);
+        let text = |it: &Literal| [it.as_bytes(), if it.is_exact() { b"" } else { b"\0" }].concat();
+        Some(starts.literals()?.iter().map(text).collect())
+    }
+
     /// Calls `found` with the end of each match that starts at `start`, from the shortest to the
     /// longest. Returns how many bytes it read.
     pub fn each_end(
@@ -93,6 +112,10 @@ impl Regex {
         let mut longest = None;
         self.each_end(text, 0, |end| longest = Some(end)).is_ok() && longest == Some(text.len())
     }
+}
+
+fn parse(rust: &str) -> Option<Hir> {
+    regex_syntax::ParserBuilder::new().unicode(false).utf8(false).build().parse(rust).ok()
 }
 
 /// The same regex in the crate's syntax. A backslash only ever quotes the next byte.

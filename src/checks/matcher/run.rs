@@ -45,8 +45,6 @@ pub(crate) struct Match {
 pub(crate) struct Run {
     /// In the order of the checks. A `-COUNT-n` has `n`.
     pub matches: Vec<Match>,
-    /// Each `-NOT` that was tried, with the input that it guards. An implicit one has many.
-    pub guarded: Vec<(usize, Span)>,
     /// After a failure, a run goes on at the next label. It ends if that is not found.
     pub failures: Vec<Failure>,
 }
@@ -64,18 +62,6 @@ impl Run {
     pub fn matches_of(&self, check: usize) -> &[Match] {
         let rest = &self.matches[self.matches.partition_point(|it| it.check < check)..];
         &rest[..rest.partition_point(|it| it.check == check)]
-    }
-
-    /// The values that the check with this index started from.
-    pub fn variables_before(&self, script: &Script, check: usize) -> Variables {
-        let mut variables = Variables::defined_by(&script.options.definitions).unwrap_or_default();
-        for (index, earlier) in script.checks[..check].iter().enumerate() {
-            variables.extend(self.matches_of(index).iter().flat_map(|it| it.found.values.clone()));
-            if script.options.scopes_variables && earlier.directive.suffix == Suffix::Label {
-                variables.clear_local();
-            }
-        }
-        variables
     }
 }
 
@@ -242,7 +228,6 @@ impl Runner<'_> {
 
     fn forbid(&mut self, nots: &[usize], range: Span) -> Result<(), Failure> {
         for &check in nots {
-            self.run.guarded.push((check, self.input.original(range)));
             if let Some(found) = self.search(check, range)? {
                 let reason = Reason::Forbidden(self.input.original(found.span));
                 return Err(self.failure(check, reason, range));

@@ -1,4 +1,5 @@
-use crate::checks::{Options, Pattern, Script, Style, Value, Variables, Verdict};
+use super::Value;
+use crate::checks::{Options, Pattern, Script, Style, Variables, Verdict};
 
 /// The verdict, and the text of each match.
 fn run(flags: &str, checks: &str, input: &str) -> (Verdict, String) {

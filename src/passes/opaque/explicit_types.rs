@@ -29,7 +29,7 @@ fn run(document: &mut Document, _: &Options) {
     let mut edits = Edits::new();
     let mut calls = Vec::new();
     for &piece in
-        starred(document).0.iter().filter(|piece| may_be_old(&document.text()[piece.span]))
+        starred(document).pieces.iter().filter(|piece| may_be_old(&document.text()[piece.span]))
     {
         let tokens = document.tokens(&piece);
         for index in (0..tokens.len()).filter(|&index| tokens.kind(index) == Kind::Word) {

@@ -9,6 +9,7 @@ use crate::syntax::{Bracket, Edits, Fidelity, Kind, Mode, Span, Tokens, contains
 use crate::testfile::Reading;
 use memchr::memchr_iter;
 use rustc_hash::FxHashSet;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("hidden-casts", "Mends checks that showed part of a constant cast around a global.", run)
@@ -126,6 +127,9 @@ fn remove_remains(document: &Document, piece: &Piece, edits: &mut Edits) {
     let end = tokens.span(tokens.len()).end;
     let first_opcode =
         (0..tokens.len()).find(|&at| tokens.is_any(at, OPCODES)).unwrap_or(tokens.len());
+    // Each of these reads the whole pattern, which may have very many globals.
+    let is_call = LazyCell::new(|| tokens.find_all("call").next().is_some());
+    let takes_integers = LazyCell::new(|| !takes_no_integers(tokens));
     for index in 0..tokens.len() {
         if tokens.is(index, "bitcast")
             && index > 0
@@ -140,13 +144,13 @@ fn remove_remains(document: &Document, piece: &Piece, edits: &mut Edits) {
         } else if closes_hidden_cast(tokens, index) {
             edits.delete(tokens.span(index));
         } else if is_global(tokens, index) && index < first_opcode {
-            let Some(last) = closing_part(tokens, index + 1) else { continue };
+            let Some(last) = closing_part(tokens, index + 1, || *is_call) else { continue };
             let close = tokens.span(last).end;
             edits.replace(
                 Span::new(tokens.span(index).start, close),
                 bounded(tokens, index, close == end),
             );
-            if tokens.is(last, "0") && !takes_no_integers(tokens) {
+            if tokens.is(last, "0") && *takes_integers {
                 claim_indices(document, piece, tokens, index..last + 1, edits);
             }
         }
@@ -214,7 +218,8 @@ fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> 
         && is_global(tokens, open + 1)
         && (is_operand || tokens.is_wildcard(keyword - 1))
     {
-        let last = closing_part(tokens, open + 2).unwrap_or(open + 1);
+        let is_call = || tokens.find_all("call").next().is_some();
+        let last = closing_part(tokens, open + 2, is_call).unwrap_or(open + 1);
         return Some((
             tokens.span(last).end,
             [b"{{.*}}", &bounded(tokens, open + 1, last > open + 1)[..]].concat(),
@@ -256,7 +261,7 @@ fn without_opening(tokens: &Tokens, keyword: usize) -> Option<(usize, Vec<u8>)> 
 }
 
 /// The last token of the ` to ptr)` or `, i64 0, i64 0)` that starts at `start`, if one does.
-fn closing_part(tokens: &Tokens, start: usize) -> Option<usize> {
+fn closing_part(tokens: &Tokens, start: usize, is_call: impl Fn() -> bool) -> Option<usize> {
     if tokens.is(start, "to") {
         let close = unpaired_close(tokens, start);
         let is_pointer = (start + 1..close.unwrap_or(tokens.len()))
@@ -276,7 +281,6 @@ fn closing_part(tokens: &Tokens, start: usize) -> Option<usize> {
     let after = start + 3 * zeros;
     let is_unopened =
         tokens.kind(after) == Kind::Close(Bracket::Round) && tokens.partner(after).is_none();
-    let is_call = || tokens.find_all("call").next().is_some();
     (zeros == 2 && (after == tokens.len() || (is_unopened && !is_call())))
         .then_some(after.min(tokens.len() - 1))
 }

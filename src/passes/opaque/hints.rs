@@ -89,12 +89,16 @@ fn own_name_places(document: &Document, is_listed: impl Fn(&[u8]) -> bool) -> Ve
 
 /// Reports the first pattern that has both kinds of pointer as alternatives.
 pub(super) fn report_both_accepted(document: &Document) {
-    let (text, pieces) = (document.text(), starred(document));
+    let (text, starred) = (document.text(), starred(document));
+    if !starred.has_escaped {
+        return;
+    }
     let has_both = |span: Span| {
         contains(&text[span], "\\*")
             && (contains(&text[span], "|ptr") || contains(&text[span], "ptr|"))
     };
-    let mut patterns = pieces.0.iter().filter(|it| it.mode == Mode::Pattern && has_both(it.span));
+    let mut patterns =
+        starred.pieces.iter().filter(|it| it.mode == Mode::Pattern && has_both(it.span));
     if let Some(hole) = patterns.find_map(|it| holes(text, it.span).find(|it| has_both(it.span))) {
         document.report(&BOTH_ACCEPTED, hole.span.start, "this accepts both kinds of pointer");
     }

@@ -31,10 +31,18 @@ pub(super) struct Pointer {
 }
 
 /// The pieces that may hold a typed pointer.
-pub(super) struct Starred(pub Vec<Piece>);
+pub(super) struct Starred {
+    pub pieces: Vec<Piece>,
+    /// Whether any star is written as a regex writes it, which spares asking each piece.
+    pub has_escaped: bool,
+}
 
 pub(super) fn starred(document: &Document) -> Rc<Starred> {
-    document.fact(|document| Starred(document.pieces_at(&star_places(document.text()))))
+    document.fact(|document| {
+        let (text, places) = (document.text(), star_places(document.text()));
+        let has_escaped = places.iter().any(|it| matches!(text[..it.start], [.., b'\\' | b'[']));
+        Starred { pieces: document.pieces_at(&places), has_escaped }
+    })
 }
 
 /// The stars that may end a pointer type. Most stars in checks are those of `.*`.
@@ -58,7 +66,7 @@ pub(super) fn has_typed_pointer(document: &Document) -> bool {
         let tokens = document.tokens(piece);
         stars(document, piece, &tokens).any(|star| matches!(star, Star::Pointer(_)))
     };
-    starred(document).0.iter().any(is_typed)
+    starred(document).pieces.iter().any(is_typed)
 }
 
 /// The stars of a piece that are or may be pointers, from right to left.

@@ -106,7 +106,8 @@ fn parts(text: &[u8], name: Span) -> Vec<Span> {
 pub(super) fn mangled_pointees(text: &[u8], name: Span) -> Vec<Span> {
     let parts = parts(text, name);
     let mut found = Vec::new();
-    let mut index = 1;
+    // The first part is the name's stem, unless that stands before the regex that this is.
+    let mut index = usize::from(!text[..name.start].ends_with(b".{{"));
     // LLVM does not read the ending of an intrinsic's name, so tests get away with `.p1Object`.
     let is_intrinsic = contains(&text[parts[0]], "llvm");
     let starts_pointee = |rest: &[u8]| {

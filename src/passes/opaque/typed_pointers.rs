@@ -1,11 +1,13 @@
 //! `T*` becomes `ptr`.
 
 use super::pointers::{Pointer, Star, starred, stars};
+use crate::checks::Suffix;
 use crate::document::{CHECK_NOT_UNDERSTOOD, Document, FindingKind, Piece};
 use crate::passes::{Options, Pass};
 use crate::syntax::{
     Edits, Fidelity, Kind, Lexer, Mode, Span, Tokens, contains, holes, is_name_byte, line_ending,
 };
+use crate::testfile::Reading;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::collections::hash_map::Entry;
 use std::mem::discriminant;
@@ -48,15 +50,15 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 fn sweep(document: &mut Document) {
-    let (text, pieces) = (document.text(), starred(document));
+    let (text, starred) = (document.text(), starred(document));
     let mut edits = Edits::new();
     // Generated tests say the same line many times, and it is edited in the same way each time.
-    let mut known = FxHashMap::with_capacity_and_hasher(pieces.0.len(), FxBuildHasher);
-    for piece in &pieces.0 {
+    let mut known = FxHashMap::with_capacity_and_hasher(starred.pieces.len(), FxBuildHasher);
+    for piece in &starred.pieces {
         let Span { start, end } = piece.span;
         let surroundings = &text[start.saturating_sub(1)..text.len().min(end + 1)];
         let context = (discriminant(&piece.origin), piece.mode as u8, piece.reading as u8);
-        let is_repeatable = start > 0 && !document.is_negative(piece);
+        let is_repeatable = start > 0 && !document.is_bounded(piece);
         match known.entry((surroundings, context, is_repeatable)) {
             Entry::Occupied(first) => {
                 let (run, offset): &(Range<usize>, usize) = first.get();
@@ -65,6 +67,10 @@ fn sweep(document: &mut Document) {
             Entry::Vacant(first) => {
                 let (count, findings) = (edits.count(), document.finding_count());
                 migrate(document, piece, &mut edits);
+                if starred.has_escaped && piece.mode == Mode::Pattern {
+                    migrate_regexes(document, piece, &mut edits);
+                    report_bracketed_stars(document, piece);
+                }
                 if is_repeatable && findings == document.finding_count() {
                     first.insert((count..edits.count(), start));
                 }
@@ -77,14 +83,22 @@ fn sweep(document: &mut Document) {
 
 fn migrate(document: &Document, piece: &Piece, edits: &mut Edits) {
     let (tokens, first) = (&document.tokens(piece), edits.count());
-    let shown = document.is_negative(piece).then(|| Shown::in_pattern(tokens));
+    let shown = document.is_bounded(piece).then(|| Shown::in_pattern(tokens));
     for star in stars(document, piece, tokens) {
         match star {
             Star::Pointer(pointer) => {
                 if shown.as_ref().is_some_and(|shown| shown.is_widened_by(tokens, &pointer)) {
                     let forbidden = String::from_utf8_lossy(tokens.text_of(pointer.run.clone()));
-                    let reason = format!("this forbade `{forbidden}` and now forbids any `ptr`");
+                    let reason = match document.is_negative(piece) {
+                        true => format!("this forbade `{forbidden}` and now forbids any `ptr`"),
+                        false => format!("this counted `{forbidden}` and now counts any `ptr`"),
+                    };
                     document.claim(piece, pointer.span, Fidelity::Widens, reason, edits);
+                }
+                if pointer.run.start == 0 && starts_on_line_above(document, piece, tokens, &pointer)
+                {
+                    let reason = "the check above may show the start of this type";
+                    document.claim(piece, pointer.span, Fidelity::Guess, reason, edits);
                 }
                 replace(tokens, &pointer, edits);
             }
@@ -97,8 +111,30 @@ fn migrate(document: &Document, piece: &Piece, edits: &mut Edits) {
         }
     }
     edits.reverse_from(first);
-    if piece.mode == Mode::Pattern && contains(&document.text()[piece.span], "\\*") {
-        migrate_regexes(document, piece, edits);
+}
+
+/// Whether a `-SAME` begins inside the brackets of a pointer's type.
+fn starts_on_line_above(
+    document: &Document,
+    piece: &Piece,
+    tokens: &Tokens,
+    pointer: &Pointer,
+) -> bool {
+    let is_unopened =
+        |at| matches!(tokens.kind(at), Kind::Close(_)) && tokens.partner(at).is_none();
+    document.suffix(piece) == Some(Suffix::Same) && pointer.run.clone().any(is_unopened)
+}
+
+/// A regex may also write a star as `[*]`.
+fn report_bracketed_stars(document: &Document, piece: &Piece) {
+    let text = document.text();
+    let regexes = holes(text, piece.span).filter_map(|hole| hole.regex);
+    for regex in
+        regexes.filter(|&regex| contains(&text[regex], "[*]") && !contains(&text[regex], "ptr"))
+    {
+        if piece.reading == Reading::Ir {
+            document.report(&UNREADABLE, regex.start, "cannot tell what this `[*]` points to");
+        }
     }
 }
 

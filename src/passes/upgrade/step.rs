@@ -203,8 +203,7 @@ impl Step {
 
     /// Has a check reported that still holds `old` after all passes, unless a regex offers `new` beside it.
     pub fn retire(self, document: &Document, old: &str, new: &str, confirm: Confirm) {
-        if !self.is_held_back(document) && Retired::spellings_of(old).any(|it| document.holds(&it))
-        {
+        if !self.is_held_back(document) {
             let message = format!("since LLVM {}, `{old}` is no longer printed", self.release);
             document.retire(Retired {
                 confirm,

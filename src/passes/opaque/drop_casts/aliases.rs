@@ -129,7 +129,15 @@ impl<'a> Reader<'a> {
         stream: &Stream,
         line: &'a dyn Fn(usize) -> Line<'a>,
     ) -> Self {
-        let (text, bindings) = (document.text(), Bindings::new(document.test(), stream));
+        let (test, text) = (document.test(), document.text());
+        // Only the variables that a dropped check names can change.
+        let dropped = test.checks.of(stream).filter(|&(index, _)| line(index).dropped.is_some());
+        let named = dropped.flat_map(|(_, it)| holes(text, it.pattern)).filter_map(|it| it.name);
+        let names: FxHashSet<_> = named.map(|name| &text[name]).collect();
+        let bindings = match names.is_empty() {
+            true => Bindings::default(),
+            false => Bindings::among(test, stream, |name| names.contains(name)),
+        };
         let (function, aliases, uses, rewrites, stuck) = Default::default();
         Self { document, text, line, bindings, function, aliases, uses, rewrites, stuck }
     }
@@ -148,7 +156,8 @@ impl<'a> Reader<'a> {
                 true => literal_names(self.document, index, false),
                 false => Vec::new(),
             };
-            let result = literals::result(text, directive);
+            let may_be_literal = has_literals || !names.is_empty();
+            let result = may_be_literal.then(|| literals::result(text, directive)).flatten();
             let is_literal = result.is_some() && result == names.first().copied();
             let number =
                 result.filter(|_| has_literals).and_then(|it| number_of(self.document, it));

@@ -9,10 +9,11 @@ mod observers;
 mod plan;
 mod suffixes;
 
-use crate::document::{Document, FindingKind};
+use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::ir::Module;
 use crate::passes::{Options, Pass, PassOption};
-use crate::syntax::Edits;
+use crate::syntax::{Edits, contains};
+use crate::testfile::Reading;
 use instructions::Candidate;
 use plan::Plan;
 
@@ -116,12 +117,28 @@ fn run(document: &mut Document, options: &Options) {
     }
 }
 
+/// A `grep` cannot be deleted as a check can. Where there is a module, the guard knows what it finds.
+fn report_searches(document: &Document, pieces: &[Piece]) {
+    let is_search = |piece: &&Piece| {
+        matches!(piece.origin, Origin::Argument(_))
+            && piece.reading == Reading::Ir
+            && !document.is_negative(piece)
+            && contains(&document.text()[piece.span], NoOp::Cast.opcode())
+    };
+    for piece in pieces.iter().filter(is_search) {
+        document.report(&CHECK_UNCLEAR, piece.span.start, "this may look for a pointer cast");
+    }
+}
+
 fn edits(document: &Document, allowed: Dropping) -> Edits {
     let mut edits = Edits::new();
     let mut pieces = document.pieces_to_read(&NoOp::BOTH.map(NoOp::opcode));
     pieces.retain(|piece| instructions::may_be_no_op(&document.text()[piece.span]));
     if pieces.is_empty() {
         return edits;
+    }
+    if allowed.casts && document.regions().modules.is_empty() {
+        report_searches(document, &pieces);
     }
     let sections = document.sections();
     let regions = &document.regions().modules;
@@ -132,8 +149,11 @@ fn edits(document: &Document, allowed: Dropping) -> Edits {
     let directives = pieces.iter().filter_map(|piece| {
         checks.directives.binary_search_by_key(&piece.span, |directive| directive.pattern).ok()
     });
-    Plan::new(document, &sections, directives, allowed).carry_out(&mut candidates, &mut edits);
+    let plan = Plan::new(document, &sections, directives, allowed);
+    // In a large file, each of these is larger than the text.
     drop(pieces);
+    plan.carry_out(&mut candidates, &mut edits);
+    drop(plan);
     for candidate in candidates.into_iter().flatten() {
         candidate.write(document, &mut edits);
     }

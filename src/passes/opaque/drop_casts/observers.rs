@@ -4,7 +4,7 @@ use super::instructions::Candidate;
 use super::literals::{as_local, is_number, is_unnamed, literal_names};
 use super::plan::{Candidates, Plan};
 use super::{Dropping, NoOp};
-use crate::checks::{Pattern, StandIn, Suffix};
+use crate::checks::{ModuleOutput, Pattern, Suffix};
 use crate::document::FileKind;
 use crate::ir::Fate;
 use crate::passes::opaque::optimizer::Effect;
@@ -192,7 +192,7 @@ impl<'p, 'a> Observers<'p, 'a> {
                 spans.sort_unstable();
                 spans
             };
-            let no_ops = no_ops.get_or_init(|| StandIn::new(test.text, spans()));
+            let no_ops = no_ops.get_or_init(|| ModuleOutput::new(test.text, spans()));
             let whole =
                 function.map_or(Span::new(0, test.text.len()), |it| sections.functions[it].span);
             let Ok(lines) = no_ops.matching(pattern, no_ops.lines_in(whole)) else {

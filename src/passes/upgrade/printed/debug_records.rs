@@ -40,15 +40,21 @@ struct Mention {
 }
 
 fn run(document: &mut Document, options: &Options) {
-    if !document.holds("dbg") || prints_intrinsics(document) {
+    if !(document.holds("dbg") || document.holds("(metadata ptr")) || prints_intrinsics(document) {
         return;
     }
+    // A wildcard may hide the name, but hardly any other call wraps a pointer in metadata.
+    STEP.retire(document, "(metadata ptr", "dbg_", |before, _| !before.contains(&b'@'));
     STEP.retire(document, "llvm.dbg", "dbg_", |before, after| {
         !before.ends_with(b"!") && !contains(&after[..after.len().min(5)], "cu")
     });
     for (record, _) in RECORDS {
         let old = format!("dbg.{record}");
         STEP.retire(document, &old, "dbg_", |_, after| !after.starts_with(b" "));
+        // A check may stop inside the name.
+        STEP.retire(document, &old[.."dbg.val".len()], "dbg_", |before, after| {
+            !before.ends_with(b"%") && after.len() < 4 && after.iter().all(u8::is_ascii_lowercase)
+        });
     }
     let mut pieces = document.whole_lines(step::pieces(document, &["dbg.", "@llvm.dbg"]));
     pieces.retain(|piece| piece.is_check() || !options.flag(step::KEEP_CALLS.name));
@@ -74,6 +80,9 @@ fn run(document: &mut Document, options: &Options) {
                         .extend(attribute_comment(document, index).into_iter().chain([*piece]));
                 }
             }
+            // No line of output has two, so this is left for the guard to report.
+            _ if (mention.index + 1..tokens.len())
+                .any(|at| self::mention(piece, &tokens, at).is_some()) => {}
             _ => step::edit_piece(document, piece, &mut edits, |edits| {
                 edit_pattern(document, piece, &tokens, &mention, edits);
             }),

@@ -1,12 +1,13 @@
 //! Since LLVM 22, a lifetime marker has no size, and its one operand is the `alloca` itself.
 
 use crate::checks::as_use;
+use crate::checks::guards::Retired;
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::upgrade::operands::List;
 use crate::passes::upgrade::pointers::{Operand, Pointers, value_at};
 use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass, tests_the_reader};
-use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, indentation, line_ending};
+use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, find, indentation, line_ending};
 use crate::text;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::LazyCell;
@@ -31,7 +32,17 @@ const DROPPED: FindingKind = FindingKind::review(
 
 const STEP: Step = Step::printed(22);
 
+/// Whether a size follows a regex that hides so much of the name that the call is not known for a marker.
+fn hides_name(_: &[u8], after: &[u8]) -> bool {
+    let name = &after[..find(after, "(i64 ").unwrap_or(0)];
+    contains(name, "}}") && !name.contains(&b' ') && !name.ends_with(b"{{")
+}
+
 fn run(document: &mut Document, options: &Options) {
+    if !STEP.is_held_back(document) {
+        let message = "since LLVM 22, a lifetime marker has no size";
+        document.retire(Retired { confirm: hides_name, ..Retired::new("lifetime", "", message) });
+    }
     let text = document.text();
     let mut edits = Edits::new();
     let pointers = LazyCell::new(|| Pointers::of(document));

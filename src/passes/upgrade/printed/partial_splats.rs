@@ -1,5 +1,6 @@
 //! Checks that show only some elements of a vector, which LLVM 20 may print as a `splat`.
 
+use crate::checks::as_use;
 use crate::checks::guards::Retired;
 use crate::document::{Document, update_script};
 use crate::passes::upgrade::step::Step;
@@ -33,11 +34,17 @@ fn may_be_splat(before: &[u8], after: &[u8]) -> bool {
     let is_nonzero = |value: &[u8]| {
         value.split_str("e").next().is_some_and(|it| it.find_not_byteset("0.x").is_some())
     };
-    (end.is_none() || contains(vector, "{{"))
-        && !words.contains(&&b"x"[..])
-        && values.next().is_some_and(|first| {
-            is_number(first) && is_nonzero(first) && values.all(|it| it == first)
-        })
-        && !contains(vector, "splat")
-        && !contains(before, "shufflevector")
+    let mut elements = vector.split_str(", ").map(as_use);
+    let repeats_variable = contains(vector, ", ")
+        && elements
+            .next()
+            .is_some_and(|first| first.ends_with(b"]]") && elements.all(|it| it == first));
+    repeats_variable
+        || (end.is_none() || contains(vector, "{{"))
+            && !words.contains(&&b"x"[..])
+            && values.next().is_some_and(|first| {
+                is_number(first) && is_nonzero(first) && values.all(|it| it == first)
+            })
+            && !contains(vector, "splat")
+            && !contains(before, "shufflevector")
 }

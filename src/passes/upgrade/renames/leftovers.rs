@@ -21,7 +21,13 @@ pub(super) fn report(document: &Document, step: Step, rows: &[(String, String)])
         let word = name.split('.').max_by_key(|word| word.len()).unwrap_or(name);
         if !document.holds(word) {
             continue;
-        } else if name.contains('.') && !new_name.contains(name) {
+        } else if new_name.strip_prefix(name).is_some_and(|rest| rest.starts_with(".{")) {
+            // The name has gained an ending, so no parenthesis follows it any more.
+            step.retire(document, &format!("{name}("), &format!("{name}."), |before, _| {
+                before.is_empty() || before.ends_with(b"llvm.")
+            });
+        }
+        if name.contains('.') && !new_name.contains(name) {
             step.retire(document, name, new_name, |before, after| {
                 let is_letter = |byte: &u8| is_name_byte(*byte) && *byte != b'.';
                 !before.last().is_some_and(is_letter) && !after.first().is_some_and(is_letter)

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 /// A pattern that matches nowhere costs a search of all lines. So that time stays linear, searches
 /// end once they have read this many bytes, and [`READINGS`] times the lines.
-const LEAST_READ: usize = 1 << 24;
+const LEAST_READ: usize = 1 << 22;
 const READINGS: usize = 64;
 
-pub(crate) struct StandIn {
+pub(crate) struct ModuleOutput {
     input: Input,
     /// Where each line stands in the file.
     lines: Vec<Span>,
@@ -19,7 +19,7 @@ pub(crate) struct StandIn {
     bytes_left: Cell<usize>,
 }
 
-impl StandIn {
+impl ModuleOutput {
     /// Every statement of the test's modules.
     pub fn of(test: Test) -> Self {
         let statements = test.regions.modules.iter().flat_map(|module| &module.statements.list);

@@ -1,8 +1,8 @@
 //! A test file, as far as its checks are concerned.
 
-use super::{Options, Pattern, Problem};
+use super::{Options, Pattern, Problem, Regex};
 use crate::syntax::{Mode, Span, Tokens, number};
-use crate::testfile::{Checks, Command, FileKind, Pipeline, Regions, Stream};
+use crate::testfile::{Checks, Command, FileKind, Pipeline, Reading, Regions, Stream, Word};
 use bstr::ByteSlice;
 
 /// One revision of a file, with what has been read of it.
@@ -39,24 +39,24 @@ impl Argument {
     pub fn pattern(&self) -> Result<Pattern<'_>, Problem> {
         let text = &self.text[..];
         match self.syntax {
-            Mode::Pattern => Pattern::of(text),
-            Mode::Regex if text.find_byteset(br"\.*+?|^$([{").is_some() => Ok(Pattern::regex(text)),
-            _ => Ok(Pattern::literal(text, Span::new(0, text.len()))),
+            Mode::Regex => Ok(Pattern::regex(text)),
+            syntax => Pattern::read(text, Span::new(0, text.len()), syntax),
         }
     }
 }
 
 impl<'a> Test<'a> {
     /// The FileCheck or grep of a stream.
-    pub fn checker(self, stream: &Stream) -> Option<&'a Command> {
-        stream.checker.map(|(line, stage)| &self.pipelines[line].commands[stage])
+    fn checker(self, stream: &Stream) -> Option<&'a Command> {
+        stream.checker_in(self.pipelines)
     }
 
     /// The flags of a stream's FileCheck.
     pub fn options(self, stream: &Stream) -> Options {
         let filecheck = self.checker(stream).filter(|_| !stream.prefixes.is_empty());
         let words = filecheck.into_iter().flat_map(|command| command.arguments().skip(1));
-        Options::parse(words.map(|word| &word.value))
+        // For lit, `%%` is one `%`.
+        Options::parse(words.map(|word| word.value.replace("%%", "%")))
     }
 
     /// The pattern of the directive with this index, as written.
@@ -67,10 +67,7 @@ impl<'a> Test<'a> {
     /// The pattern of the directive with this index.
     pub fn pattern(self, index: usize) -> Result<Pattern<'a>, Problem> {
         let directive = &self.checks.directives[index];
-        match directive.literal {
-            true => Ok(Pattern::literal(self.text, directive.pattern)),
-            false => Pattern::parse(self.text, directive.pattern),
-        }
+        Pattern::read(self.text, directive.pattern, directive.mode())
     }
 
     /// The same, as tokens of IR.
@@ -91,7 +88,8 @@ impl<'a> Test<'a> {
             text: text.replace("%%", "%"),
             syntax,
         };
-        if checker.name() == b"count" {
+        // Of other output than IR, the module says nothing about the number of lines.
+        if checker.name() == b"count" && stream.reading() == Reading::Ir {
             return vec![argument(checker.offset(), b"", Mode::Ir, Demand::Exact)];
         } else if !checker.is_grep() {
             let forbidden = checker.values("implicit-check-not");
@@ -99,9 +97,6 @@ impl<'a> Test<'a> {
                 .map(|(word, text)| argument(word.span.start, text, Mode::Pattern, Demand::None))
                 .collect();
         }
-        let Some(word) = checker.arguments().skip(1).find(|word| word.flag().is_none()) else {
-            return Vec::new();
-        };
         let has = |letter: u8| checker.has_flag(|name| name.contains(&letter));
         let counted = next
             .filter(|next| next.name() == b"count")
@@ -113,12 +108,21 @@ impl<'a> Test<'a> {
             None if !has(b'c') && next.is_none() => Demand::Some,
             _ => Demand::Exact,
         };
-        let (text, syntax) = match checker.name() {
-            name if name == b"fgrep" || has(b'F') => (word.value.clone(), Mode::Ir),
-            name if name == b"egrep" || has(b'E') || has(b'P') => (word.value.clone(), Mode::Regex),
-            _ => (extended(&word.value), Mode::Regex),
+        let read = |word: &Word| {
+            let regex = match checker.name() {
+                name if name == b"fgrep" || has(b'F') => {
+                    return argument(word.span.start, &word.value, Mode::Ir, demand);
+                }
+                name if name == b"egrep" || has(b'E') || has(b'P') => word.value.clone(),
+                _ => extended(&word.value),
+            };
+            // Plain text is much quicker to find.
+            match Regex::plain(&regex) {
+                Some(plain) => argument(word.span.start, &plain, Mode::Ir, demand),
+                None => argument(word.span.start, &regex, Mode::Regex, demand),
+            }
         };
-        vec![argument(word.span.start, &text, syntax, demand)]
+        checker.grep_patterns().into_iter().map(read).collect()
     }
 }
 

@@ -88,6 +88,13 @@ pub(super) fn hole_end(text: &[u8], start: usize) -> Option<usize> {
     }
 }
 
+/// A regex that matches just `literal`.
+pub(crate) fn as_regex(literal: &[u8]) -> Vec<u8> {
+    let escape =
+        |&byte: &u8| b"\\.*+?()[]{}|^$".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
+    literal.iter().flat_map(escape).collect()
+}
+
 /// The holes of a pattern, from left to right. As for FileCheck, an unclosed one ends the search.
 pub(crate) fn holes(text: &[u8], pattern: Span) -> impl Iterator<Item = Hole> + '_ {
     let mut offset = pattern.start;

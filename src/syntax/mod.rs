@@ -21,7 +21,7 @@ pub use token::{Bracket, Kind, Token};
 pub use tokens::Tokens;
 
 pub(crate) use edits::{Change, forward, shift};
-pub(crate) use holes::{Hole, holes};
+pub(crate) use holes::{Hole, as_regex, holes};
 pub(crate) use lines::{LineIndex, indentation, line_around, line_end, line_ending, lines};
 pub(crate) use search::{any_place, contains, find, find_any, find_bytes, is_name_byte};
 pub(crate) use shift::{Shift, Shifted};

@@ -5,7 +5,7 @@ use super::remangle_intrinsics::mangled_pointees;
 use crate::checks::guards::Retired;
 use crate::document::{Document, FindingKind, Origin};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Mode, Span, contains, holes};
+use crate::syntax::{Edits, Kind, Mode, Span, as_regex, contains, holes};
 
 pub(super) const WIDEN: Pass = Pass::new("accept-both-pointers", "Makes checks match both the typed pointer and `ptr`.", widen)
     .details("For a suite that must pass on two releases. It edits checks only, and leaves checks of casts as they are. `accept-only-ptr` undoes it.")
@@ -25,13 +25,6 @@ const NOT_WIDENED: FindingKind = FindingKind::review(
     "Write the two alternatives by hand, or give each release a check prefix.",
 )
 .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: load i8, [[TYPE]]* %p\n");
-
-/// `text` as a regex that matches just that.
-fn escaped(text: &[u8]) -> Vec<u8> {
-    let escape =
-        |&byte: &u8| b"\\.*+?()[]{}|^$".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
-    text.iter().flat_map(escape).collect()
-}
 
 fn widen(document: &mut Document, _: &Options) {
     let text = document.text();
@@ -56,11 +49,11 @@ fn widen(document: &mut Document, _: &Options) {
             }
             let space = pointer
                 .space
-                .map(|space| [b" ", &escaped(&text[space])[..]].concat())
+                .map(|space| [b" ", &as_regex(&text[space])[..]].concat())
                 .unwrap_or_default();
             edits.replace(
                 pointer.span,
-                [b"{{", &escaped(&text[pointer.span])[..], b"|ptr", &space, b"}}"].concat(),
+                [b"{{", &as_regex(&text[pointer.span])[..], b"|ptr", &space, b"}}"].concat(),
             );
         }
         let names = (0..tokens.len()).filter(|&index| {
@@ -70,7 +63,7 @@ fn widen(document: &mut Document, _: &Options) {
             .flat_map(|name| mangled_pointees(text, tokens.span(name)))
             .filter(|&pointee| is_plain(pointee))
         {
-            edits.replace(pointee, [b"{{(", &escaped(&text[pointee])[..], b")?}}"].concat());
+            edits.replace(pointee, [b"{{(", &as_regex(&text[pointee])[..], b")?}}"].concat());
         }
     }
     document.apply(edits);
@@ -117,7 +110,7 @@ fn opaque_alternative(regex: &[u8]) -> Option<Vec<u8>> {
     let (typed, opaque): (Vec<_>, Vec<_>) = choices.into_iter().partition(|it| contains(it, "\\*"));
     let [opaque] = opaque[..] else { return None };
     let plain: Vec<u8> = opaque.iter().copied().filter(|&byte| byte != b'\\').collect();
-    (!typed.is_empty() && contains(&plain, "ptr") && escaped(&plain) == opaque).then_some(plain)
+    (!typed.is_empty() && contains(&plain, "ptr") && as_regex(&plain) == opaque).then_some(plain)
 }
 
 /// Cuts a regex at each `|` that stands outside its groups.

@@ -1,22 +1,16 @@
 //! Between a regex and the plain patterns that it is the choice of.
 
-use crate::syntax::{Span, holes};
+use crate::syntax::{Span, as_regex, holes};
 
 /// A regex with more forms than this is no list of spellings.
 const MOST_FORMS: usize = 8;
-const SPECIAL: &[u8] = b"\\.*+?()[]{}|^$";
 
 /// The regex that matches what a pattern without variables does.
 fn regex_of(pattern: &[u8]) -> Vec<u8> {
-    let escaped = |literal: &[u8]| -> Vec<u8> {
-        let escape =
-            |&byte: &u8| SPECIAL.contains(&byte).then_some(b'\\').into_iter().chain([byte]);
-        literal.iter().flat_map(escape).collect()
-    };
     let (mut regex, mut copied) = (Vec::new(), 0);
     for hole in holes(pattern, Span::new(0, pattern.len())) {
         let inner = hole.regex.map_or(&b""[..], |inner| &pattern[inner]);
-        regex.extend(escaped(&pattern[copied..hole.span.start]));
+        regex.extend(as_regex(&pattern[copied..hole.span.start]));
         regex.extend(if inner.contains(&b'|') {
             [b"(", inner, b")"].concat()
         } else {
@@ -24,7 +18,7 @@ fn regex_of(pattern: &[u8]) -> Vec<u8> {
         });
         copied = hole.span.end;
     }
-    regex.extend(escaped(&pattern[copied..]));
+    regex.extend(as_regex(&pattern[copied..]));
     regex
 }
 

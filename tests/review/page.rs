@@ -187,6 +187,20 @@ fn a_failing_test_shows_both_outputs_its_causes_the_edit_and_the_command() {
 }
 
 #[test]
+fn the_page_holds_the_very_diff_that_the_command_prints() {
+    let odd =
+        "@a = global i8* null ; ä \u{1}\r\n\r\n@ö = global i8* null ; ~\r\n\r\n@b = global i8** @a";
+    let tree = Tree::new(&[("a.ll", &format!("{PHI}{TYPED}")), ("b.ll", odd)]);
+    tree.run("check --report ../page.html").exits(1);
+    let Some(mut page) = Browser::open(&tree) else { return };
+    for (index, name) in ["a.ll", "b.ll"].into_iter().enumerate() {
+        let patch = tree.run(&format!("diff {name}")).stdout;
+        let hunks = &patch[patch.find("@@ -").unwrap()..];
+        page.expect(&format!("unpack('diffs', files[{index}].diff)"), hunks);
+    }
+}
+
+#[test]
 fn a_users_text_stays_text() {
     let text = PHI.replace("entry:", "entry: ; </script><img src=x>");
     let tree = Tree::new(&[("odd/<img src=x>#&.ll", &text), ("__proto__/constructor.ll", PHI)]);

@@ -41,7 +41,25 @@ async function unpack(kind, place) {
   if (!unpacked.has(id)) unpacked.set(id, inflate(id));
   const pack = unpacked.get(id);
   if (unpacked.size > PACKS_KEPT) unpacked.delete(unpacked.keys().next().value);
-  return new TextDecoder().decode((await pack).subarray(place[1], place[2]));
+  return unfold(new TextDecoder().decode((await pack).subarray(place[1], place[2])));
+}
+
+/** Gives the lines that `folding.rs` has joined back as removed and added ones. @param {string} hunks */
+function unfold(hunks) {
+  const lines = [];
+  let added = [];
+  for (const line of hunks.split("\n")) {
+    if (line[0] === "~") {
+      const [start, old, replacement, end] = line.slice(1).split("\x01");
+      lines.push(`-${start}${old}${end}`);
+      added.push(`+${start}${replacement}${end}`);
+      continue;
+    }
+    if (added.length) lines.push(added.join("\n"));
+    added = [];
+    lines.push(line);
+  }
+  return lines.join("\n");
 }
 
 /** The files that are marked as reviewed. The version of the format is part of the key. */

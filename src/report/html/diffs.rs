@@ -8,6 +8,7 @@ use std::sync::{Mutex, PoisonError};
 
 use bstr::ByteSlice;
 
+use super::folding::fold;
 use super::packs::{Packs, Place};
 use crate::report::terminal::line_on_disk;
 use crate::report::{FileReport, Report};
@@ -37,7 +38,7 @@ impl Diffs {
         self.size += hunks.len();
         self.content.update(hunks);
         let packs = self.packs.get_mut().unwrap_or_else(PoisonError::into_inner);
-        self.places.insert(path.to_owned(), packs.add(hunks));
+        self.places.insert(path.to_owned(), packs.add(&fold(hunks)));
         self.hunks.insert(path.to_owned(), hunks.lines().filter_map(old_lines).collect());
     }
 

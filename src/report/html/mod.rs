@@ -4,6 +4,7 @@
 //! what is on the screen. They set text and never markup, so nothing in a user's file can become an element.
 
 mod diffs;
+mod folding;
 mod packs;
 
 use std::collections::BTreeMap;

@@ -20,6 +20,9 @@ use crate::pipeline::unknown;
 use crate::report::{Command, count, display_path};
 use crate::suite::{Chosen, Decision, Ledger, Reach, Tested, Verdict};
 
+/// Without `--verbose`, so many tests that could not be mended are named.
+const MOST_FAILURES: usize = 8;
+
 #[derive(Debug, Args)]
 pub(super) struct AcceptArguments {
     /// Tests for which to accept whatever differs. Beside --cause or --generated, the tests and folders to keep to
@@ -92,11 +95,15 @@ impl AcceptArguments {
         let mut exit = ending.write(&report, &diffs);
         journaling::close(&journal, !is_finished, console);
 
-        for Chosen { name, rewrite, .. } in &chosen {
-            if let Err(reason) = rewrite {
-                console.warn(format_args!("{} is not mended: {reason}", display_path(name)));
-                exit = exit.max(Exit::NeedsAPerson);
-            }
+        let failures = chosen.iter().filter_map(|it| Some((&it.name, it.rewrite.as_ref().err()?)));
+        let failures: Vec<_> = failures.collect();
+        let most = if console.stderr.verbose { usize::MAX } else { MOST_FAILURES };
+        for (name, reason) in failures.iter().take(most) {
+            console.warn(format_args!("{} is not mended: {reason}", display_path(name)));
+            exit = exit.max(Exit::NeedsAPerson);
+        }
+        if let more @ 1.. = failures.len().saturating_sub(most) {
+            console.warn(format_args!("nor are {more} more, which --verbose names"));
         }
         let is_covered = |name: &Path| chosen.iter().any(|it| it.name == name);
         let waiting = ledger.red().filter(|(name, diagnosis, _)| {

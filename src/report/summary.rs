@@ -31,8 +31,9 @@ const fn detail(diagnostics: usize, causes: usize, files: usize, changes: usize)
 
 const EVERYTHING: Detail = detail(usize::MAX, usize::MAX, usize::MAX, usize::MAX);
 /// The first of these that fits is shown.
-const DETAILS: [Detail; 12] = [
+const DETAILS: [Detail; 13] = [
     detail(3, ROWS, ROWS, ROWS),
+    detail(3, ROWS, 0, 3),
     detail(1, ROWS, ROWS, 3),
     detail(0, ROWS, ROWS, ROWS),
     detail(0, ROWS, 5, 8),
@@ -97,24 +98,23 @@ impl Summary<'_> {
             writeln!(lists.out, "{}\n", terminal.diagnostic(&file.path, finding, line))?;
         }
         lists.is_cut |= findings.next().is_some();
+        // Where all findings stand in full, their list is the first thing to give way.
+        let listed = if lists.is_cut || detail.files > 0 { &self.findings[..] } else { &[] };
 
         if terminal.verbose || report.command == Command::Check {
             let changed = report.files.iter().filter(|file| file.is_new_change());
             let title = if report.command.writes() { "Changed" } else { "Would change" };
             lists.changes(title, changed.map(|file| file.path.as_str()).collect())?;
         }
-        let needs_review =
-            self.findings.iter().map(|FindingGroup { code, summary, files }| Entry {
-                name: code,
-                figure: count(files.len(), "file"),
-                meaning: summary,
-                files: (files.iter().take(detail.files))
-                    .map(|(file, finding)| {
-                        format!("{}:{}", file.path, line_on_disk(report, finding))
-                    })
-                    .collect(),
-                total: files.len(),
-            });
+        let needs_review = listed.iter().map(|FindingGroup { code, summary, files }| Entry {
+            name: code,
+            figure: count(files.len(), "file"),
+            meaning: summary,
+            files: (files.iter().take(detail.files))
+                .map(|(file, finding)| format!("{}:{}", file.path, line_on_disk(report, finding)))
+                .collect(),
+            total: files.len(),
+        });
         let of_tests = |name, figure, meaning, files: &[&FileReport]| Entry {
             name,
             figure,

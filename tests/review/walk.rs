@@ -67,7 +67,7 @@ fn findings_that_need_no_lit_are_marked_as_seen() {
     terminal.press("a").shows("b.ll").press("q").exits(1).shows("1 finding seen");
 
     let mut terminal = Terminal::run(&tree, 80, "irmigrate review").unwrap();
-    terminal.shows("finding 1 of 2").press("A").shows("Mark 2 findings").press("y").exits(0);
+    terminal.shows("file 1 of 2").press("A").shows("Mark 2 findings").press("y").exits(0);
     Terminal::run(&tree, 80, "irmigrate review").unwrap().exits(0).shows("Nothing is left");
 }
 

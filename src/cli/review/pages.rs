@@ -158,7 +158,7 @@ impl Pages<'_> {
         let findings = self.agenda.findings(code, Some(name));
         let mut lines = vec![
             Line::new(YELLOW.bold(), code)
-                .and(FAINT, format!("  {} in all", self.agenda.findings(code, None).len())),
+                .and(FAINT, format!("  {} of this kind", self.agenda.findings(code, None).len())),
             Line::new(PLAIN, kind.map_or("", |kind| kind.summary)),
         ];
         let help = findings.first().map(|(_, it)| &it.help).filter(|help| !help.is_empty());

@@ -30,7 +30,7 @@ impl Step {
         match self {
             Self::Cause(_) => "cause",
             Self::Test(_) => "test",
-            Self::Findings(..) => "finding",
+            Self::Findings(..) => "file",
         }
     }
 }
@@ -132,6 +132,10 @@ impl Agenda {
     /// As in `2 causes, 1 test`.
     pub fn describe(&self) -> String {
         let kinds = self.steps.chunk_by(|left, right| left.kind() == right.kind());
-        kinds.map(|same| count(same.len(), same[0].kind())).collect::<Vec<_>>().join(", ")
+        let counts = kinds.map(|same| match &same[0] {
+            Step::Findings(..) => count(self.findings.values().map(Vec::len).sum(), "finding"),
+            first => count(same.len(), first.kind()),
+        });
+        counts.collect::<Vec<_>>().join(", ")
     }
 }

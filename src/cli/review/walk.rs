@@ -69,7 +69,7 @@ impl<'w, 'a> Walk<'w, 'a> {
                 let diagnosis = &self.desk.agenda.red[name].diagnosis;
                 &[
                     ("a", "accept", has_lit && diagnosis.proposal.is_some()),
-                    ("g", "all generated", has_lit && diagnosis.generated),
+                    ("g", "generated", has_lit && diagnosis.generated),
                     ("x", "XFAIL", has_lit),
                     ("r", "rerun", has_lit),
                 ]

@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::panic::{self, AssertUnwindSafe};
 
 use super::comments::{Comments, UNKNOWN_COMMENT};
-use super::guards::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
+use super::refusals::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
 use super::two_releases;
 use super::variants::Variants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
@@ -105,7 +105,7 @@ impl Migration {
         if comments.skip {
             return Outcome::default();
         }
-        let mut outcome = guards::unreadable(bytes, kind).unwrap_or_else(|| {
+        let mut outcome = refusals::unreadable(bytes, kind).unwrap_or_else(|| {
             let running = Cell::new("");
             let attempt = AssertUnwindSafe(|| self.run_twice(bytes, kind, &comments, &running));
             panic::catch_unwind(attempt).unwrap_or_else(|payload| {
@@ -148,7 +148,7 @@ impl Migration {
         if !first.is_test() {
             return Outcome::default();
         }
-        if let Some(refusal) = guards::unresolved_conflict(bytes) {
+        if let Some(refusal) = refusals::unresolved_conflict(bytes) {
             return refusal;
         }
         if let Some(offset) = comments.unknown {

@@ -16,10 +16,10 @@
 mod comments;
 mod error;
 mod file_kind;
-mod guards;
 mod migration;
 mod options;
 mod recipe;
+mod refusals;
 #[cfg(test)]
 mod tests;
 mod toml_file;
@@ -30,11 +30,11 @@ pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Sev
 pub(crate) use comments::{accept, is_skipped};
 pub use error::Error;
 pub(crate) use error::unknown;
-pub(crate) use guards::{MAX_FILE_SIZE, UNSTABLE_REWRITE, refuse, unresolved_conflict};
 pub(crate) use migration::Fingerprint;
 pub use migration::Migration;
 pub use options::PassOptions;
 pub use recipe::Recipe;
+pub(crate) use refusals::{MAX_FILE_SIZE, UNSTABLE_REWRITE, refuse, unresolved_conflict};
 pub(crate) use toml_file::{Section, TomlFile};
 
 /// The name of a tree's configuration.
@@ -45,11 +45,11 @@ pub(crate) const STACK_SIZE: usize = 16 << 20;
 
 /// The findings that the pipeline itself reports.
 pub(crate) const FINDINGS: &[FindingKind] = &[
-    guards::FILE_TOO_LARGE,
-    guards::WIDE_ENCODING,
-    guards::CR_LINE_ENDS,
-    guards::CONFLICT_MARKERS,
-    guards::PASS_PANICKED,
-    guards::UNSTABLE_REWRITE,
+    refusals::FILE_TOO_LARGE,
+    refusals::WIDE_ENCODING,
+    refusals::CR_LINE_ENDS,
+    refusals::CONFLICT_MARKERS,
+    refusals::PASS_PANICKED,
+    refusals::UNSTABLE_REWRITE,
     comments::UNKNOWN_COMMENT,
 ];

@@ -225,7 +225,7 @@ fn wide_encodings_are_refused_with_or_without_a_mark() {
                 format!("{mark}; a test\n").encode_utf16().flat_map(convert).collect();
             refusal(run(&["a-to-b"], &wide), "wide-encoding");
             assert!(
-                guards::unreadable(&wide, FileKind::Source).unwrap().findings.is_empty(),
+                refusals::unreadable(&wide, FileKind::Source).unwrap().findings.is_empty(),
                 "no test"
             );
         }

@@ -136,6 +136,8 @@ impl Sections {
         };
         match directive.suffix {
             Suffix::Not | Suffix::Same => None,
+            // Most checks are of an instruction in the middle of a function.
+            Suffix::Next if !matches!(pattern, [b'd' | b'{' | b'@', ..]) => None,
             _ if directive.is_definition(test.text) => Some(global()),
             Suffix::Label => {
                 let named = global().or_else(|| words().rev().find_map(|word| self.named(word)));

@@ -153,7 +153,7 @@ impl<'a> Document<'a> {
         if edits.is_empty() {
             return;
         }
-        self.raise(gate::admit(&self.text, || self.test(), &mut edits));
+        self.raise(gate::admit(&self.text, || self.test(), self.holds("-SAME"), &mut edits));
         let (text, changes) = edits.sweep(&self.text, Span::new(0, self.text.len()));
         if text == *self.text {
             return;

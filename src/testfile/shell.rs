@@ -227,7 +227,11 @@ pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
             }
         } else if !matches!(byte, Some(b' ' | b'\t')) {
             let mut value = Vec::with_capacity(32);
-            length = word(script, depth > 0, |letter| value.push(letter.byte));
+            // Most words have no quotes, and nothing else to look out for.
+            let is_plain = |it: &&Letter| matches!(it.byte, b'%' | b'*'..=b':' | b'=' | b'@'..=b'Z' | b'_' | b'a'..=b'z');
+            let plain = script.iter().take_while(is_plain).count();
+            value.extend(script[..plain].iter().map(|letter| letter.byte));
+            length = plain + word(&script[plain..], depth > 0, |letter| value.push(letter.byte));
             let start = script[0].offset as usize;
             let (mut span, mut places) = (Span::new(start, start + length), Vec::new());
             if !script[..length].iter().zip(start..).all(|(it, at)| it.offset as usize == at) {

@@ -11,17 +11,20 @@ pub(crate) use chains::whole_line;
 pub(crate) use removal::Removal;
 
 use super::{Concern, ConcernKind, Suffix, Test};
-use crate::syntax::{Change, Edits, contains, line_around};
+use crate::syntax::{Change, Edits, Span, contains, line_around};
 
 /// Fits `edits` to the checks that they touch, before they are applied. Most edits need no look at
 /// the checks, which `test` may have to read.
 pub(crate) fn admit<'a>(
     text: &[u8],
     test: impl Fn() -> Test<'a>,
+    may_have_chains: bool,
     edits: &mut Edits,
 ) -> Vec<Concern> {
     let mut concerns = Vec::new();
-    if edits.iter().any(|(old, new)| chains::is_crossed(&text[old]) || chains::is_crossed(new)) {
+    let is_crossed =
+        |(old, new): (Span, &[u8])| chains::is_crossed(&text[old]) || chains::is_crossed(new);
+    if may_have_chains && edits.iter().any(is_crossed) {
         chains::distribute(test(), edits);
     }
     if edits.writes("[[") || edits.writes("{{") {

@@ -34,8 +34,10 @@ impl Input {
     }
 
     /// Joins `lines`, for a caller that needs no way back but where each of them starts and the last ends.
-    pub fn of_lines<'a>(lines: impl Iterator<Item = &'a [u8]>) -> (Self, Vec<usize>) {
-        let (mut text, mut starts) = (Vec::new(), vec![0]);
+    pub fn of_lines<'a>(lines: impl Iterator<Item = &'a [u8]> + Clone) -> (Self, Vec<usize>) {
+        let mut text = Vec::with_capacity(lines.clone().map(|line| line.len() + 1).sum());
+        let mut starts = Vec::with_capacity(lines.size_hint().0 + 1);
+        starts.push(0);
         for line in lines {
             text.extend_from_slice(&canonical(line, Style::default()));
             text.push(b'\n');

@@ -28,8 +28,12 @@ fn run(document: &mut Document, _: &Options) {
     }
     let mut edits = Edits::new();
     let mut calls = Vec::new();
-    for &piece in
-        starred(document).pieces.iter().filter(|piece| may_be_old(&document.text()[piece.span]))
+    let shown =
+        Shown { aliases: document.holds(" alias "), function_pointers: document.holds(")* ") };
+    for &piece in starred(document)
+        .pieces
+        .iter()
+        .filter(|piece| may_be_old(&document.text()[piece.span], &shown))
     {
         let tokens = document.tokens(&piece);
         for index in (0..tokens.len()).filter(|&index| tokens.kind(index) == Kind::Word) {
@@ -59,8 +63,14 @@ fn run(document: &mut Document, _: &Options) {
     document.apply(edits);
 }
 
+/// Which of the rarer things a file has at all, which spares asking each of its lines.
+struct Shown {
+    aliases: bool,
+    function_pointers: bool,
+}
+
 /// A quick test that spares lexing nearly all newer text: there, a comma comes before the first star.
-fn may_be_old(text: &[u8]) -> bool {
+fn may_be_old(text: &[u8], shown: &Shown) -> bool {
     let lacks_type = |end: usize| {
         let mut rest = &text[end..];
         if is_expression(rest) {
@@ -81,8 +91,10 @@ fn may_be_old(text: &[u8]) -> bool {
     };
     any_place(text, "load", |start| lacks_type(start + "load".len()))
         || any_place(text, "getelementptr", |start| lacks_type(start + "getelementptr".len()))
-        || contains(text, " alias ")
-        || (contains(text, ")* ") && (contains(text, "call") || contains(text, "invoke")))
+        || (shown.aliases && contains(text, " alias "))
+        || (shown.function_pointers
+            && contains(text, ")* ")
+            && (contains(text, "call") || contains(text, "invoke")))
 }
 
 fn is_expression(after_keyword: &[u8]) -> bool {

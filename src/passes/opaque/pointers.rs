@@ -157,11 +157,12 @@ fn read(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> Sta
     Star::Pointer(Pointer { span, run: start..star + 1, space, starts_hidden })
 }
 
-/// A word that a RUN line replaces by a type, as `sed 's/iXLen/i64/'` does.
+/// A word that a RUN line replaces by a type, as `sed 's/iXLen/i64/'` does. After a whole type, it
+/// stands for something else, such as an address space.
 fn template_type(document: &Document, tokens: &Tokens, star: usize) -> Option<usize> {
     let word = (0..star)
         .rfind(|&index| tokens.kind(index) != Kind::Star)
-        .filter(|&index| tokens.kind(index) == Kind::Word)?;
+        .filter(|&index| tokens.kind(index) == Kind::Word && tokens.type_start(index).is_none())?;
     let mut scripts = document
         .commands()
         .filter(|command| command.name() == b"sed")

@@ -80,7 +80,11 @@ pub(super) fn use_list_order(document: &Document) -> Option<Sign> {
 pub(super) fn generator(document: &Document) -> Option<Sign> {
     let text = document.text();
     let says_generated = |line: &Span| {
-        let line = text[*line][..line.len().min(256)].to_ascii_lowercase();
+        let line = &text[*line][..line.len().min(256)];
+        if !["nerated", "NERATED", "dit", "DIT"].iter().any(|part| contains(line, part)) {
+            return false;
+        }
+        let line = line.to_ascii_lowercase();
         let has = |words: &[&str]| words.iter().any(|word| contains(&line, word));
         matches!(line.trim_ascii_start(), [b';' | b'/' | b'#' | b'*', ..])
             && (contains(&line, "generated") || contains(&line, "do not edit"))

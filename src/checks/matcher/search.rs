@@ -131,7 +131,8 @@ impl Pattern<'_> {
                 },
                 PartKind::Numeric(numeric) => {
                     let (value, format) = numeric.evaluate(|name| match &self.text[name] {
-                        name if defined.contains_key(name) => {
+                        // If an earlier line gave it a value, that is the one that it has here.
+                        name if defined.contains_key(name) && variables.get(name).is_none() => {
                             Err(Problem::Invalid("a number is used on the line that defines it"))
                         }
                         b"@LINE" if let Some(line) = self.line => {

@@ -19,6 +19,7 @@ fn scripts_pass_on_the_text_that_filecheck_takes() {
         ("", "CHECK-COUNT-2: a\nCHECK-NOT: a", "a a b", "a|a"),
         ("", "CHECK: a\nCHECK-EMPTY:\nCHECK-NEXT: b", "a\n\nb", "a||b"),
         ("", "CHECK: [[#%x,N:]]\nCHECK: [[#add(N,1)]] [[@LINE]]", "f 10 2", "f|10 2"),
+        ("", "CHECK: a[[#N:]]\nCHECK: b[[#N:]] c[[#N]]", "a1 b2 c2 b2 c1", "a1|b2 c1"),
         ("", "CHECK{LITERAL}: [[a]]\nCOM: CHECK: b", "[[a]]", "[[a]]"),
         ("-DX=b -D#N=2", "CHECK: [[X]][[#N+1]]", "b2 b3", "b3"),
         ("--match-full-lines", "CHECK: a", "ab\n a\n", " a"),

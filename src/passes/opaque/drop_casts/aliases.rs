@@ -44,10 +44,9 @@ pub(super) fn respell<'a>(
         {
             continue;
         }
-        let mut reader = Reader::new(document, stream, line);
-        reader.read(stream, sections);
-        stuck.extend(reader.stuck);
-        for (mention, (new, cause)) in reader.rewrites {
+        let (rewrites, own_stuck) = Reader::new(document, stream, line).read(stream, sections);
+        stuck.extend(own_stuck);
+        for (mention, (new, cause)) in rewrites {
             let (first, count, causes) =
                 votes.entry(mention).or_insert_with(|| (new.clone(), 0, Vec::new()));
             *count += usize::from(*first == new);
@@ -142,7 +141,8 @@ impl<'a> Reader<'a> {
         Self { document, text, line, bindings, function, aliases, uses, rewrites, stuck }
     }
 
-    fn read(&mut self, stream: &Stream, sections: &Sections) {
+    /// The stream's edits, and the dropped checks that it cannot do without.
+    fn read(mut self, stream: &Stream, sections: &Sections) -> (Rewrites, Vec<usize>) {
         let (text, checks) = (self.text, self.document.checks());
         let has_literals = checks.of(stream).any(|(index, directive)| {
             let result = (self.line)(index).dropped.and_then(|check| check.result);
@@ -191,7 +191,9 @@ impl<'a> Reader<'a> {
             }
         }
         self.end_function();
+        self.aliases = FxHashMap::default();
         self.write_uses();
+        (self.rewrites, self.stuck)
     }
 
     /// The value that is written at `span`; none if a wildcard hides it.

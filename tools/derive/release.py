@@ -97,7 +97,7 @@ class Library:
 
 class Release:
     def __init__(self, folder: Path) -> None:
-        self.folder = folder
+        self.folder = folder.absolute()
         self.number = int(re.findall(r"LLVM version (\d+)", self.run("opt", "--version"))[0])
 
     def run(self, tool: str, *arguments: str, text: str = "") -> str:

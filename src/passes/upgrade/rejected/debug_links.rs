@@ -184,7 +184,8 @@ impl<'a> Graph<'a> {
                 .find(|&at| tokens.is_any(at, &["@llvm.dbg.value", "@llvm.dbg.declare"]));
             let operands = tokens
                 .split(name.and_then(|name| tokens.parenthesized(name + 1)).unwrap_or_default());
-            let [_, _, expression] = &operands[..] else { continue };
+            // Under `--required-only`, the call may still have its offset.
+            let ([_, _, expression] | [_, _, _, expression]) = &operands[..] else { continue };
             let node = tokens.text(expression.start + 1);
             if node == b"!"
                 || self.by_name.get(node).is_some_and(|&index| self.nodes[index].is("!"))

@@ -28,6 +28,9 @@ pub(super) const BOTH_ACCEPTED: FindingKind = FindingKind::note(
 )
 .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: load i8, {{i8\\*|ptr}} %p\n");
 
+/// Where a name is first declared and first checked, and whether a module has it at all.
+type Sightings = (Option<usize>, Option<usize>, bool);
+
 /// Reports the names that spell a pointee, and that neither `prefixes` nor `keep` speaks of.
 pub(super) fn report_own_names(document: &Document, options: &Options) {
     let text = document.text();
@@ -37,8 +40,7 @@ pub(super) fn report_own_names(document: &Document, options: &Options) {
             || name.starts_with(b"{{")
             || listed().any(|prefix| name.starts_with(prefix.as_bytes()))
     };
-    // For each name, where it is first declared, first checked, and whether a module has it at all.
-    let mut names: FxHashMap<&[u8], (Option<usize>, Option<usize>, bool)> = FxHashMap::default();
+    let mut names: FxHashMap<&[u8], Sightings> = FxHashMap::default();
     let places = own_name_places(document, is_listed);
     for piece in document.pieces_at(&places) {
         let tokens = document.tokens(&piece);

@@ -54,38 +54,37 @@ impl<'a> Tokens<'a> {
         // The open brackets form a stack, linked through their unset partners.
         let (mut innermost, mut depth, mut too_deep) = (UNPAIRED, 0, false);
         let mut has_unclosed_hole = false;
-        let mut add = |token: Token| {
-            let mut partner = UNPAIRED;
-            match token.kind {
-                Kind::Open(_) if depth == NESTING_LIMIT => too_deep = true,
-                Kind::Open(_) => {
-                    partner = std::mem::replace(&mut innermost, list.len() as u32);
-                    depth += 1;
-                }
-                Kind::Close(bracket) => {
-                    // A pattern may have a `<` that is no bracket, as in `a <- b`.
-                    while let Some((open, outer)) = list.get_mut(innermost as usize) {
-                        let matches = open.kind == Kind::Open(bracket);
-                        if !matches && open.kind != Kind::Open(Bracket::Angle) {
-                            break;
-                        }
-                        let opener = std::mem::replace(&mut innermost, *outer);
-                        *outer = UNPAIRED;
-                        depth -= 1;
-                        if matches {
-                            partner = opener;
-                            list[opener as usize].1 = list.len() as u32;
-                            break;
-                        }
-                    }
-                }
-                _ => {}
-            }
-            list.push((token, partner));
-        };
         for region in regions {
             let mut lexer = Lexer::new(source, region, mode);
-            lexer.for_each_significant(&mut add);
+            lexer.for_each_significant(|token| {
+                let mut partner = UNPAIRED;
+                match token.kind {
+                    Kind::Open(_) if depth == NESTING_LIMIT => too_deep = true,
+                    Kind::Open(_) => {
+                        partner = std::mem::replace(&mut innermost, list.len() as u32);
+                        depth += 1;
+                    }
+                    Kind::Close(bracket) => {
+                        // A pattern may have a `<` that is no bracket, as in `a <- b`.
+                        while let Some((open, outer)) = list.get_mut(innermost as usize) {
+                            let matches = open.kind == Kind::Open(bracket);
+                            if !matches && open.kind != Kind::Open(Bracket::Angle) {
+                                break;
+                            }
+                            let opener = std::mem::replace(&mut innermost, *outer);
+                            *outer = UNPAIRED;
+                            depth -= 1;
+                            if matches {
+                                partner = opener;
+                                list[opener as usize].1 = list.len() as u32;
+                                break;
+                            }
+                        }
+                    }
+                    _ => {}
+                }
+                list.push((token, partner));
+            });
             has_unclosed_hole |= lexer.met_unclosed_hole();
         }
         while let Some((_, outer)) = list.get_mut(innermost as usize) {

@@ -50,7 +50,7 @@ fn constants(random: &mut TestRng) -> Vec<String> {
     let extended = bits(random, 15, 63);
     let integer_bit = u128::from(extended >> 63 & 0x7fff != 0) << 63;
     let first = bits(random, 11, 52);
-    let second = if random.next_u32() % 2 == 0 { 0 } else { bits(random, 11, 52) };
+    let second = if random.next_u32().is_multiple_of(2) { 0 } else { bits(random, 11, 52) };
     vec![
         format!("half 0xH{:04X}", bits(random, 5, 10)),
         format!("bfloat 0xR{:04X}", bits(random, 8, 7)),

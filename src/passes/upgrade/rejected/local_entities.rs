@@ -47,9 +47,9 @@ fn run(document: &mut Document, _: &Options) {
                         &mut edits,
                     );
                     for (item, owner) in list.items.items.iter().zip(owners) {
-                        owner.map(|owner| {
-                            gains.entry(owner).or_default().push(list.tokens.text(item.start))
-                        });
+                        if let Some(owner) = owner {
+                            gains.entry(owner).or_default().push(list.tokens.text(item.start));
+                        }
                     }
                 }
             }

@@ -38,6 +38,7 @@ impl<'a> Journaling<'a> {
 
     /// Brings `run` up to date with what the journal knows of its files.
     pub fn into_tree(self, run: &mut Run) -> Tree<'a> {
+        self.journal.take_in_own_log();
         let mut files = self
             .seen
             .map(|seen| seen.into_inner().unwrap_or_else(PoisonError::into_inner))

@@ -82,13 +82,17 @@ impl Journal {
             findings: findings.to_vec(),
             is_unreported: true,
         };
-        self.write(|connection, run| {
-            if let Some(content) = stored {
-                let sql = "INSERT OR IGNORE INTO originals VALUES (?1, ?2)";
-                connection.prepare_cached(sql)?.execute(params![content.as_bytes(), old])?;
-            }
-            edit.save(connection, run)
-        });
+        // An original in full goes straight into the database, to be written only once.
+        let unlogged = if stored.is_some() { Err(edit.row()) } else { self.log(edit.row()) };
+        if let Err(row) = unlogged {
+            self.write(|connection, run| {
+                if let Some(content) = stored {
+                    let sql = "INSERT OR IGNORE INTO originals VALUES (?1, ?2)";
+                    connection.prepare_cached(sql)?.execute(params![content.as_bytes(), old])?;
+                }
+                row.save(connection, run)
+            });
+        }
         earlier
     }
 
@@ -118,7 +122,7 @@ impl Journal {
     pub(in crate::suite) fn restate(&self, edits: &[Edit]) {
         if !edits.is_empty() {
             self.write(|connection, run| {
-                edits.iter().try_for_each(|edit| edit.save(connection, run))
+                edits.iter().try_for_each(|edit| edit.row().save(connection, run))
             });
         }
     }
@@ -144,20 +148,33 @@ impl Journal {
     }
 }
 
+/// An edit as the table has it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Row {
+    name: Vec<u8>,
+    content: [u8; 32],
+    original: Option<Vec<u8>>,
+    findings: Option<String>,
+}
+
 impl Edit {
+    pub(super) fn row(&self) -> Row {
+        Row {
+            name: key(&self.name).to_vec(),
+            content: self.content.into(),
+            original: self.original.as_ref().and_then(|it| postcard::to_stdvec(it).ok()),
+            findings: serde_json::to_string(&self.findings)
+                .ok()
+                .filter(|_| !self.findings.is_empty()),
+        }
+    }
+}
+
+impl Row {
     pub(super) fn save(&self, connection: &Connection, run: i64) -> Result<(), Error> {
-        let findings =
-            (!self.findings.is_empty()).then(|| serde_json::json!(self.findings).to_string());
-        let original = self.original.as_ref().and_then(|it| postcard::to_stdvec(it).ok());
-        let mut insert = connection
-            .prepare_cached("INSERT OR REPLACE INTO edits VALUES (?1, ?2, ?3, ?4, ?5)")?;
-        insert.execute(params![
-            key(&self.name),
-            self.content.as_bytes(),
-            run,
-            original,
-            findings
-        ])?;
+        let Self { name, content, original, findings } = self;
+        let sql = "INSERT OR REPLACE INTO edits VALUES (?1, ?2, ?3, ?4, ?5)";
+        connection.prepare_cached(sql)?.execute(params![name, content, run, original, findings])?;
         Ok(())
     }
 }

@@ -4,6 +4,7 @@
 mod database;
 mod edits;
 mod packing;
+mod pending;
 mod verdicts;
 
 use std::io;
@@ -32,6 +33,7 @@ pub(crate) struct Journal {
     /// Stands for the command line and the configuration, so that the same command finds its stopped run.
     command: Hash,
     state: Mutex<State>,
+    pending: Mutex<Option<pending::Log>>,
     /// The paths of the command line, if the root is in a repository.
     paths_in_git: Option<Vec<PathBuf>>,
     tracked: OnceLock<FxHashMap<PathBuf, String>>,
@@ -55,17 +57,20 @@ pub(crate) struct Statistics {
 }
 
 impl Journal {
-    /// Opens nothing yet: a run that has nothing to note leaves no file.
+    /// Opens nothing yet, unless a killed run has left a log: a run that has nothing to note leaves no file.
     pub fn new(root: &Path, command: &str) -> Self {
         let database = Database::new(root.join(cache::FOLDER));
-        Self {
+        let journal = Self {
             root: root.to_owned(),
             command: blake3::hash(command.as_bytes()),
             state: Mutex::new(State { database, run: None }),
             paths_in_git: None,
             tracked: OnceLock::new(),
             unsettled: OnceLock::new(),
-        }
+            pending: Mutex::default(),
+        };
+        journal.take_in_logs_of_killed_runs();
+        journal
     }
 
     /// Leaves the originals under these paths to git, where it has them.
@@ -75,6 +80,10 @@ impl Journal {
 
     pub(super) fn root(&self) -> &Path {
         &self.root
+    }
+
+    fn folder(&self) -> PathBuf {
+        self.root.join(cache::FOLDER)
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -187,7 +196,8 @@ impl Journal {
     }
 
     pub fn clear(&self) -> io::Result<()> {
-        database::remove(&self.root.join(cache::FOLDER))
+        pending::logs_in(&self.folder()).try_for_each(std::fs::remove_file)?;
+        database::remove(&self.folder())
     }
 }
 

@@ -122,7 +122,7 @@ impl Journal {
     ) {
         self.write(|connection, run| {
             conclusions.iter().try_for_each(|conclusion| conclusion.save(connection, run))?;
-            edits.iter().try_for_each(|edit| edit.save(connection, run))?;
+            edits.iter().try_for_each(|edit| edit.row().save(connection, run))?;
             for (name, content, observation) in recordings {
                 let packed = postcard::to_stdvec(observation).unwrap_or_default();
                 let mut insert = connection

@@ -5,7 +5,7 @@ use crate::document::FindingKind;
 pub(super) const TEST_FAILS: FindingKind = FindingKind::review(
     "test-fails",
     "The test fails now, and it passed before or has no earlier run to be held against.",
-    "`--repair` mends checks that are only stale. Where the output really differs and the new output is right, `irmigrate accept` updates the checks.",
+    "`--repair` mends checks that are only stale. Where the output really differs and the new output is right, `irmigrate accept` updates the checks. A program that fails needs an edit by hand.",
 );
 
 pub(super) const CHECK_MOVED: FindingKind = FindingKind::review(

@@ -4,14 +4,15 @@ use crate::checks::Instruction;
 use crate::document::{Document, Origin};
 use crate::ir::Opcode;
 use crate::passes::{Options, Pass};
-use crate::syntax::{Bracket, Edits, Fidelity, Kind, Mode, Span, Tokens, contains};
+use crate::syntax::{Bracket, Edits, Fidelity, Kind, Mode, Span, Tokens, contains, is_name_byte};
 use crate::testfile::Reading;
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("hidden-pointers", "Mends checks of a pointer type that never show its `*`.", run)
     .details(
         "The address of a `load`, `store` or `getelementptr` is a pointer whatever the check shows of it, \
-         and so is a type that ends in an address space. A `%{{.*}}` that stands for a type may now match `ptr`.",
+         and so is a type that ends in an address space, or the first parameter of a `const` member function or a lambda. \
+         A `%{{.*}}` that stands for a type may now match `ptr`.",
     )
     .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: store i64 1, i64\n; CHECK: icmp eq %{{.*}} %p, null\n");
 
@@ -53,6 +54,29 @@ fn may_be_cut_short(pattern: &[u8]) -> bool {
     };
     (contains(pattern, ",") && !contains(pattern, ", ptr ") && accesses())
         || (pattern.ends_with(b")") && contains(pattern, "addrspace"))
+        || ends_in_class(pattern)
+}
+
+/// Whether a pattern's last word opens a list of parameters with a named type.
+fn ends_in_class(pattern: &[u8]) -> bool {
+    let is_name = |byte: &&u8| is_name_byte(**byte);
+    let name = pattern.iter().rev().take_while(is_name).count();
+    pattern[..pattern.len() - name].ends_with(b"(%")
+}
+
+/// Whether a pattern stops at the type of a first parameter that is `this`, or else the address of the result.
+pub(super) fn ends_in_object_parameter(tokens: &Tokens) -> bool {
+    let Some(function) = tokens.len().checked_sub(3) else { return false };
+    let name = tokens.text(function);
+    let mangled = name.strip_prefix(b"@\"").or(name.strip_prefix(b"@")).unwrap_or_default();
+    // In the Itanium C++ ABI, `NK` opens a `const` member's name, and `cl` is `operator()`.
+    let is_local_lambda =
+        mangled.starts_with(b"_ZZ") && contains(mangled, "ENK") && contains(mangled, "clE");
+    (mangled.starts_with(b"_ZNK") || is_local_lambda)
+        && tokens.is(function + 1, "(")
+        && ["%class.", "%struct."]
+            .iter()
+            .any(|kind| tokens.text(function + 2).starts_with(kind.as_bytes()))
 }
 
 fn may_free_wildcard(pattern: &[u8]) -> bool {
@@ -61,6 +85,9 @@ fn may_free_wildcard(pattern: &[u8]) -> bool {
 
 /// The pointee that a pattern shows in place of a whole pointer type.
 fn cut_short(tokens: &Tokens) -> Option<Range<usize>> {
+    if ends_in_object_parameter(tokens) {
+        return Some(tokens.len() - 1..tokens.len());
+    }
     if let Some(space) = tokens.address_space_before(tokens.len()) {
         let start = tokens.type_start(space.start).filter(|&start| {
             start > 0 && tokens.kind(start) != Kind::Hole && !tokens.is(start, "ptr")

@@ -17,6 +17,8 @@ pub(super) struct Candidate<'a> {
     no_ops: Box<[Found]>,
     /// By kind, whether it has one.
     has: [bool; 2],
+    /// By kind, whether an unused one is all that keeps its operand in use.
+    pub keeps_alive: [bool; 2],
     /// How many of the no-ops that go have a number.
     pub numbered: usize,
     pub renames: Renames,
@@ -155,20 +157,30 @@ impl<'a> Candidate<'a> {
             .filter(|&(user, _)| function.opcode(user) == Opcode::Phi)
             .collect();
         let mut erased = Vec::new();
-        for instruction in going() {
+        let mut unused = Vec::new();
+        for &(instruction, kind) in found.iter().filter(|(_, kind)| dropping.takes(*kind)) {
             let source =
                 function.operands(instruction).next().map(|operand| function.value(operand));
             // In unreachable code, a cast may be its own operand.
             if let Some(source) = source.filter(|&source| source != instruction.into()) {
+                if function.uses(instruction).is_empty() {
+                    unused.push((kind, source));
+                }
                 function.replace_uses(instruction, source);
                 function.erase(instruction);
                 erased.push(function.span(instruction));
             }
         }
         let has = NoOp::BOTH.map(|kind| no_ops.iter().any(|found| found.kind == kind));
+        let is_left_unused = |source| match source {
+            Value::Constant(written) => written.starts_with(b"@"),
+            _ => !function.is_erased(source) && function.uses(source).is_empty(),
+        };
+        let keeps_alive = NoOp::BOTH
+            .map(|kind| unused.iter().any(|&(own, source)| own == kind && is_left_unused(source)));
         let renames = function.renames();
         let erasure = Some(Box::new(Erasure { function, erased, phis }));
-        Ok(Self { module, span, dropping, no_ops, has, numbered, renames, erasure })
+        Ok(Self { module, span, dropping, no_ops, has, keeps_alive, numbered, renames, erasure })
     }
 
     fn lightened(mut self) -> Self {

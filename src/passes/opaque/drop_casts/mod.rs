@@ -2,6 +2,7 @@
 
 mod aliases;
 mod cast_check;
+mod inlined;
 mod instructions;
 mod literals;
 mod machine;
@@ -23,7 +24,8 @@ pub(super) const PASS: Pass = Pass::new("drop-casts", "Drops no-op `bitcast` and
          A function keeps its casts where something observes them that cannot follow: `uselistorder`, \
          a `llvm.preserve.*` call, an analysis that lists them, a negative check or a `grep` that is about them, or numbers in checks that cannot be worked out. \
          So does a test that expects an error, or numbers lines by instruction with debugify. \
-         Checks of zero GEPs stay unless they are the input's or a pass folds them, since compilers still emit such GEPs.",
+         Where a pass's output is checked, so does a function in which an unused no-op is its operand's only use. \
+         Checks of zero GEPs stay unless they are the input's or a pass or clang's inliner folds them, since compilers still emit such GEPs.",
     )
     .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: [[Q:%.*]] = bitcast ptr %p to ptr\n; CHECK-NEXT: load i32, ptr [[Q]]\ndefine i32 @f(ptr %p) {\n  %1 = bitcast ptr %p to ptr\n  %2 = load i32, ptr %1\n  ret i32 %2\n}\n")
     .options(&[

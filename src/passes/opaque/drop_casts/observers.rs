@@ -64,6 +64,7 @@ pub(super) fn verdicts(plan: &Plan, candidates: &Candidates) -> Verdicts {
         (0..plan.document.checks().directives.len()).for_each(|index| observers.check(index));
         observers.negative_checks();
         observers.references();
+        observers.last_uses();
     }
     observers.verdicts
 }
@@ -219,6 +220,20 @@ impl<'p, 'a> Observers<'p, 'a> {
         let streams = test.checks.streams.iter().filter(|stream| stream.reading() == Reading::Ir);
         for argument in streams.flat_map(|stream| test.arguments(stream)) {
             argument.pattern().into_iter().filter(is_about_no_ops).for_each(|it| keep(&it, None));
+        }
+    }
+
+    /// Tests use a no-op to give a value a use. Without one, a pass deletes the value or passes it over.
+    fn last_uses(&mut self) {
+        if !self.plan.is_transformed {
+            return;
+        }
+        for (function, candidate) in self.candidates.iter().enumerate() {
+            let is_needed =
+                |kind: &NoOp| candidate.as_ref().is_some_and(|it| it.keeps_alive[*kind as usize]);
+            for kind in NoOp::BOTH.into_iter().filter(is_needed) {
+                self.verdicts.of(Some(function)).keep(kind);
+            }
         }
     }
 

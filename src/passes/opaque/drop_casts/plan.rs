@@ -2,6 +2,7 @@
 
 use super::aliases::{self, Line};
 use super::cast_check::CastCheck;
+use super::inlined::InlinedPointers;
 use super::instructions::Candidate;
 use super::machine::{self, Reference};
 use super::observers::{self, Verdicts};
@@ -25,6 +26,9 @@ pub(super) struct Plan<'a> {
     /// By index of directive.
     pub cast_checks: BTreeMap<usize, CastCheck>,
     pub references: Vec<Reference>,
+    /// Whether something checks the IR that a pass has made of the input.
+    pub is_transformed: bool,
+    inlined: InlinedPointers<'a>,
     allowed: Dropping,
     /// By index of prefix: the least that we know of the commands of its streams, and whether `%0`
     /// is a register there.
@@ -41,8 +45,10 @@ impl<'a> Plan<'a> {
     ) -> Self {
         let checks = document.checks();
         let mut prefixes = vec![(Effect::Copies, false); checks.prefixes.len()];
+        let mut is_transformed = false;
         for stream in checks.streams.iter().filter(|stream| stream.reading() != Reading::Foreign) {
             let effect = effect(document, stream);
+            is_transformed |= stream.output == Output::Ir && effect != Effect::Copies;
             for &prefix in &stream.prefixes {
                 let (least, is_machine) = prefixes[prefix];
                 prefixes[prefix] = (least.max(effect), is_machine || stream.output == Output::Mir);
@@ -50,7 +56,17 @@ impl<'a> Plan<'a> {
         }
         let cast_checks = CastCheck::find(document, directives);
         let references = machine::references(document, sections);
-        Self { document, sections, cast_checks, references, allowed, prefixes }
+        let inlined = InlinedPointers::find(document, sections);
+        Self {
+            document,
+            sections,
+            cast_checks,
+            references,
+            is_transformed,
+            inlined,
+            allowed,
+            prefixes,
+        }
     }
 
     /// Narrows what `candidates` drop until the checks can follow, and edits those and the machine functions.
@@ -152,6 +168,9 @@ impl<'a> Plan<'a> {
             NoOp::ZeroGep => {
                 self.effect(index) != Effect::Unknown
                     || document.checks().directives[index].is_fragment()
+                    || check
+                        .source
+                        .is_some_and(|it| self.inlined.has(document, self.sections, index, it))
             }
         };
         self.is_editable(index) && self.allowed.takes(check.kind) && (is_input || is_never_printed)

@@ -50,6 +50,7 @@ fn run(document: &mut Document, options: &Options) {
     report(&subject::TYPED_POINTER_TEST, subject::typed_pointer_test(document));
     report(&subject::USE_LIST_ORDER, subject::use_list_order(document));
     report(&subject::GENERATED_TEST, subject::generator(document));
+    report(&output::DIRECT_CALL, output::call_through_cast(document));
     if document
         .checks()
         .prefixes
@@ -63,15 +64,20 @@ fn run(document: &mut Document, options: &Options) {
         numbers::hard_coded(document).or_else(|| numbers::expects_unnamed(document)),
     );
     report(&types::TYPE_NOT_PRINTED, types::not_printed(document));
-    report(&types::TYPE_CUT_SHORT, types::cut_short(document));
+    report(
+        &types::TYPE_CUT_SHORT,
+        types::cut_short(document).or_else(|| types::split_by_variable(document)),
+    );
     report(&types::LESS_SPECIFIC, types::less_specific(document));
     let pass = || output::listed_pass(document, options);
     report(
         &output::POINTEE_PASS,
-        output::telltale_name(document).or_else(|| output::combined_cast(document)).or_else(pass),
+        output::telltale_name(document)
+            .or_else(|| output::combined_cast(document))
+            .or_else(pass)
+            .or_else(|| output::copied_null(document)),
     );
     report(&output::CONSTANT_GEP, output::constant_gep(document));
-    report(&output::DIRECT_CALL, output::call_through_cast(document));
 }
 
 /// The checks of IR that a RUN line uses and that hold one of `triggers`, each with its directive's index.

@@ -4,8 +4,8 @@ use super::{Sign, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind, Origin};
 use crate::passes::Options;
 use crate::passes::opaque::optimizer::{copies_input, is_combined, pass_names};
-use crate::syntax::{Kind, contains};
-use crate::testfile::Reading;
+use crate::syntax::{Kind, Tokens, contains};
+use crate::testfile::{Output, Reading, Stream};
 
 pub(super) const POINTEE_PASS: FindingKind = FindingKind::prediction(
     "pointee-dependent-pass",
@@ -66,10 +66,45 @@ pub(super) fn combined_cast(document: &Document) -> Option<Sign> {
             })
         });
         let is_source = document.kind() == FileKind::Source;
-        (if is_source { steps_inside } else { casts }).then(|| {
+        // A union's member was reached by a cast, and instcombine named its GEP after that.
+        let is_named =
+            matches!(pattern, [b'%', b'a'..=b'z', ..]) && pattern.ends_with(b"= getelementptr");
+        // It built this GEP where the result was cast back, so another instruction came between.
+        let is_cast_at = |back: usize| {
+            index
+                .checked_sub(back)
+                .is_some_and(|at| contains(&text[checks.directives[at].pattern], "= bitcast "))
+        };
+        let is_moved = || {
+            pattern.ends_with(b" 0")
+                && contains(pattern, "vscale")
+                && !is_cast_at(1)
+                && is_cast_at(2)
+        };
+        (if is_source { steps_inside || is_named || is_moved() } else { casts }).then(|| {
             (piece.span.start, "instcombine may have derived this type from a cast".into())
         })
     })
+}
+
+/// GlobalISel made one null pointer for each pointee type, and copied the first to get the others.
+pub(super) fn copied_null(document: &Document) -> Option<Sign> {
+    let (text, checks) = (document.text(), document.checks());
+    if document.kind() != FileKind::Ir || checks.streams.iter().all(|it| it.output != Output::Mir) {
+        return None;
+    }
+    let copy = document.places(") = COPY [[C").find(|&place| {
+        let Some((index @ 1.., directive)) = checks.directive_at(place) else { return false };
+        let before = &text[checks.directives[index - 1].pattern];
+        contains(&text[directive.pattern], ":_(p")
+            && contains(before, ":_(p")
+            && contains(before, "= G_CONSTANT ")
+            && before.ends_with(b" 0")
+    })?;
+    Some((
+        copy,
+        "null pointers of different types are one constant now, which needs no copy".into(),
+    ))
 }
 
 pub(super) fn listed_pass(document: &Document, options: &Options) -> Option<Sign> {
@@ -100,9 +135,10 @@ pub(super) fn constant_gep(document: &Document) -> Option<Sign> {
             match indices.iter().all(|index| tokens.is_zero_index(index)) {
                 // instcombine infers other attributes for a plain global.
                 true => {
-                    tokens.is(keyword.wrapping_sub(4), "dereferenceable")
+                    (tokens.is(keyword.wrapping_sub(4), "dereferenceable")
                         && tokens.is(keyword - 2, "1")
-                        && is_combined(document, index)
+                        && is_combined(document, index))
+                        || changes_sides(&tokens, keyword)
                 }
                 // Clang's steps through a global were merged into one GEP only while their types agreed.
                 false => {
@@ -121,13 +157,19 @@ pub(super) fn constant_gep(document: &Document) -> Option<Sign> {
     })
 }
 
+/// Whether the zero GEP at `keyword` is the left side of a constant `icmp` with another GEP. LLVM puts a plain global on the right.
+fn changes_sides(tokens: &Tokens, keyword: usize) -> bool {
+    tokens.type_start(keyword).is_some_and(|first| tokens.is(first.wrapping_sub(3), "icmp"))
+        && tokens.find_all("getelementptr").any(|other| other > keyword)
+}
+
 pub(super) fn call_through_cast(document: &Document) -> Option<Sign> {
-    let checks = document.checks();
-    if !checks
-        .streams
-        .iter()
-        .any(|stream| stream.reading() == Reading::Ir && !copies_input(document, stream))
-    {
+    let sees_calls = |stream: &Stream| match stream.reading() {
+        Reading::Ir => !copies_input(document, stream),
+        // It dumps the call graph of a module's summary.
+        _ => document.producer(stream).is_some_and(|it| it.name() == b"llvm-bcanalyzer"),
+    };
+    if !document.checks().streams.iter().any(sees_calls) {
         return None;
     }
     let inputs = document

@@ -23,6 +23,8 @@ pub(crate) fn merge(reports: Vec<Report>) -> Result<Report, String> {
         merged.files.extend(report.files);
     }
     merged.recount();
+    // A test that passes in any shard shows that the tools work.
+    merged.proves_nothing &= merged.summary.tests.as_ref().is_none_or(|tests| tests.passed == 0);
 
     let mut indexes = BTreeSet::new();
     let mut count = None;

@@ -63,6 +63,16 @@ fn a_run_that_proves_nothing_says_so() {
 }
 
 #[test]
+fn merged_reports_prove_something_if_one_of_them_does() {
+    let unbuilt = PASSING.replace("opt", "unbuilt-opt");
+    let Some((tree, lit)) = suite(&[("a.ll", &unbuilt), ("b.ll", PASSING)]) else { return };
+    tree.run(&format!("test a.ll {lit} --report ../a.json")).exits(1);
+    tree.run(&format!("test b.ll {lit} --report ../b.json")).exits(0);
+    assert_eq!(tree.report("report ../a.json")["proves_nothing"], true);
+    assert_ne!(tree.report("report ../a.json ../b.json")["proves_nothing"], true);
+}
+
+#[test]
 fn the_words_of_a_failing_tool_are_quoted_wherever_they_go() {
     let Some((tree, lit)) = suite(&[
         ("apart.ll", "; RUN: %S/../crash | FileCheck %s\n; CHECK: fine\n"),

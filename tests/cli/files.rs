@@ -105,7 +105,8 @@ fn hard_linked_and_read_only_files_are_left_for_review() {
     fs::hard_link(tree.path("a.ll"), tree.path("b.ll")).unwrap();
     fs::set_permissions(tree.path("frozen.ll"), Permissions::from_mode(0o444)).unwrap();
     for command in ["check", "check", "apply"] {
-        tree.run(command).exits(1).prints("hard-linked (2 files)").prints("read-only (1 file)");
+        let ran = tree.run(command).exits(1).prints("read-only\n--> frozen.ll:1");
+        ran.prints("hard links\n--> a.ll:1").prints("hard links\n--> b.ll:1");
     }
     assert_eq!(tree.run("diff").stdout, "");
     assert_eq!([tree.read("a.ll"), tree.read("frozen.ll")], [TYPED; 2]);

@@ -48,11 +48,18 @@ pub fn failure(llvm: &Path, test: &str) -> Option<String> {
     commands.iter().find_map(|command| complaint(llvm, command, test))
 }
 
+/// The inputs in a folder of fixtures whose RUN lines need no lit. Those of clang use its substitutions.
+fn modules(folder: &str) -> Vec<(PathBuf, Vec<u8>)> {
+    let mut tests = inputs(folder);
+    tests.retain(|(path, _)| path.extension().is_some_and(|it| it == "ll" || it == "mir"));
+    tests
+}
+
 #[test]
 fn old_tests_fail_before_the_upgrade_and_pass_after_it() {
     for (release, least) in [(22, 6), (23, 1)] {
         let Some(llvm) = required(release) else { continue };
-        let mut tests = inputs(&format!("llvm-{release}"));
+        let mut tests = modules(&format!("llvm-{release}"));
         tests.retain(|(path, bytes)| {
             let beside = |ending| path.with_extension("").with_extension(ending);
             let can_pass = fs::read_to_string(beside("lit")).is_ok_and(|it| it.contains(" -> "));
@@ -159,7 +166,7 @@ fn a_check_for_two_releases_passes_on_both_until_it_is_cut_back() {
 fn the_smallest_upgrade_passes_where_the_whole_one_does() {
     let Some(llvm) = required(23) else { return };
     let smallest = migration_with(23, |settings| settings.required_only = true);
-    let mut tests = [inputs("llvm-22"), inputs("llvm-23"), inputs("lifetime-markers")].concat();
+    let mut tests = ["llvm-22", "llvm-23", "lifetime-markers"].map(modules).concat();
     tests.retain(|(path, bytes)| {
         let whole = run(&migration(23, None), path, bytes).0;
         whole.contains("FileCheck") && failure(&llvm, &whole).is_none()

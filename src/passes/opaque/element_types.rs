@@ -32,8 +32,15 @@ fn run(document: &mut Document, _: &Options) {
     if keeps_its_error(document) {
         return;
     }
-    let triggers =
-        ["@llvm.arm.ld", "@llvm.arm.st", "xr.p", ".access.index", "gc.statepoint", " asm"];
+    let triggers = [
+        "@llvm.arm.ld",
+        "@llvm.arm.st",
+        "@llvm.aarch64.ld",
+        "@llvm.aarch64.st",
+        ".access.index",
+        "gc.statepoint",
+        " asm",
+    ];
     document.edit_pieces(&triggers, |_, _, tokens, edits| {
         for index in (0..tokens.len()).filter(|_| !tokens.is(0, "declare")) {
             if tokens.is(index, "asm") {

@@ -6,6 +6,7 @@ use crate::ir::Opcode;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Fidelity, Kind, Mode, Span, Tokens, contains, is_name_byte};
 use crate::testfile::Reading;
+use std::cell::LazyCell;
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new("hidden-pointers", "Mends checks of a pointer type that never show its `*`.", run)
@@ -19,13 +20,13 @@ pub(super) const PASS: Pass = Pass::new("hidden-pointers", "Mends checks of a po
 fn run(document: &mut Document, _: &Options) {
     let (text, checks) = (document.text(), document.checks());
     let mut edits = Edits::new();
-    let has_type_wildcards = document.holds("%{{.") || document.holds("{{%.");
+    let has_type_wildcards = LazyCell::new(|| document.holds("%{{.") || document.holds("{{%."));
     for (index, directive) in
         checks.directives.iter().enumerate().filter(|_| document.edits_checks())
     {
         let pattern = &text[directive.pattern];
         if checks.reading(directive) != Reading::Ir
-            || !(may_be_cut_short(pattern) || (has_type_wildcards && may_free_wildcard(pattern)))
+            || !(may_be_cut_short(pattern) || (*has_type_wildcards && may_free_wildcard(pattern)))
         {
             continue;
         }

@@ -63,7 +63,8 @@ impl Journal {
                 self.read(|connection| {
                     let sql = "SELECT original FROM edits WHERE name = ?1 AND content = ?2";
                     let found: Option<Option<Vec<u8>>> = connection
-                        .query_row(sql, params![key(name), content.as_bytes()], |row| row.get(0))
+                        .prepare_cached(sql)?
+                        .query_row(params![key(name), content.as_bytes()], |row| row.get(0))
                         .optional()?;
                     found.flatten().as_deref().map(decode).transpose()
                 })?

@@ -42,8 +42,8 @@ struct Erasure<'a> {
     phis: Vec<(Instruction, Instruction)>,
 }
 
-/// A parsed function takes many times the memory of its text. Past this offset in a file, each is
-/// parsed again when it is written.
+/// A parsed function takes many times the memory of its text. Past this many bytes of them, each
+/// is parsed again when it is written.
 const MOST_KEPT_PARSED: usize = 1 << 19;
 
 /// A quick test of a statement or pattern, which spares lexing most GEPs and parsing most functions.
@@ -103,6 +103,7 @@ impl<'a> Candidate<'a> {
         }
         indices.dedup();
         let mut candidates: Vec<_> = sections.functions.iter().map(|_| None).collect();
+        let mut parsed = 0;
         for index in indices {
             let subject = &sections.functions[index];
             let is_observed = counts_instructions
@@ -117,7 +118,11 @@ impl<'a> Candidate<'a> {
             };
             match Self::new(&modules[subject.module], subject.span, dropping) {
                 Ok(candidate) if candidate.no_ops.is_empty() => {}
-                Ok(candidate) => candidates[index] = Some(Box::new(candidate.lightened())),
+                Ok(mut candidate) => {
+                    candidate.erasure.take_if(|_| parsed > MOST_KEPT_PARSED);
+                    parsed += subject.span.len();
+                    candidates[index] = Some(Box::new(candidate));
+                }
                 Err(_) if expects_error => {}
                 Err(error) => document.report(&NOT_UNDERSTOOD, error.offset, error.message),
             }
@@ -183,11 +188,6 @@ impl<'a> Candidate<'a> {
         Ok(Self { module, span, dropping, no_ops, has, keeps_alive, numbered, renames, erasure })
     }
 
-    fn lightened(mut self) -> Self {
-        self.erasure.take_if(|_| self.span.start > MOST_KEPT_PARSED);
-        self
-    }
-
     /// The no-ops whose names give this variable.
     fn behind(&self, variable: impl Iterator<Item = u8> + Clone) -> impl Iterator<Item = &Found> {
         let first = self.no_ops.partition_point(|it| it.variable().lt(variable.clone()));
@@ -213,9 +213,10 @@ impl<'a> Candidate<'a> {
     /// Changes what is to go.
     pub fn drop_only(&mut self, dropping: Dropping) {
         if dropping != self.dropping
-            && let Ok(again) = Self::new(self.module, self.span, dropping)
+            && let Ok(mut again) = Self::new(self.module, self.span, dropping)
         {
-            *self = again.lightened();
+            again.erasure.take_if(|_| self.erasure.is_none());
+            *self = again;
         }
     }
 

@@ -1,6 +1,7 @@
 //! The instruction that a pattern shows, in whole or in part.
 
 use crate::ir::Opcode;
+use crate::syntax::vocabulary::CALL_MARKERS;
 use crate::syntax::{Bracket, Kind, Mode, Tokens};
 use std::ops::Range;
 
@@ -37,7 +38,7 @@ impl Instruction {
         let names = (0..).take_while(is_name).count();
         let is_named = tokens.kind(names) == Kind::Equals;
         let start = names + usize::from(is_named);
-        let keyword = start + usize::from(tokens.is_any(start, &["tail", "musttail", "notail"]));
+        let keyword = start + usize::from(tokens.is_any(start, CALL_MARKERS));
         let opcode = Opcode::of(tokens.text(keyword))?;
         if tokens.kind(keyword + 1) == Kind::Open(Bracket::Round)
             || tokens.expression_operands(keyword).is_some()

@@ -4,6 +4,9 @@ use super::evidence;
 use super::stand_ins::is_stand_in;
 use crate::ir::Opcode;
 use crate::pipeline::FileKind;
+use crate::syntax::vocabulary::{
+    CALL_MARKERS, LINKAGES, ORDERINGS, is_among, is_flag, is_predicate,
+};
 use crate::syntax::{
     Bracket, Kind, Mode, Span, Statements, Tokens, contains, is_type_keyword, line_end,
 };
@@ -12,14 +15,13 @@ use crate::syntax::{
 const SAMPLE: usize = 64;
 
 /// Bare words of IR that the rules of [`is_keyword`] do not cover.
-const KEYWORDS: &str = "acquire afn alias align alignstack alwaysinline and appending arcp asm atomic builtin byval \
-caller catch cleanup cold comdat common constant contract convergent declare default define disjoint distinct dllexport \
-dllimport eq exact external false fast filter from gc global hidden hot ifunc immarg inalloca inbounds inlinehint inreg \
-inteldialect internal jumptable linkonce max min minsize monotonic mustprogress musttail naked nand ne nest ninf nnan nneg \
-none nsw nsz null nusw nuw oeq oge ogt ole olt one opaque optnone optsize ord partition personality poison prefix private \
-prologue protected readnone readonly reassoc release returned safestack samesign section sge sgt sideeffect signext sle slt \
-speculatable sret ssp sspreq sspstrong strictfp swifterror swiftself tail to true type ueq uge ugt ule ult umax umin undef \
-une uno unordered unwind uwtable volatile weak willreturn within writable writeonly xchg zeroext zeroinitializer";
+const KEYWORDS: &str = "alias align alignstack alwaysinline and appending asm atomic builtin byval \
+caller catch cleanup cold comdat constant convergent declare default define distinct false filter \
+from gc global hot ifunc immarg inalloca inlinehint inreg inteldialect jumptable max min minsize \
+mustprogress naked nand nest none null opaque optnone optsize partition personality poison prefix \
+prologue readnone readonly returned safestack section sideeffect signext speculatable sret ssp \
+sspreq sspstrong strictfp swifterror swiftself to true type umax umin undef unwind uwtable \
+volatile willreturn within writable writeonly xchg zeroext zeroinitializer";
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Verdict {
@@ -229,5 +231,8 @@ fn is_keyword(word: &[u8]) -> bool {
         || word.ends_with(b"memonly")
         || word.starts_with(b"no") && word.len() > 5 && word != b"nothing"
         || matches!(word, b"triple" | b"datalayout" | b"any")
+        || is_flag(word)
+        || is_predicate(word)
+        || [CALL_MARKERS, ORDERINGS, LINKAGES].iter().any(|words| is_among(word, words))
         || KEYWORDS.split(' ').any(|known| known.as_bytes() == word)
 }

@@ -1,11 +1,9 @@
 //! The parts of a call: callee, arguments, attributes and bundles.
 
 use super::{Attributes, Function, Instruction, Opcode, Operand, Role, Symbol, SymbolKind, Value};
+use crate::syntax::vocabulary::FAST_MATH_FLAGS;
 use crate::syntax::{Bracket, Kind, Tokens};
 use std::ops::Range;
-
-const FAST_MATH_FLAGS: &[&str] =
-    &["fast", "nnan", "ninf", "nsz", "arcp", "contract", "afn", "reassoc"];
 
 /// What a call says about itself, apart from what its callee does.
 #[derive(Debug, Default, PartialEq, Eq)]

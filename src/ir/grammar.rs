@@ -1,6 +1,7 @@
 //! Reads one instruction: where it ends, and where its operands stand.
 
 use super::{Opcode, Role};
+use crate::syntax::vocabulary::{CALL_MARKERS, ORDERINGS, is_flag, is_predicate};
 use crate::syntax::{Bracket, Kind, Span, Tokens, is_constant_opcode, is_type_keyword};
 use std::ops::Range;
 
@@ -31,17 +32,11 @@ pub(super) struct Reader<'t, 'a> {
     pub operands: Vec<Written>,
 }
 
-const CALL_MARKERS: &[&str] = &["tail", "musttail", "notail"];
-const ORDERINGS: &[&str] =
-    &["unordered", "monotonic", "acquire", "release", "acq_rel", "seq_cst", "singlethread"];
-
-/// The words, besides types and opcodes, that a parenthesis may follow.
+/// The words, besides types, opcodes, flags and predicates, that a parenthesis may follow.
 const WITH_PARENTHESES: &str = "addrspace align alignstack allockind allocsize blockaddress byref \
     byval captures dead_on_return denormal_fpenv dereferenceable dereferenceable_or_null \
     elementtype inalloca initializes inrange memory nofpclass preallocated ptrauth range \
-    riscv_vls_cc splat sret syncscope target uwtable vscale_range \
-    inbounds nuw nsw nusw exact eq ne ugt uge ult ule sgt sge slt sle \
-    oeq ogt oge olt ole one ord ueq une uno true false null undef poison";
+    riscv_vls_cc splat sret syncscope target uwtable vscale_range true false null undef poison";
 
 /// Whether the word at `index` is called like a macro of m4 or the C preprocessor.
 pub(super) fn is_macro_call(tokens: &Tokens, index: usize) -> bool {
@@ -50,6 +45,8 @@ pub(super) fn is_macro_call(tokens: &Tokens, index: usize) -> bool {
         && tokens.is_joined(index + 1)
         && !is_type_keyword(word)
         && !is_constant_opcode(word)
+        && !is_flag(word)
+        && !is_predicate(word)
         && !WITH_PARENTHESES.split(' ').any(|known| known.as_bytes() == word)
 }
 
@@ -201,7 +198,11 @@ impl<'t, 'a> Reader<'t, 'a> {
             self.at = match (tokens.kind(self.at), tokens.text(self.at + 1)) {
                 (Kind::Comma, b"align" | b"addrspace") => tokens.skip(self.at + 2),
                 (Kind::Comma, [b'0'..=b'9', ..]) => self.at + 2,
-                (Kind::Word, _) if tokens.is_any(self.at, ORDERINGS) => self.at + 1,
+                (Kind::Word, _)
+                    if tokens.is_any(self.at, ORDERINGS) || tokens.is(self.at, "singlethread") =>
+                {
+                    self.at + 1
+                }
                 (Kind::Word, b"(") if tokens.is(self.at, "syncscope") => tokens.skip(self.at + 1),
                 _ => return,
             };

@@ -9,6 +9,7 @@ use super::filecheck_calls;
 use crate::checks::{Check, PartKind, Script, Suffix};
 use crate::document::Settings;
 use crate::ir::Opcode;
+use crate::syntax::vocabulary::INTEGER_FLAGS;
 use crate::syntax::{Edits, Span, is_name_byte, is_type_keyword};
 
 /// The first release that prints a flag on an instruction.
@@ -21,9 +22,6 @@ const NEW_FLAGS: &[(u32, &str, &str)] = &[
     (20, "getelementptr", "nuw"),
     (20, "icmp", "samesign"),
 ];
-
-/// The flags that may stand between an opcode and its operands, in the order in which LLVM prints them.
-const FLAGS: &[&str] = &["inbounds", "nusw", "nuw", "nsw", "exact", "disjoint", "nneg", "samesign"];
 
 /// The flags that a compiler has begun to print, by opcode.
 #[derive(Default)]
@@ -58,7 +56,7 @@ impl NewFlags {
     }
 
     fn add(&mut self, opcode: &str, flag: &str) {
-        if let Some(flag) = FLAGS.iter().position(|known| *known == flag) {
+        if let Some(flag) = INTEGER_FLAGS.iter().position(|known| *known == flag) {
             self.0.entry(opcode.to_owned()).or_default().insert(flag);
         }
     }
@@ -116,7 +114,7 @@ impl NewFlags {
                             rest[blanks..].iter().take_while(|&&byte| is_name_byte(byte)).count();
                         let word = &rest[blanks..blanks + length];
                         offset += blanks;
-                        match FLAGS.iter().position(|flag| flag.as_bytes() == word) {
+                        match INTEGER_FLAGS.iter().position(|flag| flag.as_bytes() == word) {
                             Some(flag) if flags.first() > Some(&flag) => {
                                 (offset, printed) = (offset + length, flag + 1)
                             }
@@ -131,7 +129,7 @@ impl NewFlags {
                     let missed = flags
                         .iter()
                         .filter(|&&flag| flag >= printed && named.is_none_or(|named| flag < named));
-                    let missed: Vec<_> = missed.map(|&flag| FLAGS[flag]).collect();
+                    let missed: Vec<_> = missed.map(|&flag| INTEGER_FLAGS[flag]).collect();
                     if (starts_operands || named.is_some()) && !missed.is_empty() {
                         gaps.push((offset, opcode.as_str(), missed));
                     }

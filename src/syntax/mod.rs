@@ -13,6 +13,7 @@ mod token;
 mod tokens;
 mod types;
 mod values;
+pub(crate) mod vocabulary;
 
 pub use edits::{Edits, Fidelity};
 pub use lexer::{Lexer, Mode};

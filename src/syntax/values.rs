@@ -1,5 +1,6 @@
 //! Literals, and where values and constant expressions end.
 
+use super::vocabulary::INTEGER_FLAGS;
 use super::{Bracket, Kind, Tokens};
 use std::ops::Range;
 
@@ -79,7 +80,7 @@ impl Tokens<'_> {
             let predicate = next == opcode + 1 && self.is_any(opcode, &["icmp", "fcmp"]);
             if self.is(next, "inrange") {
                 next = self.skip(next + 1);
-            } else if predicate || self.is_any(next, &["inbounds", "nuw", "nsw", "nusw", "exact"]) {
+            } else if predicate || self.is_any(next, INTEGER_FLAGS) {
                 next += 1;
             } else {
                 return self.parenthesized(next);

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use super::sections;
 use crate::ir::{Module, Opcode, Operation, Value};
+use crate::syntax::vocabulary::INTEGER_FLAGS;
 use crate::syntax::{Kind, Tokens};
 
 /// Such an instruction or constant expression, as tokens of its line.
@@ -43,7 +44,7 @@ impl Address {
     }
 
     fn of_gep<'a>(module: &'a Module<'a>, line: &Tokens<'a>, opcode: usize) -> Option<Self> {
-        let is_flag = |&index: &usize| line.is_any(index, &["inbounds", "nusw", "nuw"]);
+        let is_flag = |&index: &usize| line.is_any(index, INTEGER_FLAGS);
         let all = line.expression_operands(opcode).or_else(|| {
             Some((opcode + 1..line.len()).find(|index| !is_flag(index))?..line.len())
         })?;

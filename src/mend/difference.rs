@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::causes::Explainer;
-use super::compare::{Language, Listing, Role, opcode};
+use super::compare::{Language, Listing, Role, SectionKind, opcode};
 use super::shortened;
 
 const CONTEXT: usize = 2;
@@ -34,7 +34,7 @@ impl Difference {
         let sections: BTreeSet<usize> = lines.iter().map(|&line| old.lines[line].section).collect();
         for section in sections {
             let rows = rows(explainer, section, lines);
-            if old.sections[section].language.is_function() {
+            if old.sections[section].kind == SectionKind::Function {
                 let count = |mark, listing, line: fn(&Row) -> usize| {
                     rows.iter()
                         .filter(|row| row.mark == mark && is_instruction(listing, line(row)))

@@ -25,7 +25,7 @@ use crate::document::{FileKind, Outcome, Settings, ToolRole, update_script};
 use crate::syntax::{LineIndex, Span};
 use crate::testfile;
 use causes::{Explainer, Likeness};
-pub(crate) use compare::{Class, Language, Listing, Strictness, is_numbered};
+pub(crate) use compare::{Class, Language, Listing, SectionKind, Strictness, is_numbered};
 use compare::{Comparison, Leeway, Outputs, Respelling};
 use difference::Difference;
 pub(crate) use negative::NewFlags;

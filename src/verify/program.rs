@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::opaque;
-use crate::mend::{Class, Language, Listing, Strictness, is_numbered};
+use crate::mend::{Class, Language, Listing, SectionKind, Strictness, is_numbered};
 
 /// The first place where two modules are different programs.
 pub(super) struct Mismatch {
@@ -48,10 +48,14 @@ fn statements(listing: &Listing) -> Vec<Statement<'_>> {
             || name.starts_with(b"?")
             || name.starts_with(b"@llvm.")
                 && listing.line(section.lines.start).starts_with(b"declare");
-        if section.language == Language::Definition && counts_where_used {
+        if section.language == Language::Ir
+            && section.kind != SectionKind::Function
+            && counts_where_used
+        {
             continue;
         }
-        let function = (section.language == Language::Ir).then(|| &name[1..]);
+        let function = (section.language == Language::Ir && section.kind == SectionKind::Function)
+            .then(|| &name[1..]);
         let mut numbers = FxHashMap::default();
         for line in listing.essential(section.lines.clone()) {
             let words = listing.lines[line].words.iter().map(|word| {

@@ -212,7 +212,7 @@ impl<'a> Explainer<'a> {
         let (section, name) = (old.lines[line].section, bare(old.word(word)));
         let name =
             self.passed_on(section, name).filter(|_| word.class == Class::Value).unwrap_or(name);
-        match (word.class, self.comparison.renamed(section, name)) {
+        match (word.class, self.comparison.new_name(line, name)) {
             (Class::Result | Class::Value, Some(renamed)) => hash(renamed),
             // Its definition is gone, so whatever has its name now is another value.
             (Class::Value, None) if old.sections[section].values.contains_key(name) => !word.key,
@@ -275,7 +275,7 @@ impl<'a> Explainer<'a> {
             Class::BlockAddress => {
                 let function = old.word(&side.words[index.saturating_sub(2)]);
                 let owner = old.sections.iter().position(|it| it.language == Language::Ir && it.name == function);
-                let renamed = owner.and_then(|owner| self.comparison.renamed(owner, bare(old_text)));
+                let renamed = owner.and_then(|owner| self.comparison.new_name(old.sections[owner].lines.start, bare(old_text)));
                 change.is_unexplained |= renamed != Some(bare(new_text))
                     || !leeway.renames(Language::Ir, bare(old_text), bare(new_text));
             }

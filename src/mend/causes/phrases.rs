@@ -153,6 +153,10 @@ impl<'a> Side<'a> {
         outermost.find(ends).unwrap_or(start)
     }
 
+    fn is_in_function(&self) -> bool {
+        self.listing.section_of(self.line).kind == crate::mend::SectionKind::Function
+    }
+
     fn phrase_end(&self, start: usize) -> usize {
         let head = start + usize::from(self.kind(start) == Kind::Comma);
         let (text, next) = (self.text(head), self.kind(head + 1));
@@ -162,7 +166,9 @@ impl<'a> Side<'a> {
             Kind::Word if text == b"align" && next == Kind::Number => head + 2,
             Kind::Metadata if self.is_attachment(head) => head + 2,
             Kind::Word if text.starts_with(b"implicit") => self.operand_end(head),
-            Kind::Label if head > start && self.language() == Language::Definition => {
+            Kind::Label
+                if head > start && self.language() == Language::Ir && !self.is_in_function() =>
+            {
                 self.operand_end(head)
             }
             _ if head > start => head,
@@ -363,7 +369,7 @@ fn replaced(old: &Side, gone: usize, new: &Side, come: usize) -> Option<Cause> {
         text.iter().copied().filter(|byte| !byte.is_ascii_digit()).collect::<Vec<_>>()
     };
     let shared = from.iter().zip(to).take_while(|(from, to)| from == to).count();
-    let is_opcode = old.language().is_function() && old.opcode() == Some(old.head(gone));
+    let is_opcode = old.is_in_function() && old.opcode() == Some(old.head(gone));
     // A mnemonic may be respelled, as `retq` is `ret`, but not exchanged for another.
     if letters(from) == letters(to) || is_opcode && shared < 3 {
         return None;
@@ -386,7 +392,7 @@ fn replaced(old: &Side, gone: usize, new: &Side, come: usize) -> Option<Cause> {
 fn lone_token(side: &Side, phrase: usize, verb: &str) -> Option<Cause> {
     let token = side
         .token(phrase)
-        .filter(|_| matches!(side.language(), Language::Assembly | Language::Other))?;
+        .filter(|_| matches!(side.language(), Language::Assembly | Language::Prose))?;
     let opcode = side.opcode().filter(|&opcode| opcode != side.head(phrase))?;
     let owner = if side.language() == Language::Assembly { side.text(opcode) } else { b"line" };
     let has = if verb == "gains" { "now has" } else { "no longer has" };

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::sections;
+use super::language;
 use crate::ir::{Module, Opcode, Operation, Value};
 use crate::syntax::vocabulary::INTEGER_FLAGS;
 use crate::syntax::{Kind, Tokens};
@@ -24,7 +24,7 @@ pub(super) enum Term {
 /// The lines that say how large the types of a module are. Nothing, for any other output.
 pub(super) fn layout_lines(lines: &[Tokens]) -> Option<Vec<u8>> {
     let matters = |line: &&Tokens| line.is(0, "target") || line.is(2, "type");
-    let text = bstr::join("\n", lines.iter().filter(matters).map(sections::text));
+    let text = bstr::join("\n", lines.iter().filter(matters).map(language::text));
     lines.iter().any(|line| line.is(0, "source_filename")).then_some(text)
 }
 

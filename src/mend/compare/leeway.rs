@@ -3,8 +3,8 @@
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::language::Language;
 use super::listing::{Listing, Strictness, bare};
-use super::sections::Language;
 use crate::mend::Versions;
 use crate::syntax::number;
 

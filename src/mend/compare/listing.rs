@@ -7,7 +7,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::sections::{self, Language};
+use super::language::{Language, Printer};
+use super::mlir;
+use super::sections::{self, SectionHead, SectionKind};
 use super::tables::Tables;
 use super::words::{Context, Scope};
 use crate::ir::Module;
@@ -65,7 +67,7 @@ pub(crate) enum Class {
     Value,
     /// The block in a `blockaddress`, which may be another function's.
     BlockAddress,
-    /// `!7`, `#7` or `@7`.
+    /// `!7`, `#7`, `@7` or an alias of MLIR.
     Numbered,
     Register,
     /// Holds the number of a line of the test.
@@ -80,17 +82,23 @@ pub(crate) enum Class {
 pub(crate) struct Section {
     pub lines: Range<usize>,
     pub language: Language,
+    pub kind: SectionKind,
+    /// Which of the outputs of `--split-input-file` it belongs to, from 0.
+    pub part: usize,
     /// What tells it from the others of its language; empty if nothing does.
     pub name: Vec<u8>,
     /// The names that it defines, without their sigil, each with whether it is a block's.
     pub values: FxHashMap<Vec<u8>, bool>,
+    /// The lines that define each of those names, in order.
+    definitions: FxHashMap<Vec<u8>, Vec<usize>>,
     /// The operand of each no-op, by the name of its result. Both have their sigil.
     pub no_ops: FxHashMap<Vec<u8>, Vec<u8>>,
 }
 
 impl Listing {
     pub fn new(text: Vec<u8>, strictness: Strictness) -> Self {
-        let readable = readable(&text);
+        let printer = Printer::of(&text);
+        let readable = readable(&text, printer.language);
         let spans: Vec<Span> =
             lines(&text, Span::new(0, text.len())).map(|line| unended(&text, line)).collect();
         let tokens: Vec<Tokens> = (spans.iter())
@@ -100,20 +108,43 @@ impl Listing {
         let layout = layout.as_deref().filter(|_| strictness != Strictness::Rewrite);
         let layout = layout.map(|text| (text, Statements::new(text, Span::new(0, text.len()))));
         let module = layout.as_ref().map(|(text, statements)| Module::new(text, statements));
-        let tables = Tables::new(&tokens, strictness);
-        let context = Context::new(&tokens, &tables, module.as_ref(), strictness);
 
-        let (mut lines, mut sections) = (Vec::with_capacity(spans.len()), Vec::new());
-        for (range, language, name) in sections::cut(&tokens) {
-            let scope = Scope::new(&context, language, &tokens[range.clone()]);
-            lines.extend(range.clone().map(|line| {
-                let (words, role) = scope.line(&tokens[line]);
-                Line { span: spans[line], words, role, section: sections.len() }
-            }));
-            let (values, no_ops) = scope.into_names();
-            sections.push(Section { lines: range, language, name, values, no_ops });
+        let (mut lines, mut sections) = (Vec::<Line>::with_capacity(spans.len()), Vec::new());
+        let starts_a_part = |line: &Tokens| {
+            printer.language == Language::Mlir && mlir::is_separator(line.text_of(0..line.len()))
+        };
+        let parts: Vec<_> = (tokens.chunk_by(|_, next| !starts_a_part(next)))
+            .map(|tokens| (tokens, Tables::new(tokens, strictness)))
+            .collect();
+        let contexts: Vec<_> = (parts.iter())
+            .map(|(tokens, tables)| Context::new(tokens, tables, module.as_ref(), strictness))
+            .collect();
+        for (part, (&(tokens, _), context)) in parts.iter().zip(&contexts).enumerate() {
+            for (range, SectionHead { language, kind, name }) in sections::cut(printer, tokens) {
+                let scope = Scope::new(context, language, &tokens[range.clone()]);
+                let (first, mut definitions) = (lines.len(), FxHashMap::<_, Vec<_>>::default());
+                for line in &tokens[range] {
+                    let (words, role) = scope.line(line);
+                    for word in words.iter().filter(|word| word.class == Class::Result) {
+                        let name = bare(&text[..][word.span]).to_vec();
+                        definitions.entry(name).or_default().push(lines.len());
+                    }
+                    let span = spans[lines.len()];
+                    lines.push(Line { span, words, role, section: sections.len() });
+                }
+                let ((values, no_ops), lines) = (scope.into_names(), first..lines.len());
+                sections.push(Section {
+                    lines,
+                    language,
+                    kind,
+                    part,
+                    name,
+                    values,
+                    definitions,
+                    no_ops,
+                });
+            }
         }
-        drop(tokens);
         Self { text, lines, sections }
     }
 
@@ -134,20 +165,39 @@ impl Listing {
         &self.sections[self.lines[line].section]
     }
 
+    /// The line that defines a value or block which `line` mentions. The name has no sigil.
+    pub fn definition_of(&self, line: usize, name: &[u8]) -> Option<usize> {
+        let section = self.section_of(line);
+        let lines = section.definitions.get(name)?;
+        // Sibling regions of MLIR use the same names. In machine IR, a register may be set twice.
+        let earlier = match section.language {
+            Language::Mlir => lines.partition_point(|&definition| definition <= line),
+            _ => 0,
+        };
+        Some(lines[earlier.saturating_sub(1)])
+    }
+
     pub fn essential(&self, lines: Range<usize>) -> impl Iterator<Item = usize> {
         lines.filter(|&line| self.lines[line].role == Role::Essential)
     }
 }
 
 /// A text as the lexer is to see it. Analyses print their results as comments, so those count.
-pub(crate) fn readable(text: &[u8]) -> Vec<u8> {
-    text.iter().map(|&byte| if byte == b';' { b'?' } else { byte }).collect()
+pub(crate) fn readable(text: &[u8], language: Language) -> Vec<u8> {
+    let for_the_lexer = |&byte: &u8| match byte {
+        b';' => b'?',
+        b'^' if language == Language::Mlir => b'%',
+        byte => byte,
+    };
+    text.iter().map(for_the_lexer).collect()
 }
 
 /// A block's predecessors follow from the branches.
 pub(crate) fn without_predecessors(text: &[u8], line: Span) -> Span {
-    let comment =
-        find(&text[line], "; preds = ").or_else(|| find(&text[line], "; No predecessors"));
+    let comment = match text[line].trim_ascii_start() {
+        [b'^', ..] => find(&text[line], "// "),
+        _ => find(&text[line], "; preds = ").or_else(|| find(&text[line], "; No predecessors")),
+    };
     comment.map_or(line, |at| {
         Span::new(line.start, line.start + text[line][..at].trim_ascii_end().len())
     })
@@ -159,7 +209,7 @@ fn unended(text: &[u8], line: Span) -> Span {
 
 /// The name of a value or block, without its sigil or its colon.
 pub(crate) fn bare(name: &[u8]) -> &[u8] {
-    let name = name.strip_prefix(b"%").unwrap_or(name);
+    let name = name.strip_prefix(b"%").or(name.strip_prefix(b"^")).unwrap_or(name);
     name.strip_suffix(b":").unwrap_or(name)
 }
 

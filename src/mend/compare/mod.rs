@@ -1,8 +1,10 @@
 //! Holds the old output of a FileCheck call against the new one, line by line.
 
 mod addresses;
+mod language;
 mod leeway;
 mod listing;
+mod mlir;
 pub(super) mod no_ops;
 mod pairing;
 mod respell;
@@ -13,13 +15,14 @@ mod words;
 use std::ops::Range;
 
 use crate::syntax::{LineIndex, Span, contains};
+pub(crate) use language::Language;
 pub(super) use leeway::Leeway;
 pub(crate) use listing::{Class, Listing, Strictness, Word};
 pub(super) use listing::{Role, bare, hash, readable, without_predecessors};
 pub(super) use pairing::opcode;
 use pairing::{Level, Pairing};
 pub(super) use respell::{Outputs, Respelling};
-pub(crate) use sections::Language;
+pub(crate) use sections::SectionKind;
 pub(crate) use tables::is_numbered;
 
 pub(super) struct Comparison<'a> {
@@ -88,7 +91,7 @@ impl<'a> Comparison<'a> {
         let section = self.old.section_of(old);
         let is_declared = || self.new.sections.iter().any(|other| other.name == section.name);
         // A type that was only pointed to is gone, and overloads of an intrinsic have merged.
-        let was_about_pointees = section.language == Language::Definition
+        let was_about_pointees = section.kind == SectionKind::Definition
             && (contains(text, " = type ") || text.starts_with(b"declare") && is_declared());
         line.role == Role::NoOp
             || self.dropped[old]
@@ -110,20 +113,28 @@ impl<'a> Comparison<'a> {
     /// The new name of a value, block or numbered thing that the old line `line` mentions. Both have
     /// their sigil. The result of a no-op that is gone stands for its operand.
     pub fn counterpart(&self, line: usize, name: &[u8]) -> Option<Vec<u8>> {
-        if is_numbered(name) {
-            return self.pairing.numbers.get(name).cloned();
+        if !matches!(name, [b'%' | b'^', ..]) {
+            return self
+                .pairing
+                .numbers
+                .get(&(self.old.section_of(line).part, name.to_vec()))
+                .cloned();
         }
-        let section = self.old.lines[line].section;
-        let renamed =
-            |name: &[u8]| Some([b"%", self.renamed(section, name.strip_prefix(b"%")?)?].concat());
+        let renamed = |name: &[u8]| match name {
+            [sigil @ (b'%' | b'^'), bare @ ..] => {
+                Some([&[*sigil], self.new_name(line, bare)?].concat())
+            }
+            _ => None,
+        };
         renamed(name).or_else(|| {
-            let operand = self.old.sections[section].no_ops.get(name)?;
+            let operand = self.old.section_of(line).no_ops.get(name)?;
             renamed(operand).or_else(|| Some(operand.clone()))
         })
     }
 
-    /// The new name of a value or block of an old section. Neither has a sigil.
-    pub fn renamed(&self, section: usize, name: &[u8]) -> Option<&[u8]> {
-        self.pairing.names[section].get(name).map(Vec::as_slice)
+    /// The new name of a value or block that an old line mentions. Neither has a sigil.
+    pub fn new_name(&self, line: usize, name: &[u8]) -> Option<&[u8]> {
+        let definition = self.old.definition_of(line, name)?;
+        self.pairing.names.get(&(definition, name.to_vec())).map(|(_, name)| &name[..])
     }
 }

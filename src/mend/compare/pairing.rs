@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use super::language::Language;
 use super::listing::{Class, Line, Listing, Role, Section, Word, bare, hash};
-use super::sections::Language;
-use super::tables::is_numbered;
+use super::sections::SectionKind;
 use crate::ir::Opcode;
 use crate::syntax::{Kind, number};
 
@@ -21,10 +21,10 @@ pub(super) struct Pairing {
     pub moved: FxHashSet<usize>,
     /// By old section.
     pub sections: Vec<Option<usize>>,
-    /// By old section: the new name of each value and block, without sigils.
-    pub names: Vec<FxHashMap<Vec<u8>, Vec<u8>>>,
-    /// The new name of each `!7`, `#7` and `@7`.
-    pub numbers: FxHashMap<Vec<u8>, Vec<u8>>,
+    /// The counterpart of each value and block. Both are the line of the definition, and the bare name.
+    pub names: FxHashMap<(usize, Vec<u8>), (usize, Vec<u8>)>,
+    /// The new name of each `!7`, `#7`, `@7` and alias, by its part of the output and its old name.
+    pub numbers: FxHashMap<(usize, Vec<u8>), Vec<u8>>,
 }
 
 /// How much of two lines must be equal. Each level pairs what the one before has left between its pairs.
@@ -51,7 +51,6 @@ impl Pairing {
             partners: vec![None; old.lines.len()],
             origins: vec![None; new.lines.len()],
             sections: vec![None; old.sections.len()],
-            names: vec![Default::default(); old.sections.len()],
             ..Self::default()
         };
         let mut pairer = Pairer { old, new, pairing };
@@ -72,7 +71,7 @@ impl Pairer<'_> {
         let (old, new) = (self.old, self.new);
         let mut unpaired = FxHashMap::<_, VecDeque<usize>>::default();
         let has_a_name =
-            |section: &Section| !section.name.is_empty() && !is_numbered(&section.name);
+            |section: &Section| !section.name.is_empty() && section.kind != SectionKind::Numbered;
         for (index, section) in new.sections.iter().enumerate().filter(|(_, it)| has_a_name(it)) {
             unpaired.entry((section.language, &section.name)).or_default().push_back(index);
         }
@@ -81,7 +80,7 @@ impl Pairer<'_> {
                 unpaired.get_mut(&(section.language, &section.name)).and_then(VecDeque::pop_front);
         }
         // As many functions gone as have come are taken to have been renamed.
-        let [gone, come] = self.unpaired_sections(|section| section.language.is_function());
+        let [gone, come] = self.unpaired_sections(|section| section.kind == SectionKind::Function);
         if gone.len() == come.len() {
             gone.into_iter()
                 .zip(come)
@@ -96,12 +95,11 @@ impl Pairer<'_> {
                 self.align(&essential(old, &[index]), &essential(new, &[partner]));
             }
         }
-        for language in [Language::Definition, Language::Other] {
-            let [gone, come] =
-                self.unpaired_sections(|it| it.language == language && !is_numbered(&it.name));
+        for kind in [SectionKind::Definition, SectionKind::Run] {
+            let [gone, come] = self.unpaired_sections(|it| it.kind == kind);
             let [gone, come] = [essential(old, &gone), essential(new, &come)];
-            match language {
-                Language::Definition => self.refine(&gone, &come, Level::Text, Level::Shape),
+            match kind {
+                SectionKind::Definition => self.refine(&gone, &come, Level::Text, Level::Shape),
                 _ => self.align(&gone, &come),
             }
         }
@@ -191,46 +189,53 @@ impl Pairer<'_> {
         let (old, new) = (self.old, self.new);
         let [old_lines, new_lines] = [old, new].map(numbered_definitions);
         let mut pending: VecDeque<usize> = (0..old.lines.len()).collect();
-        let mut by_content = FxHashMap::<u64, VecDeque<&[u8]>>::default();
+        let mut by_content = FxHashMap::<(usize, u64), VecDeque<&[u8]>>::default();
         let content = |listing: &Listing, line: usize| {
             numbered(&listing.lines[line]).next().map(|it| it.1.key)
         };
-        for section in new.sections.iter().filter(|section| is_numbered(&section.name)) {
+        for section in new.sections.iter().filter(|section| section.kind == SectionKind::Numbered) {
             let key = content(new, section.lines.start).unwrap_or_default();
-            by_content.entry(key).or_default().push_back(&section.name);
+            by_content.entry((section.part, key)).or_default().push_back(&section.name);
         }
         // What no paired line uses is paired by its content, and at last by its number.
-        let unused = || old.sections.iter().filter(|section| is_numbered(&section.name));
+        let unused = || old.sections.iter().filter(|section| section.kind == SectionKind::Numbered);
         let mut guesses = unused().map(|it| (it, true)).chain(unused().map(|it| (it, false)));
         loop {
-            let pairs: Vec<(&[u8], &[u8])> = if let Some(line) = pending.pop_front() {
-                let Some(partner) = self.pairing.partners[line] else { continue };
-                let mut others: Vec<_> = numbered(&new.lines[partner]).collect();
-                let uses = numbered(&old.lines[line]).filter_map(|(place, word)| {
-                    let other = others.iter().position(|(other, _)| *other == place)?;
-                    Some((old.word(word), new.word(others.remove(other).1)))
-                });
-                uses.collect()
-            } else if let Some((section, needs_content)) = guesses.next() {
-                let key = content(old, section.lines.start).unwrap_or_default();
-                let twins = by_content.get(&key).into_iter().flatten().copied();
-                let is_free = |name: &&[u8]| self.pairing.origins[new_lines[name]].is_none();
-                let twin = if needs_content {
-                    twins.into_iter().find(is_free)
+            let (parts, pairs): ([usize; 2], Vec<(&[u8], &[u8])>) =
+                if let Some(line) = pending.pop_front() {
+                    let Some(partner) = self.pairing.partners[line] else { continue };
+                    let mut others: Vec<_> = numbered(&new.lines[partner]).collect();
+                    let uses = numbered(&old.lines[line]).filter_map(|(place, word)| {
+                        let other = others.iter().position(|(other, _)| *other == place)?;
+                        Some((old.word(word), new.word(others.remove(other).1)))
+                    });
+                    ([old.section_of(line).part, new.section_of(partner).part], uses.collect())
+                } else if let Some((section, needs_content)) = guesses.next() {
+                    let key = content(old, section.lines.start).unwrap_or_default();
+                    let twins = by_content.get(&(section.part, key)).into_iter().flatten().copied();
+                    let is_free = |name: &&[u8]| {
+                        self.pairing.origins[new_lines[&(section.part, *name)]].is_none()
+                    };
+                    let twin = if needs_content {
+                        twins.into_iter().find(is_free)
+                    } else {
+                        Some(&section.name[..])
+                    };
+                    (
+                        [section.part; 2],
+                        twin.map(|twin| (&section.name[..], twin)).into_iter().collect(),
+                    )
                 } else {
-                    Some(&section.name[..])
+                    return;
                 };
-                twin.map(|twin| (&section.name[..], twin)).into_iter().collect()
-            } else {
-                return;
-            };
             for (from, to) in pairs {
-                let lines = old_lines.get(from).copied().zip(new_lines.get(to).copied());
+                let lines = old_lines.get(&(parts[0], from)).zip(new_lines.get(&(parts[1], to)));
+                let lines = lines.map(|(from, to)| (*from, *to));
                 let is_taken = lines.is_some_and(|(_, to)| self.pairing.origins[to].is_some());
-                if is_taken || self.pairing.numbers.contains_key(from) {
+                if is_taken || self.pairing.numbers.contains_key(&(parts[0], from.to_vec())) {
                     continue;
                 }
-                self.pairing.numbers.insert(from.to_vec(), to.to_vec());
+                self.pairing.numbers.insert((parts[0], from.to_vec()), to.to_vec());
                 if let Some((from, to)) = lines {
                     self.link(from, to);
                     pending.push_back(from);
@@ -267,18 +272,17 @@ impl Pairer<'_> {
         };
         for (line, partner) in self.pairing.partners.iter().enumerate() {
             let Some(partner) = *partner else { continue };
-            let names = &mut self.pairing.names[self.old.lines[line].section];
             for (from, to) in results(self.old, line).into_iter().zip(results(self.new, partner)) {
-                names.entry(from).or_insert(to);
+                self.pairing.names.insert((line, from), (partner, to));
             }
         }
     }
 }
 
-/// The line that defines each `!7`, `#7` and `@7`.
-fn numbered_definitions(listing: &Listing) -> FxHashMap<&[u8], usize> {
-    let sections = listing.sections.iter().filter(|section| is_numbered(&section.name));
-    sections.map(|section| (&section.name[..], section.lines.start)).collect()
+/// The line that defines each numbered name, by its part of the output.
+fn numbered_definitions(listing: &Listing) -> FxHashMap<(usize, &[u8]), usize> {
+    let sections = listing.sections.iter().filter(|section| section.kind == SectionKind::Numbered);
+    sections.map(|section| ((section.part, &section.name[..]), section.lines.start)).collect()
 }
 
 /// The numbered words of a line, each with what tells its place: its kind, and a name before it.
@@ -318,6 +322,10 @@ pub(crate) fn opcode(listing: &Listing, line: usize) -> Option<usize> {
         words.iter().position(|word| word.kind == Kind::Word && wanted(listing.word(word)))
     };
     let known = match listing.section_of(line).language {
+        Language::Ir if listing.section_of(line).kind != SectionKind::Function => None,
+        Language::Mlir => {
+            words.iter().position(|word| matches!(word.kind, Kind::Word | Kind::String))
+        }
         Language::Ir => find(|word| Opcode::of(word).is_some() || word == b"define"),
         Language::Machine => find(|word| word.iter().any(u8::is_ascii_uppercase)),
         _ => None,

@@ -2,111 +2,55 @@
 
 use std::ops::Range;
 
-use bstr::ByteSlice;
+use super::language::{Language, Printer};
+use crate::syntax::Tokens;
 
-use super::leeway::without_source_position;
-use crate::syntax::{Kind, Tokens};
-
-/// What a section is written in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Language {
-    /// A function of IR.
-    Ir,
-    /// One line at a module's top level.
+pub(crate) enum SectionKind {
+    /// In MLIR, any operation that has a symbol and a region.
+    Function,
+    /// One line that defines a symbol or a type.
     Definition,
-    Machine,
-    Assembly,
-    Other,
+    /// One line that defines a name which the printer hands out: `!7`, `#7`, `@7` or an alias of MLIR.
+    Numbered,
+    /// Other lines.
+    Run,
 }
 
-impl Language {
-    pub fn is_function(self) -> bool {
-        matches!(self, Self::Ir | Self::Machine | Self::Assembly)
-    }
+/// What the first line of a section says of it.
+pub(super) struct SectionHead {
+    pub language: Language,
+    pub kind: SectionKind,
+    pub name: Vec<u8>,
 }
 
-const BEGIN_FUNCTION: &str = "-- Begin function ";
-
-/// All of a line but the blanks around it.
-pub(super) fn text<'a>(line: &Tokens<'a>) -> &'a [u8] {
-    line.text_of(0..line.len())
-}
-
-/// The lines, language and name of each section.
-pub(super) fn cut(lines: &[Tokens]) -> Vec<(Range<usize>, Language, Vec<u8>)> {
-    let is_directive = |line: &Tokens| line.is_any(0, &[".text", ".file", ".globl", ".version"]);
-    let is_assembly = lines.iter().any(is_directive);
-    let names_functions = lines.iter().any(|line| text(line).contains_str(BEGIN_FUNCTION));
-    let head = |index: usize| match is_assembly {
-        true => assembly_head(&lines[index], names_functions),
-        false => head(&lines[index], lines.get(index + 1)),
-    };
+pub(super) fn cut(printer: Printer, lines: &[Tokens]) -> Vec<(Range<usize>, SectionHead)> {
     let (mut sections, mut start) = (Vec::new(), 0);
     while start < lines.len() {
-        let (language, name) = head(start).unwrap_or((Language::Other, Vec::new()));
-        let closes = |line: &Tokens| match language {
-            Language::Ir => text(line) == b"}",
-            Language::Machine => text(line) == b"..." || text(line).starts_with(b"# End machine"),
-            _ => false,
-        };
-        // Inside a function, only another function is a head.
-        let opens = |index| {
-            head(index).is_some_and(|(other, _)| other.is_function() || !language.is_function())
-        };
-        let end = (start + 1..lines.len()).find_map(|index| match language {
-            Language::Definition => Some(index),
-            _ if opens(index) => Some(index),
-            _ => closes(&lines[index]).then_some(index + 1),
+        let rest = &lines[start..];
+        let head = printer.head(rest).unwrap_or(SectionHead {
+            language: printer.language,
+            kind: SectionKind::Run,
+            name: Vec::new(),
         });
-        let end = end.unwrap_or(lines.len());
-        sections.push((start..end, language, name));
-        start = end;
+        let next_head = |is_wanted: fn(SectionHead) -> bool| {
+            let is_head = |&index: &usize| printer.head(&rest[index..]).is_some_and(is_wanted);
+            (1..rest.len()).find(is_head).unwrap_or(rest.len())
+        };
+        let length = match head.kind {
+            SectionKind::Definition | SectionKind::Numbered => 1,
+            SectionKind::Run => next_head(|_| true),
+            SectionKind::Function => {
+                // A dump may break off, and only MLIR nests functions.
+                let most = match head.language {
+                    Language::Mlir => rest.len(),
+                    _ => next_head(|head| head.kind == SectionKind::Function),
+                };
+                head.language.length_of_function(&rest[..most]).unwrap_or(most)
+            }
+        };
+        sections.push((start..start + length, head));
+        start += length;
     }
     sections
-}
-
-fn head(line: &Tokens, next: Option<&Tokens>) -> Option<(Language, Vec<u8>)> {
-    let symbol = |line: &Tokens| {
-        let name = (0..line.len()).find(|&index| line.kind(index) == Kind::Global)?;
-        Some(without_source_position(line.text(name)))
-    };
-    let whole = text(line);
-    Some(match line.kind(0) {
-        _ if line.is(0, "define") => (Language::Ir, symbol(line)?),
-        _ if line.is(0, "declare") => (Language::Definition, symbol(line)?),
-        _ if line.is(0, "name:") && starts_at_the_margin(line) => {
-            (Language::Machine, line.text_of(1..line.len()).to_vec())
-        }
-        _ if whole.starts_with(b"# Machine code for function") => {
-            (Language::Machine, line.text(5).to_vec())
-        }
-        _ if whole.starts_with(b"? Function Attrs:") => {
-            (Language::Definition, [b"?", &symbol(next?)?[..]].concat())
-        }
-        _ if line.is(0, "attributes") && line.kind(1) == Kind::Hash => {
-            (Language::Definition, line.text(1).to_vec())
-        }
-        Kind::Local if line.is(2, "type") => (Language::Definition, line.text(0).to_vec()),
-        Kind::Global | Kind::Metadata | Kind::Comdat if line.kind(1) == Kind::Equals => {
-            (Language::Definition, without_source_position(line.text(0)))
-        }
-        // Analyses head each function's part with that word.
-        _ if whole.contains_str("unction") => (Language::Other, whole.to_vec()),
-        _ => return None,
-    })
-}
-
-fn assembly_head(line: &Tokens, names_functions: bool) -> Option<(Language, Vec<u8>)> {
-    let name = if names_functions {
-        text(line).split_once_str(BEGIN_FUNCTION)?.1
-    } else {
-        let is_local = matches!(line.text(0), [b'.' | b'L' | b'$' | b'0'..=b'9', ..]);
-        (line.kind(0) == Kind::Label && starts_at_the_margin(line) && !is_local)
-            .then(|| line.text(0).trim_end_with(|letter| letter == ':'))?
-    };
-    Some((Language::Assembly, name.to_vec()))
-}
-
-fn starts_at_the_margin(line: &Tokens) -> bool {
-    matches!(line.source()[..line.span(0).start].last(), None | Some(b'\n'))
 }

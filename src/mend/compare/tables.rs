@@ -1,4 +1,4 @@
-//! Named types, metadata nodes and attribute groups, each known by its content and not its name.
+//! Named types, metadata nodes, attribute groups and aliases, each known by its content and not its name.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,6 +20,8 @@ fn defined_name(line: &Tokens) -> Option<usize> {
     match line.kind(0) {
         Kind::Local if line.is(2, "type") => Some(0),
         Kind::Metadata | Kind::Global if line.is(1, "=") && is_numbered(line.text(0)) => Some(0),
+        // An alias of MLIR. Named metadata of IR is always a list of nodes.
+        Kind::Hash | Kind::Metadata if line.is(1, "=") && !line.is(2, "!") => Some(0),
         Kind::Word if line.is(0, "attributes") && line.kind(1) == Kind::Hash => Some(1),
         _ => None,
     }

@@ -5,13 +5,13 @@ use std::ops::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::addresses::{Address, Term};
+use super::language::Language;
 use super::leeway::without_source_position;
 use super::listing::{Class, Role, Strictness, Word, bare, hash};
 use super::no_ops::{self, NoOp};
-use super::sections::Language;
 use super::tables::{Tables, is_numbered};
 use crate::ir::Module;
-use crate::syntax::{Bracket, Kind, Tokens, contains, number};
+use crate::syntax::{Kind, Tokens, contains, number};
 
 /// What all sections of an output share.
 pub(super) struct Context<'a> {
@@ -62,6 +62,8 @@ pub(super) struct Scope<'a> {
     language: Language,
     /// Arguments, results and blocks, without `%`, each with whether it is a block.
     defined: FxHashMap<&'a [u8], bool>,
+    /// Where those names are given, by their offsets.
+    results: FxHashSet<usize>,
     /// Each no-op's operand, by the no-op's name.
     operands: FxHashMap<&'a [u8], Run<'a>>,
 }
@@ -73,11 +75,16 @@ type Names<T> = FxHashMap<Vec<u8>, T>;
 
 impl<'a> Scope<'a> {
     pub fn new(context: &'a Context<'a>, language: Language, lines: &'a [Tokens<'a>]) -> Self {
-        let mut scope =
-            Self { context, language, defined: Default::default(), operands: Default::default() };
-        for line in lines {
-            for index in (0..line.len()).filter(|&index| is_result(line, index, language)) {
-                scope.defined.insert(bare(line.text(index)), line.kind(index) == Kind::Label);
+        let (defined, results, operands) = Default::default();
+        let mut scope = Self { context, language, defined, results, operands };
+        for (line, definitions) in lines.iter().zip(language.definitions(lines)) {
+            for index in definitions {
+                let is_block = match language {
+                    Language::Mlir => index == 0 && line.text(0).starts_with(b"%bb"),
+                    _ => line.kind(index) == Kind::Label,
+                };
+                scope.defined.insert(bare(line.text(index)), is_block);
+                scope.results.insert(line.span(index).start);
             }
             if let Some((result, operand)) = scope.no_op(line) {
                 let known = scope.operands.get(line.text_of(operand.clone())).cloned();
@@ -162,7 +169,19 @@ impl<'a> Scope<'a> {
         let is_level = |index| line.is_any(index, &["error:", "warning:", "note:", "remark:"]);
         let is_place = || kind == Kind::Label && number(bare(text)).is_some();
         let (class, key) = match kind {
-            _ if is_result(line, index, self.language) => (Class::Result, hash(bare(text))),
+            _ if self.results.contains(&line.span(index).start) => {
+                (Class::Result, hash(bare(text)))
+            }
+            Kind::Local if self.language == Language::Mlir => (Class::Value, hash(bare(text))),
+            // The `#1` of `%x#1` is no alias, and neither is the name of a dialect's attribute or type.
+            Kind::Hash | Kind::Metadata if self.language == Language::Mlir => {
+                match tables.meaning(text) {
+                    Some(meaning) => (Class::Numbered, meaning),
+                    None => (Class::Plain, hash(text)),
+                }
+            }
+            // As in `loc("a.mlir":3:7)`.
+            Kind::Label if is_place() && line.is(index.wrapping_sub(3), "loc") => (Class::Line, 0),
             Kind::Word if self.language == Language::Assembly && self.is_defined(text) => {
                 (Class::Value, hash(text))
             }
@@ -234,27 +253,6 @@ impl<'a> Scope<'a> {
             Strictness::Output => None,
             strictness => no_ops::cast_or_gep(line, strictness != Strictness::Rewrite),
         }
-    }
-}
-
-/// Whether a token gives a value or a block its name.
-fn is_result(line: &Tokens, index: usize, language: Language) -> bool {
-    match (line.kind(index), language) {
-        (Kind::Label, Language::Ir) => line.len() == 1,
-        (Kind::Label, Language::Assembly) => {
-            index == 0 && matches!(line.text(0), [b'.', b'L', ..] | [b'L', ..] | [b'$', ..])
-        }
-        (Kind::Local, Language::Ir) if line.is(0, "define") => {
-            matches!(line.kind(index + 1), Kind::Comma | Kind::Close(Bracket::Round))
-                && !line.is(index - 1, "(")
-        }
-        (Kind::Local, Language::Ir | Language::Other) => line.is(index + 1, "="),
-        // Only results stand before the `=` of an instruction.
-        (Kind::Local, Language::Machine) => {
-            let equals = (0..line.len()).find(|&other| line.kind(other) == Kind::Equals);
-            equals.is_some_and(|equals| index < equals)
-        }
-        _ => false,
     }
 }
 

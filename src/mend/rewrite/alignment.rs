@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use crate::mend::compare::{is_numbered, readable, without_predecessors};
+use crate::mend::compare::{Language, is_numbered, readable, without_predecessors};
 use crate::syntax::{Kind, Span, Tokens};
 
 /// Bounds the table that aligns two lines. Longer ones count as changed throughout.
@@ -27,7 +27,7 @@ pub(super) enum Class {
 
 /// The units of one line of `text`.
 pub(super) fn units(text: &[u8], line: Span) -> Vec<Unit> {
-    let readable = readable(&text[without_predecessors(text, line)]);
+    let readable = readable(&text[without_predecessors(text, line)], Language::Ir);
     let tokens = Tokens::of(&readable);
     let mut units = Vec::new();
     let mut end = tokens.len();

@@ -11,7 +11,7 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::steps::{Step, Target};
 use super::{Mode, Obstacle};
 use crate::checks::Suffix;
-use crate::mend::compare::{Comparison, Language, Role};
+use crate::mend::compare::{Comparison, Language, Role, SectionKind};
 use crate::syntax::contains;
 
 /// An author's test would no longer be theirs with more new checks than this in one place.
@@ -183,7 +183,7 @@ impl Layout<'_> {
             && !chain.lines.is_empty()
             && self.steps[chain.steps.clone()].iter().any(|it| it.suffix() == Suffix::Next)
             && self.steps[chain.steps.clone()].iter().any(|it| !it.is_settled)
-            && new.section_of(chain.lines.start).language.is_function();
+            && new.section_of(chain.lines.start).kind == SectionKind::Function;
         if is_whole_function {
             let section = new.section_of(chain.lines.start).lines.clone();
             let is_new = |line: &usize| is_free(line) || new.lines[*line].role == Role::Blank;
@@ -273,7 +273,7 @@ impl Layout<'_> {
             |step: &Step| step.source.is_some_and(|it| old.lines[it.line].role == Role::Blank);
         self.mode.is_generated
             && match new.section_of(line).language {
-                Language::Assembly | Language::Other => false,
+                Language::Assembly | Language::Prose => false,
                 _ => !self.steps.iter().any(is_of_a_blank),
             }
     }

@@ -6,7 +6,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::steps::Source;
 use crate::checks::{Found, PartKind, Pattern, Regex, Variables};
 use crate::mend::causes::has_word;
-use crate::mend::compare::{Comparison, Language, Listing, is_numbered, opcode};
+use crate::mend::compare::{Comparison, Language, Listing, SectionKind, is_numbered, opcode};
 use crate::syntax::{Span, is_name_byte, number};
 
 /// A value, a block or a numbered thing in an output.
@@ -128,11 +128,7 @@ impl<'a> Bindings<'a> {
                 .map(|it| it..it + 1)
                 .or(comparison.lines_of_partner(section));
             let Some(line) = lines.map(|lines| lines.start) else { continue };
-            let scope = comparison
-                .new
-                .section_of(line)
-                .language
-                .is_function()
+            let scope = (comparison.new.section_of(line).kind == SectionKind::Function)
                 .then(|| comparison.new.lines[line].section);
             for (span, mut variable) in definitions(&source.pattern, source.found) {
                 let name = Name::at(comparison.printed, span, &comparison.old, source.line);

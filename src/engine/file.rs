@@ -81,7 +81,9 @@ impl<O: Observer> Worker<'_, O> {
                 *record = Some(self.observer.record(&change).map_err(|error| error.to_string())?);
             }
             if self.writes {
-                disk::replace(&file.path, &original, new)
+                self.step
+                    .before_write(name, original.bytes, new, &outcome.findings)
+                    .and_then(|()| disk::replace(&file.path, &original, new))
                     .map_err(|error| format!("cannot write: {error}"))?;
             }
         }

@@ -42,6 +42,17 @@ pub(crate) trait Step: Sync {
 
     /// Migrates one file's bytes.
     fn run(&self, name: &Path, bytes: &[u8]) -> Outcome;
+
+    /// Called just before a file gets the bytes `new`. An error keeps it from being written.
+    fn before_write(
+        &self,
+        _name: &Path,
+        _old: &[u8],
+        _new: &[u8],
+        _findings: &[Finding],
+    ) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// A rewrite of one file.

@@ -119,7 +119,8 @@ pub(crate) fn capture(
     Ok(Printed { status, stdout, stderr })
 }
 
-/// Runs a program to its end, and hands `read` its output as it comes.
+/// Runs a program to its end, and hands `read` its output as it comes. While the program is silent,
+/// `read` is called with no bytes, so that it can look for progress elsewhere.
 pub(crate) fn watch(
     command: &mut Command,
     input: &[u8],
@@ -141,19 +142,27 @@ pub(crate) fn watch(
     forward(family.0.stderr().take(), Pipe::Stderr, sender)?;
     let mut since = Instant::now();
     loop {
-        match chunks.recv_timeout(POLL) {
-            Ok((pipe, bytes)) => match read(pipe, &bytes) {
-                Flow::Waiting => {}
-                Flow::Progress => since = Instant::now(),
-                Flow::TooMuch => return Err(Failure::Flooded),
-            },
-            // What it left running would hold the pipes open.
-            Err(RecvTimeoutError::Timeout) if family.status()?.is_some() => family.kill(),
-            Err(RecvTimeoutError::Timeout) => {}
-            Err(RecvTimeoutError::Disconnected) => match family.status()? {
-                Some(status) => return Ok(status),
-                None => thread::sleep(Duration::from_millis(1)),
-            },
+        let (pipe, bytes) = match chunks.recv_timeout(POLL) {
+            Ok(chunk) => chunk,
+            Err(RecvTimeoutError::Timeout) => {
+                // What it left running would hold the pipes open.
+                if family.status()?.is_some() {
+                    family.kill();
+                }
+                (Pipe::Stdout, Vec::new())
+            }
+            Err(RecvTimeoutError::Disconnected) => {
+                if let Some(status) = family.status()? {
+                    return unless_interrupted(status, limits);
+                }
+                thread::sleep(Duration::from_millis(1));
+                (Pipe::Stdout, Vec::new())
+            }
+        };
+        match read(pipe, &bytes) {
+            Flow::Waiting => {}
+            Flow::Progress => since = Instant::now(),
+            Flow::TooMuch => return Err(Failure::Flooded),
         }
         if limits.is_stopped() {
             return Err(Failure::Interrupted);
@@ -161,6 +170,15 @@ pub(crate) fn watch(
             return Err(Failure::Hung(limits.patience));
         }
     }
+}
+
+/// A signal that ends a whole job reaches the child at once, but sets `stop` only once the handler's
+/// thread has run. Without a short wait, the interrupt could be taken for a crash.
+fn unless_interrupted(status: ExitStatus, limits: Limits) -> Result<ExitStatus, Failure> {
+    if status.code().is_none() {
+        thread::sleep(5 * POLL);
+    }
+    if limits.is_stopped() { Err(Failure::Interrupted) } else { Ok(status) }
 }
 
 fn forward(

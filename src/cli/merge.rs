@@ -160,14 +160,19 @@ impl<'a> Version<'a> {
             let (kept, replaced) = share_of_lines(self.old, base.old, new);
             return held * 2 > all && kept * 2 < replaced.max(1);
         }
-        // Having deleted the old lines is not enough. It must have gained a word such as `ptr`.
+        // Having deleted the old lines is not enough. It must have a line that the migration writes,
+        // or have gained each word that the migration adds, such as `ptr`.
         let [before, after, own] = [base.old, new, self.old].map(word_counts);
         let count = |counts: &FxHashMap<&[u8], usize>, word| counts.get(word).copied().unwrap_or(0);
-        let mut gained =
-            after.iter().filter(|(word, times)| **times > count(&before, *word)).peekable();
-        !self.keeps_old_lines_of(base)
-            && (gained.peek().is_none()
-                || gained.any(|(word, _)| count(&own, word) > count(&before, word)))
+        let added: Vec<&[u8]> = after
+            .keys()
+            .copied()
+            .filter(|&word| count(&after, word) > count(&before, word))
+            .collect();
+        let has_words =
+            !added.is_empty() && added.iter().all(|&word| count(&own, word) > count(&before, word));
+        let has_line = share_of_lines(self.old, new, base.old).0 > 0;
+        !self.keeps_old_lines_of(base) && (has_line || has_words)
     }
 
     /// Whether it has most of the lines that the migration replaces in `base`.

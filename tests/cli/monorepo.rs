@@ -205,6 +205,19 @@ fn the_merge_driver_migrates_only_beside_a_migrated_side() {
 }
 
 #[test]
+fn deleting_the_only_old_line_is_no_upgrade() {
+    if !has_git() {
+        return;
+    }
+    let rest = "; a\n; b\ndeclare void @kept()\n; c\n; d\n";
+    // Its upgrade only takes words away.
+    let base = format!("declare void @llvm.lifetime.end.p0(i64, ptr)\n{rest}");
+    let added = "declare void @added(ptr nocapture)\n";
+    let (_, result) = merge("a.ll --to 22", [&base, rest, &format!("{base}{added}")]);
+    assert_eq!(result, format!("{rest}{added}"));
+}
+
+#[test]
 fn the_merge_driver_takes_a_release_and_reports_conflicts_and_findings() {
     if !has_git() {
         return;

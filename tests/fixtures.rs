@@ -5,7 +5,7 @@
 //! | `NAME.out.EXT` | The result, unless nothing changes |
 //! | `NAME.findings` | The findings, unless there are none |
 //! | `NAME.args` | More flags, if any |
-//! | `NAME.lit` | For a fixture with RUN lines: `15 -> 22`, the releases of LLVM under which it passes before and after, or else `cannot: ` and why |
+//! | `NAME.lit` | For a fixture with RUN lines: `15 -> 22`, the releases of LLVM under which it passes before and after; `15 -> 22 fails` if a finding foretells that the result fails; or else `cannot: ` and why |
 //!
 //! `IRMIGRATE_BLESS=1` writes the first two.
 #![allow(clippy::disallowed_methods)]
@@ -128,33 +128,41 @@ impl Fixture {
         none_of(faults)
     }
 
-    /// The test of its RUN lines under the real lit, if it has any and they can pass.
+    /// The test of its RUN lines under the real lit, if it has any and they can run.
     fn lit_trial(self) -> Option<Trial> {
         let (name, declared) = (format!("{}/{}/lit", self.subject, self.name), self.text("lit"));
         if !self.input().contains_str("RUN:") || declared.starts_with("cannot: ") {
             return None;
         }
         let Some((old, new)) = declared.trim().split_once(" -> ") else {
-            let complaint =
-                format!("{} must say `OLD -> NEW` or `cannot: WHY`", self.file("lit").display());
+            let complaint = format!(
+                "{} must say `OLD -> NEW`, `OLD -> NEW fails` or `cannot: WHY`",
+                self.file("lit").display()
+            );
             return Some(Trial::test(name, move || Err(complaint.into())));
         };
-        let (old, new) = (old.to_owned(), new.to_owned());
+        let is_to_fail = new.ends_with(" fails");
+        let (old, new) = (old.to_owned(), new.trim_end_matches(" fails").to_owned());
         let is_installed =
             |release: &str| Path::new(&format!("/usr/lib/llvm-{release}/bin/FileCheck")).exists();
         let can_run = is_installed(&old) && is_installed(&new) && has_lit();
         let trial = Trial::test(name, move || {
-            self.passes(&old, &self.input())?;
+            self.ends_with("PASS", &old, &self.input())?;
             // One pass does only a part of a migration, so the recipe does the rest.
-            let result = self.migrate(&self.input()).0;
+            let (result, findings) = self.migrate(&self.input());
+            if is_to_fail && findings.is_empty() {
+                return Err("the test is to fail, but no finding says so".into());
+            }
             let flags =
                 if new == "15" { "-m opaque-pointers".into() } else { format!("--to {new}") };
-            self.passes(&new, &self.apply(&flags, &result).0)
+            let verdict = if is_to_fail { "FAIL" } else { "PASS" };
+            self.ends_with(verdict, &new, &self.apply(&flags, &result).0)
         });
         Some(trial.with_ignored_flag(!can_run && env::var_os("IRMIGRATE_REQUIRE_TOOLS").is_none()))
     }
 
-    fn passes(&self, release: &str, test: &[u8]) -> Result<(), Failed> {
+    /// Whether lit gives `test` this verdict under a release of LLVM.
+    fn ends_with(&self, verdict: &str, release: &str, test: &[u8]) -> Result<(), Failed> {
         let (scratch, name) = (tempfile::tempdir()?, format!("test.{}", self.ending));
         fs::write(scratch.path().join("lit.cfg.py"), LIT_CONFIG)?;
         fs::write(scratch.path().join(&name), test)?;
@@ -162,9 +170,11 @@ impl Fixture {
             .current_dir(scratch.path())
             .args(["-v", &format!("-Dllvm={release}"), &name])
             .output()?;
-        let has_passed = done.status.success() && done.stdout.contains_str("PASS: fixtures");
+        if done.stdout.contains_str(format!("\n{verdict}: fixtures")) {
+            return Ok(());
+        }
         let printed = [done.stdout, done.stderr].concat();
-        none_of((!has_passed).then(|| format!("under LLVM {release}:\n{}", printed.as_bstr())))
+        Err(format!("no {verdict} under LLVM {release}:\n{}", printed.as_bstr()).into())
     }
 }
 
@@ -202,19 +212,47 @@ fn every_pass_has_a_fixture() -> Result<(), Failed> {
     none_of(missing.map(|name| format!("no folder in tests/fixtures for `{name}`")))
 }
 
-/// A finding that has an example can come of a file's text alone. The others need a disk or LLVM,
-/// and have their tests in `tests/cli` and `tests/verify`.
+/// The findings that no text alone can cause. They need a disk, LLVM or a faulty pass, and have
+/// their tests in `tests/cli`, `tests/verify` and the library.
+const FINDINGS_WITHOUT_FIXTURE: &[&str] = &[
+    "casts-needed",
+    "check-matches-another-line",
+    "checks-not-followed",
+    "checks-regenerated",
+    "checks-repaired",
+    "cr-line-ends",
+    "file-too-large",
+    "hard-linked",
+    "module-not-verified",
+    "module-rejected",
+    "module-still-rejected",
+    "negative-check-misses-flag",
+    "pass-panicked",
+    "program-changed",
+    "read-only",
+    "test-fails",
+    "tool-failed",
+    "type-check-deleted",
+    "wide-encoding",
+    "unstable-rewrite",
+];
+
 fn every_finding_has_a_fixture() -> Result<(), Failed> {
     let recorded: String = Fixture::all().iter().map(|fixture| fixture.text("findings")).collect();
-    let printed = |arguments: &[&str]| irmigrate().args(arguments).output().unwrap().stdout;
-    let list = String::from_utf8(printed(&["list"]))?;
+    let has_fixture = |code: &&str| recorded.contains(&format!(": {code}: "));
+    let list = String::from_utf8(irmigrate().arg("list").output()?.stdout)?;
     let (_, findings) = list.split_once("\nFindings").ok_or("`list` shows no findings")?;
-    let codes = findings.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let missing = codes.filter(|code| {
-        !recorded.contains(&format!(": {code}: "))
-            && printed(&["explain", code]).contains_str("`, this file\n")
+    let codes: Vec<_> =
+        findings.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next()).collect();
+    // This also fails if the layout of `list` changes so that no code is read.
+    let unknown = FINDINGS_WITHOUT_FIXTURE.iter().filter(|code| !codes.contains(code));
+    let missing = codes.iter().filter(|code| {
+        !code.is_empty() && !has_fixture(code) && !FINDINGS_WITHOUT_FIXTURE.contains(code)
     });
-    none_of(missing.map(|code| format!("no fixture has the finding `{code}`")))
+    none_of(
+        (unknown.map(|code| format!("`list` does not show the finding `{code}`")))
+            .chain(missing.map(|code| format!("no fixture has the finding `{code}`"))),
+    )
 }
 
 fn main() -> ExitCode {

@@ -14,6 +14,7 @@ mod options;
 mod pattern;
 mod script;
 mod sections;
+mod sed;
 mod test_file;
 
 pub use crate::testfile::Suffix;
@@ -29,6 +30,7 @@ pub(crate) use module_output::ModuleOutput;
 pub(crate) use options::{Options, Style};
 pub(crate) use script::{Check, Script};
 pub(crate) use sections::Sections;
+pub(crate) use sed::SedScript;
 pub(crate) use test_file::{Demand, Test};
 
 /// Why a pattern gives no answer about a text.
@@ -78,6 +80,8 @@ pub(crate) enum ConcernKind {
     MatchesEarlier,
     /// A check holds a spelling that is no longer printed.
     Retired,
+    /// The guard gave up before it had matched this check and those after it.
+    NotCompared,
 }
 
 impl ConcernKind {

@@ -17,6 +17,10 @@ pub(crate) struct ModuleOutput {
     /// Where each line starts in `input`, and where the last one ends.
     starts: Vec<usize>,
     bytes_left: Cell<usize>,
+    /// Whether a search has ended without an answer.
+    has_given_up: Cell<bool>,
+    /// Whether letters match in any case.
+    pub ignores_case: bool,
 }
 
 impl ModuleOutput {
@@ -30,7 +34,19 @@ impl ModuleOutput {
     pub fn new(text: &[u8], lines: Vec<Span>) -> Self {
         let (input, starts) = Input::of_lines(lines.iter().map(|&line| &text[line]));
         let bytes_left = Cell::new(LEAST_READ + READINGS * input.text().len());
-        Self { input, lines, starts, bytes_left }
+        Self {
+            input,
+            lines,
+            starts,
+            bytes_left,
+            has_given_up: Cell::new(false),
+            ignores_case: false,
+        }
+    }
+
+    /// Whether a search has ended without an answer, mostly because its time was up.
+    pub fn has_given_up(&self) -> bool {
+        self.has_given_up.get()
     }
 
     pub fn all(&self) -> Span {
@@ -77,9 +93,15 @@ impl ModuleOutput {
         if range.start >= range.end {
             return Ok(None);
         } else if self.bytes_left.get() == 0 {
+            self.has_given_up.set(true);
             return Err(Problem::Unsure("the checks take too long to match"));
         }
-        let found = pattern.search(&self.input, range, variables, Style::default())?;
+        let style = Style { ignore_case: self.ignores_case, ..Style::default() };
+        let found = pattern.search(&self.input, range, variables, style);
+        if matches!(found, Err(Problem::Unsure(_))) {
+            self.has_given_up.set(true);
+        }
+        let found = found?;
         let end = found.as_ref().map_or(range.end, |found| found.span.end);
         self.bytes_left.update(|left| left.saturating_sub(end - range.start));
         Ok(found.filter(|found| found.span.start < range.end))

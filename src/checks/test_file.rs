@@ -59,6 +59,16 @@ impl<'a> Test<'a> {
         Options::parse(words.map(|word| word.value.replace("%%", "%")))
     }
 
+    /// Whether a stream's FileCheck or grep matches letters in any case.
+    pub fn ignores_case(self, stream: &Stream) -> bool {
+        match self.checker(stream).filter(|checker| checker.is_grep()) {
+            Some(grep) => grep.has_flag(|name| {
+                name == b"ignore-case" || (name.len() <= 4 && name.contains(&b'i'))
+            }),
+            None => self.options(stream).style.ignore_case,
+        }
+    }
+
     /// The pattern of the directive with this index, as written.
     pub fn written(self, index: usize) -> &'a [u8] {
         &self.text[self.checks.directives[index].pattern]
@@ -114,7 +124,7 @@ impl<'a> Test<'a> {
                     return argument(word.span.start, &word.value, Mode::Ir, demand);
                 }
                 name if name == b"egrep" || has(b'E') || has(b'P') => word.value.clone(),
-                _ => extended(&word.value),
+                _ => extended_regex(&word.value),
             };
             // Plain text is much quicker to find.
             match Regex::plain(&regex) {
@@ -127,7 +137,7 @@ impl<'a> Test<'a> {
 }
 
 /// A basic regex as an extended one, in which the backslash before these operators has the opposite meaning.
-fn extended(mut basic: &[u8]) -> Vec<u8> {
+pub(super) fn extended_regex(mut basic: &[u8]) -> Vec<u8> {
     const OPERATORS: &[u8] = b"(){}|+?";
     let mut extended = Vec::new();
     loop {

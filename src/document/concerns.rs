@@ -13,6 +13,7 @@ pub(crate) const CHECK_FINDINGS: &[FindingKind] = &[
     LOST_ITS_LINE,
     MATCHES_EARLIER,
     RETIRED,
+    NOT_COMPARED,
 ];
 
 const FORBIDS_MORE: FindingKind = FindingKind::review(
@@ -78,6 +79,13 @@ const RETIRED: FindingKind = FindingKind::review(
 )
 .example("$ --to 22\n; RUN: opt -S %s | FileCheck %s\n; CHECK: @f(ptr{{( nocapture)?}} %p)\n");
 
+const NOT_COMPARED: FindingKind = FindingKind::review(
+    "checks-not-compared",
+    "Matching the checks against the test's own module took too long, or met a regex that irmigrate cannot match. A check that now matches another line would go unnoticed.",
+    "Read the edited checks from this line on, above all the negative ones, or run the test with `--lit`.",
+)
+.example("; RUN: opt -S %s | FileCheck %s\n; CHECK-NOT: {{(load) .*\\1}}\ndeclare void @f(i8*)\n");
+
 impl Document<'_> {
     /// Reports concerns about the current text.
     pub(crate) fn raise(&self, concerns: impl IntoIterator<Item = Concern>) {
@@ -92,6 +100,7 @@ impl Document<'_> {
                 ConcernKind::LostItsLine => &LOST_ITS_LINE,
                 ConcernKind::MatchesEarlier => &MATCHES_EARLIER,
                 ConcernKind::Retired => &RETIRED,
+                ConcernKind::NotCompared => &NOT_COMPARED,
             };
             self.report(kind, offset, message);
         }

@@ -1,7 +1,7 @@
 //! The one way to tell a person something about a file.
 
 use super::history::History;
-use crate::syntax::{LineIndex, Span, line_around};
+use crate::syntax::{LineIndex, line_around};
 use memchr::memmem::Finder;
 use serde::{Deserialize, Serialize};
 use std::sync::LazyLock;
@@ -96,6 +96,28 @@ pub struct Finding {
     pub text: String,
 }
 
+impl Finding {
+    /// A finding that has no place yet; [`place_findings`] gives it one.
+    pub(crate) fn unplaced(kind: &FindingKind, message: impl Into<String>) -> Self {
+        Self {
+            code: kind.code.to_owned(),
+            severity: kind.severity,
+            line: 1,
+            new_line: 1,
+            column: 1,
+            message: message.into(),
+            help: kind.help.to_owned(),
+            text: String::new(),
+        }
+    }
+
+    /// Takes the start of `line` as its text.
+    pub(crate) fn quote(&mut self, line: &[u8]) {
+        let start = line[..line.len().min(LONGEST_QUOTE)].trim_ascii_end();
+        self.text = String::from_utf8_lossy(start).into_owned();
+    }
+}
+
 /// A finding whose position still refers to the revision in which it was made.
 pub(super) struct Pending {
     pub kind: FindingKind,
@@ -104,7 +126,7 @@ pub(super) struct Pending {
     pub message: String,
 }
 
-/// Gives findings their lines, and keeps one for each line and cause.
+/// Traces findings back to the original and on to the output, and gives them their lines.
 pub(super) fn locate(
     pending: Vec<Pending>,
     history: &History,
@@ -114,37 +136,41 @@ pub(super) fn locate(
     if pending.is_empty() {
         return Vec::new();
     }
-    let (old_lines, new_lines) = (LineIndex::new(original), output.map(LineIndex::new));
-    let mut located: Vec<_> = pending
-        .into_iter()
-        .map(|finding| {
-            let offset = history.to_original(finding.revision, finding.offset).min(original.len());
-            (old_lines.line_of(offset) + 1, offset, finding)
-        })
-        .collect();
-    located.sort_by_key(|(line, offset, finding)| (*line, finding.kind.code, *offset));
-    located.dedup_by_key(|(line, _, finding)| (*line, finding.kind.code));
     let regenerate = update_script(original).map(|script| {
         format!(" The checks are generated: `llvm/utils/{script} FILE` renews them.")
     });
-    let complete = |(line, offset, finding): (usize, usize, Pending)| {
-        let whole = line_around(original, offset);
-        let quote = Span::new(whole.start, whole.end.min(whole.start + LONGEST_QUOTE));
-        let advice = regenerate.as_deref().filter(|_| finding.kind.predicts_failure);
-        Finding {
-            code: finding.kind.code.to_owned(),
-            severity: finding.kind.severity,
-            line,
-            new_line: new_lines.as_ref().map_or(line, |lines| {
-                lines.line_of(history.to_latest(finding.revision, finding.offset)) + 1
-            }),
-            column: offset - whole.start + 1,
-            message: finding.message,
-            help: [finding.kind.help, advice.unwrap_or_default()].concat(),
-            text: String::from_utf8_lossy(original[quote].trim_ascii_end()).into_owned(),
-        }
+    let trace = |Pending { kind, revision, offset, message }| {
+        let mut finding = Finding::unplaced(&kind, message);
+        finding.help.extend(regenerate.as_deref().filter(|_| kind.predicts_failure));
+        (history.to_original(revision, offset), history.to_latest(revision, offset), finding)
     };
-    located.into_iter().map(complete).collect()
+    place_findings(pending.into_iter().map(trace), original, output)
+}
+
+/// Gives findings their lines, and keeps one for each line and cause. Each comes with its offset in
+/// the original and its offset in the output.
+pub(crate) fn place_findings(
+    findings: impl Iterator<Item = (usize, usize, Finding)>,
+    original: &[u8],
+    output: Option<&[u8]>,
+) -> Vec<Finding> {
+    let (old_lines, new_lines) = (LineIndex::new(original), output.map(LineIndex::new));
+    let with_lines = |(offset, new_offset, finding): (usize, usize, Finding)| {
+        let offset = offset.min(original.len());
+        let line = old_lines.line_of(offset) + 1;
+        let new_line = new_lines.as_ref().map_or(line, |lines| lines.line_of(new_offset) + 1);
+        (offset, Finding { line, new_line, ..finding })
+    };
+    let mut placed: Vec<_> = findings.map(with_lines).collect();
+    placed.sort_by(|(a_at, a), (b_at, b)| (a.line, &a.code, a_at).cmp(&(b.line, &b.code, b_at)));
+    placed.dedup_by(|(_, a), (_, b)| (a.line, &a.code) == (b.line, &b.code));
+    let with_text = |(offset, mut finding): (usize, Finding)| {
+        let whole = line_around(original, offset);
+        finding.column = offset - whole.start + 1;
+        finding.quote(&original[whole]);
+        finding
+    };
+    placed.into_iter().map(with_text).collect()
 }
 
 /// The script that a test's header says wrote its checks. The script reads its own arguments from there.

@@ -21,7 +21,7 @@ pub use outcome::Outcome;
 pub use pieces::{Origin, Piece};
 
 pub(crate) use concerns::CHECK_FINDINGS;
-pub(crate) use finding::update_script;
+pub(crate) use finding::{place_findings, update_script};
 pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
 
 use crate::checks::gate::{self, definitions, line_offsets};

@@ -15,6 +15,7 @@ mod stand_ins;
 mod strings;
 mod view;
 
+use crate::document::place_findings;
 use crate::pipeline::{
     self, FileKind, Finding, FindingKind, Fingerprint, MAX_FILE_SIZE, Migration, Outcome, Severity,
     UNSTABLE_REWRITE,
@@ -34,10 +35,7 @@ pub(crate) const PASSED_OVER: FindingKind = FindingKind::note(
 
 /// The findings that this layer reports.
 pub(crate) const FINDINGS: &[FindingKind] =
-    &[PASSED_OVER, embedded::INTERPOLATED, embedded::NOT_WRITTEN];
-
-/// A finding quotes no more of a line than this many bytes.
-const LONGEST_QUOTE: usize = 1000;
+    &[PASSED_OVER, embedded::INTERPOLATED, embedded::NOT_WRITTEN, embedded::DECLARED_TWICE];
 
 /// Migrates a file of any language, as its name and [`Settings::embedded`](pipeline::Settings::embedded) say.
 ///
@@ -108,8 +106,17 @@ impl HostMigration {
         if search.language.proof == Proof::Ending
             || settings.stand_in
             || bytes.len() > MAX_FILE_SIZE
-            || bytes.iter().take(4).any(|&byte| byte == 0)
         {
+            return self.of_files.run(bytes, kind);
+        }
+        if let Some((reason, copy)) = sighting::readable_copy(bytes) {
+            let own = self.of_files.run(bytes, kind);
+            return match own.findings.is_empty() {
+                true => refuse_if_needed(reason, self.run_once(search, kind, &copy)),
+                false => own,
+            };
+        }
+        if bytes.iter().take(4).any(|&byte| byte == 0) {
             return self.of_files.run(bytes, kind);
         }
         let literals = search.language.reader.literals(bytes);
@@ -129,12 +136,22 @@ impl HostMigration {
 
         let of_snippets = || self.of_snippets.get_or_init(|| self.keeping_instructions());
         let snippets = search.language.reader.snippets(bytes, &literals);
+        let is_read_only = matches!(search.language.reader, Reader::ClosedStrings(_));
         let mut rewrites = snippets
+            .filter(|snippet| !is_read_only || (settings.embedded && snippet.has_statements()))
             .map(|snippet| snippet.migrate(of_snippets))
             .filter(|rewrite| !(rewrite.edits.is_empty() && rewrite.findings.is_empty()));
-        let rewrites: Vec<Rewrite> = match settings.embedded {
-            true => rewrites.collect(),
-            false => Vec::from_iter(rewrites.find_map(passed_over)),
+
+        let rewrites: Vec<Rewrite> = match (settings.embedded, is_read_only) {
+            (true, false) => embedded::report_repeated_declarations(rewrites.collect()),
+            (true, true) => {
+                let message = "the strings of this language are never rewritten";
+                rewrites.filter_map(|it| it.withheld(&embedded::NOT_WRITTEN, message)).collect()
+            }
+            (false, _) => {
+                let message = "this IR is migrated only with `--embedded`";
+                Vec::from_iter(rewrites.find_map(|it| it.withheld(&PASSED_OVER, message)))
+            }
         };
         if rewrites.is_empty() || pipeline::is_skipped(&view) {
             return own;
@@ -158,12 +175,13 @@ impl HostMigration {
     }
 }
 
-/// A note in place of a rewrite that was not asked for.
-fn passed_over(rewrite: Rewrite) -> Option<Rewrite> {
-    let doubt = rewrite.findings.iter().find(|(_, finding)| finding.severity == Severity::Review);
-    let offset = rewrite.edits.first().map(|(span, _)| span.start).or(doubt.map(|it| it.0))?;
-    let note = finding(&PASSED_OVER, "this IR is migrated only with `--embedded`");
-    Some(Rewrite { findings: vec![(offset, note)], ..Rewrite::default() })
+/// The outcome for a file that cannot be rewritten for `reason`, from that of a readable copy.
+fn refuse_if_needed(reason: &FindingKind, of_copy: Outcome) -> Outcome {
+    let needs_review = of_copy.findings.iter().any(|it| it.severity == Severity::Review);
+    if of_copy.output.is_some() || needs_review {
+        return pipeline::refuse(b"", reason, 0, "the file holds IR that needs migrating");
+    }
+    of_copy
 }
 
 /// Migrates `view`, which is `bytes` with some of them masked and perhaps more after them.
@@ -192,7 +210,7 @@ fn combine(bytes: &[u8], own: &Outcome, rewrites: Vec<Rewrite>) -> Outcome {
         };
         if let Some((span, _)) = rewrite.edits.iter().find(collides) {
             let message = "a check of the file changes the same bytes";
-            findings.push((span.start, finding(&embedded::NOT_WRITTEN, message)));
+            findings.push((span.start, Finding::unplaced(&embedded::NOT_WRITTEN, message)));
             continue;
         }
         rewrite.edits.iter().for_each(|(span, new)| edits.replace(*span, new));
@@ -203,31 +221,9 @@ fn combine(bytes: &[u8], own: &Outcome, rewrites: Vec<Rewrite>) -> Outcome {
     let mut outcome = Outcome::of_edits(bytes, edits);
     outcome.output.take_if(|output| output == bytes);
     outcome.changes_program = changes_program;
-    let new_lines = outcome.output.as_deref().map(LineIndex::new);
-    let locate = |(offset, finding): (usize, Finding)| {
-        let offset = offset.min(bytes.len());
-        let line = lines.line_of(offset);
-        let span = lines.span(line).unwrap_or_default();
-        let quote = bytes[span][..span.len().min(LONGEST_QUOTE)].trim_ascii_end();
-        Finding {
-            line: line + 1,
-            new_line: new_lines
-                .as_ref()
-                .map_or(line, |it| it.line_of(outcome.offset_in_output(offset)))
-                + 1,
-            column: offset - span.start + 1,
-            text: String::from_utf8_lossy(quote).into_owned(),
-            ..finding
-        }
-    };
-    let mut findings: Vec<Finding> = findings.into_iter().map(locate).collect();
-    findings.sort_by(|a, b| (a.line, &a.code, a.column).cmp(&(b.line, &b.code, b.column)));
-    findings.dedup_by(|a, b| (a.line, &a.code) == (b.line, &b.code));
-    outcome.findings = findings;
+    let traced = findings.into_iter().map(|(offset, finding)| {
+        (offset, outcome.offset_in_output(offset.min(bytes.len())), finding)
+    });
+    outcome.findings = place_findings(traced, bytes, outcome.output.as_deref());
     outcome
-}
-
-/// A finding that has no place yet.
-fn finding(kind: &FindingKind, message: &str) -> Finding {
-    pipeline::refuse(b"", kind, 0, message).findings.remove(0)
 }

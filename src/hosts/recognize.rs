@@ -2,6 +2,7 @@
 
 use super::evidence;
 use super::stand_ins::is_stand_in;
+use super::strings::percent_field;
 use crate::ir::Opcode;
 use crate::pipeline::FileKind;
 use crate::syntax::vocabulary::{
@@ -10,6 +11,8 @@ use crate::syntax::vocabulary::{
 use crate::syntax::{
     Bracket, Kind, Mode, Span, Statements, Tokens, contains, is_type_keyword, line_end,
 };
+use crate::testfile::is_entity;
+use bstr::ByteSlice;
 
 /// So many statements settle it.
 const SAMPLE: usize = 64;
@@ -73,6 +76,54 @@ pub(super) fn is_ir(text: &[u8]) -> bool {
     }
     // A whole function settles it, however its instructions are spread over lines.
     sure > foreign || sure > 0 && !statements.functions.is_empty()
+}
+
+/// Whether IR starts as a module does, and not with an instruction.
+pub(super) fn is_module(text: &[u8]) -> bool {
+    let statements = Statements::new(text, Span::new(0, text.len()));
+    statements.list.first().is_none_or(|first| is_entity(text, first.span))
+}
+
+/// The names of the intrinsics that IR declares, with their `@`.
+pub(super) fn declared_intrinsics(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let declarations = text.lines().filter(|line| line.trim_ascii_start().starts_with(b"declare "));
+    declarations.filter_map(|line| Some(line[line.find("@llvm.")?..].split_once_str("(")?.0))
+}
+
+/// Whether `text`, which is less than an instruction, has only words of IR and a typed pointer, as
+/// `* %p` and `, i32* @g` have. A type alone counts only if the program `is_appending` it.
+pub(super) fn has_typed_operand(text: &[u8], is_appending: bool) -> bool {
+    if !contains(text, "*") {
+        return false;
+    }
+    let tokens = Tokens::of(text);
+    let all = 0..tokens.len();
+    let is_ir_token = |index: usize| match tokens.kind(index) {
+        Kind::Word => is_keyword(tokens.text(index)),
+        kind => !matches!(kind, Kind::Other | Kind::Label),
+    };
+    let has_opcode =
+        contains(text, ",") && all.clone().any(|index| Opcode::of(tokens.text(index)).is_some());
+    let ends_pointer = |star: usize| {
+        let before = tokens.text(star.wrapping_sub(1));
+        let is_integer = matches!(before, [b'i', b'0'..=b'9', ..]) && is_type_keyword(before);
+        let follows_type = tokens.is_joined(star) && tokens.type_start(star + 1).is_some();
+        // In a format, `%5d` and `%lu` are no names.
+        let names_value = is_value_name(tokens.text(star + 1))
+            && percent_field(tokens.text(star + 1))
+                .is_none_or(|it| it < tokens.text(star + 1).len());
+        (star == 0 || follows_type) && (names_value || has_opcode || (is_integer && is_appending))
+    };
+    all.clone().all(is_ir_token)
+        && all.into_iter().any(|index| tokens.kind(index) == Kind::Star && ends_pointer(index))
+}
+
+/// Whether a token is the name of a value. A `%s` is more likely part of a format.
+fn is_value_name(token: &[u8]) -> bool {
+    match token {
+        [b'%', letter] => !b"sdiuvxpcf".contains(letter),
+        _ => matches!(token, [b'%' | b'@', _, ..]) && !is_stand_in(token),
+    }
 }
 
 /// Whether a `*` of the first line ends a type whose start is not in `text`.
@@ -174,6 +225,14 @@ fn judge(tokens: &Tokens) -> Verdict {
         }
         (Kind::Open(Bracket::Curly), _) if tokens.len() == 1 => return Verdict::Open,
         _ if is_summary => return Verdict::Open,
+        // As in `ret $type %v`, where the program supplies all that would show it to be IR.
+        (Kind::Word, word)
+            if Opcode::of(word).is_some()
+                && is_stand_in(tokens.text(start + 1))
+                && !has_operands(tokens, start) =>
+        {
+            return Verdict::Open;
+        }
         _ => opcode_at(tokens, start).is_some_and(|opcode| has_operands(tokens, opcode)),
     };
     let opens_body = tokens.is(start, "define") && tokens.is(tokens.len().wrapping_sub(1), "{");
@@ -205,12 +264,7 @@ fn has_operands(tokens: &Tokens, opcode: usize) -> bool {
     };
     let any = |wanted: &dyn Fn(usize) -> bool| (opcode..tokens.len()).any(wanted);
     let has_type = any(&|index| is_type_keyword(tokens.text(index)));
-    let is_name = |it: &[u8]| match it {
-        // More likely a format's.
-        [b'%', letter] => !b"sdiuvxpcf".contains(letter),
-        _ => matches!(it, [b'%' | b'@', _, ..]) && !is_stand_in(it),
-    };
-    let has_name = any(&|index| is_name(tokens.text(index)))
+    let has_name = any(&|index| is_value_name(tokens.text(index)))
         || any(&|index| is_stand_in(tokens.text(index))) && any(&|index| tokens.is(index, ","));
     let has_value = any(&|it| {
         matches!(tokens.kind(it), Kind::Local | Kind::Global | Kind::Number | Kind::String)

@@ -3,6 +3,7 @@
 use super::evidence::{self, Line};
 use super::languages::{Language, Proof};
 use super::{embedded, recognize, view};
+use crate::pipeline::{CR_LINE_ENDS, FindingKind, WIDE_ENCODING};
 use crate::syntax::{contains, line_end};
 use bstr::ByteSlice;
 use std::path::Path;
@@ -73,12 +74,14 @@ impl Search {
     }
 
     pub(crate) fn judge(self, bytes: &[u8]) -> Sighting {
-        if is_wide(bytes) {
-            // The pipeline reports a test that it cannot read.
-            let narrow =
-                || bytes.iter().copied().filter(|it| (1..128).contains(it)).collect::<Vec<_>>();
-            let is_test = self.is_likely() && self.is_test(&narrow());
-            return if is_test { Sighting::Test } else { Sighting::Nothing };
+        // Such a file is never rewritten, but one that needs it is reported.
+        if let Some((_, copy)) = readable_copy(bytes) {
+            return match self.judge(&copy) {
+                Sighting::Test if self.is_likely() => Sighting::Test,
+                Sighting::Host => Sighting::Host,
+                _ if is_wide(bytes) => Sighting::Nothing,
+                sighting => sighting,
+            };
         }
         let text = &bytes[..bytes.find_byte(0).unwrap_or(bytes.len())];
         let literals = self.language.reader.literals(text);
@@ -149,8 +152,20 @@ impl Search {
     }
 }
 
-/// Whether it starts as ASCII does in UTF-16 or UTF-32, with or without a byte order mark.
+/// For a file in UTF-16 or UTF-32, or whose lines end in CR alone: the finding that says so, and its
+/// ASCII text with line feeds.
+pub(super) fn readable_copy(bytes: &[u8]) -> Option<(&'static FindingKind, Vec<u8>)> {
+    if is_wide(bytes) {
+        let ascii = bytes.iter().copied().filter(|byte| (1..128).contains(byte));
+        return Some((&WIDE_ENCODING, ascii.collect()));
+    }
+    let ends_lines_in_cr = !bytes.contains(&b'\n') && bytes.trim_ascii_end().contains(&b'\r');
+    ends_lines_in_cr.then(|| (&CR_LINE_ENDS, bytes.replace("\r", "\n")))
+}
+
+/// Whether it starts with the byte order mark of UTF-16 or UTF-32, or as ASCII does in those.
 fn is_wide(bytes: &[u8]) -> bool {
-    bytes.get(2..8).is_some_and(|start| start.chunks(2).all(|pair| pair.contains(&0)))
-        && bytes[..8].iter().any(u8::is_ascii_graphic)
+    matches!(bytes, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
+        || bytes.get(2..8).is_some_and(|start| start.chunks(2).all(|pair| pair.contains(&0)))
+            && bytes[..8].iter().any(u8::is_ascii_graphic)
 }

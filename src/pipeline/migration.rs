@@ -5,9 +5,9 @@ use std::panic::{self, AssertUnwindSafe};
 
 use super::comments::{Comments, UNKNOWN_COMMENT};
 use super::refusals::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
-use super::two_releases;
 use super::variants::Variants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
+use super::{ignore_case, run_line_scripts, two_releases};
 use crate::document::{Document, Scope};
 use crate::passes::{Condition, Options, Pass, checks_need_casts_dropped, tests_the_reader};
 
@@ -159,12 +159,17 @@ impl Migration {
                 "expected `skip`, `accept CODE` or `accept-file CODE`",
             );
         }
+        if let Some(copy) = ignore_case::in_llvm_case(&first) {
+            let outcome = self.run_twice(&copy, kind, comments, running);
+            return ignore_case::in_original_case(bytes, outcome);
+        }
         if self.stages.iter().any(|stage| stage.condition.is_none() && !stage.optional.is_empty()) {
             variants.infer_age(&mut first);
         }
         let editors = self.run_stages(&mut first, &variants, |_| true, running);
         running.set("the guards of checks");
         first.guard_checks();
+        run_line_scripts::report(self, bytes, &first);
         let relapse = first.successor().filter(Document::is_test).and_then(|mut second| {
             let editor = self.run_stages(&mut second, &variants, |_| true, running).first()?.name;
             Some((editor, second.finish().changes().first()?.0.start))

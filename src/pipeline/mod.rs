@@ -16,10 +16,12 @@
 mod comments;
 mod error;
 mod file_kind;
+mod ignore_case;
 mod migration;
 mod options;
 mod recipe;
 mod refusals;
+mod run_line_scripts;
 #[cfg(test)]
 mod tests;
 mod toml_file;
@@ -34,7 +36,9 @@ pub(crate) use migration::Fingerprint;
 pub use migration::Migration;
 pub use options::PassOptions;
 pub use recipe::Recipe;
-pub(crate) use refusals::{MAX_FILE_SIZE, UNSTABLE_REWRITE, refuse, unresolved_conflict};
+pub(crate) use refusals::{
+    CR_LINE_ENDS, MAX_FILE_SIZE, UNSTABLE_REWRITE, WIDE_ENCODING, refuse, unresolved_conflict,
+};
 pub(crate) use toml_file::{Section, TomlFile};
 
 /// The name of a tree's configuration.
@@ -52,4 +56,5 @@ pub(crate) const FINDINGS: &[FindingKind] = &[
     refusals::PASS_PANICKED,
     refusals::UNSTABLE_REWRITE,
     comments::UNKNOWN_COMMENT,
+    run_line_scripts::SCRIPT_OUTDATED,
 ];

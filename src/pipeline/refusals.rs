@@ -18,13 +18,13 @@ pub(super) const FILE_TOO_LARGE: FindingKind = FindingKind::review(
     "Migrate whatever generates the file, or exclude it.",
 );
 
-pub(super) const WIDE_ENCODING: FindingKind = FindingKind::review(
+pub(crate) const WIDE_ENCODING: FindingKind = FindingKind::review(
     "wide-encoding",
     "The file is in UTF-16 or UTF-32, which LLVM does not read either, so it is left as it is.",
     "Save it as UTF-8 and run again or, if the encoding is what it tests, exclude it.",
 );
 
-pub(super) const CR_LINE_ENDS: FindingKind = FindingKind::review(
+pub(crate) const CR_LINE_ENDS: FindingKind = FindingKind::review(
     "cr-line-ends",
     "The file's lines end in CR alone, so it reads as one line and is left as it is.",
     "Save it with LF or CRLF and run again or, if the line ends are what it tests, exclude it.",

@@ -64,3 +64,16 @@ fn what_is_not_certain_is_reported_and_left_whole() {
         check_with(&migration("opaque-pointers", true), name, source, &[(1, "interpolated-ir")]);
     }
 }
+
+#[test]
+fn an_instruction_whose_types_are_all_values_is_still_ir() {
+    check("a.d", "enum ir = `%v = load ` ~ t ~ `, «` ~ t ~ `*|ptr» %0\n ret ` ~ t ~ ` %v`;\n");
+}
+
+#[test]
+fn a_pointer_in_less_than_an_instruction_is_reported() {
+    let source = "ir += \"  %x = load \"; ir += type;\nir += \"* %slot\\n\";\nir += \"i16*\";\n\
+                  puts(\"* %s\"); puts(\"%d * %5d\"); name = \"i16*\";\n";
+    let findings = [(2, "interpolated-ir"), (3, "interpolated-ir")];
+    check_with(&migration("opaque-pointers", true), "a.cpp", source, &findings);
+}

@@ -1,6 +1,9 @@
 //! Each kind of literal.
 
 use crate::{check, check_with, migration};
+use irmigrate::hosts::HostMigration;
+use irmigrate::passes::Registry;
+use irmigrate::pipeline::{PassOptions, Recipe, Settings};
 
 #[test]
 fn c_joins_literals_across_comments_macros_and_streams() {
@@ -129,4 +132,30 @@ fn findings_and_comments_refer_to_the_host() {
     check("a.c", "s = \"declare void @f(i8*) ; irmigrate: skip\", t = \"declare «i8*|ptr» @f()\";");
     let conflict = "<<<<<<< a\ns = \"declare void @f(i8*)\";\n=======\n>>>>>>> b\n";
     check_with(&embedded, "a.c", conflict, &[(1, "conflict-markers")]);
+}
+
+#[test]
+fn a_host_that_cannot_be_rewritten_is_reported_if_it_needs_migrating() {
+    let codes = |name: &str, bytes: &[u8]| {
+        let outcome = migration("opaque-pointers", true).run(name.as_ref(), bytes);
+        assert_eq!(outcome.output, None);
+        Vec::from_iter(outcome.findings.into_iter().map(|finding| finding.code))
+    };
+    let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    let source = "// a comment\nvar ir = \"declare void @f(i8*)\";\n";
+    assert_eq!(codes("a.cpp", &wide(source)), ["wide-encoding"]);
+    assert_eq!(codes("a.md", &wide("\u{feff}序\n```llvm\nret i8* null\n```\n")), ["wide-encoding"]);
+    assert_eq!(codes("a.cpp", source.replace('\n', "\r").as_bytes()), ["cr-line-ends"]);
+    assert_eq!(codes("a.swift", source.as_bytes()), ["embedded-ir-kept"]);
+    assert!(codes("a.cpp", &wide(&source.replace("i8*", "ptr"))).is_empty());
+}
+
+#[test]
+fn required_only_leaves_loose_instructions_and_reports_expected_ones() {
+    let mut settings = Settings::default();
+    (settings.embedded, settings.required_only) = (true, true);
+    let recipe = Recipe::load(&Registry::builtin(), "llvm-20").unwrap();
+    let migration = HostMigration::new(&recipe, settings, &PassOptions::default());
+    let source = "body = 'store i8 0, i8* %slot'\nassert emit() == 'store i8 0, i8* %slot'\n";
+    check_with(&migration, "a.py", source, &[(2, "embedded-ir-kept")]);
 }

@@ -103,17 +103,20 @@ impl<'a> Removal<'a> {
     fn release_anchors(&self, edits: &mut Edits) {
         let Test { text, checks, .. } = self.test;
         for stream in checks.distinct_streams() {
-            let (mut is_loose, mut last_kept) = (false, &b""[..]);
+            let (mut has_lost_anchor, mut is_loose, mut last_kept) = (false, false, &b""[..]);
             for (index, directive) in checks.of(stream).filter(|(_, it)| it.suffix != Suffix::Not) {
                 if self.removed[index] {
-                    // A repeat leaves its twin as the anchor.
+                    // If it only repeats the check before it, that one stays as the anchor,
+                    // unless an empty line stood between the repeat and the `-NEXT`.
+                    has_lost_anchor |= !directive.is_anchored();
                     is_loose |= !directive.is_anchored() && text[directive.pattern] != *last_kept;
+                    is_loose |= has_lost_anchor && directive.suffix == Suffix::Empty;
                     continue;
                 }
                 if std::mem::take(&mut is_loose) && directive.suffix == Suffix::Next {
                     edits.delete(directive.suffix_span);
                 }
-                last_kept = &text[directive.pattern];
+                (has_lost_anchor, last_kept) = (false, &text[directive.pattern]);
             }
         }
     }

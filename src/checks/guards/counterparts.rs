@@ -38,6 +38,7 @@ pub(crate) fn compare(old: Test, new: Test, changes: &[Change]) -> (Vec<Concern>
         group: Group::default(),
         mends: Edits::new(),
         concerns: Vec::new(),
+        has_given_up: false,
     };
     for stream in old.checks.distinct_streams().into_iter().filter(|stream| is_guarded(stream)) {
         comparison.directives(stream);
@@ -67,6 +68,7 @@ impl<'a> Side<'a> {
     }
 
     fn start(&mut self, stream: &Stream) {
+        self.module.ignores_case = self.test.ignores_case(stream);
         let definitions = self.test.options(stream).definitions;
         (self.variables, self.cursor) =
             (Variables::defined_by(&definitions).unwrap_or_default(), 0);
@@ -125,6 +127,8 @@ struct Comparison<'a> {
     group: Group,
     mends: Edits,
     concerns: Vec<Concern>,
+    /// Whether it has reported that a search ended without an answer.
+    has_given_up: bool,
 }
 
 impl Comparison<'_> {
@@ -172,9 +176,29 @@ impl Comparison<'_> {
                     is_in_step &= repeats.all(|_| self.positive(index, &pattern, is_in_step));
                 }
             }
+            self.report_giving_up(forward(self.changes, directive.name.start));
         }
         self.end_ranges([Some(usize::MAX); 2]);
         self.end_group();
+    }
+
+    /// Reports the first check, at `offset` of the new text, for which a search had no answer.
+    fn report_giving_up(&mut self, offset: usize) {
+        if !self.has_given_up
+            && (self.before.module.has_given_up() || self.after.module.has_given_up())
+        {
+            self.has_given_up = true;
+            let message = "from here on, the checks could not be matched against the module";
+            self.concerns.push(ConcernKind::NotCompared.at(offset, message));
+        }
+    }
+
+    /// Whether the new directive with this index is tied to the line before or after its own.
+    fn is_tied(&self, index: usize) -> bool {
+        let directives = &self.after.test.checks.directives;
+        let own =
+            directives[index..].iter().take(2).filter(|it| it.prefix == directives[index].prefix);
+        own.into_iter().any(|it| matches!(it.suffix, Suffix::Next | Suffix::Empty))
     }
 
     fn negative(&mut self, index: usize, old: &Pattern, is_in_step: bool) -> Option<()> {
@@ -241,7 +265,8 @@ impl Comparison<'_> {
         let successor = matters.then(|| self.successor(index)).flatten();
         if let Some(new) = successor.and_then(|it| self.after.test.pattern(it).ok()) {
             let found = matched.and_then(|it| {
-                self.match_counterpart(&new, it, after, directive.suffix, is_in_step)
+                let is_tied = successor.is_some_and(|it| self.is_tied(it));
+                self.match_counterpart(&new, it, after, (directive.suffix, is_tied), is_in_step)
             });
             starts[1] = found.as_ref().map(|found| found.span.start);
             if let Some(found) = found.as_ref().filter(|_| directive.is_ordered()) {
@@ -262,16 +287,17 @@ impl Comparison<'_> {
         new: &Pattern,
         (line, matched): (usize, Option<Span>),
         range: Span,
-        suffix: Suffix,
+        (suffix, is_tied): (Suffix, bool),
         is_in_step: bool,
     ) -> Option<Found> {
         let old_line = self.before.module.span(line);
         let lines = self.counterpart(old_line);
         let own = self.after.module.range(lines.clone());
         if lines.is_empty() {
-            // Another line may serve a check that asks for any, but it cannot make up a count.
+            // Another line may serve a check that asks for any. It cannot make up a count, and it has
+            // other neighbours.
             let range = if is_in_step { self.after.rest(range) } else { range };
-            if suffix == Suffix::Count || self.after.find(new, range)?.is_none() {
+            if suffix == Suffix::Count || is_tied || self.after.find(new, range)?.is_none() {
                 self.report(
                     ConcernKind::LostItsLine,
                     new.span.start,
@@ -346,12 +372,15 @@ impl Comparison<'_> {
 
     /// Compares how many lines each pattern of a RUN line matches.
     fn arguments(&mut self, old: &Stream, new: &Stream) {
+        self.before.start(old);
+        self.after.start(new);
         let pairs = self.before.test.arguments(old).into_iter().zip(self.after.test.arguments(new));
         for (old, new) in pairs {
             let [before, after] = [(&self.before, &old), (&self.after, &new)].map(|(side, it)| {
                 let lines = side.module.lines_in(Span::new(0, side.test.text.len()));
                 side.module.matching(&it.pattern()?, lines)
             });
+            self.report_giving_up(new.offset);
             let (Ok(before), Ok(after)) = (before, after) else { continue };
             match (old.demand, &before[..], &after[..]) {
                 (Demand::None, _, _) if before.len() > after.len() => {

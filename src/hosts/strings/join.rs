@@ -1,5 +1,6 @@
 //! Which literals make one string.
 
+use super::template::callee;
 use super::{Adjacency, Literal, Syntax, is_word_byte, word_before};
 use crate::syntax::{Span, contains};
 
@@ -173,6 +174,30 @@ impl<'a> Group<'a> {
     /// The source between each pair of quotes.
     pub(in crate::hosts) fn contents(&self) -> impl Iterator<Item = &'a [u8]> {
         self.literals.iter().map(|literal| &self.source[literal.content])
+    }
+
+    /// Whether the program adds the string to the end of another, as with `+=` or `append`.
+    pub(in crate::hosts) fn is_appended(&self) -> bool {
+        let before = self.source[..self.span().start].trim_ascii_end();
+        let operators = ["+=", "~=", "*=", "<<", "+", "~"];
+        let functions = ["append", "push_str", "push", "write", "WriteString", "put", "strcat"];
+        operators.iter().any(|operator| before.ends_with(operator.as_bytes()))
+            || functions.iter().any(|function| callee(before) == function.as_bytes())
+    }
+
+    /// Whether the string looks like the expected value of a unit test.
+    pub(in crate::hosts) fn is_compared(&self) -> bool {
+        /// A comparison starts no further than this before its string.
+        const FARTHEST: usize = 200;
+        let Span { start, end } = self.span();
+        let before = self.source[start.saturating_sub(FARTHEST)..start].trim_ascii_end();
+        let after = self.source[end..].trim_ascii_start();
+        let last_line = before.rsplit(|&byte| byte == b'\n' || byte == b';').next();
+        let context =
+            [last_line.unwrap_or_default(), b" ", callee(before)].concat().to_ascii_lowercase();
+        let marks = ["==", "!=", "assert", "expect", "equal", "_eq", "strcmp", "want", "golden"];
+        marks.iter().any(|mark| contains(&context, mark))
+            || ["==", "!=", "in "].iter().any(|mark| after.starts_with(mark.as_bytes()))
     }
 
     /// Reads `source`, an edited copy of this group's span, if all of it is still one string.

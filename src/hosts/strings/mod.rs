@@ -11,6 +11,7 @@ use crate::syntax::{Span, find, find_any, line_end};
 pub(super) use decode::{Decoded, Hole, MARK, MOST_HOLES, marked_hole};
 pub(super) use encode::Replacement;
 pub(super) use join::Group;
+pub(super) use template::percent_field;
 
 /// How a language writes comments and strings.
 pub(super) struct Syntax {

@@ -45,7 +45,7 @@ impl Template {
 }
 
 /// The name before the bracket that is open at the end of `code`.
-fn callee(code: &[u8]) -> &[u8] {
+pub(super) fn callee(code: &[u8]) -> &[u8] {
     let mut depth = 0;
     let open =
         code.iter().rev().take(200).take_while(|&&byte| !b";\"".contains(&byte)).position(|byte| {
@@ -68,7 +68,7 @@ pub(super) fn brace_field(text: &[u8]) -> Option<usize> {
 }
 
 /// The length of the `%s`, `%5d` or `%(name)s` that starts `text`.
-pub(super) fn percent_field(text: &[u8]) -> Option<usize> {
+pub(in crate::hosts) fn percent_field(text: &[u8]) -> Option<usize> {
     let start = match text.get(1)? {
         b'(' => Some(word_end(text, 2)).filter(|&end| text.get(end) == Some(&b')'))? + 1,
         _ => 1,

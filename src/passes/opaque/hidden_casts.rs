@@ -2,7 +2,7 @@
 
 use crate::checks::guards::Retired;
 use crate::checks::{Instruction, as_use};
-use crate::document::{Document, Piece};
+use crate::document::{Document, FindingKind, Piece};
 use crate::ir::Opcode;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Fidelity, Kind, Mode, Span, Tokens, contains};
@@ -18,10 +18,19 @@ pub(super) const PASS: Pass = Pass::new("hidden-casts", "Mends checks that showe
          A wildcard beside a global, which had to match something, may now match nothing. \
          A negative check stays and is reported, since without the cast it would forbid the right output.",
     )
-    .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @p = global ptr {{.*}} @g\n; CHECK: @q = {{.*}} @g to ptr)\n");
+    .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @p = global ptr {{.*}} @g\n; CHECK: @q = {{.*}} @g to ptr)\n")
+    .findings(&[ZEROS_UNCLEAR]);
+
+const ZEROS_UNCLEAR: FindingKind = FindingKind::prediction(
+    "zero-indices-unclear",
+    "A check has zeros after a global, and a wildcard before it. They may be arguments, or the indices of a GEP that is no longer printed.",
+    "Delete the zeros and their parenthesis if they were indices.",
+)
+.source_example("// RUN: %clang_cc1 -no-opaque-pointers -emit-llvm %s -o - | FileCheck %s\n// CHECK: call void @f({{.*}} @pair, i32 0, i32 0)\n");
 
 fn run(document: &mut Document, _: &Options) {
     document.apply(without_remains(document));
+    report_unclear_zeros(document);
     let mut edits = Edits::new();
     for piece in patterns(document, &["{{."]) {
         loosen_wildcards(&document.tokens(&piece), &mut edits);
@@ -44,6 +53,26 @@ fn without_remains(document: &Document) -> Edits {
         remove_remains(document, &piece, &mut edits);
     }
     edits
+}
+
+/// Reports the zeros that are left after a global. Where there is a module, the guard knows better.
+fn report_unclear_zeros(document: &Document) {
+    if !document.regions().modules.is_empty() {
+        return;
+    }
+    for piece in patterns(document, &[" 0, i"]) {
+        let tokens = &document.tokens(&piece);
+        let is_unclear = |&at: &usize| {
+            is_global(tokens, at)
+                && zero_indices(tokens, at + 1) > 1
+                && !is_plain_operand(tokens, at)
+        };
+        let is_read = |&at: &usize| !tokens.is_any(at, CONSTANT_OPCODES);
+        if let Some(global) = (0..tokens.len()).take_while(is_read).find(is_unclear) {
+            let message = "cannot tell whether the zeros after this global are indices";
+            document.report(&ZEROS_UNCLEAR, tokens.span(global).start, message);
+        }
+    }
 }
 
 fn patterns(document: &Document, triggers: &[&str]) -> Vec<Piece> {
@@ -70,27 +99,29 @@ fn is_pointer_constant(before: &[u8], after: &[u8]) -> bool {
         || is_callee()
 }
 
-/// The globals that the file shows to be arrays or structs, as later checks name them.
-struct Aggregates(FxHashSet<Vec<u8>>);
+/// The globals that the file shows to be arrays, as later checks name them. C turns an array into a
+/// pointer with a GEP, whereas it takes the address of a struct without one.
+struct GlobalArrays(FxHashSet<Vec<u8>>);
 
-impl Aggregates {
+impl GlobalArrays {
     fn of(document: &Document) -> Self {
         let name = |piece: &Piece| {
             let tokens = document.tokens(piece);
-            let is_aggregate =
-                |at| matches!(tokens.kind(at), Kind::Open(_) | Kind::Local | Kind::String);
-            let is_shown = tokens.is(1, "=") && (2..tokens.len()).any(is_aggregate);
-            is_shown.then(|| as_use(tokens.text(0)))
+            let starts_type =
+                |kind: &Kind| matches!(kind, Kind::Open(_) | Kind::Local | Kind::String);
+            let after_keywords = (2..tokens.len()).filter(|&at| !tokens.is(at - 1, "addrspace"));
+            let first = after_keywords.map(|at| tokens.kind(at)).find(starts_type)?;
+            let is_array = matches!(first, Kind::Open(Bracket::Square) | Kind::String);
+            (tokens.is(1, "=") && is_array).then(|| as_use(tokens.text(0)))
         };
-        Self(
-            document
-                .pieces_to_read(&["global", "constant", "c\""])
-                .iter()
-                .filter_map(name)
-                .collect(),
-        )
+        let definitions = document.pieces_to_read(&["global", "constant", "c\""]);
+        Self(definitions.iter().filter_map(name).collect())
     }
 }
+
+/// After one of these, a global is an operand that the pattern shows in full.
+const CONSTANT_OPCODES: &[&str] =
+    &["ptrtoint", "inttoptr", "addrspacecast", "getelementptr", "bitcast", "trunc", "invoke"];
 
 fn may_hide_cast(pattern: &[u8]) -> bool {
     let is_whole = || {
@@ -121,12 +152,10 @@ fn unpaired_close(tokens: &Tokens, start: usize) -> Option<usize> {
 }
 
 fn remove_remains(document: &Document, piece: &Piece, edits: &mut Edits) {
-    const OPCODES: &[&str] =
-        &["ptrtoint", "inttoptr", "addrspacecast", "getelementptr", "bitcast", "trunc", "invoke"];
     let tokens = &document.tokens(piece);
     let end = tokens.span(tokens.len()).end;
     let first_opcode =
-        (0..tokens.len()).find(|&at| tokens.is_any(at, OPCODES)).unwrap_or(tokens.len());
+        (0..tokens.len()).find(|&at| tokens.is_any(at, CONSTANT_OPCODES)).unwrap_or(tokens.len());
     // Each of these reads the whole pattern, which may have very many globals.
     let is_call = LazyCell::new(|| tokens.find_all("call").next().is_some());
     let takes_integers = LazyCell::new(|| !takes_no_integers(tokens));
@@ -172,10 +201,10 @@ fn claim_indices(
     edits: &mut Edits,
 ) {
     let global = as_use(tokens.text(run.start));
-    let is_aggregate =
-        global.starts_with(b"@.str") || document.fact(Aggregates::of).0.contains(&global);
+    let is_decay = zero_indices(tokens, run.start + 1) == 2
+        && (global.starts_with(b"@.str") || document.fact(GlobalArrays::of).0.contains(&global));
     // A module has the whole line, so the gate can tell better.
-    let fidelity = if is_aggregate && document.regions().modules.is_empty() {
+    let fidelity = if is_decay && document.regions().modules.is_empty() {
         Fidelity::SupportedGuess
     } else {
         Fidelity::Guess
@@ -272,17 +301,49 @@ fn closing_part(tokens: &Tokens, start: usize, is_call: impl Fn() -> bool) -> Op
             && (start + 2 == tokens.len() || tokens.is(start + 2, "("));
         return (is_pointer || is_cut_short).then(|| close.unwrap_or(tokens.len() - 1));
     }
-    let zeros = (start..)
-        .step_by(3)
-        .take_while(|&comma| {
-            tokens.kind(comma) == Kind::Comma && tokens.is_zero_index(&(comma + 1..comma + 3))
-        })
-        .count();
+    let zeros = zero_indices(tokens, start);
+    if zeros < 2 || is_plain_operand(tokens, start - 1) {
+        return None;
+    }
     let after = start + 3 * zeros;
-    let is_unopened =
-        tokens.kind(after) == Kind::Close(Bracket::Round) && tokens.partner(after).is_none();
-    (zeros == 2 && (after == tokens.len() || (is_unopened && !is_call())))
-        .then_some(after.min(tokens.len() - 1))
+    // A call has a closing parenthesis of its own, so that of the GEP must be one too many.
+    let closes_gep = tokens.kind(after) == Kind::Close(Bracket::Round)
+        && match tokens.partner(after) {
+            None => !is_call(),
+            Some(_) => unpaired_close(tokens, after + 1).is_some(),
+        };
+    (after == tokens.len() || closes_gep).then_some(after.min(tokens.len() - 1))
+}
+
+/// How many times `, i32 0` or the like stands at `start`.
+fn zero_indices(tokens: &Tokens, start: usize) -> usize {
+    let is_zero = |&comma: &usize| {
+        tokens.kind(comma) == Kind::Comma && tokens.is_zero_index(&(comma + 1..comma + 3))
+    };
+    (start..).step_by(3).take_while(is_zero).count()
+}
+
+/// Whether the pattern shows that a global is itself an argument or a field, as in `@f(ptr @g` or
+/// `ptr noundef @g`, so that no GEP can stand around it.
+fn is_plain_operand(tokens: &Tokens, global: usize) -> bool {
+    /// Looking further back for each global would take quadratic time.
+    const FARTHEST: usize = 64;
+    if tokens.is_any(global.wrapping_sub(1), &["noundef", "nonnull"]) {
+        return true;
+    }
+    for at in (global.saturating_sub(FARTHEST)..global).rev() {
+        let is_closed_before = tokens.partner(at).is_some_and(|close| close < global);
+        match tokens.kind(at) {
+            Kind::Hole => return false,
+            Kind::Open(_) if is_closed_before => {}
+            Kind::Open(Bracket::Round) => {
+                return matches!(tokens.kind(at.wrapping_sub(1)), Kind::Global | Kind::Local);
+            }
+            Kind::Open(_) => return true,
+            _ => {}
+        }
+    }
+    false
 }
 
 /// A global's token. Without the text that followed it, a variable's `.+` would run on to the end of the line.

@@ -1,9 +1,11 @@
 //! Remangling can give several declarations one name.
 
 use super::remangle_intrinsics::has_mangled_pointer;
+use crate::checks::Suffix;
+use crate::checks::gate::whole_line;
 use crate::document::{Document, FindingKind, Origin};
 use crate::passes::{Options, Pass};
-use crate::syntax::{Edits, Kind, Tokens};
+use crate::syntax::{Edits, Kind, Tokens, contains};
 use rustc_hash::FxHashMap;
 use std::collections::hash_map::Entry;
 
@@ -48,7 +50,9 @@ fn run(document: &mut Document, _: &Options) {
         let types = signature(&tokens, name);
         match (seen.entry((scope, unquoted)), piece.origin) {
             (Entry::Vacant(entry), _) => drop(entry.insert(types)),
-            (Entry::Occupied(_), Origin::Check(_)) => repeated_checks.push(*piece),
+            (Entry::Occupied(_), Origin::Check(index)) => {
+                add_paragraph(document, index, &mut repeated_checks)
+            }
             (Entry::Occupied(first), _) if *first.get() == types => {
                 edits.delete_statement(text, piece.span)
             }
@@ -59,8 +63,36 @@ fn run(document: &mut Document, _: &Options) {
             ),
         }
     }
-    document.remove_checks(repeated_checks, &mut edits);
+    document.remove_checks(repeated_checks.iter().map(|&it| document.check_piece(it)), &mut edits);
     document.apply(edits);
+}
+
+/// Adds to `going` the check of a declaration, and those of the lines that LLVM prints with it: the
+/// `; Function Attrs:` above it, and one empty line.
+fn add_paragraph(document: &Document, declaration: usize, going: &mut Vec<usize>) {
+    let (test, directives) = (document.test(), &document.checks().directives);
+    let suffix_at = |index: usize| {
+        let neighbour = directives.get(index)?;
+        (neighbour.prefix == directives[declaration].prefix).then_some(neighbour.suffix)
+    };
+    let mut paragraph = whole_line(test.checks, declaration);
+    let above = paragraph.start.wrapping_sub(1);
+    if matches!(suffix_at(above), Some(Suffix::Plain | Suffix::Next | Suffix::Label))
+        && suffix_at(paragraph.start) == Some(Suffix::Next)
+        && contains(test.written(above), "Function Attrs")
+    {
+        paragraph.start = above;
+    }
+    let above = paragraph.start.wrapping_sub(1);
+    if suffix_at(paragraph.start) == Some(Suffix::Next)
+        && suffix_at(above) == Some(Suffix::Empty)
+        && going.last() != Some(&above)
+    {
+        paragraph.start = above;
+    } else if suffix_at(paragraph.end) == Some(Suffix::Empty) {
+        paragraph.end += 1;
+    }
+    going.extend(paragraph);
 }
 
 /// The tokens of the result and parameter types, without names and attributes.

@@ -126,7 +126,7 @@ fn read(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> Sta
     let start = if tokens.mode() == Mode::Ir {
         start.or_else(|| template_type(document, tokens, star))
     } else {
-        pattern_type_start(tokens, start, star)
+        pattern_type_start(tokens, start, star).or_else(|| template_type(document, tokens, star))
     };
     let Some(mut start) = start.filter(|_| !quantified) else {
         return Star::Unreadable(offset);
@@ -157,8 +157,9 @@ fn read(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> Sta
     Star::Pointer(Pointer { span, run: start..star + 1, space, starts_hidden })
 }
 
-/// A word that a RUN line replaces by a type, as `sed 's/iXLen/i64/'` does. After a whole type, it
-/// stands for something else, such as an address space.
+/// A word that a `sed` of the RUN lines exchanges with a type, as `s/iXLen/i64/` does in the input
+/// and `s/i64/WORD/` in the output. After a whole type, it stands for something else, such as an
+/// address space.
 fn template_type(document: &Document, tokens: &Tokens, star: usize) -> Option<usize> {
     let word = (0..star)
         .rfind(|&index| tokens.kind(index) != Kind::Star)

@@ -3,9 +3,9 @@
 
 use super::cast_check::CastCheck;
 use super::literals::{self, Gone, is_unnamed, literal_names, number_of};
-use super::suffixes;
+use super::{LABEL_UNCLEAR, suffixes};
 use crate::checks::{Bindings, Mention, Sections, Suffix, as_use, variable_of};
-use crate::document::{Document, FileKind};
+use crate::document::{Document, FileKind, update_script};
 use crate::ir::Renames;
 use crate::syntax::{Edits, Hole, Span, contains, holes, is_name_byte, number};
 use crate::testfile::Stream;
@@ -106,6 +106,21 @@ struct Function<'a> {
     gone: Gone,
     /// The number of the last unnamed value or block.
     last_number: Option<usize>,
+    /// The dropped checks of unnamed results whose numbers the next literal one will tell.
+    unnumbered: Vec<usize>,
+    /// The first dropped check that does not show whether its result had a number.
+    maybe_numbered: Option<usize>,
+}
+
+impl Function<'_> {
+    /// Notes that a check introduces the value or block with this number. The unnamed results that
+    /// were dropped before it had lower ones.
+    fn reach(&mut self, number: usize) {
+        self.last_number = Some(number);
+        for (cause, lower) in self.unnumbered.drain(..).rev().zip((0..number).rev()) {
+            self.gone.add(None, lower, cause);
+        }
+    }
 }
 
 struct Reader<'a> {
@@ -147,7 +162,7 @@ impl<'a> Reader<'a> {
         let has_literals = checks.of(stream).any(|(index, directive)| {
             let result = (self.line)(index).dropped.and_then(|check| check.result);
             result.is_some_and(|result| matches!(self.key(result), Some(Key::Literal(_))))
-                || text[directive.pattern].strip_suffix(b":").and_then(number).is_some()
+                || literals::has_numbered_label(&text[directive.pattern])
         });
         let mut next = 0;
         for (index, directive) in checks.of(stream) {
@@ -170,7 +185,9 @@ impl<'a> Reader<'a> {
                 self.end_function();
             }
             self.function.directives.push(index);
-            self.function.last_number = number.or(self.function.last_number);
+            if let Some(number) = number {
+                self.function.reach(number);
+            }
             let own = this.dropped.and_then(|check| check.result).unwrap_or_default();
             while let Some(&(mention, binding)) =
                 self.bindings.mentions.get(next).filter(|it| it.0.directive == index)
@@ -237,6 +254,15 @@ impl<'a> Reader<'a> {
     }
 
     fn drop_result(&mut self, cause: usize, check: &CastCheck) {
+        let is_hidden = |result: Span| {
+            // An update script names a variable after its value, so `[[P:%.*]]` had a name.
+            holes(self.text, result).next().is_some()
+                && !is_unnamed(self.document, result)
+                && update_script(self.text).is_none()
+        };
+        if check.result.is_none_or(is_hidden) {
+            self.function.maybe_numbered.get_or_insert(cause);
+        }
         let Some(result) = check.result else { return };
         let (key, function) = (self.key(result), &mut self.function);
         match (key, number_of(self.document, result)) {
@@ -251,6 +277,7 @@ impl<'a> Reader<'a> {
                 *last += 1;
                 function.gone.add(None, *last, cause);
             }
+            _ if is_unnamed(self.document, result) => function.unnumbered.push(cause),
             _ => {}
         }
         let Some(key) = key else { return };
@@ -291,6 +318,7 @@ impl<'a> Reader<'a> {
             self.rewrites
                 .extend(renumbered.into_iter().map(|(at, new, cause)| (at, (new, Some(cause)))));
         }
+        self.report_unclear_label(&function);
         function.gone.sort();
         for (mention, key) in function.pending {
             let written = &self.text[mention.span];
@@ -317,6 +345,22 @@ impl<'a> Reader<'a> {
         }
         for name in function.dropped {
             self.aliases.remove(&Key::Literal(name));
+        }
+    }
+
+    /// Reports the first numbered label after a dropped result whose number is not known.
+    fn report_unclear_label(&self, function: &Function) {
+        let causes = function.unnumbered.first().into_iter().chain(&function.maybe_numbered);
+        let Some(&cause) = causes.min() else { return };
+        let is_unclear = |&&index: &&usize| {
+            let line = (self.line)(index);
+            index > cause
+                && !(line.has_input_numbers && line.renames.is_some())
+                && literals::has_numbered_label(self.document.test().written(index))
+        };
+        if let Some(&index) = function.directives.iter().find(is_unclear) {
+            let offset = self.document.checks().directives[index].pattern.start;
+            self.document.report(&LABEL_UNCLEAR, offset, "this block may get a lower number");
         }
     }
 

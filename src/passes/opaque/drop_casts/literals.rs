@@ -76,6 +76,14 @@ pub(super) fn result(text: &[u8], directive: &Directive) -> Option<Span> {
     (introduces && directive.suffix != Suffix::Not).then(|| Span::new(start, start + length))
 }
 
+/// Whether a pattern spells out the number of a block, as `7:` and `label %7` do.
+pub(super) fn has_numbered_label(pattern: &[u8]) -> bool {
+    let pattern = pattern.strip_prefix(b"{{^}}").unwrap_or(pattern);
+    let digits = pattern.iter().take_while(|byte| byte.is_ascii_digit()).count();
+    let is_numbered = |at: usize| pattern.get(at + "label %".len()).is_some_and(u8::is_ascii_digit);
+    (digits > 0 && pattern.get(digits) == Some(&b':')) || any_place(pattern, "label %", is_numbered)
+}
+
 pub(super) fn is_number(local: &[u8]) -> bool {
     number(&local[1..]).is_some()
 }

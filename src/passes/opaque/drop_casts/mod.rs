@@ -32,7 +32,7 @@ pub(super) const PASS: Pass = Pass::new("drop-casts", "Drops no-op `bitcast` and
         PassOption::new("keep-casts", "false", "Keep `bitcast` instructions and their checks."),
         PassOption::new("keep-zero-geps", "false", "Keep all-zero `getelementptr` instructions and their checks."),
     ])
-    .findings(&[PHI_CAST_DROPPED, NOT_UNDERSTOOD, CHECK_REMAINS, CHECK_UNCLEAR]);
+    .findings(&[PHI_CAST_DROPPED, NOT_UNDERSTOOD, CHECK_REMAINS, CHECK_UNCLEAR, LABEL_UNCLEAR]);
 
 const PHI_CAST_DROPPED: FindingKind = FindingKind::review(
     "phi-cast-dropped",
@@ -63,6 +63,13 @@ const CHECK_UNCLEAR: FindingKind = FindingKind::prediction(
     "Delete the check if it meant a pointer cast.",
 )
 .source_example("// RUN: %clang_cc1 -emit-llvm %s -o - | FileCheck %s\n// CHECK: load i8*\n// CHECK-NEXT: bitcast\n");
+
+const LABEL_UNCLEAR: FindingKind = FindingKind::prediction(
+    "label-number-unclear",
+    "A check spells out a block's number, after the deleted check of a cast that may have had a number too.",
+    "Lower the number if the cast had one, or capture the label in a variable.",
+)
+.source_example("// RUN: %clang_cc1 -emit-llvm %s -o - | FileCheck %s\n// CHECK: bitcast i8* %p to i32*\n// CHECK: br label %7\n");
 
 /// The two kinds of instruction that may do nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

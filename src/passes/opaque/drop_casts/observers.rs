@@ -1,6 +1,6 @@
 //! Keeps the no-ops that a check or a machine function depends on, and cannot follow.
 
-use super::instructions::Candidate;
+use super::instructions::{Candidate, may_be_no_op};
 use super::literals::{as_local, is_number, is_unnamed, literal_names};
 use super::plan::{Candidates, Plan};
 use super::{Dropping, NoOp};
@@ -110,8 +110,17 @@ impl<'p, 'a> Observers<'p, 'a> {
                 self.verdicts.of(function).keep(check.kind);
             }
         }
-        // `%[[#N+1]]` counts values, as a literal number does.
         let pattern = plan.document.test().written(index);
+        // A check that may not change keeps its typed pointers, and so is not among `cast_checks`.
+        if (is_frozen || !plan.document.edits_checks())
+            && pattern.contains(&b'*')
+            && may_be_no_op(pattern)
+        {
+            for kind in NoOp::BOTH.into_iter().filter(|kind| contains(pattern, kind.opcode())) {
+                self.verdicts.of(function).keep(kind);
+            }
+        }
+        // `%[[#N+1]]` counts values, as a literal number does.
         if contains(pattern, "%[[#") && contains(pattern, "+") && !self.can_count(index, function) {
             *self.verdicts.of(function) = Dropping::NOTHING;
         }

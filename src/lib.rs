@@ -1,5 +1,6 @@
 //! Migrates a repository's LLVM IR tests in place, with their RUN and CHECK lines.
 
+mod behaviour;
 pub mod checks;
 pub mod cli;
 pub mod document;
@@ -10,6 +11,7 @@ mod mend;
 pub mod passes;
 pub mod pipeline;
 mod report;
+mod semantics;
 mod suite;
 pub mod syntax;
 mod testfile;

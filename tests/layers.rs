@@ -4,8 +4,22 @@ use std::fs;
 use std::path::Path;
 
 const LAYERS: &[&str] = &[
-    "syntax", "ir", "testfile", "checks", "document", "passes", "pipeline", "hosts", "engine",
-    "mend", "verify", "suite", "report", "cli",
+    "syntax",
+    "semantics",
+    "ir",
+    "testfile",
+    "checks",
+    "document",
+    "passes",
+    "pipeline",
+    "hosts",
+    "engine",
+    "behaviour",
+    "mend",
+    "verify",
+    "suite",
+    "report",
+    "cli",
 ];
 
 #[test]

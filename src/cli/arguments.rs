@@ -8,6 +8,7 @@ use clap::{Args, ColorChoice, Parser, Subcommand};
 use serde::{Deserialize, Serialize};
 
 use super::accepting::AcceptArguments;
+use super::compare::CompareArguments;
 use super::merge::MergeArguments;
 use super::review::ReviewArguments;
 use super::testing::TestArguments;
@@ -119,6 +120,16 @@ Examples:
   git config merge.irmigrate.driver 'irmigrate merge --to 22 -- %O %A %B %P'
   echo '*.ll merge=irmigrate' >> .gitattributes")]
     Merge(MergeArguments),
+
+    /// Judge whether each function of a module still does what it did in another
+    #[command(after_help = "\
+Each function that both define is `same`, `assumes-more`, `differs` or `unknown`. More are decided
+with Z3 on the PATH. Exits with 0 if all are `same`.
+
+Examples:
+  irmigrate compare old.ll new.ll
+  irmigrate compare old.ll new.ll --json")]
+    Compare(CompareArguments),
 
     /// Show, convert or merge saved JSON reports
     #[command(after_help = "\

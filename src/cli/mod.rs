@@ -4,6 +4,7 @@ mod accepting;
 mod advice;
 mod arguments;
 mod catalog;
+mod compare;
 mod config;
 mod console;
 mod ending;
@@ -133,6 +134,7 @@ fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::R
         Action::Review(arguments) => return arguments.run(registry, console),
         Action::Journal { action } => return console.print(&journaling::manage(action, console)?),
         Action::Merge(arguments) => return arguments.run(registry, console),
+        Action::Compare(arguments) => return arguments.run(console),
         Action::Report(arguments) => return saved::report(&arguments, console),
         Action::List => return console.print(&catalog::list(registry)?),
         Action::Explain { name } => return console.print(&catalog::explain(registry, &name)?),

@@ -55,6 +55,11 @@ impl<'a> Attributes<'a> {
         self.0.iter().find(|(found, _)| *found == name.as_bytes()).map(|(_, argument)| *argument)
     }
 
+    /// The name and the argument of each.
+    pub(crate) fn iter(&self) -> impl Iterator<Item = (&'a [u8], &'a [u8])> {
+        self.0.iter().copied()
+    }
+
     /// Whether one is called `name`.
     pub fn has(&self, name: &str) -> bool {
         self.get(name).is_some()

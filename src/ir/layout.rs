@@ -33,6 +33,7 @@ pub(crate) struct DataLayout {
     pub stack_alignment: Option<u64>,
     pub alloca_address_space: u32,
     pub program_address_space: u32,
+    pub is_big_endian: bool,
 }
 
 const DEFAULTS: &[u8] = b"p:64:64-i1:8-i8:8-i16:16-i32:32-i64:32:64-f16:16-f32:32-f64:64-f128:128\
@@ -46,6 +47,7 @@ impl DataLayout {
             stack_alignment: None,
             alloca_address_space: 0,
             program_address_space: 0,
+            is_big_endian: false,
         };
         let entries = [DEFAULTS, written].into_iter().flat_map(|it| it.split(|&byte| byte == b'-'));
         for (&letter, rest) in entries.filter_map(<[u8]>::split_first) {
@@ -65,6 +67,7 @@ impl DataLayout {
             (b'S', &[bits]) => return self.stack_alignment = (bits > 0).then_some(bits as u64 / 8),
             (b'A', &[space]) => return self.alloca_address_space = space,
             (b'P', &[space]) => return self.program_address_space = space,
+            (b'E', _) => return self.is_big_endian = true,
             _ => return,
         };
         let bytes = [abi, *rest.first().unwrap_or(&abi)].map(|bits| u64::from(bits / 8).max(1));

@@ -133,6 +133,36 @@ impl<'a> Function<'a> {
         Tokens::of(&node.text[..node.attachments])
     }
 
+    /// An instruction as it was read, without its attachments and with `_` for each operand.
+    pub(crate) fn text_without_operands(&self, instruction: Instruction) -> Vec<u8> {
+        let (node, mut edits) = (self.node(instruction.0), Edits::new());
+        for operand in self.operands(instruction) {
+            edits.replace(self.slot(operand).span, "_");
+        }
+        edits.render(node.text, Span::new(0, node.attachments))
+    }
+
+    /// The indices of an `extractvalue` or an `insertvalue`.
+    pub(crate) fn aggregate_indices(&self, instruction: Instruction) -> Vec<usize> {
+        if !matches!(self.opcode(instruction), Opcode::ExtractValue | Opcode::InsertValue) {
+            return Vec::new();
+        }
+        let tokens = self.tokens(instruction);
+        tokens
+            .split(0..tokens.len())
+            .into_iter()
+            .filter_map(|it| number(tokens.text_of(it)))
+            .collect()
+    }
+
+    /// The address space of what an `alloca` gives.
+    pub(crate) fn alloca_address_space(&self, alloca: Instruction) -> usize {
+        let tokens = self.tokens(alloca);
+        let parts = tokens.split(0..tokens.len());
+        let written = parts.iter().find(|part| tokens.is(part.start, "addrspace"));
+        written.and_then(|part| number(tokens.text(part.start + 2))).unwrap_or(0)
+    }
+
     /// The number after `, align` in an `alloca` or a memory access.
     pub fn alignment(&self, instruction: Instruction) -> Option<u64> {
         let tokens = self.tokens(instruction);

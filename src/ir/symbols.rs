@@ -101,6 +101,15 @@ impl<'a> Symbol<'a> {
     }
 }
 
+/// What stands around a function's name and parameters.
+pub(crate) struct FunctionHeader<'a> {
+    /// Its linkage and calling convention, and the attributes of its result.
+    pub result: Attributes<'a>,
+    pub result_type: &'a [u8],
+    /// What follows the parameters.
+    pub function: Attributes<'a>,
+}
+
 /// Where each named thing stands.
 #[derive(Default)]
 pub(super) struct Index<'a> {
@@ -185,6 +194,29 @@ impl<'a> Module<'a> {
         let (span, symbol) =
             symbols.get(name).or_else(|| symbols.get(&Name::of(name).spelled("@")))?;
         symbol.get_or_init(|| Symbol::read(self, *span)).as_ref()
+    }
+
+    pub(crate) fn function_header(&self, function: &Symbol) -> Option<FunctionHeader<'a>> {
+        let tokens = Tokens::new(self.text, function.span, Mode::Ir);
+        let name = tokens.outermost(1..tokens.len()).find(|&at| tokens.kind(at) == Kind::Global)?;
+        let (start, after) = (tokens.type_start(name)?, tokens.skip(name + 1));
+        let is_body = |&at: &usize| tokens.kind(at) == Kind::Open(Bracket::Curly);
+        let end = tokens.outermost(after..tokens.len()).find(is_body).unwrap_or(tokens.len());
+        let (mut result, mut function) = (Attributes::default(), Attributes::default());
+        result.read(Some(self), &tokens, 1..start);
+        function.read(Some(self), &tokens, after..end);
+        Some(FunctionHeader { result, result_type: tokens.text_of(start..name), function })
+    }
+
+    /// The value that a variable starts with.
+    pub(crate) fn initializer(&self, variable: &Symbol) -> Option<&'a [u8]> {
+        if variable.kind != SymbolKind::Variable || !variable.is_definition {
+            return None;
+        }
+        let tokens = Tokens::new(self.text, variable.span, Mode::Ir);
+        let is_keyword = |&at: &usize| tokens.is_any(at, &["global", "constant"]);
+        let start = tokens.type_end(tokens.outermost(2..tokens.len()).find(is_keyword)? + 1)?;
+        Some(tokens.text_of(start..tokens.value_end(start)?))
     }
 
     pub(super) fn attribute_group(&self, name: &[u8]) -> Option<&Attributes<'a>> {

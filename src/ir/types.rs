@@ -101,6 +101,12 @@ impl<'a> Module<'a> {
         self.types.borrow_mut().entry(ty).or_insert_with(|| read().unwrap_or(Type::Other)).clone()
     }
 
+    /// What follows `type` in the definition of `name`, with its `%`.
+    pub(crate) fn type_definition(&self, name: &[u8]) -> Option<&'a [u8]> {
+        let key = name.starts_with(b"%").then(|| Name::of(name).spelled("%"))?;
+        Some(self.text[*self.index().types.get(&key)?].strip_prefix(b"type")?.trim_ascii())
+    }
+
     /// Whether it defines a type that is called `name`, with its `%`.
     pub(super) fn defines_type(&self, name: &[u8]) -> bool {
         self.index().types.contains_key(&Name::of(name).spelled("%"))

@@ -1,8 +1,11 @@
 //! Instructions whose result is a constant or a value that is already there.
 
 use super::erase_dead;
+use crate::ir::same_tokens;
 use crate::ir::{Constant, Function, Instruction, Integer, Opcode, Operation, Type, Typed, Value};
-use crate::ir::{integer_width, same_tokens};
+use crate::semantics::{Number, ScalarType, fold};
+use crate::syntax::vocabulary::is_predicate;
+use crate::text;
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
 
@@ -37,33 +40,31 @@ pub fn simplified<'a>(function: &Function<'a>, instruction: Instruction) -> Opti
 }
 
 fn computed<'a>(function: &Function<'a>, instruction: Instruction) -> Option<Value<'a>> {
-    let keep = |it: Integer| Value::Constant(function.module().keep(&it.spelled()));
     let operation = function.operation(instruction)?;
+    if let Some(literal) = folded(function, instruction, &operation) {
+        return Some(literal);
+    }
     Some(match (operation.opcode, &operation.operands[..]) {
         (opcode, &[left, right]) if opcode.is_binary() => {
-            match (Integer::read(left), Integer::read(right)) {
-                (Some(left), Some(right)) => keep(fold(opcode, left, right)?),
-                _ => identity(function, opcode, left, right)?,
+            if Integer::read(left).and(Integer::read(right)).is_some() {
+                return None;
             }
+            identity(function, opcode, left, right)?
         }
         (Opcode::ICmp, &[left, right]) => {
-            let is_predicate = |word: &&[u8]| !matches!(*word, b"icmp" | b"samesign");
-            let is_true = compare(function.keywords(instruction).find(is_predicate)?, left, right)?;
+            let predicate = function.keywords(instruction).find(|word| is_predicate(word))?;
+            // Nothing is below zero.
+            let is_zero = Integer::read(right).is_some_and(|it| it.unsigned == 0);
+            let is_decided = left.1 == right.1 || is_zero && matches!(predicate, b"ult" | b"uge");
             let is_scalar =
                 matches!(function.module().read_type(left.0), Type::Integer(_) | Type::Pointer(_));
-            is_scalar.then(|| keep(Integer::new(1, is_true.into())))?
+            if !is_decided || !is_scalar {
+                return None;
+            }
+            let holds_if_equal = matches!(predicate, b"eq" | b"ule" | b"uge" | b"sle" | b"sge");
+            Value::Constant(if holds_if_equal { b"true" } else { b"false" })
         }
         (Opcode::Select, &[condition, yes, no]) => select(condition, yes, no)?,
-        (Opcode::Trunc | Opcode::ZExt | Opcode::SExt, &[source])
-            if let Some(it) = Integer::read(source) =>
-        {
-            let width = integer_width(operation.ty).filter(|&width| width <= 128)?;
-            let is_signed = operation.opcode == Opcode::SExt;
-            keep(Integer::new(
-                width,
-                if is_signed { it.signed().cast_unsigned() } else { it.unsigned },
-            ))
-        }
         (Opcode::Trunc | Opcode::BitCast, &[source]) => undone_cast(function, &operation, source)?,
         (Opcode::Freeze, &[source]) => Integer::read(source).map(|_| source.1)?,
         (Opcode::GetElementPtr, [(ty, base), indices @ ..]) => {
@@ -86,28 +87,27 @@ fn uniform<'a>(function: &Function<'a>, phi: Instruction) -> Option<Value<'a>> {
     values().all(|value| value == first || is_literal && value.is_undefined()).then_some(first)
 }
 
-/// Division by zero, overflowing division and too long a shift are left for the program to meet.
-fn fold(opcode: Opcode, left: Integer, right: Integer) -> Option<Integer> {
-    let (a, b) = (left.unsigned, right.unsigned);
-    let shift = u32::try_from(b).ok().filter(|&shift| shift < left.width);
-    let overflows = right.signed() == -1 && a == 1 << (left.width - 1);
-    let result = match opcode {
-        Opcode::Add => a.wrapping_add(b),
-        Opcode::Sub => a.wrapping_sub(b),
-        Opcode::Mul => a.wrapping_mul(b),
-        Opcode::UDiv => a.checked_div(b)?,
-        Opcode::URem => a.checked_rem(b)?,
-        Opcode::SDiv if !overflows => left.signed().checked_div(right.signed())?.cast_unsigned(),
-        Opcode::SRem if !overflows => left.signed().checked_rem(right.signed())?.cast_unsigned(),
-        Opcode::Shl => a << shift?,
-        Opcode::LShr => a >> shift?,
-        Opcode::AShr => (left.signed() >> shift?).cast_unsigned(),
-        Opcode::And => a & b,
-        Opcode::Or => a | b,
-        Opcode::Xor => a ^ b,
-        _ => return None,
+/// The result of an operation on integer literals. Division by zero, overflowing division and too
+/// long a shift are left for the program to meet.
+fn folded<'a>(
+    function: &Function<'a>,
+    instruction: Instruction,
+    operation: &Operation<'a>,
+) -> Option<Value<'a>> {
+    let integer = |ty| ScalarType::named(ty).filter(|ty| matches!(ty, ScalarType::Integer(_)));
+    let literal = |&(ty, value): &Typed<'a>| Number::read(integer(ty)?, value.constant()?);
+    let operands: Vec<_> = operation.operands.iter().map(literal).collect::<Option<_>>()?;
+    let mut words = function.keywords(instruction);
+    let opcode = words.next()?;
+    let (name, ty) = match operation.opcode {
+        Opcode::ICmp => {
+            (text![opcode, " ", words.find(|word| is_predicate(word))?], ScalarType::Integer(1))
+        }
+        cast if cast.is_cast() => (text![opcode], integer(operation.ty)?),
+        _ => (text![opcode], operands.first()?.ty),
     };
-    Some(Integer::new(left.width, result))
+    let result = fold(str::from_utf8(&name).ok()?, &operands, ty)?;
+    Some(Value::Constant(function.module().keep(&result.spelled())))
 }
 
 /// A literal, or a vector of one, by what it does in an identity.
@@ -155,29 +155,6 @@ fn identity<'a>(
         (Or | AShr, AllOnes, _) => left.1,
         (And | Or, ..) if left.1 == right.1 => left.1,
         (Sub | Xor, ..) if left.1 == right.1 => zero,
-        _ => return None,
-    })
-}
-
-fn compare(predicate: &[u8], left: Typed, right: Typed) -> Option<bool> {
-    let (a, b) = (Integer::read(left), Integer::read(right));
-    let order = match a.zip(b) {
-        Some((a, b)) if predicate.starts_with(b"s") => a.signed().cmp(&b.signed()),
-        Some((a, b)) => a.unsigned.cmp(&b.unsigned),
-        None if left.1 == right.1 => std::cmp::Ordering::Equal,
-        // Nothing is below zero.
-        None if b?.unsigned == 0 && matches!(predicate, b"ult" | b"uge") => {
-            std::cmp::Ordering::Equal
-        }
-        None => return None,
-    };
-    Some(match predicate {
-        b"eq" => order.is_eq(),
-        b"ne" => order.is_ne(),
-        b"ult" | b"slt" => order.is_lt(),
-        b"ule" | b"sle" => order.is_le(),
-        b"ugt" | b"sgt" => order.is_gt(),
-        b"uge" | b"sge" => order.is_ge(),
         _ => return None,
     })
 }

@@ -181,10 +181,12 @@ mod tests {
     }
 
     #[test]
-    fn a_name_ends_at_the_same_bytes_in_a_long_text_as_in_a_short_one() {
+    fn both_tests_for_a_name_take_the_bytes_that_llvm_takes() {
+        let taken = b"$-.0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
         for byte in 0..=u8::MAX {
-            let text = [&b"name"[..], &[byte], b" and sixteen bytes more"].concat();
-            assert_eq!(name_length(&text), 4 + usize::from(is_name_byte(byte)), "{byte}");
+            assert_eq!(is_name_byte(byte), taken.contains(&byte), "{byte}");
+            let marks = name_bytes(u8x16::splat(byte)).to_bitmask();
+            assert_eq!(marks != 0, taken.contains(&byte), "{byte}, in a vector");
         }
     }
 }

@@ -1,6 +1,7 @@
 //! What holds for every upgrade, tried on the fixtures of the upgrade passes.
 #![allow(clippy::disallowed_methods)]
 
+mod derive;
 mod floats;
 mod real_llvm;
 

@@ -1,4 +1,5 @@
-//! Where the variables of one stream are defined, used and in scope.
+//! Tracks the FileCheck variables of one stream: where each is defined, where it is used, and how
+//! long it keeps its value.
 
 use super::{Sections, Suffix, Test};
 use crate::syntax::{Hole, Span, contains, holes};
@@ -15,7 +16,7 @@ pub(crate) struct Mention {
     pub span: Span,
 }
 
-/// One value of a variable.
+/// One definition of a variable, which holds until the next one.
 pub(crate) struct Binding {
     pub name: Span,
     pub definition: Mention,
@@ -24,15 +25,16 @@ pub(crate) struct Binding {
     replaced_at: usize,
 }
 
-/// Tells the values that checks name apart, however they are spelled.
+/// Identifies an IR value that checks name, so that two mentions of it compare equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Identity<'a> {
-    /// Where its variable is defined.
+    /// A variable, by the offset of its definition.
     Variable(usize),
-    /// The heading of its section, and its name.
+    /// A name that is spelled out, with the heading of its section.
     Literal(Option<usize>, &'a [u8]),
 }
 
+/// All the definitions and uses of variables in one stream.
 #[derive(Default)]
 pub(crate) struct Bindings {
     pub list: Vec<Binding>,

@@ -5,8 +5,8 @@ use crate::syntax::vocabulary::CALL_MARKERS;
 use crate::syntax::{Bracket, Kind, Mode, Tokens};
 use std::ops::Range;
 
-/// An instruction or a constant expression, by the indices of its tokens. A whole one reads the
-/// same as one of which wildcards hide a part, or that is cut short.
+/// An instruction or a constant expression, by the indices of its tokens. Wildcards may hide parts
+/// of it, and the pattern may stop before its end.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Instruction {
@@ -23,7 +23,7 @@ pub struct Instruction {
 }
 
 /// The operand that a cast or a GEP with only zero indices may pass on unchanged.
-pub(crate) struct NoOp {
+pub(crate) struct NoOpParts {
     /// The operand with its type, as far as they are shown.
     pub source: Range<usize>,
     /// The type after a cast's `to`; empty if it is not shown.
@@ -68,13 +68,13 @@ impl Instruction {
     }
 
     /// Its parts, if it is a cast, or a GEP that shows its base and only zero indices.
-    pub(crate) fn no_op(&self, tokens: &Tokens) -> Option<NoOp> {
+    pub(crate) fn no_op(&self, tokens: &Tokens) -> Option<NoOpParts> {
         if self.opcode.is_cast() {
             let first = self.operands.first().map_or(self.keyword + 1, |first| first.start);
             let all = first..self.operands.last().map_or(first, |last| last.end);
             return Some(match tokens.outermost(all.clone()).find(|&at| tokens.is(at, "to")) {
-                Some(to) => NoOp { source: all.start..to, target: to + 1..all.end },
-                None => NoOp { source: all, target: 0..0 },
+                Some(to) => NoOpParts { source: all.start..to, target: to + 1..all.end },
+                None => NoOpParts { source: all, target: 0..0 },
             });
         }
         let operands = self.operands.iter().rev();
@@ -83,7 +83,7 @@ impl Instruction {
         // A pattern that shows no index may hide any, and one wildcard may cover both types.
         let is_shown = if tokens.mode() == Mode::Ir { base == 1 } else { indices > 0 && base <= 1 };
         (self.opcode == Opcode::GetElementPtr && is_shown)
-            .then(|| NoOp { source: self.operands[base].clone(), target: 0..0 })
+            .then(|| NoOpParts { source: self.operands[base].clone(), target: 0..0 })
     }
 }
 

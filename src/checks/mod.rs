@@ -60,6 +60,7 @@ pub(crate) struct Concern {
     pub message: String,
 }
 
+/// The kinds of [`Concern`]. Each becomes a finding of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum ConcernKind {
     /// A negative check forbids more than it did.

@@ -1,15 +1,17 @@
-//! Lines of a test's own module, as a stand-in for the output that its checks describe.
+//! Treats the lines of a test's own module as a sample of the output that its checks describe, and
+//! matches patterns against them.
 
 use super::{Found, Input, Pattern, Problem, Style, Test, Variables};
 use crate::syntax::Span;
 use std::cell::Cell;
 use std::ops::Range;
 
-/// A pattern that matches nowhere costs a search of all lines. So that time stays linear, searches
-/// end once they have read this many bytes, and [`READINGS`] times the lines.
+/// A pattern that matches nowhere costs a search of all lines. To keep the time linear, searches
+/// stop once they have read this many bytes plus [`READINGS`] times the module.
 const LEAST_READ: usize = 1 << 22;
 const READINGS: usize = 64;
 
+/// Some lines of a module, joined into one input for FileCheck.
 pub(crate) struct ModuleOutput {
     input: Input,
     /// Where each line stands in the file.

@@ -1,4 +1,5 @@
-//! Numeric blocks: `[[#%x,NAME:EXPRESSION]]`, of which each part may be missing.
+//! Parses and evaluates FileCheck's numeric blocks, `[[#%x,NAME:EXPRESSION]]`, of which each part
+//! may be missing.
 
 use super::Problem;
 use super::pattern::name_length;
@@ -67,14 +68,14 @@ fn fitting(value: i128) -> Result<i128, Problem> {
     (i128::from(i64::MIN)..=u64::MAX.into()).contains(&value).then_some(value).ok_or(TOO_LARGE)
 }
 
-type Operation = fn(i128, i128) -> Option<i128>;
+type NumericOperator = fn(i128, i128) -> Option<i128>;
 
 #[derive(Clone, Copy, Debug)]
-enum Term {
+enum NumericTerm {
     Literal(i128),
     /// A variable's name, or `@LINE`.
     Variable(Span),
-    Operation(Operation),
+    Operation(NumericOperator),
 }
 
 /// A numeric block of a pattern.
@@ -84,27 +85,20 @@ pub struct Numeric {
     /// The name of the variable that it defines.
     pub(crate) defined: Option<Span>,
     /// In postfix order. Empty if any number will do.
-    expression: Vec<Term>,
+    expression: Vec<NumericTerm>,
 }
 
 impl Numeric {
     /// Reads what follows the `#` of a block.
     pub(super) fn parse(text: &[u8], span: Span) -> Result<Self, Problem> {
-        let mut parser = Parser { text: &text[..span.end], offset: span.start, terms: Vec::new() };
+        let mut parser =
+            NumericParser { text: &text[..span.end], offset: span.start, terms: Vec::new() };
         parser.block().ok_or(MALFORMED)
     }
 
     /// Whether it demands one value.
-    pub fn has_expression(&self) -> bool {
+    pub(crate) fn has_expression(&self) -> bool {
         !self.expression.is_empty()
-    }
-
-    /// The names of the variables that it reads, and each `@LINE`.
-    pub fn used(&self) -> impl Iterator<Item = Span> + '_ {
-        self.expression.iter().filter_map(|term| match term {
-            Term::Variable(name) => Some(*name),
-            _ => None,
-        })
     }
 
     /// The value that it demands, if any, and the format in which it matches.
@@ -115,15 +109,15 @@ impl Numeric {
         let (mut stack, mut format) = (Vec::new(), self.format);
         for &term in &self.expression {
             let value = match term {
-                Term::Literal(value) => value,
-                Term::Variable(name) => {
+                NumericTerm::Literal(value) => value,
+                NumericTerm::Variable(name) => {
                     let (value, own) = value_of(name)?;
                     if *format.get_or_insert(own) != own && self.format.is_none() {
                         return Err(Problem::Invalid("an expression mixes formats"));
                     }
                     value
                 }
-                Term::Operation(apply) => {
+                NumericTerm::Operation(apply) => {
                     let (right, left) = stack.pop().zip(stack.pop()).ok_or(MALFORMED)?;
                     apply(left, right).ok_or(Problem::Invalid("an expression has no value"))?
                 }
@@ -134,13 +128,13 @@ impl Numeric {
     }
 }
 
-struct Parser<'a> {
+struct NumericParser<'a> {
     text: &'a [u8],
     offset: usize,
-    terms: Vec<Term>,
+    terms: Vec<NumericTerm>,
 }
 
-impl<'a> Parser<'a> {
+impl<'a> NumericParser<'a> {
     /// What is left, past any blanks.
     fn rest(&mut self) -> &'a [u8] {
         let rest = self.text[self.offset..].trim_ascii_start();
@@ -201,39 +195,43 @@ impl<'a> Parser<'a> {
     }
 
     fn sum(&mut self, depth: usize) -> Option<()> {
-        (depth < NESTING_LIMIT).then(|| self.operand(depth))??;
+        if depth >= NESTING_LIMIT {
+            return None;
+        }
+        self.operand(depth)?;
         loop {
-            let operation: Operation = match self.rest() {
+            let operation: NumericOperator = match self.rest() {
                 [b'+', ..] => i128::checked_add,
                 [b'-', ..] => i128::checked_sub,
                 _ => return Some(()),
             };
             self.take(1);
             self.operand(depth)?;
-            self.terms.push(Term::Operation(operation));
+            self.terms.push(NumericTerm::Operation(operation));
         }
     }
 
     fn operand(&mut self, depth: usize) -> Option<()> {
         if self.eat("(").is_some() {
             self.sum(depth + 1)?;
-            return self.eat(")").map(drop);
+            self.eat(")")?;
+            return Some(());
         }
         let term = match self.eat("@LINE").or_else(|| self.name()) {
             Some(name) if self.eat("(").is_some() => self.call(name, depth + 1)?,
-            Some(name) => Term::Variable(name),
+            Some(name) => NumericTerm::Variable(name),
             None => self.literal()?,
         };
         self.terms.push(term);
         Some(())
     }
 
-    fn call(&mut self, function: Span, depth: usize) -> Option<Term> {
+    fn call(&mut self, function: Span, depth: usize) -> Option<NumericTerm> {
         for closer in [",", ")"] {
             self.sum(depth)?;
             self.eat(closer)?;
         }
-        Some(Term::Operation(match &self.text[function] {
+        Some(NumericTerm::Operation(match &self.text[function] {
             b"add" => i128::checked_add,
             b"sub" => i128::checked_sub,
             b"mul" => i128::checked_mul,
@@ -244,7 +242,7 @@ impl<'a> Parser<'a> {
         }))
     }
 
-    fn literal(&mut self) -> Option<Term> {
+    fn literal(&mut self) -> Option<NumericTerm> {
         let sign = if self.eat("-").is_some() { -1 } else { 1 };
         let magnitude = match self.run_of(u8::is_ascii_alphanumeric) {
             [b'0', b'x' | b'X', digits @ ..] => integer(digits, 16),
@@ -252,6 +250,6 @@ impl<'a> Parser<'a> {
             digits @ [b'0', ..] => integer(digits, 8),
             digits => integer(digits, 10),
         };
-        Some(Term::Literal(sign * magnitude?))
+        Some(NumericTerm::Literal(sign * magnitude?))
     }
 }

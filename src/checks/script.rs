@@ -41,6 +41,7 @@ impl<'a> Check<'a> {
     }
 }
 
+/// All the checks that one call of FileCheck applies.
 #[derive(Clone, Debug)]
 pub(crate) struct Script<'a> {
     pub options: &'a Options,

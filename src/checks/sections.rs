@@ -10,7 +10,7 @@ use crate::testfile::machine_functions;
 use rustc_hash::FxHashMap;
 
 /// A function that the file defines.
-pub(crate) struct Subject {
+pub(crate) struct DefinedFunction {
     /// Without `@` and quotes.
     pub name: Span,
     /// Index of its module.
@@ -20,35 +20,37 @@ pub(crate) struct Subject {
     pub machine_function: Option<Span>,
 }
 
-/// Indices are narrow, since a file may have a million directives.
+/// The heading and the function that a directive belongs to. The indices have 32 bits, since a file
+/// may have a million directives.
 #[derive(Clone, Copy, Default)]
-struct Place {
+struct DirectiveHome {
     heading: Option<u32>,
     function: Option<u32>,
 }
 
+/// The file's functions, and which of them each directive describes.
 pub(crate) struct Sections {
-    pub functions: Vec<Subject>,
+    pub functions: Vec<DefinedFunction>,
     /// By index of directive.
-    places: Vec<Place>,
+    places: Vec<DirectiveHome>,
     by_name: FxHashMap<Box<[u8]>, Option<usize>>,
     /// The stretches of the file that belong to a function, in order.
-    homes: Vec<(Span, usize)>,
+    bodies: Vec<(Span, usize)>,
 }
 
 impl Sections {
     pub fn new(test: Test) -> Self {
-        let functions = subjects(test);
-        let (mut by_name, mut homes) = (FxHashMap::default(), Vec::new());
+        let functions = defined_functions(test);
+        let (mut by_name, mut bodies) = (FxHashMap::default(), Vec::new());
         for (index, function) in functions.iter().enumerate() {
             // Two modules of one file may use one name.
             let entry = by_name.entry(test.text[function.name].into());
             entry.and_modify(|known| *known = None).or_insert(Some(index));
-            homes.push((function.span, index));
-            homes.extend(function.machine_function.map(|span| (span, index)));
+            bodies.push((function.span, index));
+            bodies.extend(function.machine_function.map(|span| (span, index)));
         }
-        homes.sort_unstable();
-        let mut sections = Self { functions, places: Vec::new(), by_name, homes };
+        bodies.sort_unstable();
+        let mut sections = Self { functions, places: Vec::new(), by_name, bodies };
         sections.places = sections.place(test);
         sections
     }
@@ -74,47 +76,49 @@ impl Sections {
 
     /// The function in whose body or YAML document `offset` lies.
     pub fn around(&self, offset: usize) -> Option<usize> {
-        let &(span, function) = self.homes.get(self.homes_before(offset))?;
+        let &(span, function) = self.bodies.get(self.bodies_before(offset))?;
         span.contains(offset).then_some(function)
     }
 
     /// The first function that ends after `offset`.
     pub fn next(&self, offset: usize) -> Option<usize> {
-        self.homes.get(self.homes_before(offset)).map(|&(_, function)| function)
+        self.bodies.get(self.bodies_before(offset)).map(|&(_, function)| function)
     }
 
-    fn homes_before(&self, offset: usize) -> usize {
-        self.homes.partition_point(|(span, _)| span.end <= offset)
+    fn bodies_before(&self, offset: usize) -> usize {
+        self.bodies.partition_point(|(span, _)| span.end <= offset)
     }
 
-    /// A check describes the function that its heading names, while it stands near that heading.
-    /// Otherwise it describes the function that it stands in.
-    fn place(&self, test: Test) -> Vec<Place> {
+    /// Finds the heading and the function of each directive. A check describes the function that
+    /// its heading names, unless another function lies between the two. Otherwise it describes the
+    /// function whose body holds it.
+    fn place(&self, test: Test) -> Vec<DirectiveHome> {
         let only = (self.functions.len() == 1).then_some(0);
         let mut places =
-            vec![Place { heading: None, function: only }; test.checks.directives.len()];
+            vec![DirectiveHome { heading: None, function: only }; test.checks.directives.len()];
         for stream in test.checks.distinct_streams() {
-            // The heading, the function that it names, and how many homes lie before it.
+            // The heading, the function that it names, and how many bodies lie before it.
             let mut section: Option<(usize, Option<usize>, usize)> = None;
             let mut passed = 0;
             for (index, directive) in test.checks.of(stream) {
                 let offset = directive.pattern.start;
-                if self.homes.get(passed).is_some_and(|it| it.0.end <= offset) {
-                    passed = self.homes_before(offset);
+                if self.bodies.get(passed).is_some_and(|it| it.0.end <= offset) {
+                    passed = self.bodies_before(offset);
                 }
                 if let Some(named) = self.heading(test, index) {
                     section = Some((index, named, passed));
                 }
-                let home = self.homes.get(passed).filter(|it| it.0.contains(offset)).map(|it| it.1);
+                let body =
+                    self.bodies.get(passed).filter(|it| it.0.contains(offset)).map(|it| it.1);
                 let function = match section {
-                    Some((_, named, since)) if since == passed => named.or(home),
+                    Some((_, named, since)) if since == passed => named.or(body),
                     // The checks of a function may go on below it.
                     Some((_, Some(named), since))
-                        if since + 1 == passed && named == self.homes[since].1 =>
+                        if since + 1 == passed && named == self.bodies[since].1 =>
                     {
-                        home.or(Some(named))
+                        body.or(Some(named))
                     }
-                    _ => home,
+                    _ => body,
                 };
                 let place = &mut places[index];
                 place.heading = place.heading.or(section.map(|(heading, ..)| heading as u32));
@@ -124,7 +128,8 @@ impl Sections {
         places
     }
 
-    /// Whether a directive is a heading, and of which function if that is one of ours.
+    /// None unless the directive is a heading. Inside that, the index of the function that it
+    /// names, if the file defines it.
     fn heading(&self, test: Test, index: usize) -> Option<Option<usize>> {
         let (directive, pattern) = (&test.checks.directives[index], test.written(index));
         let words = || pattern.split(|&byte| !is_name_byte(byte)).filter(|word| !word.is_empty());
@@ -134,6 +139,8 @@ impl Sections {
                 name.iter().take_while(|&&byte| is_name_byte(byte) || byte == b'"').count();
             self.named(&name[..length])
         };
+        // Analyses print a line such as `Function: f` before their results.
+        let says_function = || contains(pattern, "function") || contains(pattern, "Function");
         match directive.suffix {
             Suffix::Not | Suffix::Same => None,
             // Most checks are of an instruction in the middle of a function.
@@ -146,7 +153,7 @@ impl Sections {
                 (named.is_some() || is_foreign || pattern.contains(&b'@')).then_some(named)
             }
             _ if pattern.starts_with(b"@") && !pattern.contains(&b'=') => global().map(Some),
-            Suffix::Plain if pattern.starts_with(b"name:") || contains(pattern, "unction") => {
+            Suffix::Plain if pattern.starts_with(b"name:") || says_function() => {
                 words().next_back().and_then(|word| self.named(word)).map(Some)
             }
             _ => None,
@@ -154,18 +161,18 @@ impl Sections {
     }
 }
 
-fn subjects(test: Test) -> Vec<Subject> {
-    let (text, mut subjects) = (test.text, Vec::new());
+fn defined_functions(test: Test) -> Vec<DefinedFunction> {
+    let (text, mut defined_functions) = (test.text, Vec::new());
     for (module, region) in test.regions.modules.iter().enumerate() {
         let machine = region.machine_functions.map(|body| machine_functions(text, body));
-        subjects.extend(region.statements.functions.iter().map(|&span| {
+        defined_functions.extend(region.statements.functions.iter().map(|&span| {
             let global = Lexer::new(text, span, Mode::Ir).find(|token| token.kind == Kind::Global);
             let written = global.map_or(Span::new(span.start, span.start + 1), |it| it.span());
             let machine_function =
                 machine.as_ref().and_then(|it| it.get(Name::of(&text[written]).text()).copied());
             let name = Span::new(written.start + 1, written.end).unquoted(text);
-            Subject { name, module, span, machine_function }
+            DefinedFunction { name, module, span, machine_function }
         }));
     }
-    subjects
+    defined_functions
 }

@@ -1,4 +1,5 @@
-//! A test file, as far as its checks are concerned.
+//! One version of a test file, with the questions that the gate and the guards ask about its
+//! checks.
 
 use super::{Options, Pattern, Problem, Regex};
 use crate::syntax::{Mode, Span, Tokens, number};

@@ -25,7 +25,7 @@ pub(super) fn cache(action: StoreAction, folder: Option<PathBuf>) -> anyhow::Res
     let name = process::plain(&folder).display();
     match action {
         StoreAction::Stats => {
-            let cache::Statistics { verdicts, files, bytes } = cache::statistics(&folder)
+            let cache::CacheStatistics { verdicts, files, bytes } = cache::statistics(&folder)
                 .with_context(|| format!("cannot read the cache in {name}"))?;
             Ok(format!(
                 "folder:   {name}\nsize:     {}\nverdicts: {verdicts}\nfiles:    {files}\n",

@@ -1,22 +1,22 @@
-//! Looks into the files whose names do not show whether they are tests.
+//! Reads the files whose names do not show whether they are tests, or asks the cache about them.
 
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::atomic::Ordering;
 
-use super::cache::{Cache, Mark};
-use super::scan::{Candidate, Scan, Skipped};
-use super::select::Admission;
+use super::cache::{Cache, ClassKey};
+use super::scan::{ScanResult, SelectedFile, Skipped};
+use super::select::Eligibility;
 use super::{Engine, schedule, stat};
-use crate::hosts::{HEAD, Search, Sighting};
+use crate::hosts::{FileClass, HEAD, Search};
 use crate::pipeline::MAX_FILE_SIZE;
 use std::path::PathBuf;
 
-/// A file whose content decides.
-pub(super) struct Doubt {
-    pub file: Candidate,
+/// A file that is taken only if its content shows it to be a test, or to embed IR.
+pub(super) struct UnclassifiedFile {
+    pub file: SelectedFile,
     pub search: Search,
-    pub admission: Admission,
+    pub eligibility: Eligibility,
     pub named: bool,
 }
 
@@ -33,29 +33,35 @@ pub(crate) enum Omission {
     Checkout,
 }
 
-/// What the run has seen and passes over, and should say so.
+/// A file or folder that is left out, and that the user should be told about.
 pub(crate) type PassedOver = (Omission, PathBuf);
 
-/// Moves each of the scan's doubts to where it belongs.
-pub(super) fn sift(engine: &Engine, scan: &mut Scan, cache: Option<&Cache>) -> io::Result<()> {
-    let mark = |doubt: &Doubt| Mark::new(&doubt.file.name, &doubt.file.stat, doubt.search);
-    let (mut sighted, mut unknown) = (Vec::new(), Vec::new());
-    for doubt in std::mem::take(&mut scan.doubts) {
-        match cache.and_then(|cache| cache.sighting(mark(&doubt))) {
-            Some(Sighting::Nothing) if !doubt.named => {}
-            Some(sighting) => sighted.push((doubt, Ok(sighting))),
-            None => unknown.push(doubt),
+/// Classifies the scan's unclassified files, and moves each to the list where it belongs.
+pub(super) fn classify_all(
+    engine: &Engine,
+    scan: &mut ScanResult,
+    cache: Option<&Cache>,
+) -> io::Result<()> {
+    let class_key = |unclassified: &UnclassifiedFile| {
+        ClassKey::new(&unclassified.file.name, &unclassified.file.stat, unclassified.search)
+    };
+    let (mut known, mut unknown) = (Vec::new(), Vec::new());
+    for unclassified in std::mem::take(&mut scan.unclassified) {
+        match cache.and_then(|cache| cache.class(class_key(&unclassified))) {
+            Some(FileClass::Nothing) if !unclassified.named => {}
+            Some(class) => known.push((unclassified, Ok(class))),
+            None => unknown.push(unclassified),
         }
     }
 
     let settled_before = stat::settled_before();
     let mut results = Vec::with_capacity(unknown.len());
     if !unknown.is_empty() {
-        let size = |doubt: &Doubt| doubt.file.stat.size;
+        let size = |unclassified: &UnclassifiedFile| unclassified.file.stat.size;
         let deliver = |result| results.push(result);
-        schedule::in_order(&unknown, engine.threads, engine.stop, size, look, deliver)?;
+        schedule::in_order(&unknown, engine.threads, engine.stop, size, classify_file, deliver)?;
     }
-    // After a stop, results are missing in between.
+    // After a stop the results have gaps, so they cannot be paired with their files.
     scan.interrupted = results.len() < unknown.len() || engine.stop.load(Ordering::Relaxed);
     if scan.interrupted {
         scan.files.clear();
@@ -64,29 +70,31 @@ pub(super) fn sift(engine: &Engine, scan: &mut Scan, cache: Option<&Cache>) -> i
     if let Some(cache) = cache {
         let settled =
             unknown.iter().zip(&results).filter(|it| it.0.file.stat.is_settled(settled_before));
-        cache.learn_sightings(
-            settled.filter_map(|(doubt, it)| Some((mark(doubt), *it.as_ref().ok()?))),
+        cache.remember_classes(
+            settled.filter_map(|(unclassified, it)| {
+                Some((class_key(unclassified), *it.as_ref().ok()?))
+            }),
         );
     }
 
-    for (Doubt { mut file, search, admission, named }, sighting) in
-        sighted.into_iter().chain(unknown.into_iter().zip(results))
+    for (UnclassifiedFile { mut file, search, eligibility, named }, class) in
+        known.into_iter().chain(unknown.into_iter().zip(results))
     {
-        let omission = match (sighting, admission) {
-            (Ok(Sighting::Nothing), _) => {
+        let omission = match (class, eligibility) {
+            (Ok(FileClass::Nothing), _) => {
                 let reason = NO_TEST;
                 scan.skipped.extend(named.then_some(Skipped { name: file.name, reason, named }));
                 continue;
             }
-            (Ok(_), Admission::Omitted(omission)) => omission,
-            (Ok(Sighting::Stray), Admission::Open) => Omission::Stray,
-            (Ok(sighting), Admission::Open) => {
-                file.is_test = sighting == Sighting::Test;
+            (Ok(_), Eligibility::Omitted(omission)) => omission,
+            (Ok(FileClass::Stray), Eligibility::Open) => Omission::Stray,
+            (Ok(class), Eligibility::Open) => {
+                file.is_test = class == FileClass::Test;
                 scan.files.push(file);
                 continue;
             }
-            // Reading it again gives the error that a test would get.
-            (Err(_), Admission::Open) if search.is_likely() || named => {
+            // It is taken, so that the run reports the error as it does for any test.
+            (Err(_), Eligibility::Open) if search.is_likely() || named => {
                 scan.files.push(file);
                 continue;
             }
@@ -105,18 +113,19 @@ pub(super) fn sift(engine: &Engine, scan: &mut Scan, cache: Option<&Cache>) -> i
 /// Why a named file is skipped if nothing else speaks against it.
 pub(crate) const NO_TEST: &str = "it is no test";
 
-fn look(doubt: &Doubt, buffer: &mut Vec<u8>) -> io::Result<Sighting> {
+/// Reads no more of a file than is needed to classify it.
+fn classify_file(unclassified: &UnclassifiedFile, buffer: &mut Vec<u8>) -> io::Result<FileClass> {
     let mut options = File::options();
     // The file may have become a pipe since the scan.
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::custom_flags(&mut options, libc::O_NONBLOCK);
-    let file = options.read(true).open(&doubt.file.path)?;
-    let size = doubt.file.stat.size;
+    let file = options.read(true).open(&unclassified.file.path)?;
+    let size = unclassified.file.stat.size;
     buffer.clear();
     buffer.reserve(HEAD);
     (&file).take(size.min(HEAD as u64)).read_to_end(buffer)?;
-    if let Some(sighting) = doubt.search.glance(buffer) {
-        return Ok(sighting);
+    if let Some(class) = unclassified.search.classify_start(buffer) {
+        return Ok(class);
     }
     // The start of a file that is too large to migrate is enough to report it.
     if size <= MAX_FILE_SIZE as u64 {
@@ -124,5 +133,5 @@ fn look(doubt: &Doubt, buffer: &mut Vec<u8>) -> io::Result<Sighting> {
         buffer.reserve(rest as usize);
         (&file).take(rest).read_to_end(buffer)?;
     }
-    Ok(doubt.search.judge(buffer))
+    Ok(unclassified.search.classify(buffer))
 }

@@ -25,7 +25,7 @@ pub(crate) struct Original<'a> {
     pub bytes: &'a [u8],
     metadata: Metadata,
     pub(super) stat: Stat,
-    /// Any edit since then shows in `stat`.
+    /// Whether it is old enough that any later edit is sure to show in `stat`.
     pub(super) settled: bool,
 }
 
@@ -154,6 +154,7 @@ fn folder_of(path: &Path) -> &Path {
     path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
 }
 
+/// Whether a name is that of one of our temporary files.
 pub(crate) fn is_temporary(name: &OsStr) -> bool {
     let ending = name.as_encoded_bytes().strip_prefix(PREFIX.as_bytes());
     let rest =

@@ -1,40 +1,46 @@
-//! One file's way through the engine: cache, read, step, write.
+//! Handles one file: asks the cache, reads the file, migrates it, and writes it.
 
 use std::cell::LazyCell;
 
-use super::cache::{Cache, Lesson};
-use super::scan::Candidate;
+use super::cache::{Cache, CacheAddition};
+use super::scan::SelectedFile;
 use super::stat::Stat;
 use super::{Change, FileResult, Observer, Step, disk, refusal};
 use crate::pipeline::{Finding, Fingerprint};
 
-pub(super) struct Worker<'a, O> {
+/// What each thread needs to handle a file.
+pub(super) struct FileWorker<'a, O> {
     pub step: &'a dyn Step,
     pub observer: &'a O,
     pub cache: Option<&'a Cache>,
     pub writes: bool,
 }
 
-pub(super) struct Done<R> {
+/// A file's result, what the observer made of its change, and what the cache can learn from it.
+pub(super) struct FinishedFile<R> {
     pub result: FileResult,
     pub record: Option<R>,
-    pub lesson: Lesson,
+    pub addition: CacheAddition,
 }
 
-impl<O: Observer> Worker<'_, O> {
-    pub(super) fn process(&self, file: &Candidate, buffer: &mut Vec<u8>) -> Done<O::Record> {
-        let (mut lesson, mut record) = (Lesson::default(), None);
+impl<O: Observer> FileWorker<'_, O> {
+    pub(super) fn process(
+        &self,
+        file: &SelectedFile,
+        buffer: &mut Vec<u8>,
+    ) -> FinishedFile<O::Record> {
+        let (mut addition, mut record) = (CacheAddition::default(), None);
         let result = self
-            .migrate(file, buffer, &mut lesson, &mut record)
+            .migrate(file, buffer, &mut addition, &mut record)
             .unwrap_or_else(|error| FileResult::failed(&file.name, error));
-        Done { result, record, lesson }
+        FinishedFile { result, record, addition }
     }
 
     fn migrate(
         &self,
-        file: &Candidate,
+        file: &SelectedFile,
         buffer: &mut Vec<u8>,
-        lesson: &mut Lesson,
+        addition: &mut CacheAddition,
         record: &mut Option<O::Record>,
     ) -> Result<FileResult, String> {
         let name = file.name.as_path();
@@ -50,15 +56,15 @@ impl<O: Observer> Worker<'_, O> {
             disk::read(&file.path, buffer).map_err(|error| format!("cannot read: {error}"))?;
         // An empty cache has no answer to ask for, so a first `apply` never hashes what it rewrites.
         let content = LazyCell::new(|| blake3::hash(original.bytes));
-        let learn_content = |lesson: &mut Lesson| {
+        let remember_content = |addition: &mut CacheAddition| {
             if original.settled && remembered != Some(*content) {
-                lesson.file(name, &original.stat, *content);
+                addition.file(name, &original.stat, *content);
             }
         };
         if let Some(cache) = cache.filter(|(cache, _)| !cache.is_empty())
             && let Some(result) = self.replay(cache, &content, file, &original.stat)
         {
-            learn_content(lesson);
+            remember_content(addition);
             return Ok(result);
         }
 
@@ -66,8 +72,8 @@ impl<O: Observer> Worker<'_, O> {
         let change = outcome.output.as_ref().filter(|_| refusal::of(&original.stat).is_none());
         // Content that is about to be replaced will not be asked for again.
         if let Some((cache, fingerprint)) = cache.filter(|_| !self.writes || change.is_none()) {
-            learn_content(lesson);
-            lesson.verdict(cache, &fingerprint, &content, &outcome);
+            remember_content(addition);
+            addition.verdict(cache, &fingerprint, &content, &outcome);
         }
         if let Some(new) = change {
             if self.observer.wants_changes() {
@@ -95,7 +101,7 @@ impl<O: Observer> Worker<'_, O> {
         &self,
         (cache, fingerprint): (&Cache, Fingerprint),
         content: &blake3::Hash,
-        file: &Candidate,
+        file: &SelectedFile,
         stat: &Stat,
     ) -> Option<FileResult> {
         let needs_output = self.writes || self.observer.wants_changes();
@@ -104,8 +110,9 @@ impl<O: Observer> Worker<'_, O> {
     }
 }
 
-/// A dry run refuses the same files as a real one, so that it foretells it.
-fn result(file: &Candidate, stat: &Stat, changes: bool, findings: Vec<Finding>) -> FileResult {
+/// The result for a file. A dry run refuses the same files as a real one, so that both report the
+/// same.
+fn result(file: &SelectedFile, stat: &Stat, changes: bool, findings: Vec<Finding>) -> FileResult {
     match changes.then(|| refusal::of(stat)).flatten() {
         Some(refusal) => FileResult::new(&file.name, false, refusal),
         None => FileResult::new(&file.name, changes, findings),

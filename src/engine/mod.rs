@@ -4,6 +4,7 @@
 //! happens to the results is an [`Observer`].
 
 pub(crate) mod cache;
+mod classify;
 pub(crate) mod disk;
 mod file;
 pub(crate) mod git;
@@ -12,7 +13,6 @@ mod refusal;
 mod scan;
 mod schedule;
 mod select;
-mod sift;
 mod stat;
 mod territory;
 #[cfg(test)]
@@ -28,10 +28,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::pipeline::{Finding, Fingerprint, Outcome};
 use cache::Cache;
+pub(crate) use classify::{NO_TEST, Omission, PassedOver};
 pub(crate) use refusal::FINDINGS;
 pub(crate) use scan::{Skipped, Targets, relative};
 pub(crate) use select::{Choice, Endings, Patterns, Selection, Shard};
-pub(crate) use sift::{NO_TEST, Omission, PassedOver};
 pub(crate) use territory::Territories;
 
 /// What is done to each file. `name` is the file's path from the root.
@@ -167,9 +167,10 @@ impl Engine<'_> {
         }
 
         observer.start(scan.files.len());
-        let worker = file::Worker { step, observer, cache: cache.as_ref(), writes: self.writes };
+        let worker =
+            file::FileWorker { step, observer, cache: cache.as_ref(), writes: self.writes };
         let mut files = Vec::with_capacity(scan.files.len());
-        let mut lessons = Vec::new();
+        let mut additions = Vec::new();
         schedule::in_order(
             &scan.files,
             self.threads,
@@ -179,7 +180,7 @@ impl Engine<'_> {
             |done| {
                 observer.finish(&done.result, done.record);
                 files.push(done.result);
-                lessons.push(done.lesson);
+                additions.push(done.addition);
             },
         )?;
 
@@ -188,7 +189,7 @@ impl Engine<'_> {
         let mut warnings = scan.warnings;
         if let Some(cache) = cache {
             let whole = targets.covers(self.root) && self.selection.shard.is_none();
-            warnings.extend(cache.save(lessons, whole && !interrupted));
+            warnings.extend(cache.save(additions, whole && !interrupted));
         }
         if !scan.errors.is_empty() {
             files.extend(scan.errors);

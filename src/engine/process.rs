@@ -134,25 +134,25 @@ pub(crate) fn watch(
     let mut stdin = tempfile::tempfile()?;
     stdin.write_all(input)?;
     stdin.rewind()?;
-    let mut family =
-        Family::start(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
+    let mut tree =
+        ProcessTree::start(command.stdin(stdin).stdout(Stdio::piped()).stderr(Stdio::piped()))?;
 
     let (sender, chunks) = mpsc::sync_channel(16);
-    forward(family.0.stdout().take(), Pipe::Stdout, sender.clone())?;
-    forward(family.0.stderr().take(), Pipe::Stderr, sender)?;
+    forward(tree.0.stdout().take(), Pipe::Stdout, sender.clone())?;
+    forward(tree.0.stderr().take(), Pipe::Stderr, sender)?;
     let mut since = Instant::now();
     loop {
         let (pipe, bytes) = match chunks.recv_timeout(POLL) {
             Ok(chunk) => chunk,
             Err(RecvTimeoutError::Timeout) => {
-                // What it left running would hold the pipes open.
-                if family.status()?.is_some() {
-                    family.kill();
+                // It has ended, but a process that it started still holds the pipes open.
+                if tree.status()?.is_some() {
+                    tree.kill();
                 }
                 (Pipe::Stdout, Vec::new())
             }
             Err(RecvTimeoutError::Disconnected) => {
-                if let Some(status) = family.status()? {
+                if let Some(status) = tree.status()? {
                     return unless_interrupted(status, limits);
                 }
                 thread::sleep(Duration::from_millis(1));
@@ -181,6 +181,7 @@ fn unless_interrupted(status: ExitStatus, limits: Limits) -> Result<ExitStatus, 
     if limits.is_stopped() { Err(Failure::Interrupted) } else { Ok(status) }
 }
 
+/// Sends what arrives on a pipe to the watching thread.
 fn forward(
     source: Option<impl Read + Send + 'static>,
     pipe: Pipe,
@@ -193,13 +194,14 @@ fn forward(
             && sender.send((pipe, buffer[..length].to_vec())).is_ok()
         {}
     };
-    thread::Builder::new().spawn(copy).map(drop)
+    thread::Builder::new().spawn(copy)?;
+    Ok(())
 }
 
 /// A child and all that it starts, which end when this is dropped.
-struct Family(Box<dyn ChildWrapper>);
+struct ProcessTree(Box<dyn ChildWrapper>);
 
-impl Family {
+impl ProcessTree {
     fn start(command: &mut Command) -> io::Result<Self> {
         let mut wrapped = CommandWrap::from(mem::replace(command, Command::new("")));
         #[cfg(unix)]
@@ -223,7 +225,7 @@ impl Family {
     }
 }
 
-impl Drop for Family {
+impl Drop for ProcessTree {
     fn drop(&mut self) {
         self.kill();
         let _ = self.0.inner_mut().wait();

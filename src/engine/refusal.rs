@@ -1,4 +1,5 @@
-//! Files that a rename must not replace.
+//! Reports the files that must not be replaced by a rename: those that are hard-linked or
+//! read-only.
 
 use super::stat::Stat;
 use crate::pipeline::{Finding, FindingKind, refuse};

@@ -11,14 +11,14 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use rustc_hash::FxHashSet;
 
 use super::cache::Cache;
-use super::select::{Admission, Choice, Ruling};
-use super::sift::{self, Doubt, Omission, PassedOver};
+use super::classify::{self, Omission, PassedOver, UnclassifiedFile};
+use super::select::{Choice, Eligibility, NameVerdict};
 use super::stat::Stat;
 use super::{Engine, FileResult, cache, disk, select, tracked};
 use crate::hosts::Search;
 use crate::pipeline::CONFIG_FILE;
 
-/// Ours, and those in which version control keeps its own copies of files.
+/// irmigrate's own folder, and those in which version control keeps its copies of files.
 const INTERNAL_FOLDERS: [&str; 8] =
     [cache::FOLDER, ".git", ".hg", ".svn", ".jj", ".sl", ".bzr", ".pc"];
 
@@ -66,6 +66,7 @@ impl Targets {
             && rests.all(|rest| rest.parent().is_some_and(|it| it.iter().any(|it| it == "Output")))
     }
 
+    /// Whether a named folder is `path` itself or lies inside it.
     fn lie_under(&self, path: &Path) -> bool {
         self.folders.iter().any(|folder| folder.starts_with(path))
     }
@@ -88,11 +89,11 @@ pub(crate) fn relative(base: &Path, path: &Path) -> PathBuf {
 
 /// A regular file that the run takes.
 #[derive(Debug)]
-pub(super) struct Candidate {
+pub(super) struct SelectedFile {
     pub path: PathBuf,
     pub name: PathBuf,
     pub stat: Stat,
-    /// If not, it only has IR in a string or a code block.
+    /// Whether it is a test. If not, it only has IR in a string or a code block.
     pub is_test: bool,
 }
 
@@ -105,13 +106,14 @@ pub(crate) struct Skipped {
     pub named: bool,
 }
 
+/// All that a scan has found.
 #[derive(Default)]
-pub(super) struct Scan {
-    pub files: Vec<Candidate>,
-    /// Empty once they are sifted.
-    pub doubts: Vec<Doubt>,
+pub(super) struct ScanResult {
+    pub files: Vec<SelectedFile>,
+    /// The files whose content has yet to be looked at.
+    pub unclassified: Vec<UnclassifiedFile>,
     pub passed_over: Vec<PassedOver>,
-    /// The run was told to stop before all doubts were settled.
+    /// The run was told to stop before all files were classified.
     pub interrupted: bool,
     pub errors: Vec<FileResult>,
     pub skipped: Vec<Skipped>,
@@ -128,17 +130,18 @@ pub(super) fn scan(
     engine: &Engine,
     targets: &Targets,
     open_cache: impl FnOnce() -> Option<Cache> + Send,
-) -> io::Result<(Scan, Option<Cache>)> {
+) -> io::Result<(ScanResult, Option<Cache>)> {
     let (mut scan, cache) = std::thread::scope(|scope| {
         let cache = scope.spawn(open_cache);
         (by_name(engine, targets), cache.join().ok().flatten())
     });
-    sift::sift(engine, &mut scan, cache.as_ref())?;
+    classify::classify_all(engine, &mut scan, cache.as_ref())?;
     scan.sort();
     Ok((scan, cache))
 }
 
-fn by_name(engine: &Engine, targets: &Targets) -> Scan {
+/// Walks the folders, and sorts the files by what their names decide.
+fn by_name(engine: &Engine, targets: &Targets) -> ScanResult {
     let scanner = Scanner { engine, targets, found: Mutex::default() };
     // Starting at the root brings in the ignore files between it and the named folders.
     if targets.folders.iter().any(|folder| folder.starts_with(engine.root)) {
@@ -170,7 +173,7 @@ fn by_name(engine: &Engine, targets: &Targets) -> Scan {
     scan
 }
 
-impl Scan {
+impl ScanResult {
     fn sort(&mut self) {
         // As bytes, which is git's order and much faster than comparing components.
         self.files.sort_unstable_by(|a, b| a.name.as_os_str().cmp(b.name.as_os_str()));
@@ -192,14 +195,15 @@ impl Scan {
     }
 }
 
+/// Collects files from the threads of a walk.
 struct Scanner<'a> {
     engine: &'a Engine<'a>,
     targets: &'a Targets,
-    found: Mutex<Scan>,
+    found: Mutex<ScanResult>,
 }
 
 impl Scanner<'_> {
-    fn with<T>(&self, action: impl FnOnce(&mut Scan) -> T) -> T {
+    fn with<T>(&self, action: impl FnOnce(&mut ScanResult) -> T) -> T {
         action(&mut self.found.lock().unwrap_or_else(PoisonError::into_inner))
     }
 
@@ -233,6 +237,7 @@ impl Scanner<'_> {
             });
     }
 
+    /// Handles one entry of the walk. It is `wanted` if it lies in a named folder.
     fn visit(&self, entry: &DirEntry, wanted: bool) -> WalkState {
         let (path, file_name) = (entry.path(), entry.file_name());
         if entry.file_type().is_some_and(|kind| kind.is_dir()) {
@@ -259,6 +264,7 @@ impl Scanner<'_> {
         WalkState::Continue
     }
 
+    /// Decides whether the walk goes into a folder.
     fn enter(&self, folder: &DirEntry, wanted: bool) -> WalkState {
         let path = folder.path();
         let internal = INTERNAL_FOLDERS.iter().any(|name| folder.file_name() == *name);
@@ -300,40 +306,46 @@ impl Scanner<'_> {
         }
     }
 
-    /// Takes the file if the selection allows it.
+    /// Takes a file, leaves it out, or keeps it to be classified, as the selection says. It is
+    /// `named` if it stands on the command line.
     fn consider(&self, path: &Path, named: bool) {
         let (selection, name) = (self.engine.selection, self.name(path));
         if !selection.in_shard(&name) {
             return;
         }
-        let mut ruling = selection.rule(&name);
+        let mut verdict = selection.judge_name(&name);
         if !named
             && selection.choice != Choice::EndingsAlone
             && self.targets.reach_through_output(path)
         {
-            // lit names what a test writes after its `%t`.
+            // The files that a test writes under lit's `%t` have `.tmp` in their names.
             let bytes = name.as_os_str().as_encoded_bytes();
-            if bytes.contains_str(".tmp") || matches!(ruling, Ruling::Leave(..)) {
+            if bytes.contains_str(".tmp") || matches!(verdict, NameVerdict::Leave(..)) {
                 return;
             }
-            ruling = Ruling::Look(Search::new(&name, false), Admission::Omitted(Omission::Output));
+            verdict = NameVerdict::Look(
+                Search::new(&name, false),
+                Eligibility::Omitted(Omission::Output),
+            );
         }
-        let is_likely = match ruling {
-            Ruling::Leave(reason, is_likely) if named || is_likely => {
+        let is_likely = match verdict {
+            NameVerdict::Leave(reason, is_likely) if named || is_likely => {
                 return self.skip(name, reason, named);
             }
-            Ruling::Leave(..) => return,
-            Ruling::Take => true,
-            Ruling::Look(search, admission) => search.is_likely() && admission == Admission::Open,
+            NameVerdict::Leave(..) => return,
+            NameVerdict::Take => true,
+            NameVerdict::Look(search, eligibility) => {
+                search.is_likely() && eligibility == Eligibility::Open
+            }
         };
         match fs::symlink_metadata(path) {
             Ok(metadata) if metadata.is_file() => {
                 let stat = Stat::of(&metadata);
-                let file = Candidate { path: path.to_owned(), name, stat, is_test: true };
-                self.with(|scan| match ruling {
-                    Ruling::Look(search, admission) => {
-                        scan.doubts.push(Doubt { file, search, admission, named })
-                    }
+                let file = SelectedFile { path: path.to_owned(), name, stat, is_test: true };
+                self.with(|scan| match verdict {
+                    NameVerdict::Look(search, eligibility) => scan
+                        .unclassified
+                        .push(UnclassifiedFile { file, search, eligibility, named }),
                     _ => scan.files.push(file),
                 });
             }
@@ -362,11 +374,14 @@ impl Scanner<'_> {
             if !scan.met_ignore_file {
                 return Vec::new();
             }
-            let found = scan.files.iter().chain(scan.doubts.iter().map(|doubt| &doubt.file));
+            let found = scan
+                .files
+                .iter()
+                .chain(scan.unclassified.iter().map(|unclassified| &unclassified.file));
             let found: FxHashSet<&OsStr> = found.map(|file| file.name.as_os_str()).collect();
             let missed = |name: &Path| {
                 !found.contains(name.as_os_str())
-                    && !matches!(selection.rule(name), Ruling::Leave(..))
+                    && !matches!(selection.judge_name(name), NameVerdict::Leave(..))
                     && selection.in_shard(name)
                     && self.targets.covers(&root.join(name))
             };

@@ -40,7 +40,7 @@ pub(super) fn in_order<T: Sync, R: Send>(
         order[..head].chunks(1).chain(order[head..].chunks(batch)).collect();
 
     let taken = AtomicUsize::new(0);
-    let queue = Mutex::new(Queue { next: 0, waiting: BTreeMap::new(), deliver });
+    let queue = Mutex::new(ReorderBuffer { next: 0, waiting: BTreeMap::new(), deliver });
     pool.broadcast(|_| {
         let (mut buffer, mut results) = (Vec::new(), Vec::new());
         while let Some(batch) = batches.get(taken.fetch_add(1, Ordering::Relaxed)) {
@@ -50,19 +50,20 @@ pub(super) fn in_order<T: Sync, R: Send>(
             results.drain(..).for_each(|(index, result)| queue.push(index, result));
         }
     });
-    // After a stop there are gaps, and what waits behind them was done all the same.
+    // After a stop, some items have no result. Those after them may be written, and must be reported.
     let queue = queue.into_inner().unwrap_or_else(PoisonError::into_inner);
     queue.waiting.into_values().for_each(queue.deliver);
     Ok(())
 }
 
-struct Queue<R, F> {
+/// Holds results back until all before them have been delivered.
+struct ReorderBuffer<R, F> {
     next: usize,
     waiting: BTreeMap<usize, R>,
     deliver: F,
 }
 
-impl<R, F: FnMut(R)> Queue<R, F> {
+impl<R, F: FnMut(R)> ReorderBuffer<R, F> {
     fn push(&mut self, index: usize, result: R) {
         if index != self.next {
             self.waiting.insert(index, result);

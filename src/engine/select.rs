@@ -7,8 +7,8 @@ use std::str::FromStr;
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use super::Territories;
-use super::sift::{NO_TEST, Omission};
-use crate::hosts::{Search, Sighting};
+use super::classify::{NO_TEST, Omission};
+use crate::hosts::{FileClass, Search};
 
 /// The endings that `opaquify.php` takes.
 const OPAQUIFY_ENDINGS: [&str; 11] =
@@ -99,6 +99,7 @@ impl fmt::Display for Shard {
 pub(crate) struct Endings(pub Vec<String>);
 
 impl Endings {
+    /// Whether `path` has one of the endings.
     pub(crate) fn hold(&self, path: &Path) -> bool {
         let path = path.as_os_str().as_encoded_bytes();
         self.0.iter().any(|ending| {
@@ -119,18 +120,19 @@ pub(crate) enum Choice {
     EndingsAlone,
 }
 
-/// Whether a file is taken if it turns out to be a test.
+/// Whether a file is taken if it turns out to be a test, or is only mentioned.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Admission {
+pub(super) enum Eligibility {
     Open,
     Omitted(Omission),
 }
 
-/// What a file's name decides.
-pub(super) enum Ruling {
+/// What a file's name decides about it.
+pub(super) enum NameVerdict {
     Take,
-    Look(Search, Admission),
-    /// With the reason, and whether a user may have expected otherwise.
+    /// Its content decides.
+    Look(Search, Eligibility),
+    /// It is left out for this reason. The flag says whether a user may have expected otherwise.
     Leave(&'static str, bool),
 }
 
@@ -147,36 +149,37 @@ pub(crate) struct Selection {
 }
 
 impl Selection {
+    /// Takes every file that `opaquify.php` would, whatever it holds.
     pub(crate) fn choose_as_opaquify(&mut self) {
         self.choice = Choice::EndingsAlone;
         self.endings = Endings(OPAQUIFY_ENDINGS.map(str::to_owned).into());
     }
 
-    pub(super) fn rule(&self, name: &Path) -> Ruling {
+    pub(super) fn judge_name(&self, name: &Path) -> NameVerdict {
         if let Some((own, name)) = self.territories.of(name) {
-            return own.rule(&name);
+            return own.judge_name(&name);
         }
         let is_listed = self.endings.hold(name);
         let search = Search::new(name, is_listed);
         match (self.choice, search.by_name()) {
-            (Choice::EndingsAlone, _) if !is_listed => Ruling::Leave(UNLISTED, false),
-            _ if self.excludes(name) => Ruling::Leave(EXCLUDED, search.is_likely()),
-            (Choice::EndingsAlone, _) => Ruling::Take,
-            (_, Some(Sighting::Nothing)) => Ruling::Leave(NO_TEST, false),
+            (Choice::EndingsAlone, _) if !is_listed => NameVerdict::Leave(UNLISTED, false),
+            _ if self.excludes(name) => NameVerdict::Leave(EXCLUDED, search.is_likely()),
+            (Choice::EndingsAlone, _) => NameVerdict::Take,
+            (_, Some(FileClass::Nothing)) => NameVerdict::Leave(NO_TEST, false),
             (Choice::Endings, _) if !is_listed => {
-                Ruling::Look(search, Admission::Omitted(Omission::Ending))
+                NameVerdict::Look(search, Eligibility::Omitted(Omission::Ending))
             }
-            (_, Some(_)) => Ruling::Take,
-            (_, None) => Ruling::Look(search, Admission::Open),
+            (_, Some(_)) => NameVerdict::Take,
+            (_, None) => NameVerdict::Look(search, Eligibility::Open),
         }
     }
 
     /// Why the file is left out whatever it holds, if it is.
     pub(crate) fn objection(&self, name: &Path) -> Option<&'static str> {
-        match self.rule(name) {
-            Ruling::Take | Ruling::Look(_, Admission::Open) => None,
-            Ruling::Look(..) => Some(UNLISTED),
-            Ruling::Leave(reason, _) => Some(reason),
+        match self.judge_name(name) {
+            NameVerdict::Take | NameVerdict::Look(_, Eligibility::Open) => None,
+            NameVerdict::Look(..) => Some(UNLISTED),
+            NameVerdict::Leave(reason, _) => Some(reason),
         }
     }
 

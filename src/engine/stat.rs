@@ -10,6 +10,7 @@ const CLOCK_TICK: Duration = Duration::from_secs(2);
 /// Size, modification time, change time and inode, in the form that the cache stores.
 pub(super) type Stamp = [u8; 32];
 
+/// The part of a file's metadata that shows whether it has changed, and whether it may be replaced.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct Stat {
     pub size: u64,

@@ -1,4 +1,5 @@
-//! Named paths that have a configuration of their own, which is not the root's.
+//! Finds the configuration that governs a file. A path on the command line may lie under an
+//! `irmigrate.toml` of its own, which then counts in place of the root's.
 
 use std::path::{Component, Path, PathBuf};
 
@@ -35,7 +36,9 @@ impl<T> Territories<T> {
 
     /// What governs the file with this `name` from the root, and its name from that configuration.
     pub(crate) fn of(&self, name: &Path) -> Option<(&T, PathBuf)> {
-        self.list.first()?;
+        if self.list.is_empty() {
+            return None;
+        }
         let mut path = self.root.clone();
         for part in name.components() {
             if part == Component::ParentDir {

@@ -1,5 +1,5 @@
-//! Asks git what it tracks: `.gitignore` does not apply to those files, and only those repositories
-//! inside a tree belong to it.
+//! Asks git what it tracks. A tracked file is taken even if `.gitignore` matches it, and a
+//! repository inside the tree is entered only if it is a submodule.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

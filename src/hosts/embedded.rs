@@ -1,10 +1,14 @@
 //! Migrates the IR in each string or code block as a file of its own.
+//!
+//! A snippet is decoded, loses its indentation, and gets a placeholder for each value that the
+//! program interpolates. The pipeline migrates that text, and its edits are written back the same
+//! way. Where a step cannot be undone with certainty, the snippet stays and is reported.
 
-use super::blocks::Block;
-use super::languages::Reader;
-use super::margin::{self, Dedented};
-use super::stand_ins::{self, StandIns};
-use super::strings::{Decoded, Group, Hole, Literal, Replacement};
+use super::blocks::CodeBlock;
+use super::indentation::{self, DedentedText};
+use super::languages::IrContainer;
+use super::placeholders::{self, Placeholders};
+use super::strings::{DecodedString, Interpolation, JoinedString, StringLiteral, TextEdit};
 use super::{recognize, view};
 use crate::pipeline::{FileKind, Finding, FindingKind, Migration, Severity};
 use crate::syntax::{Span, contains};
@@ -36,14 +40,14 @@ const SHORTEST: usize = 10;
 
 /// A string or a block that may hold IR.
 pub(super) enum Snippet<'a> {
-    String(Group<'a>, Decoded),
-    Block(&'a [u8], Block),
+    String(JoinedString<'a>, DecodedString),
+    Block(&'a [u8], CodeBlock),
 }
 
 /// What a migration makes of a snippet, in offsets of the host.
 #[derive(Default)]
-pub(super) struct Rewrite {
-    pub edits: Vec<Replacement>,
+pub(super) struct SnippetRewrite {
+    pub edits: Vec<TextEdit>,
     pub findings: Vec<(usize, Finding)>,
     pub changes_program: bool,
     /// The intrinsics that it declares, each with its old name and its new one.
@@ -52,7 +56,7 @@ pub(super) struct Rewrite {
     may_continue: bool,
 }
 
-impl Rewrite {
+impl SnippetRewrite {
     /// One finding in place of the rewrite, if that had an edit or needed review.
     pub(super) fn withheld(self, kind: &FindingKind, message: &str) -> Option<Self> {
         let review = self.findings.iter().find(|(_, finding)| finding.severity == Severity::Review);
@@ -63,7 +67,9 @@ impl Rewrite {
 
 /// Adds a finding to each rewrite that gives an intrinsic the name of one in an earlier string,
 /// if the two strings may be parts of one module.
-pub(super) fn report_repeated_declarations(mut rewrites: Vec<Rewrite>) -> Vec<Rewrite> {
+pub(super) fn report_repeated_declarations(
+    mut rewrites: Vec<SnippetRewrite>,
+) -> Vec<SnippetRewrite> {
     let mut old_names = FxHashMap::default();
     for rewrite in &mut rewrites {
         let Some(&(Span { start, .. }, _)) = rewrite.edits.first() else { continue };
@@ -81,10 +87,11 @@ pub(super) fn report_repeated_declarations(mut rewrites: Vec<Rewrite>) -> Vec<Re
     rewrites
 }
 
-impl Reader {
-    pub(super) fn literals(self, source: &[u8]) -> Vec<Literal> {
+impl IrContainer {
+    /// The string literals of `source`, in order. A document has none.
+    pub(super) fn literals(self, source: &[u8]) -> Vec<StringLiteral> {
         match self {
-            Self::Strings(syntax) | Self::ClosedStrings(syntax) => syntax.literals(source),
+            Self::Strings(syntax) | Self::ReadOnlyStrings(syntax) => syntax.literals(source),
             Self::None | Self::Blocks(_) => Vec::new(),
         }
     }
@@ -93,10 +100,10 @@ impl Reader {
     pub(super) fn snippets<'a>(
         self,
         source: &'a [u8],
-        literals: &'a [Literal],
+        literals: &'a [StringLiteral],
     ) -> Box<dyn Iterator<Item = Snippet<'a>> + 'a> {
         match self {
-            Self::Strings(syntax) | Self::ClosedStrings(syntax) => {
+            Self::Strings(syntax) | Self::ReadOnlyStrings(syntax) => {
                 let groups = syntax.groups(source, literals);
                 let promising = groups.filter(|group| match group.span().len() > SHORTEST {
                     true => group.contents().any(recognize::may_be_ir),
@@ -115,30 +122,34 @@ impl Reader {
     }
 }
 
-pub(super) fn has_ir(reader: Reader, source: &[u8], literals: &[Literal]) -> bool {
-    reader.snippets(source, literals).any(|snippet| {
+/// Whether any string or block of a file holds IR, or checks of IR.
+pub(super) fn has_ir(container: IrContainer, source: &[u8], literals: &[StringLiteral]) -> bool {
+    container.snippets(source, literals).any(|snippet| {
         let dedented = snippet.dedented();
-        let stand_ins = StandIns::new(&dedented.text, snippet.holes(), 0);
-        let text = stand_ins.as_ref().map_or(&dedented.text, |it| &it.text);
+        let placeholders = Placeholders::new(&dedented.text, snippet.interpolations(), 0);
+        let text = placeholders.as_ref().map_or(&dedented.text, |it| &it.text);
         snippet.kind(text).is_some() || snippet.is_piece_with_pointer(text)
     })
 }
 
 impl Snippet<'_> {
-    fn dedented(&self) -> Dedented<'_> {
+    fn dedented(&self) -> DedentedText<'_> {
         match self {
-            Self::String(_, decoded) => Dedented::new(&decoded.text, b"", true),
-            Self::Block(source, block) => Dedented::new(&source[block.span], &block.prefix, false),
+            Self::String(_, decoded) => DedentedText::new(&decoded.text, b"", true),
+            Self::Block(source, block) => {
+                DedentedText::new(&source[block.span], &block.prefix, false)
+            }
         }
     }
 
-    fn holes(&self) -> &[Hole] {
+    fn interpolations(&self) -> &[Interpolation] {
         match self {
-            Self::String(_, decoded) => &decoded.holes,
+            Self::String(_, decoded) => &decoded.interpolations,
             Self::Block(..) => &[],
         }
     }
 
+    /// The kind of file that the snippet's `text` is by itself. None if it holds no IR.
     fn kind(&self, text: &[u8]) -> Option<FileKind> {
         let is_declared = matches!(self, Self::Block(_, block) if block.is_declared);
         recognize::kind_of(text)
@@ -156,24 +167,12 @@ impl Snippet<'_> {
         matches!(self, Self::String(group, _) if recognize::has_typed_operand(text, group.is_appended()))
     }
 
-    /// Under `--required-only`, tells why `old` must stay although `migration` would change it. The
-    /// inner None means that nothing requires the change.
-    fn objection_to_change(
-        &self,
-        old: &[u8],
-        migration: &Migration,
-    ) -> Option<Option<&'static str>> {
-        if matches!(self, Self::String(group, _) if group.is_compared()) {
-            return Some(Some("a test compares this with text that LLVM may not have printed"));
-        }
-        if recognize::is_module(old) {
-            return None;
-        }
-        // Passes edit loose instructions as they edit checks, so they are tried as input.
-        let function = [b"define void @f() {\n", old, b"\n}\n"].concat();
-        migration.run(&function, FileKind::Ir).output.is_none().then_some(None)
+    /// Whether a unit test seems to compare some output with it.
+    fn is_expected_output(&self) -> bool {
+        matches!(self, Self::String(string, _) if string.is_compared())
     }
 
+    /// Where a byte of the snippet's text stands in the source file.
     fn offset_in_host(&self, offset: usize) -> usize {
         match self {
             Self::String(group, decoded) => {
@@ -184,10 +183,10 @@ impl Snippet<'_> {
     }
 
     /// The edits of the host that make `changes` to the text.
-    fn write(&self, mut changes: Vec<Replacement>) -> Option<Vec<Replacement>> {
+    fn write(&self, mut changes: Vec<TextEdit>) -> Option<Vec<TextEdit>> {
         match self {
             Self::String(group, decoded) => group.encode(decoded, &changes),
-            Self::Block(_, Block { span: block, .. }) => {
+            Self::Block(_, CodeBlock { span: block, .. }) => {
                 for (span, _) in &mut changes {
                     *span = Span::new(block.start + span.start, block.start + span.end);
                 }
@@ -196,21 +195,23 @@ impl Snippet<'_> {
         }
     }
 
-    /// A snippet changes as a whole or not at all.
-    pub(super) fn migrate<'m>(&self, migration: impl Fn() -> &'m Migration) -> Rewrite {
-        let (dedented, holes) = (self.dedented(), self.holes());
+    /// Migrates the snippet, which changes as a whole or not at all.
+    pub(super) fn migrate<'m>(&self, migration: impl Fn() -> &'m Migration) -> SnippetRewrite {
+        let (dedented, interpolations) = (self.dedented(), self.interpolations());
         let place = |line, column| self.offset_in_host(dedented.offset_of(line, column));
-        let refusal = |kind, line, message: &str| Rewrite {
+        let refusal = |kind, line, message: &str| SnippetRewrite {
             findings: vec![(place(line, 0), Finding::unplaced(kind, message))],
-            ..Rewrite::default()
+            ..SnippetRewrite::default()
         };
-        let Some(stand_ins) = StandIns::new(&dedented.text, holes, 0) else {
+        let Some(placeholders) = Placeholders::new(&dedented.text, interpolations, 0) else {
             return match self.kind(&dedented.text) {
-                Some(_) => refusal(&INTERPOLATED, 0, "the string has too many holes to read"),
-                None => Rewrite::default(),
+                Some(_) => {
+                    refusal(&INTERPOLATED, 0, "the string has too many interpolated values to read")
+                }
+                None => SnippetRewrite::default(),
             };
         };
-        let old = &stand_ins.text[..];
+        let old = &placeholders.text[..];
         let Some(kind) = self.kind(old) else {
             let is_stale = self.is_piece_with_pointer(old)
                 && migration().run(b"declare void @f(i8*)\n", FileKind::Ir).output.is_some();
@@ -218,7 +219,7 @@ impl Snippet<'_> {
                 true => {
                     refusal(&INTERPOLATED, 0, "this part of an instruction has a typed pointer")
                 }
-                false => Rewrite::default(),
+                false => SnippetRewrite::default(),
             };
         };
         let run = |text: &[u8]| match kind {
@@ -232,19 +233,22 @@ impl Snippet<'_> {
         };
         let outcome = run(old);
         let locate = |finding: &Finding| {
-            let message = stand_ins.reword(&finding.message, holes);
+            let message = placeholders.reword(&finding.message, interpolations);
             (place(finding.line - 1, finding.column - 1), Finding { message, ..finding.clone() })
         };
         let findings = outcome.findings.iter().map(locate).collect();
-        let Some(new) = &outcome.output else { return Rewrite { findings, ..Rewrite::default() } };
+        let Some(new) = &outcome.output else {
+            return SnippetRewrite { findings, ..SnippetRewrite::default() };
+        };
 
-        let hunks = margin::hunks(old, new, &outcome.changes());
+        let hunks = indentation::hunks(old, new, &outcome.changes());
         let line = hunks.first().map_or(0, |(old, _)| old.start);
         if kind == FileKind::Ir && migration().settings().required_only {
-            match self.objection_to_change(old, migration()) {
-                Some(Some(reason)) => return refusal(&NOT_WRITTEN, line, reason),
-                Some(None) => return Rewrite::default(),
-                None => {}
+            if self.is_expected_output() {
+                let reason = "a test compares this with text that LLVM may not have printed";
+                return refusal(&NOT_WRITTEN, line, reason);
+            } else if are_valid_instructions(old, migration()) {
+                return SnippetRewrite::default();
             }
         }
         let (before, after) = (recognize::instructions(old), recognize::instructions(new));
@@ -261,21 +265,22 @@ impl Snippet<'_> {
                 "a pointer type starts in the code before the string",
             );
         }
-        let restored = stand_ins.restore(new, holes).and_then(|restored| {
-            if holes.is_empty() {
+        let restored = placeholders.restore(new, interpolations).and_then(|restored| {
+            if interpolations.is_empty() {
                 return Ok(restored);
             }
             let stars = |text: &[u8]| memchr::memchr_iter(b'*', text).count();
-            let is_about_hole =
-                |it: &Finding| it.severity == Severity::Review && stand_ins.are_in(&it.text);
+            let is_about_value =
+                |it: &Finding| it.severity == Severity::Review && placeholders.are_in(&it.text);
             let with_other_numbers = || {
-                let other = StandIns::new(&dedented.text, holes, 1)?;
-                other.restore(&run(&other.text).output?, holes).ok()
+                let other = Placeholders::new(&dedented.text, interpolations, 1)?;
+                other.restore(&run(&other.text).output?, interpolations).ok()
             };
-            if stars(new) < stars(old) && stand_ins::may_hide_part_of_pointer(&dedented.text, holes)
+            if stars(new) < stars(old)
+                && placeholders::may_hide_part_of_pointer(&dedented.text, interpolations)
             {
                 Err("a value beside a `*` may hold an address space or another `*`")
-            } else if outcome.findings.iter().any(is_about_hole) {
+            } else if outcome.findings.iter().any(is_about_value) {
                 Err("a pass cannot read a line without the values in it")
             } else if after.len() != before.len() && has_numbered_value(old) {
                 Err("new instructions would change the numbers of values")
@@ -289,7 +294,7 @@ impl Snippet<'_> {
             Ok(Some(edits)) => {
                 let names =
                     recognize::declared_intrinsics(old).zip(recognize::declared_intrinsics(new));
-                Rewrite {
+                SnippetRewrite {
                     edits,
                     findings,
                     changes_program: outcome.changes_program,
@@ -306,6 +311,14 @@ impl Snippet<'_> {
     }
 }
 
+/// Whether `text` is loose instructions that need no change as input. Passes edit such lines as
+/// they edit checks, so they are tried inside a function.
+fn are_valid_instructions(text: &[u8], migration: &Migration) -> bool {
+    let function = [b"define void @f() {\n", text, b"\n}\n"].concat();
+    !recognize::is_module(text) && migration.run(&function, FileKind::Ir).output.is_none()
+}
+
+/// Whether `text` names a value such as `%3`.
 fn has_numbered_value(text: &[u8]) -> bool {
     text.array_windows().any(|[sigil, digit]| *sigil == b'%' && digit.is_ascii_digit())
 }

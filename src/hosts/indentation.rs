@@ -1,6 +1,6 @@
 //! Takes the common indentation off a text, and puts it back on the lines that a migration changed.
 
-use super::strings::Replacement;
+use super::strings::TextEdit;
 use crate::syntax::{LineIndex, Span, lines};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 use std::ops::Range;
@@ -8,7 +8,8 @@ use std::ops::Range;
 /// Pairs of a run of old lines and the run of new lines that replaces it.
 pub(super) type Hunks = Vec<(Range<usize>, Range<usize>)>;
 
-pub(super) struct Dedented<'a> {
+/// A text without the indentation that all its lines share, which is called its margin.
+pub(super) struct DedentedText<'a> {
     original: &'a [u8],
     margin: &'a [u8],
     /// Each line of the original, and how many of its bytes are margin.
@@ -17,9 +18,10 @@ pub(super) struct Dedented<'a> {
     pub text: Vec<u8>,
 }
 
-impl<'a> Dedented<'a> {
-    /// Each line may start with `prefix` before its indentation. The first line of a string
-    /// `follows_quote`, so that its indentation says nothing.
+impl<'a> DedentedText<'a> {
+    /// Each line may start with `prefix`, such as `> `, before its indentation. `follows_quote`
+    /// says that the first line starts right after the opening quote of a string, so that it does
+    /// not count for the margin.
     pub fn new(original: &'a [u8], prefix: &[u8], follows_quote: bool) -> Self {
         let mut all: Vec<Span> = lines(original, Span::new(0, original.len())).collect();
         // The blanks before a closing quote are no line.
@@ -47,7 +49,7 @@ impl<'a> Dedented<'a> {
     }
 
     /// The smallest changes of the original that turn [`Self::text`] into `new`.
-    pub fn changes(&self, new: &[u8], hunks: &Hunks) -> Vec<Replacement> {
+    pub fn changes(&self, new: &[u8], hunks: &Hunks) -> Vec<TextEdit> {
         let new_lines: Vec<&[u8]> = new.split_inclusive(|&byte| byte == b'\n').collect();
         let old_line = |index: usize| &self.original[self.lines[index].0][self.lines[index].1..];
         let old_lines: Vec<&[u8]> = (0..self.lines.len()).map(old_line).collect();
@@ -66,8 +68,8 @@ impl<'a> Dedented<'a> {
                 }
             }
         }
-        // A writer of strings needs to see a run of deleted lines as one.
-        changes.dedup_by(|next: &mut Replacement, last| {
+        // Adjacent changes are merged, so that a run of deleted lines can take its quotes with it.
+        changes.dedup_by(|next: &mut TextEdit, last| {
             let touches = last.0.end == next.0.start && last.1.is_empty() == next.1.is_empty();
             if touches {
                 last.0.end = next.0.end;
@@ -78,7 +80,9 @@ impl<'a> Dedented<'a> {
         changes
     }
 
-    fn replace(&self, old: Range<usize>, new: &[&[u8]], changes: &mut Vec<Replacement>) {
+    /// Adds the changes that turn the `old` lines into the `new` ones with their margin, word by
+    /// word.
+    fn replace(&self, old: Range<usize>, new: &[&[u8]], changes: &mut Vec<TextEdit>) {
         let start_of = |line: usize| match self.lines.get(line) {
             Some((span, _)) => span.start,
             None => self.lines.last().map_or(0, |(span, _)| span.end),
@@ -138,7 +142,8 @@ fn common_length(left: &[u8], right: &[u8]) -> usize {
     left.iter().zip(right).take_while(|(left, right)| left == right).count()
 }
 
-/// Neither a hole nor the bytes of one escaped character are ever cut in two.
+/// Cuts a text into words and single other bytes. The mark of an interpolation counts as a word, as
+/// do the bytes of one character, so no edit splits them.
 fn words(text: &[u8]) -> Vec<&[u8]> {
     let in_word = |byte: &u8| byte.is_ascii_alphanumeric() || !byte.is_ascii();
     text.chunk_by(|left, right| in_word(left) && in_word(right)).collect()

@@ -1,58 +1,65 @@
-//! What a file's name says about its language. A language is one row.
+//! What a file's name says about its language: how to tell that it is a test, and where it may
+//! embed IR. A language is one row of [`LANGUAGES`].
 
-use super::blocks::{Block, markdown, rst};
-use super::strings::{Syntax, dialects};
+use super::blocks::{CodeBlock, markdown, rst};
+use super::strings::{StringSyntax, dialects};
 use crate::pipeline::FileKind;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 use std::path::Path;
 use std::sync::LazyLock;
 
-/// What it takes for a file to be a test.
+/// What a file of some language must have to count as a test.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Proof {
-    /// Its ending.
+pub(super) enum TestEvidence {
+    /// Nothing: its ending is enough.
     Ending,
     /// A RUN line or a check in a comment.
     Checks,
     /// Any RUN line.
     RunLine,
-    /// A RUN line in a comment that starts with one of these. Others belong to text that it writes.
+    /// A RUN line in a comment that starts with one of these marks. Any other belongs to a test
+    /// that the program writes.
     OwnComment(&'static [&'static str]),
     /// A RUN line that opens the file or stands in one of these comments.
     Heading(&'static [&'static str]),
     /// A RUN line that is no part of a patch, a code block or a script's output.
     Unquoted,
-    /// The same, if no prose leads up to it.
+    /// As `Unquoted`, and no sentence may come before the RUN line.
     NotAfterProse,
-    /// Nothing: it is a copy, a record of output, or no text.
+    /// It is never a test: it is a backup, a record of output, or no text.
     Never,
 }
 
-/// Where a language holds other text.
+/// Where the files of a language may embed IR.
 #[derive(Clone, Copy)]
-pub(super) enum Reader {
+pub(super) enum IrContainer {
     None,
-    Strings(&'static Syntax),
-    /// Strings that are left alone, with the checks in them.
-    ClosedStrings(&'static Syntax),
-    Blocks(fn(&[u8]) -> Vec<Block>),
+    Strings(&'static StringSyntax),
+    /// Strings that irmigrate can read but not rewrite.
+    ReadOnlyStrings(&'static StringSyntax),
+    Blocks(fn(&[u8]) -> Vec<CodeBlock>),
 }
 
-pub(super) struct Language {
+/// A group of file endings that are treated alike.
+pub(super) struct HostLanguage {
     endings: &'static str,
-    pub proof: Proof,
-    pub reader: Reader,
+    pub evidence: TestEvidence,
+    pub container: IrContainer,
 }
 
-const fn row(endings: &'static str, proof: Proof, reader: Reader) -> Language {
-    Language { endings, proof, reader }
+const fn row(
+    endings: &'static str,
+    evidence: TestEvidence,
+    container: IrContainer,
+) -> HostLanguage {
+    HostLanguage { endings, evidence, container }
 }
 
 /// The first five rows are also found by the indices below, so a new row goes after them.
-static LANGUAGES: &[Language] = &[
-    row("", Proof::Unquoted, Reader::None),
-    row("lgc", Proof::Checks, Reader::None),
+static LANGUAGES: &[HostLanguage] = &[
+    row("", TestEvidence::Unquoted, IrContainer::None),
+    row("lgc", TestEvidence::Checks, IrContainer::None),
     row(
         "orig original rej bak bk backup copy old new prev save swp swo tmp partial svn-base \
          patch diff mbox eml fixed \
@@ -60,28 +67,40 @@ static LANGUAGES: &[Language] = &[
          out output stdout stderr err log script \
          o obj a so dylib dll exe lib rlib bc pch pcm pyc class jar wasm \
          png jpg jpeg gif ico pdf woff woff2 ttf zip gz bz2 xz zst tar sqlite",
-        Proof::Never,
-        Reader::None,
+        TestEvidence::Never,
+        IrContainer::None,
     ),
-    row("adoc asciidoc org tex texi pod html htm ipynb", Proof::Heading(&[]), Reader::None),
-    row("txt text", Proof::NotAfterProse, Reader::None),
-    row("ll mir", Proof::Ending, Reader::None),
-    row("test", Proof::RunLine, Reader::None),
+    row(
+        "adoc asciidoc org tex texi pod html htm ipynb",
+        TestEvidence::Heading(&[]),
+        IrContainer::None,
+    ),
+    row("txt text", TestEvidence::NotAfterProse, IrContainer::None),
+    row("ll mir", TestEvidence::Ending, IrContainer::None),
+    row("test", TestEvidence::RunLine, IrContainer::None),
     row(
         "c h cc cpp cxx c++ cppm hh hpp hxx inc inl m mm cu cuh hip cl clcpp",
-        Proof::Checks,
-        Reader::Strings(&dialects::C),
+        TestEvidence::Checks,
+        IrContainer::Strings(&dialects::C),
     ),
-    row("py pyi pyx mojo", Proof::Checks, Reader::Strings(&dialects::PYTHON)),
-    row("jl", Proof::Checks, Reader::Strings(&dialects::JULIA)),
-    row("rs", Proof::Checks, Reader::Strings(&dialects::RUST)),
-    row("go", Proof::Checks, Reader::Strings(&dialects::GO)),
-    row("d di", Proof::Checks, Reader::Strings(&dialects::D)),
-    row("swift zig kt scala java cs", Proof::Checks, Reader::ClosedStrings(&dialects::CURLY)),
-    row("md markdown mdx", Proof::Heading(&["<!--"]), Reader::Blocks(markdown::blocks)),
-    row("rst rest", Proof::Heading(&[".."]), Reader::Blocks(rst::blocks)),
-    row("sh bash zsh cmake pl rb bzl mk ps1 cfg", Proof::OwnComment(&["#", "//"]), Reader::None),
-    row("js ts php", Proof::OwnComment(&["//", "/*"]), Reader::None),
+    row("py pyi pyx mojo", TestEvidence::Checks, IrContainer::Strings(&dialects::PYTHON)),
+    row("jl", TestEvidence::Checks, IrContainer::Strings(&dialects::JULIA)),
+    row("rs", TestEvidence::Checks, IrContainer::Strings(&dialects::RUST)),
+    row("go", TestEvidence::Checks, IrContainer::Strings(&dialects::GO)),
+    row("d di", TestEvidence::Checks, IrContainer::Strings(&dialects::D)),
+    row(
+        "swift zig kt scala java cs",
+        TestEvidence::Checks,
+        IrContainer::ReadOnlyStrings(&dialects::CURLY),
+    ),
+    row("md markdown mdx", TestEvidence::Heading(&["<!--"]), IrContainer::Blocks(markdown::blocks)),
+    row("rst rest", TestEvidence::Heading(&[".."]), IrContainer::Blocks(rst::blocks)),
+    row(
+        "sh bash zsh cmake pl rb bzl mk ps1 cfg",
+        TestEvidence::OwnComment(&["#", "//"]),
+        IrContainer::None,
+    ),
+    row("js ts php", TestEvidence::OwnComment(&["//", "/*"]), IrContainer::None),
 ];
 
 const UNKNOWN: usize = 0;
@@ -91,17 +110,17 @@ const PROSE: usize = 3;
 const TEXT: usize = 4;
 
 const _: () = assert!(
-    matches!(LANGUAGES[UNKNOWN].proof, Proof::Unquoted)
-        && matches!(LANGUAGES[SOURCE].proof, Proof::Checks)
-        && matches!(LANGUAGES[NEVER].proof, Proof::Never)
-        && matches!(LANGUAGES[PROSE].proof, Proof::Heading(_))
-        && matches!(LANGUAGES[TEXT].proof, Proof::NotAfterProse)
+    matches!(LANGUAGES[UNKNOWN].evidence, TestEvidence::Unquoted)
+        && matches!(LANGUAGES[SOURCE].evidence, TestEvidence::Checks)
+        && matches!(LANGUAGES[NEVER].evidence, TestEvidence::Never)
+        && matches!(LANGUAGES[PROSE].evidence, TestEvidence::Heading(_))
+        && matches!(LANGUAGES[TEXT].evidence, TestEvidence::NotAfterProse)
 );
 
 const PROSE_TITLES: [&str; 7] =
     ["README", "CHANGELOG", "CHANGES", "NEWS", "NOTES", "TODO", "CONTRIBUTING"];
 
-impl Language {
+impl HostLanguage {
     /// The row for a file of this name, and its number.
     pub fn of(name: &Path) -> (&'static Self, u8) {
         static ROWS: LazyLock<FxHashMap<&[u8], usize>> = LazyLock::new(|| {
@@ -131,7 +150,8 @@ impl Language {
     }
 }
 
-/// As editors and `git mergetool` leave them: `a.ll~`, `a.ll.1`, `a_BACKUP_1234.ll`.
+/// Whether a name is that of a backup, as editors and `git mergetool` leave them: `a.ll~`,
+/// `a.ll.1`, `a_BACKUP_1234.ll`.
 fn is_copy(file: &[u8], stem: &[u8], ending: &[u8]) -> bool {
     let digits = stem.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
     let sides = ["_BACKUP_", "_BASE_", "_LOCAL_", "_REMOTE_"];

@@ -5,14 +5,14 @@
 //! in `blocks/` if IR may be embedded in it.
 
 mod blocks;
+mod classify;
 mod embedded;
-mod evidence;
+mod indentation;
 mod languages;
-mod margin;
+mod placeholders;
 mod recognize;
-mod sighting;
-mod stand_ins;
 mod strings;
+mod test_comments;
 mod view;
 
 use crate::document::place_findings;
@@ -21,11 +21,12 @@ use crate::pipeline::{
     UNSTABLE_REWRITE,
 };
 use crate::syntax::{Edits, LineIndex, Span};
-use embedded::Rewrite;
-use languages::{Proof, Reader};
-pub(crate) use sighting::{HEAD, Search, Sighting};
+pub(crate) use classify::{FileClass, HEAD, Search};
+use embedded::SnippetRewrite;
+use languages::{IrContainer, TestEvidence};
 use std::path::Path;
 
+/// The note for a snippet that would change, if `--embedded` is off.
 pub(crate) const PASSED_OVER: FindingKind = FindingKind::note(
     "embedded-ir",
     "A string or a code block holds IR that the migration would change.",
@@ -37,7 +38,8 @@ pub(crate) const PASSED_OVER: FindingKind = FindingKind::note(
 pub(crate) const FINDINGS: &[FindingKind] =
     &[PASSED_OVER, embedded::INTERPOLATED, embedded::NOT_WRITTEN, embedded::DECLARED_TWICE];
 
-/// Migrates a file of any language, as its name and [`Settings::embedded`](pipeline::Settings::embedded) say.
+/// Migrates a file of any language, as its name and
+/// [`Settings::embedded`](pipeline::Settings::embedded) say.
 ///
 /// ```
 /// use irmigrate::hosts::HostMigration;
@@ -55,8 +57,10 @@ pub(crate) const FINDINGS: &[FindingKind] =
 /// ```
 #[derive(Clone, Debug)]
 pub struct HostMigration {
+    /// The migration of whole files, and of the checks in their comments.
     pub(crate) of_files: Migration,
-    /// It keeps no-op instructions, since the code around a string may look for them.
+    /// The migration of strings and blocks. It keeps no-op instructions, since the code around a
+    /// string may look for them.
     of_snippets: std::sync::OnceLock<Migration>,
     recipe: pipeline::Recipe,
     options: pipeline::PassOptions,
@@ -82,15 +86,19 @@ impl HostMigration {
         self.run_as(Search::new(name, false), FileKind::of(name), bytes)
     }
 
+    /// Identifies everything but the content that decides the result of [`Self::run_as`].
     pub(crate) fn fingerprint(&self, search: Search, kind: FileKind) -> Fingerprint {
         self.of_files.fingerprint(kind).varied(search.number())
     }
 
+    /// As [`Self::run`], for a caller that has already looked at the name. It refuses the file if a
+    /// second run would change it again.
     pub(crate) fn run_as(&self, search: Search, kind: FileKind, bytes: &[u8]) -> Outcome {
         let outcome = self.run_once(search, kind, bytes);
-        // The pipeline holds each part to a second run, but an edit may change what the parts are.
-        let has_parts =
-            self.of_files.settings().embedded && !matches!(search.language.reader, Reader::None);
+        // The pipeline tries a second run on each snippet. An edit may also change which strings
+        // count as snippets, so the whole file gets one too.
+        let has_parts = self.of_files.settings().embedded
+            && !matches!(search.language.container, IrContainer::None);
         let output = outcome.output.as_deref().filter(|_| has_parts);
         match output.and_then(|it| self.run_once(search, kind, it).changes().into_iter().next()) {
             Some((again, _)) => {
@@ -101,15 +109,16 @@ impl HostMigration {
         }
     }
 
+    /// Migrates the file's own checks, and then each of its strings and blocks.
     fn run_once(&self, search: Search, kind: FileKind, bytes: &[u8]) -> Outcome {
         let settings = self.of_files.settings();
-        if search.language.proof == Proof::Ending
+        if search.language.evidence == TestEvidence::Ending
             || settings.stand_in
             || bytes.len() > MAX_FILE_SIZE
         {
             return self.of_files.run(bytes, kind);
         }
-        if let Some((reason, copy)) = sighting::readable_copy(bytes) {
+        if let Some((reason, copy)) = classify::readable_copy(bytes) {
             let own = self.of_files.run(bytes, kind);
             return match own.findings.is_empty() {
                 true => refuse_if_needed(reason, self.run_once(search, kind, &copy)),
@@ -119,10 +128,10 @@ impl HostMigration {
         if bytes.iter().take(4).any(|&byte| byte == 0) {
             return self.of_files.run(bytes, kind);
         }
-        let literals = search.language.reader.literals(bytes);
-        let mut view = view::masked(search.language.reader, bytes, &literals);
+        let literals = search.language.container.literals(bytes);
+        let mut view = view::masked(search.language.container, bytes, &literals);
         let own = if search.is_test(&view) {
-            let has_harness = search.language.proof == Proof::Checks;
+            let has_harness = search.language.evidence == TestEvidence::Checks;
             let implied = if has_harness { view::implied_run_lines(&view) } else { Vec::new() };
             if !implied.is_empty() {
                 view.to_mut().extend(implied);
@@ -135,14 +144,14 @@ impl HostMigration {
         };
 
         let of_snippets = || self.of_snippets.get_or_init(|| self.keeping_instructions());
-        let snippets = search.language.reader.snippets(bytes, &literals);
-        let is_read_only = matches!(search.language.reader, Reader::ClosedStrings(_));
+        let snippets = search.language.container.snippets(bytes, &literals);
+        let is_read_only = matches!(search.language.container, IrContainer::ReadOnlyStrings(_));
         let mut rewrites = snippets
             .filter(|snippet| !is_read_only || (settings.embedded && snippet.has_statements()))
             .map(|snippet| snippet.migrate(of_snippets))
             .filter(|rewrite| !(rewrite.edits.is_empty() && rewrite.findings.is_empty()));
 
-        let rewrites: Vec<Rewrite> = match (settings.embedded, is_read_only) {
+        let rewrites: Vec<SnippetRewrite> = match (settings.embedded, is_read_only) {
             (true, false) => embedded::report_repeated_declarations(rewrites.collect()),
             (true, true) => {
                 let message = "the strings of this language are never rewritten";
@@ -164,6 +173,7 @@ impl HostMigration {
         outcome
     }
 
+    /// The same recipe, with the options under which it drops no instruction.
     fn keeping_instructions(&self) -> Migration {
         let mut options = self.options.clone();
         for option in ["keep-casts", "keep-zero-geps"] {
@@ -191,7 +201,7 @@ fn run_on_view(migration: &Migration, kind: FileKind, bytes: &[u8], view: &[u8])
 }
 
 /// One outcome from that of the file's `own` checks and the rewrites of its snippets.
-fn combine(bytes: &[u8], own: &Outcome, rewrites: Vec<Rewrite>) -> Outcome {
+fn combine(bytes: &[u8], own: &Outcome, rewrites: Vec<SnippetRewrite>) -> Outcome {
     let (lines, changes) = (LineIndex::new(bytes), own.changes());
     let mut edits = Edits::new();
     for (old, new) in changes.iter().filter(|(old, _)| old.start <= bytes.len()) {

@@ -1,61 +1,74 @@
-//! Stand-ins for the holes of interpolated IR, so that passes read an ordinary text.
+//! Puts a placeholder for each value that a program interpolates into IR, so that passes read
+//! ordinary text.
 //!
-//! A stand-in is a number that the text does not hold, spelled as a name where one is due. A result
-//! is certain if it is the same under two choices of numbers, and leaves the program's values in place.
+//! A placeholder is a number that the text does not hold, spelled as a name where IR needs one:
+//! `load {ty}, {ty}* %p` becomes `load %h5171000, %h5171000* %p`. A result is certain if it is the
+//! same under two choices of numbers, and if the program can still supply its values.
 
-use super::strings::{Hole, MARK, MOST_HOLES, marked_hole};
+use super::strings::{Interpolation, MARK, MOST_INTERPOLATIONS, marked_interpolation};
 use crate::syntax::{contains, is_name_byte, is_type_keyword};
 use bstr::ByteSlice;
 
 /// A number is a stem of four digits and an index of three. It must be a valid width of an integer.
 const STEMS: std::ops::Range<usize> = 5171..8300;
 
-pub(super) struct StandIns<'a> {
+/// A text with placeholders, and what is needed to take them out again.
+pub(super) struct Placeholders<'a> {
     stem: String,
-    /// By index: the hole as marked, and what its stand-in has before and after the number.
+    /// For each placeholder: the mark of its interpolation, and what it has before and after its
+    /// number.
     list: Vec<(&'a [u8], &'static str, &'static str)>,
     pub text: Vec<u8>,
 }
 
-/// A hole in a text.
-struct Place<'a> {
+/// The mark of an interpolation, with the text on both sides of it.
+struct PlacedInterpolation<'a> {
     number: usize,
     before: &'a [u8],
     marked: &'a [u8],
     after: &'a [u8],
 }
 
-fn places<'a>(text: &'a [u8], holes: &'a [Hole]) -> impl Iterator<Item = Place<'a>> {
+fn places<'a>(
+    text: &'a [u8],
+    interpolations: &'a [Interpolation],
+) -> impl Iterator<Item = PlacedInterpolation<'a>> {
     text.find_iter(MARK).filter_map(move |at| {
-        let (number, length) = marked_hole(&text[at..]).filter(|it| it.0 < holes.len())?;
+        let (number, length) =
+            marked_interpolation(&text[at..]).filter(|it| it.0 < interpolations.len())?;
         let (marked, after) = text[at..].split_at(length);
-        Some(Place { number, before: &text[..at], marked, after })
+        Some(PlacedInterpolation { number, before: &text[..at], marked, after })
     })
 }
 
-/// The name that ends `text`, with its sigil and any holes in it.
+/// The name that ends `text`, with its sigil and any interpolations in it.
 fn last_word(text: &[u8]) -> &[u8] {
     let length = text.iter().rev().take(200).take_while(|&&it| is_name_byte(it) || !it.is_ascii());
     let start = text.len() - length.count();
     &text[start - usize::from(matches!(text[..start], [.., b'%' | b'@' | b'!' | b'#']))..]
 }
 
-impl<'a> StandIns<'a> {
-    /// Each `choice` gives other numbers. Nothing, if there are too many holes.
-    pub fn new(text: &'a [u8], holes: &'a [Hole], choice: usize) -> Option<Self> {
+impl<'a> Placeholders<'a> {
+    /// Each `choice` gives other numbers. None if there are too many interpolations.
+    pub fn new(text: &'a [u8], interpolations: &'a [Interpolation], choice: usize) -> Option<Self> {
         let stems = STEMS.step_by(97).map(|stem| stem.to_string());
-        let stem = stems.filter(|stem| holes.is_empty() || !contains(text, stem)).nth(choice)?;
+        let stem =
+            stems.filter(|stem| interpolations.is_empty() || !contains(text, stem)).nth(choice)?;
         let mut this = Self { stem, list: Vec::new(), text: Vec::new() };
         let mut copied = 0;
-        for place in places(text, holes) {
+        for place in places(text, interpolations) {
             let (before, after) = affixes(&place);
             let entry = (place.marked, before, after);
             let known = this.list.iter().position(|it| *it == entry);
-            let index = known.filter(|_| !holes[place.number].is_positional).unwrap_or_else(|| {
-                this.list.push(entry);
-                this.list.len() - 1
-            });
-            (index < MOST_HOLES).then_some(())?;
+            let index = known
+                .filter(|_| !interpolations[place.number].is_positional)
+                .unwrap_or_else(|| {
+                    this.list.push(entry);
+                    this.list.len() - 1
+                });
+            if index >= MOST_INTERPOLATIONS {
+                return None;
+            }
             this.text.extend(&place.before[copied..]);
             this.text.extend(format!("{before}{}{index:03}{after}", this.stem).bytes());
             copied = text.len() - place.after.len();
@@ -64,7 +77,8 @@ impl<'a> StandIns<'a> {
         Some(this)
     }
 
-    /// `text` with a hole for each stand-in, and their indices. Nothing, if one is left in part.
+    /// `text` with the marks in place of the placeholders, and the index of each. None if a pass
+    /// has cut one in two.
     fn restored(&self, mut text: &[u8]) -> Option<(Vec<u8>, Vec<usize>)> {
         let (mut restored, mut indices) = (Vec::new(), Vec::new());
         while let Some(at) = text.find(&self.stem).filter(|_| !self.list.is_empty()) {
@@ -80,14 +94,20 @@ impl<'a> StandIns<'a> {
         Some((restored, indices))
     }
 
-    /// The migrated text with its holes, or why the program could no longer fill them.
-    pub fn restore(&self, new: &[u8], holes: &[Hole]) -> Result<Vec<u8>, &'static str> {
+    /// The migrated text with its interpolations, or why the program could no longer fill them.
+    pub fn restore(
+        &self,
+        new: &[u8],
+        interpolations: &[Interpolation],
+    ) -> Result<Vec<u8>, &'static str> {
         let (restored, indices) = self.restored(new).ok_or("a pass would cut a value in two")?;
-        let hole = |index: usize| marked_hole(self.list[index].0).map(|it| &holes[it.0]);
-        let is_positional = |index: &usize| hole(*index).is_some_and(|it| it.is_positional);
+        let interpolation =
+            |index: usize| marked_interpolation(self.list[index].0).map(|it| &interpolations[it.0]);
+        let is_positional =
+            |index: &usize| interpolation(*index).is_some_and(|it| it.is_positional);
         let positional = (0..self.list.len()).filter(is_positional);
         let is_lost = |index: usize| {
-            hole(index).is_some_and(|it| !it.is_optional)
+            interpolation(index).is_some_and(|it| !it.is_optional)
                 && !indices.iter().any(|&kept| self.list[kept].0 == self.list[index].0)
         };
         if !indices.iter().copied().filter(is_positional).eq(positional)
@@ -98,30 +118,31 @@ impl<'a> StandIns<'a> {
         Ok(restored)
     }
 
-    /// Whether a line has one of them.
+    /// Whether a line has a placeholder.
     pub fn are_in(&self, line: &str) -> bool {
         !self.list.is_empty() && line.contains(&self.stem)
     }
 
-    /// A finding's message, with the program's own words for its holes.
-    pub fn reword(&self, message: &str, holes: &[Hole]) -> String {
+    /// A finding's message, with the program's own words for its interpolations.
+    pub fn reword(&self, message: &str, interpolations: &[Interpolation]) -> String {
         let mut message = message.to_owned();
         for (index, (marked, before, _)) in self.list.iter().enumerate() {
-            let source = marked_hole(marked).map_or(&[][..], |it| &holes[it.0].source);
-            let stand_in = format!("{before}{}{index:03}", self.stem);
-            message = message.replace(&stand_in, &source.to_str_lossy());
+            let source =
+                marked_interpolation(marked).map_or(&[][..], |it| &interpolations[it.0].source);
+            let placeholder = format!("{before}{}{index:03}", self.stem);
+            message = message.replace(&placeholder, &source.to_str_lossy());
         }
         message
     }
 }
 
-/// Whether a token is a stand-in for a type or a value.
-pub(super) fn is_stand_in(token: &[u8]) -> bool {
+/// Whether a token is a placeholder for a type or a value.
+pub(super) fn is_placeholder(token: &[u8]) -> bool {
     token.strip_prefix(b"%h").is_some_and(|it| it.len() == 7 && it.iter().all(u8::is_ascii_digit))
 }
 
-/// What makes a number fit the place of a hole.
-fn affixes(place: &Place) -> (&'static str, &'static str) {
+/// What to write before and after a placeholder's number, so that it is valid IR in its place.
+fn affixes(place: &PlacedInterpolation) -> (&'static str, &'static str) {
     let word = last_word(place.before);
     let counts = place.after.starts_with(b" x ")
         || ["align ", "addrspace(", "dereferenceable(", "dereferenceable_or_null("]
@@ -144,7 +165,8 @@ fn affixes(place: &Place) -> (&'static str, &'static str) {
     }
 }
 
-/// Whether `before` ends with an integer type within a constant expression, where no name may stand.
+/// Whether `before` ends with an integer type within a constant expression, where no name may
+/// stand.
 fn is_integer_in_expression(before: &[u8]) -> bool {
     let mut depth = 0;
     let open = before.iter().rev().take(400).take_while(|&&byte| byte != b'\n').position(|&byte| {
@@ -155,21 +177,23 @@ fn is_integer_in_expression(before: &[u8]) -> bool {
         && open.is_some_and(|open| before[..before.len() - open].ends_with(b" ("))
 }
 
-/// Whether a hole beside a `*` may hold an address space or more stars, which `ptr` would lose.
-pub(super) fn may_hide_part_of_pointer(text: &[u8], holes: &[Hole]) -> bool {
-    let precedes_star = |place: &Place| place.after.trim_ascii_start().starts_with(b"*");
-    let follows_type = |place: &Place| {
+/// Whether an interpolation beside a `*` may hold an address space or more stars, which `ptr` would
+/// lose.
+pub(super) fn may_hide_part_of_pointer(text: &[u8], interpolations: &[Interpolation]) -> bool {
+    let precedes_star =
+        |place: &PlacedInterpolation| place.after.trim_ascii_start().starts_with(b"*");
+    let follows_type = |place: &PlacedInterpolation| {
         let before = place.before.trim_ascii_end();
         let word = last_word(before);
         is_type_keyword(word)
             || word.starts_with(b"%")
             || matches!(before, [.., b'*' | b'>' | b']' | b'}' | b')' | b'"' | 0xf9])
     };
-    let mut is_whole_type = vec![false; holes.len()];
-    for place in places(text, holes).filter(|it| !precedes_star(it)) {
+    let mut is_whole_type = vec![false; interpolations.len()];
+    for place in places(text, interpolations).filter(|it| !precedes_star(it)) {
         is_whole_type[place.number] |= last_word(place.before).is_empty();
     }
-    places(text, holes).any(|place| {
+    places(text, interpolations).any(|place| {
         let ends_name = matches!(last_word(place.before), b"i" | b"%" | [b'%', .., b'.' | b'_']);
         let is_pointee = is_whole_type[place.number] && !follows_type(&place);
         place.before.ends_with(b"*") && !place.before.ends_with(b".*")

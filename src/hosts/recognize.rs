@@ -1,8 +1,8 @@
 //! Tells IR from the messages, formats and other languages that resemble it.
 
-use super::evidence;
-use super::stand_ins::is_stand_in;
+use super::placeholders::is_placeholder;
 use super::strings::percent_field;
+use super::test_comments;
 use crate::ir::Opcode;
 use crate::pipeline::FileKind;
 use crate::syntax::vocabulary::{
@@ -14,7 +14,7 @@ use crate::syntax::{
 use crate::testfile::is_entity;
 use bstr::ByteSlice;
 
-/// So many statements settle it.
+/// Only this many statements at the start of a text are looked at.
 const SAMPLE: usize = 64;
 
 /// Bare words of IR that the rules of [`is_keyword`] do not cover.
@@ -26,11 +26,15 @@ prologue readnone readonly returned safestack section sideeffect signext specula
 sspreq sspstrong strictfp swifterror swiftself to true type umax umin undef unwind uwtable \
 volatile willreturn within writable writeonly xchg zeroext zeroinitializer";
 
+/// What one statement says about the language of its text.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Verdict {
+enum StatementKind {
+    /// Only IR is written like this.
     Ir,
-    /// A label, a closing brace, or a statement with a word that we do not know.
+    /// It says nothing either way: a label, a closing brace, or a statement with a word that we do
+    /// not know.
     Open,
+    /// It cannot be IR.
     Foreign,
 }
 
@@ -50,15 +54,15 @@ pub(super) fn kind_of(text: &[u8]) -> Option<FileKind> {
         return has_ir.then_some(FileKind::Mir);
     }
     let first_line = &first[..first.iter().position(|&it| it == b'\n').unwrap_or(first.len())];
-    let opens_with_check = !first.starts_with(b";") && evidence::checks_ir(first_line);
+    let opens_with_check = !first.starts_with(b";") && test_comments::checks_ir(first_line);
     let is_all_comments = || {
-        evidence::run_lines(text).next().is_some()
+        test_comments::run_lines(text).next().is_some()
             && Statements::new(text, Span::new(0, text.len())).list.is_empty()
     };
     if !opens_with_check && is_ir(text) || is_all_comments() {
         return Some(FileKind::Ir);
     }
-    evidence::checks_ir(text).then_some(FileKind::Source)
+    test_comments::checks_ir(text).then_some(FileKind::Source)
 }
 
 /// Whether `text` is a module or a run of instructions.
@@ -66,12 +70,12 @@ pub(super) fn is_ir(text: &[u8]) -> bool {
     let statements = Statements::new(text, Span::new(0, text.len()));
     let (mut sure, mut foreign) = (0, 0);
     for statement in statements.list.iter().take(SAMPLE) {
-        match judge(&Tokens::new(text, statement.span, Mode::Ir)) {
-            Verdict::Ir => sure += 1,
+        match kind_of_statement(&Tokens::new(text, statement.span, Mode::Ir)) {
+            StatementKind::Ir => sure += 1,
             // A message may go on to quote IR.
-            Verdict::Foreign if sure == 0 => return false,
-            Verdict::Foreign => foreign += 1,
-            Verdict::Open => {}
+            StatementKind::Foreign if sure == 0 => return false,
+            StatementKind::Foreign => foreign += 1,
+            StatementKind::Open => {}
         }
     }
     // A whole function settles it, however its instructions are spread over lines.
@@ -122,7 +126,7 @@ pub(super) fn has_typed_operand(text: &[u8], is_appending: bool) -> bool {
 fn is_value_name(token: &[u8]) -> bool {
     match token {
         [b'%', letter] => !b"sdiuvxpcf".contains(letter),
-        _ => matches!(token, [b'%' | b'@', _, ..]) && !is_stand_in(token),
+        _ => matches!(token, [b'%' | b'@', _, ..]) && !is_placeholder(token),
     }
 }
 
@@ -153,11 +157,11 @@ pub(super) fn instructions(text: &[u8]) -> Vec<&[u8]> {
     statements.list.iter().filter_map(|statement| name(statement.span)).collect()
 }
 
-/// The first token after any labels, and after the holes that stand for whole lines.
+/// The first token after any labels, and after the interpolations that stand for whole lines.
 fn start(tokens: &Tokens) -> usize {
     let is_skipped = |&index: &usize| match tokens.kind(index) {
         Kind::Label => true,
-        Kind::Local => is_stand_in(tokens.text(index)) && tokens.kind(index + 1) != Kind::Equals,
+        Kind::Local => is_placeholder(tokens.text(index)) && tokens.kind(index + 1) != Kind::Equals,
         _ => false,
     };
     (0..tokens.len()).take_while(is_skipped).count()
@@ -171,7 +175,8 @@ fn opcode_at(tokens: &Tokens, start: usize) -> Option<usize> {
     Opcode::of(tokens.text(index)).map(|_| index)
 }
 
-fn judge(tokens: &Tokens) -> Verdict {
+/// Tells by its shape whether one statement is IR.
+fn kind_of_statement(tokens: &Tokens) -> StatementKind {
     let (start, all) = (start(tokens), 0..tokens.len());
     // After a prompt such as `error:`, which reads as a label, the rest is quoted.
     let prompts = ["error:", "warning:", "note:", "expected:", "actual:", "got:", "found:"];
@@ -183,7 +188,7 @@ fn judge(tokens: &Tokens) -> Verdict {
         _ => false,
     };
     if is_quoted && start < tokens.len() || all.clone().any(is_foreign) {
-        return Verdict::Foreign;
+        return StatementKind::Foreign;
     }
     let has_word =
         |words: &[&str]| tokens.outermost(all.clone()).any(|it| tokens.is_any(it, words));
@@ -193,7 +198,7 @@ fn judge(tokens: &Tokens) -> Verdict {
         (Kind::Word, b"define" | b"declare")
             if all.clone().all(|it| is_keyword(tokens.text(it))) =>
         {
-            return Verdict::Open;
+            return StatementKind::Open;
         }
         (Kind::Word, b"global" | b"constant") => has_operands(tokens, start),
         (Kind::Word, word) if is_type_keyword(word) && tokens.is(tokens.len() - 1, "{") => {
@@ -221,17 +226,17 @@ fn judge(tokens: &Tokens) -> Verdict {
             b"to" | b"catch" | b"cleanup" | b"filter" | b"uselistorder" | b"unreachable",
         )
         | (Kind::Space | Kind::Close(_) | Kind::Comma | Kind::Star | Kind::Ellipsis, _) => {
-            return Verdict::Open;
+            return StatementKind::Open;
         }
-        (Kind::Open(Bracket::Curly), _) if tokens.len() == 1 => return Verdict::Open,
-        _ if is_summary => return Verdict::Open,
+        (Kind::Open(Bracket::Curly), _) if tokens.len() == 1 => return StatementKind::Open,
+        _ if is_summary => return StatementKind::Open,
         // As in `ret $type %v`, where the program supplies all that would show it to be IR.
         (Kind::Word, word)
             if Opcode::of(word).is_some()
-                && is_stand_in(tokens.text(start + 1))
+                && is_placeholder(tokens.text(start + 1))
                 && !has_operands(tokens, start) =>
         {
-            return Verdict::Open;
+            return StatementKind::Open;
         }
         _ => opcode_at(tokens, start).is_some_and(|opcode| has_operands(tokens, opcode)),
     };
@@ -242,11 +247,11 @@ fn judge(tokens: &Tokens) -> Verdict {
             || is_keyword(tokens.text(index))
     };
     match has_shape {
-        false => Verdict::Foreign,
+        false => StatementKind::Foreign,
         true if opens_body || tokens.outermost(start + 1..tokens.len()).all(is_known) => {
-            Verdict::Ir
+            StatementKind::Ir
         }
-        true => Verdict::Open,
+        true => StatementKind::Open,
     }
 }
 
@@ -265,7 +270,7 @@ fn has_operands(tokens: &Tokens, opcode: usize) -> bool {
     let any = |wanted: &dyn Fn(usize) -> bool| (opcode..tokens.len()).any(wanted);
     let has_type = any(&|index| is_type_keyword(tokens.text(index)));
     let has_name = any(&|index| is_value_name(tokens.text(index)))
-        || any(&|index| is_stand_in(tokens.text(index))) && any(&|index| tokens.is(index, ","));
+        || any(&|index| is_placeholder(tokens.text(index))) && any(&|index| tokens.is(index, ","));
     let has_value = any(&|it| {
         matches!(tokens.kind(it), Kind::Local | Kind::Global | Kind::Number | Kind::String)
     }) || tokens
@@ -277,6 +282,7 @@ fn has_operands(tokens: &Tokens, opcode: usize) -> bool {
             || has_name && (has_result || any(&|index| tokens.kind(index) == Kind::Star)))
 }
 
+/// Whether IR has this bare word, or one that looks like it.
 fn is_keyword(word: &[u8]) -> bool {
     is_type_keyword(word)
         || Opcode::of(word).is_some()

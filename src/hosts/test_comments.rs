@@ -1,4 +1,5 @@
-//! The RUN lines and checks that make a file a test, in any style of comment.
+//! Finds the RUN lines and checks that make a file a test, whatever its language's style of
+//! comment.
 
 use crate::ir::Opcode;
 use crate::syntax::{Span, contains, line_end, lines};
@@ -9,11 +10,12 @@ const SUFFIXES: [&str; 6] = ["-NEXT", "-SAME", "-EMPTY", "-NOT", "-DAG", "-LABEL
 const BLOCK_COMMENTS: [(&str, &str); 6] =
     [("/*", "*/"), ("/+", "+/"), ("(*", "*)"), ("{-", "-}"), ("#=", "=#"), ("--[[", "]]")];
 
-/// So far from a keyword, the start of its line is not looked for.
+/// A keyword that stands further than this many bytes into its line does not count.
 const LONGEST_LEAD: usize = 400;
 
-/// A keyword and what stands before it on its line.
-pub(super) struct Line<'a> {
+/// A line on which a keyword such as `RUN:` starts a comment.
+pub(super) struct CommentLine<'a> {
+    /// Where the line starts.
     pub start: usize,
     pub is_indented: bool,
     /// The mark of its comment, which is empty if there is none.
@@ -22,8 +24,9 @@ pub(super) struct Line<'a> {
     pub trails: bool,
 }
 
-impl<'a> Line<'a> {
-    /// Nothing if the keyword at `at` is in the middle of a sentence, a quotation or another comment.
+impl<'a> CommentLine<'a> {
+    /// Reads the line up to the keyword at `at`. None if the keyword is in the middle of a
+    /// sentence, a quotation or another comment.
     fn before(text: &'a [u8], at: usize) -> Option<Self> {
         let near = at.saturating_sub(LONGEST_LEAD);
         let start = text[near..at]
@@ -55,22 +58,24 @@ impl<'a> Line<'a> {
 }
 
 /// The lines on which lit would find a command.
-pub(super) fn run_lines(text: &[u8]) -> impl Iterator<Item = Line<'_>> {
+pub(super) fn run_lines(text: &[u8]) -> impl Iterator<Item = CommentLine<'_>> {
     memmem::find_iter(text, "RUN:").filter_map(|at| {
-        // A bare one may be a label, or a key of YAML.
+        // Outside a comment, `RUN:` may be a label or a key of YAML. A substitution such as `%s`
+        // settles it.
         let substitutes = || {
             let rest = &text[at..line_end(text, at)];
             rest.array_windows().any(|[sign, name]| *sign == b'%' && name.is_ascii_alphabetic())
         };
-        Line::before(text, at).filter(|line| !line.leader.is_empty() || substitutes())
+        CommentLine::before(text, at).filter(|line| !line.leader.is_empty() || substitutes())
     })
 }
 
-/// A word and a colon that start a comment or a line.
-pub(super) struct Check<'a> {
+/// A word and a colon that start a comment or a line, and so may be a FileCheck directive.
+pub(super) struct CheckComment<'a> {
     pub prefix: &'a [u8],
-    pub line: Line<'a>,
-    /// Whether nothing but a check is spelled so.
+    pub line: CommentLine<'a>,
+    /// Whether only a check is spelled like this: it starts with `CHECK`, or has a suffix such as
+    /// `-NEXT`.
     pub is_certain: bool,
     /// Where its pattern starts.
     pub pattern: usize,
@@ -89,7 +94,7 @@ pub(super) fn prefix_before(text: &[u8], colon: usize) -> (Span, bool) {
 }
 
 /// Everything that may be a check: its prefix is in capitals, or it has a suffix.
-pub(super) fn checks(text: &[u8]) -> impl Iterator<Item = Check<'_>> {
+pub(super) fn checks(text: &[u8]) -> impl Iterator<Item = CheckComment<'_>> {
     memchr_iter(b':', text).filter_map(|colon| {
         let last = *text[..colon].last()?;
         let may_be = last.is_ascii_uppercase() || last.is_ascii_digit() || last == b'}';
@@ -100,13 +105,14 @@ pub(super) fn checks(text: &[u8]) -> impl Iterator<Item = Check<'_>> {
                 .strip_prefix(b"CHECK")
                 .is_some_and(|rest| !matches!(rest, b"SUM" | b"ED" | b"S"));
         let is_path = text.get(colon + 1) == Some(&b':');
-        let line = Line::before(text, span.start).filter(|_| !is_path && !prefix.is_empty())?;
-        Some(Check { prefix, line, is_certain, pattern: colon + 1 })
+        let line =
+            CommentLine::before(text, span.start).filter(|_| !is_path && !prefix.is_empty())?;
+        Some(CheckComment { prefix, line, is_certain, pattern: colon + 1 })
     })
 }
 
 /// The certain checks of a source file, which stand in its comments.
-pub(super) fn checks_in_comments(text: &[u8]) -> impl Iterator<Item = Check<'_>> {
+pub(super) fn checks_in_comments(text: &[u8]) -> impl Iterator<Item = CheckComment<'_>> {
     let (mut searched, mut open) = (0, [false; BLOCK_COMMENTS.len()]);
     checks(text).filter(|check| check.is_certain).filter(move |check| {
         if !check.line.leader.is_empty() {

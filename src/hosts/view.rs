@@ -1,26 +1,30 @@
 //! A source file as the passes get to see it: without the checks in its strings, and with the RUN
 //! lines that its test harness implies.
 
-use super::evidence;
-use super::languages::Reader;
-use super::strings::Literal;
+use super::languages::IrContainer;
+use super::strings::StringLiteral;
+use super::test_comments;
 use crate::syntax::{Span, contains, line_ending, lines};
 use bstr::ByteSlice;
 use memchr::memchr_iter;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-/// Blanks the colon of whatever in a string or a block could be read as a check, a RUN line or a
-/// comment to us.
-pub(super) fn masked<'a>(reader: Reader, source: &'a [u8], literals: &[Literal]) -> Cow<'a, [u8]> {
+/// A copy of `source` in which no string or block seems to hold a check, a RUN line or an
+/// `irmigrate:` comment. The colon of each becomes a blank, so all offsets stay.
+pub(super) fn masked<'a>(
+    container: IrContainer,
+    source: &'a [u8],
+    literals: &[StringLiteral],
+) -> Cow<'a, [u8]> {
     let mut masked = Cow::Borrowed(source);
-    let blocks = if let Reader::Blocks(read) = reader { read(source) } else { Vec::new() };
+    let blocks = if let IrContainer::Blocks(read) = container { read(source) } else { Vec::new() };
     for content in literals.iter().map(|it| it.content).chain(blocks.iter().map(|it| it.span)) {
         for colon in memchr_iter(b':', &source[content]).map(|colon| content.start + colon) {
-            let (prefix, has_suffix) = evidence::prefix_before(source, colon);
-            let shouts = source[prefix].iter().any(u8::is_ascii_uppercase);
+            let (prefix, has_suffix) = test_comments::prefix_before(source, colon);
+            let has_capital = source[prefix].iter().any(u8::is_ascii_uppercase);
             let is_variable = source[..prefix.start].ends_with(b"[[");
-            if (shouts || has_suffix || &source[prefix] == b"irmigrate") && !is_variable {
+            if (has_capital || has_suffix || &source[prefix] == b"irmigrate") && !is_variable {
                 masked.to_mut()[colon] = b' ';
             }
         }
@@ -30,7 +34,7 @@ pub(super) fn masked<'a>(reader: Reader, source: &'a [u8], literals: &[Literal])
 
 /// RUN lines to append to a file that has none, where the checks would not be found without them.
 pub(super) fn implied_run_lines(text: &[u8]) -> Vec<u8> {
-    if evidence::run_lines(text).next().is_some() {
+    if test_comments::run_lines(text).next().is_some() {
         return Vec::new();
     }
     let mut streams = revision_streams(text);
@@ -38,7 +42,8 @@ pub(super) fn implied_run_lines(text: &[u8]) -> Vec<u8> {
     let (mut has_usual_check, mut is_all_usual) = (false, streams.is_empty());
     // rustc's harness hands FileCheck one of these too.
     let names_platform = |prefix: &[u8]| matches!(prefix, b"MSVC" | b"NONMSVC");
-    for check in evidence::checks(text).filter(|it| it.is_certain || names_platform(it.prefix)) {
+    for check in test_comments::checks(text).filter(|it| it.is_certain || names_platform(it.prefix))
+    {
         let is_usual = check.is_certain
             && check.line.leader.last().is_some_and(|mark| b";/#!".contains(mark))
             && !check.prefix.iter().any(u8::is_ascii_lowercase);

@@ -1,4 +1,5 @@
-//! A file's check streams and directives, and how much IR each may hold.
+//! Collects a file's check prefixes, directives and streams. A stream is what one FileCheck or
+//! `grep` applies, and the program that feeds it decides how much of it is IR.
 
 use super::{Directive, FileKind, Output, Pipeline, Settings, Stream, Suffix, directives, streams};
 use crate::syntax::{Change, Kind, Lexer, Mode, Span, contains, is_type_keyword, line_around};
@@ -16,6 +17,7 @@ pub(crate) enum Reading {
     Ir,
 }
 
+/// A check prefix, such as `CHECK`.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Prefix {
     pub name: Vec<u8>,
@@ -37,17 +39,21 @@ impl Prefix {
     }
 }
 
+/// All the checks of one file.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Checks {
     pub streams: Vec<Stream>,
     pub prefixes: Vec<Prefix>,
-    /// In file order. Unless assembly is asked for, left empty when no stream can hold IR, which spares most of a test tree.
+    /// In file order. It is left empty if no stream can hold IR, unless the caller asks for checks
+    /// of assembly. That spares reading most of a test tree.
     pub directives: Vec<Directive>,
-    /// The streams of unknown tools, whose output the patterns must tell. None if no directive was looked for.
+    /// The indices of the streams of unknown tools, whose patterns must show whether they check IR.
+    /// None if directives were not looked for.
     guessed: Option<Vec<usize>>,
 }
 
 impl Checks {
+    /// Reads the checks of `text`. `fragment` has the lines of IR that belong to no module.
     pub fn new(
         text: &[u8],
         kind: FileKind,
@@ -76,7 +82,8 @@ impl Checks {
         checks
     }
 
-    /// Moves them through the `changes`, none in a RUN line, that made `text`. None if they must be read again.
+    /// Updates the positions after `changes`, none of them in a RUN line, have made `text`. Returns
+    /// None if the checks must be read again.
     pub fn follow(&mut self, text: &[u8], changes: &[Change], settings: &Settings) -> Option<()> {
         if self.prefixes.last().is_some_and(|prefix| prefix.name.is_empty()) {
             return None;
@@ -170,6 +177,8 @@ impl Checks {
         self.prefixes[directive.prefix].reading
     }
 
+    /// Gives each stream the prefixes that its command names. Returns each prefix's index by its
+    /// name.
     fn name_prefixes(&mut self, pipelines: &[Pipeline]) -> FxHashMap<Vec<u8>, usize> {
         let mut ids = FxHashMap::default();
         for stream in &mut self.streams {
@@ -189,8 +198,8 @@ impl Checks {
         ids
     }
 
-    /// Finds the streams' directives, and those that no RUN line we can read names:
-    /// they are disabled, or a substitution or another file runs them.
+    /// Finds the streams' directives. It also finds those whose prefix no RUN line names, since a
+    /// substitution or another file may run them, and gives each such prefix a stream.
     fn find_directives(
         &mut self,
         text: &[u8],
@@ -200,7 +209,7 @@ impl Checks {
         takes_all: bool,
     ) {
         let named = self.prefixes.len();
-        let mut proven = vec![true; named];
+        let mut is_real = vec![true; named];
         self.directives = directives::find(text, &directives::COMMENT_PREFIXES, |directive| {
             let name = &text[directive.name];
             let in_comment = || directive.leader(text).is_some();
@@ -211,26 +220,27 @@ impl Checks {
                 return (kind != FileKind::Ir || in_comment() || line_before().contains(&b';'))
                     .then_some(id);
             }
-            let shouts = name[0].is_ascii_uppercase() && !name.iter().any(u8::is_ascii_lowercase);
-            if !(shouts || takes_all) || !in_comment() {
+            let is_upper_case =
+                name[0].is_ascii_uppercase() && !name.iter().any(u8::is_ascii_lowercase);
+            if !(is_upper_case || takes_all) || !in_comment() {
                 return None;
             }
             let id = intern(&mut self.prefixes, ids, name, false);
-            proven.resize(self.prefixes.len(), false);
+            is_real.resize(self.prefixes.len(), false);
             // Prose has its `NOTE:` and `TODO:`, but never a `NOTE-NEXT:`.
-            proven[id] |=
+            is_real[id] |=
                 takes_all || directive.suffix != Suffix::Plain || name.starts_with(b"CHECK");
             Some(id)
         });
-        if proven.contains(&false) {
+        if is_real.contains(&false) {
             // A program such as `llvm-reduce` may pass a prefix on to FileCheck.
             let words = pipelines.iter().flat_map(|it| &it.commands).flat_map(|it| &it.words);
             let parts = words.flat_map(|word| word.value.split(|byte| b"=, ".contains(byte)));
-            parts.filter_map(|part| ids.get(part)).for_each(|&id| proven[id] = true);
-            self.directives.retain(|directive| proven[directive.prefix]);
+            parts.filter_map(|part| ids.get(part)).for_each(|&id| is_real[id] = true);
+            self.directives.retain(|directive| is_real[directive.prefix]);
         }
         let output = if takes_all { Output::Ir } else { Output::Unknown };
-        let unnamed = (named..self.prefixes.len()).filter(|&id| proven[id]);
+        let unnamed = (named..self.prefixes.len()).filter(|&id| is_real[id]);
         self.streams.extend(unnamed.map(|id| Stream {
             checker: None,
             producer: None,
@@ -239,6 +249,7 @@ impl Checks {
         }));
     }
 
+    /// Works out how much IR each stream and each prefix holds.
     fn classify(&mut self, text: &[u8], settings: &Settings) {
         for &index in self.guessed.iter().flatten() {
             let mut own = self.of(&self.streams[index]);
@@ -253,7 +264,7 @@ impl Checks {
             }
         }
         for prefix in &mut self.prefixes {
-            if settings.frozen_prefixes.iter().any(|frozen| frozen.as_bytes() == prefix.name) {
+            if settings.freezes(&prefix.name) {
                 (prefix.reading, prefix.is_frozen) = (Reading::Foreign, true);
             }
         }
@@ -270,6 +281,7 @@ impl Stream {
     }
 }
 
+/// The index of the prefix with this name, which is added if it is new.
 fn intern(
     prefixes: &mut Vec<Prefix>,
     ids: &mut FxHashMap<Vec<u8>, usize>,

@@ -28,6 +28,7 @@ pub enum Suffix {
     Count,
 }
 
+/// A line such as `CHECK-NEXT: ret void`, by its positions in the file.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Directive {
     /// The prefix as written.
@@ -164,8 +165,8 @@ impl Directive {
     }
 }
 
-/// The first directive of each line that `accept` gives a prefix for. Its answer must depend on
-/// nothing but the line up to the directive's colon.
+/// Finds the first directive of each line. `accept` returns the index of its prefix, or None if
+/// that is no prefix, and may look only at the line up to the colon.
 pub(crate) fn find(
     text: &[u8],
     comments: &[&[u8]],
@@ -203,8 +204,9 @@ pub(crate) fn find(
     directives
 }
 
-/// Moves `directives` through the `changes` that made `text`. None if a change outside their patterns
-/// is on a line where `may_accept` finds one, or if a pattern has lost its shape.
+/// Updates the positions of `directives` after `changes` have made `text`. Returns None if they
+/// must be read again: a change may have made a new directive, as `may_accept` tells, or a pattern
+/// is now empty, padded or broken over lines.
 pub(super) fn follow(
     directives: &mut [Directive],
     text: &[u8],
@@ -230,13 +232,15 @@ pub(super) fn follow(
     let mut shift = Shift::new(changes);
     for directive in directives {
         let Shifted { span, before, inside } = shift.next(directive.pattern)?;
-        let holds = are_clear(before, span.start)
+        let is_intact = are_clear(before, span.start)
             && (inside.is_empty()
                 || (!span.is_empty()
                     && !directive.pattern.is_empty()
                     && span.trimmed(text) == span
                     && !contains(&text[span], "\n")));
-        holds.then_some(())?;
+        if !is_intact {
+            return None;
+        }
         *directive =
             Directive { pattern: span, ..directive.moved(directive.pattern.start, span.start) };
     }

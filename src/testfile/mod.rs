@@ -1,5 +1,6 @@
-//! Cuts a test file into regions: modules, MIR bodies, RUN lines and check streams.
-//! What is in none of them is source or prose, which nothing edits.
+//! Reads a test file as lit and FileCheck do. It finds the modules, the MIR bodies, the RUN lines,
+//! and the streams: the directives that each FileCheck or `grep` applies. All else is source or
+//! prose, which nothing edits.
 
 mod checks;
 mod directives;

@@ -4,6 +4,7 @@ use super::{FileKind, Pipeline};
 use crate::syntax::{Change, Kind, Mode, Span, Statements, Tokens, contains, line_around, lines};
 use memchr::memmem;
 
+/// One module of a file.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct ModuleRegion {
     pub span: Span,
@@ -12,6 +13,7 @@ pub(crate) struct ModuleRegion {
     pub machine_functions: Option<Span>,
 }
 
+/// All the IR of a file. One with `split-file` parts may have several modules.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Regions {
     pub modules: Vec<ModuleRegion>,
@@ -41,8 +43,8 @@ impl Regions {
         regions
     }
 
-    /// Moves a file's one module through the `changes` that made `text` of `old`. None for any other
-    /// file, and if it must be read again.
+    /// Updates the positions after `changes` have made `text` of `old`. Returns None if the file
+    /// must be read again, as it always must unless it is one plain module.
     pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[Change]) -> Option<()> {
         let [ModuleRegion { span, statements, machine_functions: None }] = &mut self.modules[..]
         else {
@@ -55,6 +57,7 @@ impl Regions {
         (old[first] == text[opening] || is_entity(text, opening)).then_some(())
     }
 
+    /// Reads `span` as a file of this kind.
     fn add(&mut self, text: &[u8], span: Span, kind: FileKind) {
         match kind {
             FileKind::Source => {}
@@ -121,6 +124,7 @@ pub(crate) fn is_entity(text: &[u8], statement: Span) -> bool {
     }
 }
 
+/// A line of IR without its comment, unless nothing is left.
 fn code_of(text: &[u8], line: Span) -> Option<Span> {
     let tokens = Tokens::new(text, line, Mode::Ir);
     let code = tokens.span_of(0..tokens.len());

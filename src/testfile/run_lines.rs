@@ -1,6 +1,6 @@
 //! Reads RUN lines as lit does: joined, with substitutions and both arms of each `%if`.
 
-use super::shell::{self, Letter, Pipeline};
+use super::shell::{self, Pipeline, ScriptByte};
 use crate::syntax::{Span, contains, line_end};
 use memchr::memmem;
 
@@ -8,7 +8,7 @@ use memchr::memmem;
 const LONGEST_COMMAND: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Keyword {
+enum LitKeyword {
     Run,
     Define,
 }
@@ -16,24 +16,26 @@ enum Keyword {
 /// Every pipeline of the file's RUN lines, in order.
 pub(crate) fn pipelines(text: &[u8]) -> Vec<Pipeline> {
     let mut pipelines = Vec::new();
-    let mut definitions: Vec<(Vec<u8>, Vec<Letter>)> = Vec::new();
-    let mut script: Vec<Letter> = Vec::new();
+    let mut definitions: Vec<(Vec<u8>, Vec<ScriptByte>)> = Vec::new();
+    let mut script: Vec<ScriptByte> = Vec::new();
     let mut lines = keyword_lines(text).into_iter().peekable();
     while let Some((content, keyword)) = lines.next() {
-        script.extend((content.start..content.end).map(|offset| Letter::new(text[offset], offset)));
+        script.extend(
+            (content.start..content.end).map(|offset| ScriptByte::new(text[offset], offset)),
+        );
         if let Some(backslash) = script.last_mut().filter(|last| last.byte == b'\\') {
             backslash.byte = b' ';
             if lines.peek().is_some() {
                 continue;
             }
         }
-        if keyword == Keyword::Define {
+        if keyword == LitKeyword::Define {
             define(&script, &mut definitions);
         } else {
             for (name, value) in &definitions {
                 substitute(&mut script, name, value);
             }
-            if script.array_windows().any(|letters| letters.map(|it| it.byte) == *b"%if ") {
+            if script.array_windows().any(|sources| sources.map(|it| it.byte) == *b"%if ") {
                 shell::parse(&choose_arms(&script, true), &mut pipelines);
                 script = choose_arms(&script, false);
             }
@@ -45,12 +47,14 @@ pub(crate) fn pipelines(text: &[u8]) -> Vec<Pipeline> {
 }
 
 /// What follows `RUN:`, `DEFINE:` or `REDEFINE:` on each line before `END.`.
-fn keyword_lines(text: &[u8]) -> Vec<(Span, Keyword)> {
+fn keyword_lines(text: &[u8]) -> Vec<(Span, LitKeyword)> {
     let rest_of_line = |offset| Span::new(offset, line_end(text, offset)).trimmed(text);
     let mut found = Vec::new();
-    for (spelling, keyword) in [("RUN:", Keyword::Run), ("DEFINE:", Keyword::Define)] {
+    for (spelling, keyword) in [("RUN:", LitKeyword::Run), ("DEFINE:", LitKeyword::Define)] {
         // Only a `%{name}` can use a definition.
-        if keyword == Keyword::Define && !found.iter().any(|&(run, _)| contains(&text[run], "%{")) {
+        if keyword == LitKeyword::Define
+            && !found.iter().any(|&(run, _)| contains(&text[run], "%{"))
+        {
             break;
         }
         let (finder, mut offset) = (memmem::Finder::new(spelling), 0);
@@ -71,17 +75,18 @@ fn keyword_lines(text: &[u8]) -> Vec<(Span, Keyword)> {
     found
 }
 
-fn find(script: &[Letter], needle: &[u8]) -> Option<usize> {
+fn find(script: &[ScriptByte], needle: &[u8]) -> Option<usize> {
     (0..script.len()).find(|&start| shell::starts_with(&script[start..], needle))
 }
 
-/// A new substitution goes first, as in lit, so that it may use older ones.
-fn define(script: &[Letter], definitions: &mut Vec<(Vec<u8>, Vec<Letter>)>) {
+/// Records a `DEFINE:` or `REDEFINE:`. A new substitution goes first, as in lit, so that it may use
+/// older ones.
+fn define(script: &[ScriptByte], definitions: &mut Vec<(Vec<u8>, Vec<ScriptByte>)>) {
     let Some(equals) = find(script, b"=").filter(|_| shell::starts_with(script, b"%{")) else {
         return;
     };
-    let name: Vec<u8> = script[..equals].iter().map(|letter| letter.byte).collect();
-    let blanks = script[equals + 1..].iter().take_while(|letter| letter.byte == b' ').count();
+    let name: Vec<u8> = script[..equals].iter().map(|source| source.byte).collect();
+    let blanks = script[equals + 1..].iter().take_while(|source| source.byte == b' ').count();
     let (name, value) = (name.trim_ascii().to_vec(), script[equals + 1 + blanks..].to_vec());
     match definitions.iter_mut().find(|(known, _)| *known == name) {
         Some(definition) => definition.1 = value,
@@ -89,7 +94,8 @@ fn define(script: &[Letter], definitions: &mut Vec<(Vec<u8>, Vec<Letter>)>) {
     }
 }
 
-fn substitute(script: &mut Vec<Letter>, name: &[u8], value: &[Letter]) {
+/// Replaces each `name` in `script` with `value`.
+fn substitute(script: &mut Vec<ScriptByte>, name: &[u8], value: &[ScriptByte]) {
     let mut expanded = Vec::new();
     let mut rest = &script[..];
     while let Some(start) = find(rest, name).filter(|_| expanded.len() < LONGEST_COMMAND) {
@@ -102,12 +108,12 @@ fn substitute(script: &mut Vec<Letter>, name: &[u8], value: &[Letter]) {
 }
 
 /// The script as lit runs it when every condition has the same answer.
-fn choose_arms(script: &[Letter], condition: bool) -> Vec<Letter> {
+fn choose_arms(script: &[ScriptByte], condition: bool) -> Vec<ScriptByte> {
     let mut chosen = Vec::new();
     // For each open arm, whether it and all arms around it are taken.
     let mut arms: Vec<bool> = Vec::new();
     let mut rest = script;
-    while let Some((&letter, after)) = rest.split_first() {
+    while let Some((&source, after)) = rest.split_first() {
         let taken = arms.last().is_none_or(|&taken| taken);
         let opens = [(&b"%if "[..], condition), (b"%else", !condition)]
             .into_iter()
@@ -118,12 +124,12 @@ fn choose_arms(script: &[Letter], condition: bool) -> Vec<Letter> {
             rest = &rest[brace + 2..];
         } else if shell::starts_with(rest, b"%}") && arms.pop().is_some() {
             rest = &rest[2..];
-            let blanks = rest.iter().take_while(|letter| letter.byte == b' ').count();
+            let blanks = rest.iter().take_while(|source| source.byte == b' ').count();
             if shell::starts_with(&rest[blanks..], b"%else") {
                 rest = &rest[blanks..];
             }
         } else {
-            chosen.extend(taken.then_some(letter));
+            chosen.extend(taken.then_some(source));
             rest = after;
         }
     }

@@ -5,20 +5,20 @@ use std::ops::Range;
 
 /// A byte of a command, with its place in the file.
 #[derive(Clone, Copy)]
-pub(super) struct Letter {
+pub(super) struct ScriptByte {
     pub byte: u8,
     offset: u32,
 }
 
-impl Letter {
+impl ScriptByte {
     pub fn new(byte: u8, offset: usize) -> Self {
         Self { byte, offset: offset as u32 }
     }
 }
 
-pub(super) fn starts_with(script: &[Letter], prefix: &[u8]) -> bool {
+pub(super) fn starts_with(script: &[ScriptByte], prefix: &[u8]) -> bool {
     script.len() >= prefix.len()
-        && script.iter().zip(prefix).all(|(letter, &byte)| letter.byte == byte)
+        && script.iter().zip(prefix).all(|(source, &byte)| source.byte == byte)
 }
 
 /// What a word is to its command.
@@ -36,6 +36,7 @@ pub(crate) enum Role {
     Merge,
 }
 
+/// One word of a command.
 #[derive(Clone, Debug)]
 pub(crate) struct Word {
     /// As written, with quotes. Empty if it is pieced together from several places.
@@ -45,7 +46,8 @@ pub(crate) struct Word {
     pub role: Role,
     /// Where the first `=` of the value stands.
     equals: Option<usize>,
-    /// Where each byte of the value stands in the file, if it is pieced together.
+    /// Where each byte of the value comes from. It is empty unless the word is joined from several
+    /// places, as by a substitution.
     places: Vec<u32>,
 }
 
@@ -53,7 +55,7 @@ pub(crate) struct Word {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Command {
     pub words: Vec<Word>,
-    /// How many of them come before the program.
+    /// How many words come before the program, such as `not` or `env A=1`.
     wrappers: usize,
 }
 
@@ -64,7 +66,7 @@ pub(crate) struct Pipeline {
 }
 
 impl Word {
-    /// Where a part of a pieced value stands in the file, if that is one place.
+    /// Where a part of a joined value is in the file, if that is one place.
     pub fn place_of(&self, part: Range<usize>) -> Option<Span> {
         let places = self.places.get(part)?;
         let start = *places.first()? as usize;
@@ -185,7 +187,7 @@ impl Command {
 }
 
 /// Appends the pipelines of one joined RUN line.
-pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
+pub(super) fn parse(mut script: &[ScriptByte], pipelines: &mut Vec<Pipeline>) {
     const OPERATORS: [(&[u8], Role); 10] = [
         (b"2>&", Role::Merge),
         (b"1>&", Role::Merge),
@@ -202,7 +204,7 @@ pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
     // How many subshells are open.
     let mut depth = 0;
     loop {
-        let byte = script.first().map(|letter| letter.byte);
+        let byte = script.first().map(|source| source.byte);
         let mut length = 1;
         let opens = || Command::new(words.clone()).arguments().next().is_none();
         if matches!(byte, Some(b'1' | b'2' | b'&' | b'<' | b'>'))
@@ -228,15 +230,15 @@ pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
         } else if !matches!(byte, Some(b' ' | b'\t')) {
             let mut value = Vec::with_capacity(32);
             // Most words have no quotes, and nothing else to look out for.
-            let is_plain = |it: &&Letter| matches!(it.byte, b'%' | b'*'..=b':' | b'=' | b'@'..=b'Z' | b'_' | b'a'..=b'z');
+            let is_plain = |it: &&ScriptByte| matches!(it.byte, b'%' | b'*'..=b':' | b'=' | b'@'..=b'Z' | b'_' | b'a'..=b'z');
             let plain = script.iter().take_while(is_plain).count();
-            value.extend(script[..plain].iter().map(|letter| letter.byte));
-            length = plain + word(&script[plain..], depth > 0, |letter| value.push(letter.byte));
+            value.extend(script[..plain].iter().map(|source| source.byte));
+            length = plain + word(&script[plain..], depth > 0, |source| value.push(source.byte));
             let start = script[0].offset as usize;
             let (mut span, mut places) = (Span::new(start, start + length), Vec::new());
             if !script[..length].iter().zip(start..).all(|(it, at)| it.offset as usize == at) {
                 span = Span::at(start);
-                word(script, depth > 0, |letter| places.push(letter.offset));
+                word(script, depth > 0, |source| places.push(source.offset));
             }
             words.push(Word { span, equals: find(&value, "="), value, role, places });
             role = Role::Argument;
@@ -245,12 +247,12 @@ pub(super) fn parse(mut script: &[Letter], pipelines: &mut Vec<Pipeline>) {
     }
 }
 
-/// The length of the word that starts `script`. `take` gets each letter of its unquoted value.
-fn word(script: &[Letter], in_subshell: bool, mut take: impl FnMut(Letter)) -> usize {
+/// The length of the word that starts `script`. `take` gets each byte of its unquoted value.
+fn word(script: &[ScriptByte], in_subshell: bool, mut take: impl FnMut(ScriptByte)) -> usize {
     let (mut index, mut quote, mut depth) = (0, None, 0);
-    while let Some(&letter) = script.get(index) {
-        let next = script.get(index + 1).map(|letter| letter.byte);
-        match (quote, letter.byte, next) {
+    while let Some(&source) = script.get(index) {
+        let next = script.get(index + 1).map(|source| source.byte);
+        match (quote, source.byte, next) {
             (None, b' ' | b'\t' | b'|' | b'&' | b';' | b'<' | b'>', _) => break,
             (None, b')', _) if in_subshell && depth == 0 => break,
             (None, byte @ (b'"' | b'\''), _) => quote = Some(byte),
@@ -262,7 +264,7 @@ fn word(script: &[Letter], in_subshell: bool, mut take: impl FnMut(Letter)) -> u
             (_, byte, _) => {
                 depth += i32::from(quote.is_none())
                     * (i32::from(byte == b'(') - i32::from(byte == b')'));
-                take(letter);
+                take(source);
             }
         }
         index += 1;

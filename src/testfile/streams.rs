@@ -4,14 +4,17 @@ use super::{Command, Output, Pipeline, Role, Settings, ToolRole, Word};
 use rustc_hash::FxHashMap;
 
 /// A command's place: the index of its pipeline, and its index in that.
-pub(crate) type Place = (usize, usize);
+pub(crate) type CommandIndex = (usize, usize);
 
+/// One FileCheck, `grep` or `count` of the RUN lines, with what it reads and the prefixes that it
+/// applies.
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Stream {
     /// The FileCheck or grep; none for checks that no RUN line names.
-    pub checker: Option<Place>,
+    pub checker: Option<CommandIndex>,
     /// The command that prints what it reads, past any filters and files.
-    pub producer: Option<Place>,
+    pub producer: Option<CommandIndex>,
+    /// What kind of text it reads.
     pub output: Output,
     /// Indices into [`super::Checks::prefixes`]; empty for a grep.
     pub prefixes: Vec<usize>,
@@ -44,7 +47,7 @@ impl Command {
 /// The streams of `pipelines`, still without prefixes.
 pub(super) fn find(pipelines: &[Pipeline], settings: &Settings) -> Vec<Stream> {
     let mut streams = Vec::new();
-    let mut writers: FxHashMap<&[u8], Option<Place>> = FxHashMap::default();
+    let mut writers: FxHashMap<&[u8], Option<CommandIndex>> = FxHashMap::default();
     for (line, pipeline) in pipelines.iter().enumerate() {
         let mut producer = None;
         for (stage, command) in pipeline.commands.iter().enumerate() {
@@ -61,7 +64,7 @@ pub(super) fn find(pipelines: &[Pipeline], settings: &Settings) -> Vec<Stream> {
                 || command.is_grep()
                 || (counts && !pipeline.commands[stage - 1].is_filter())
             {
-                let output = producer.map_or(Output::Unknown, |(line, stage): Place| {
+                let output = producer.map_or(Output::Unknown, |(line, stage): CommandIndex| {
                     pipelines[line].commands[stage].output(settings)
                 });
                 streams.push(Stream {

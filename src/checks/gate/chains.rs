@@ -20,7 +20,7 @@ pub(crate) fn whole_line(checks: &Checks, index: usize) -> Range<usize> {
     index - before..index + 1 + (index + 1..).take_while(continues).count()
 }
 
-/// Whether a text runs from one line on into a `-SAME`.
+/// Whether `text` spans a line end and a `-SAME` after it.
 #[inline]
 pub(super) fn is_crossed(text: &[u8]) -> bool {
     text.len() > "\n-SAME:".len()
@@ -36,7 +36,10 @@ pub(super) fn distribute(test: Test, edits: &mut Edits) {
         if directives[first + 1..=last].iter().any(|it| it.suffix != Suffix::Same) {
             return false;
         } else if first == last {
-            return is_crossed(new).then(|| edits.replace(old, joined(new))).is_some();
+            if is_crossed(new) {
+                edits.replace(old, joined(new));
+            }
+            return is_crossed(new);
         }
         let mut new = joined(new);
         for pattern in directives[first..=last].iter().map(|directive| directive.pattern) {
@@ -63,7 +66,8 @@ pub(super) fn distribute(test: Test, edits: &mut Edits) {
     });
 }
 
-/// Text that a pass copied from several patterns, without what stood between them.
+/// Removes the line ends and `-SAME:` prefixes from text that a pass has copied from several
+/// patterns.
 fn joined(copied: &[u8]) -> Vec<u8> {
     if !is_crossed(copied) {
         return copied.to_vec();

@@ -5,7 +5,7 @@ use crate::syntax::{Change, Edits, Span, contains, forward, holes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A definition that is no longer in the text.
-pub(crate) struct Lost {
+pub(crate) struct LostDefinition {
     name: Vec<u8>,
     regex: Vec<u8>,
     /// The whole hole, as written.
@@ -23,7 +23,7 @@ pub(crate) fn lost<'a>(
     test: impl Fn() -> Test<'a>,
     new: &[u8],
     changes: &[Change],
-) -> Vec<Lost> {
+) -> Vec<LostDefinition> {
     let mut lost = Vec::new();
     for change in changes.iter().filter(|change| {
         change.old.len() >= "[[X:]]".len()
@@ -46,7 +46,7 @@ pub(crate) fn lost<'a>(
                 if !holes(new, change.new)
                     .any(|kept| kept.name.is_some_and(|kept| new[kept] == text[name]))
                 {
-                    lost.push(Lost {
+                    lost.push(LostDefinition {
                         name: text[name].to_vec(),
                         regex: text[regex].to_vec(),
                         definition: text[hole.span].to_vec(),
@@ -62,7 +62,7 @@ pub(crate) fn lost<'a>(
         let gained = gained(text, new, changes);
         lost.retain(|lost| {
             let offsets = gained.get(&lost.name[..]).map_or(&[][..], Vec::as_slice);
-            // One that has only moved up within its function still serves its uses.
+            // A definition that an edit has only moved up within its function is not lost.
             let nearest = offsets[..offsets.partition_point(|&it| it < lost.offset)].last();
             nearest.is_none_or(|&offset| contains(&new[offset..lost.offset], "-LABEL"))
         });
@@ -70,7 +70,7 @@ pub(crate) fn lost<'a>(
     lost
 }
 
-/// Where `changes` have written a definition in place of text without one, by its name.
+/// For each variable, the offsets at which `changes` have added a definition of it.
 fn gained<'a>(text: &[u8], new: &'a [u8], changes: &[Change]) -> FxHashMap<&'a [u8], Vec<usize>> {
     let mut gained = FxHashMap::<_, Vec<_>>::default();
     for change in changes.iter().filter(|change| contains(&new[change.new], "[[")) {
@@ -86,7 +86,7 @@ fn gained<'a>(text: &[u8], new: &'a [u8], changes: &[Change]) -> FxHashMap<&'a [
 }
 
 /// Defines each lost variable at its next use, in every stream that had the definition.
-pub(crate) fn restore(Test { text, checks, .. }: Test, lost: &[Lost], edits: &mut Edits) {
+pub(crate) fn restore(Test { text, checks, .. }: Test, lost: &[LostDefinition], edits: &mut Edits) {
     let names: FxHashSet<&[u8]> = lost.iter().map(|lost| &lost.name[..]).collect();
     let mut mentions: FxHashMap<(&[u8], usize), Vec<_>> = FxHashMap::default();
     let first = lost.iter().map(|lost| lost.offset).min().unwrap_or(0);
@@ -138,7 +138,7 @@ pub(crate) fn restore(Test { text, checks, .. }: Test, lost: &[Lost], edits: &mu
     }
 }
 
-impl Lost {
+impl LostDefinition {
     /// The definition for a place where `rest` follows. With nothing there to stop it,
     /// a `.*` would take in the rest of the line, and later uses would not match.
     fn definition_before(&self, rest: &[u8], is_used_again: bool) -> Vec<u8> {
@@ -149,7 +149,7 @@ impl Lost {
             .strip_suffix(b".*")
             .or(self.regex.strip_suffix(b".+"))
             .filter(|_| unbounded && is_used_again);
-        // The line that defined it may have made an unnamed value of one that has a name.
+        // The deleted line may have had a numbered result, while the value in its place has a name.
         let too_narrow = self
             .regex
             .strip_suffix(b"[0-9]+")

@@ -6,7 +6,7 @@ use crate::testfile::FileKind;
 use std::cell::LazyCell;
 
 /// A text before and after some changes.
-struct Move<'a> {
+struct TextChange<'a> {
     old: &'a [u8],
     new: &'a [u8],
     changes: &'a [Change],
@@ -14,7 +14,8 @@ struct Move<'a> {
     new_lines: LineIndex,
 }
 
-/// Edits to `new` that mend the positions which `changes` to `old` made false. `places` searches `old`.
+/// The edits of `new` that correct the line numbers and columns which `changes` to `old` made
+/// wrong. `places` finds a text in `old`.
 pub(crate) fn mend<Places: Iterator<Item = usize>>(
     [old, new]: [&[u8]; 2],
     changes: &[Change],
@@ -24,7 +25,7 @@ pub(crate) fn mend<Places: Iterator<Item = usize>>(
     let is_input = kind != FileKind::Source;
     let moved = LazyCell::new(|| {
         let [old_lines, new_lines] = [old, new].map(LineIndex::new);
-        Move { old, new, changes, old_lines, new_lines }
+        TextChange { old, new, changes, old_lines, new_lines }
     });
     let mut edits = Edits::new();
     for start in places("@LINE") {
@@ -52,7 +53,7 @@ fn expected_place(text: &[u8], level_end: usize) -> Option<usize> {
     matches!(place, [b'+' | b'-' | b'0'..=b'9', ..]).then(|| text.len() - place.len())
 }
 
-impl Move<'_> {
+impl TextChange<'_> {
     fn digits_from(&self, start: usize) -> Span {
         Span::new(
             start,
@@ -100,7 +101,10 @@ impl Move<'_> {
         let target = if below { here.checked_add(distance) } else { here.checked_sub(distance) }?;
         self.rewrite(digits, self.new_line(target)?.abs_diff(self.new_line(here)?), edits);
         let has_column = has_columns && self.old[digits.end..].starts_with(b"]]:");
-        has_column.then(|| self.column(target, self.digits_from(digits.end + 3), edits))?
+        if !has_column {
+            return None;
+        }
+        self.column(target, self.digits_from(digits.end + 3), edits)
     }
 
     /// Mends the distance or the line number at `start`.
@@ -125,6 +129,7 @@ impl Move<'_> {
         self.column(line, column, edits)
     }
 
+    /// Mends the column at `digits`, which counts into the old line with this index.
     fn column(&self, line: usize, digits: Span, edits: &mut Edits) -> Option<()> {
         let line = self.old_lines.span(line)?;
         let offset = line.start.checked_add(number(&self.old[digits])?.checked_sub(1)?)?;

@@ -1,5 +1,8 @@
-//! What every edit of a check passes through. It owns the structure of checks, so that a pass need
-//! only say what to write, and how sure it is of that.
+//! The gate: every edit of a check passes through here, so that a pass need only say what to write
+//! and how sure it is.
+//!
+//! The gate keeps `-SAME` lines, variables, `-NEXT` anchors and `@LINE` offsets valid, and reports
+//! the edits that are not exact.
 
 mod chains;
 mod claims;
@@ -13,8 +16,9 @@ pub(crate) use removal::Removal;
 use super::{Concern, ConcernKind, Suffix, Test};
 use crate::syntax::{Change, Edits, Span, contains, line_around};
 
-/// Fits `edits` to the checks that they touch, before they are applied. Most edits need no look at
-/// the checks, which `test` may have to read.
+/// Adjusts `edits` to the checks that they touch, before they are applied. `test` is called only if
+/// needed, since it may have to read the checks. `may_have_chains` says whether the file has a
+/// `-SAME`.
 pub(crate) fn admit<'a>(
     text: &[u8],
     test: impl Fn() -> Test<'a>,

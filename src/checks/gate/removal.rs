@@ -1,4 +1,5 @@
-//! Deletes check directives without stranding their neighbours.
+//! Deletes check directives, and keeps the others meaningful: a `-NEXT` must not lose its anchor, a
+//! `-NOT` its range, or a prefix its last check.
 
 use crate::checks::{Concern, ConcernKind, Directive, Suffix, Test};
 use crate::syntax::{Edits, Span, any_place, contains, line_around};
@@ -11,7 +12,7 @@ pub(crate) struct Removal<'a> {
 }
 
 /// Deleted directives that are neighbours in a stream, with those that stay around them.
-struct Gap<'a> {
+struct RemovedRun<'a> {
     before: Option<&'a Directive>,
     gone: Vec<(usize, &'a Directive)>,
     after: Option<&'a Directive>,
@@ -55,8 +56,8 @@ impl<'a> Removal<'a> {
         self.removed[index]
     }
 
-    /// The deleted directives that kept two groups of `-DAG` apart or bounded a `-NOT`, each with
-    /// what that costs.
+    /// The index of each deleted directive that kept two groups of `-DAG` apart or bounded a
+    /// `-NOT`, with the concern to report.
     pub fn losses(&self) -> Vec<(usize, Concern)> {
         let checks = self.test.checks;
         let mut losses = Vec::new();
@@ -64,7 +65,7 @@ impl<'a> Removal<'a> {
             return losses;
         }
         for stream in checks.distinct_streams().into_iter().filter(|it| it.checker.is_some()) {
-            let mut gap = Gap { before: None, gone: Vec::new(), after: None };
+            let mut gap = RemovedRun { before: None, gone: Vec::new(), after: None };
             for next in checks.of(stream).map(Some).chain([None]) {
                 if let Some(next) = next.filter(|&(index, _)| self.removed[index]) {
                     gap.gone.push(next);
@@ -79,7 +80,7 @@ impl<'a> Removal<'a> {
         losses
     }
 
-    /// Deletes the directives, and returns what that costs the others.
+    /// Adds the edits that delete the directives. Returns the concerns of [`Self::losses`].
     pub fn write(&self, edits: &mut Edits) -> Vec<Concern> {
         if !self.removed.contains(&true) {
             return Vec::new();
@@ -99,7 +100,7 @@ impl<'a> Removal<'a> {
         self.losses().into_iter().map(|(_, concern)| concern).collect()
     }
 
-    /// A `-NEXT` that followed a check of any line now checks any line itself.
+    /// Turns a `-NEXT` into a plain check if the plain check before it is deleted.
     fn release_anchors(&self, edits: &mut Edits) {
         let Test { text, checks, .. } = self.test;
         for stream in checks.distinct_streams() {
@@ -121,7 +122,8 @@ impl<'a> Removal<'a> {
         }
     }
 
-    /// Where the source ends, if checks spell out its line numbers. Up to there, a deleted check leaves its line empty.
+    /// If checks depend on the line numbers of a source file, the offset at which its code ends,
+    /// and otherwise 0. A check that is deleted before that offset leaves an empty line.
     fn end_of_numbered_source(&self) -> usize {
         let Test { text, kind, checks, .. } = self.test;
         let names_line = |mark: &&str| {
@@ -145,11 +147,14 @@ impl<'a> Removal<'a> {
     }
 }
 
-impl Gap<'_> {
+impl RemovedRun<'_> {
+    /// The concern that deleting these directives raises, if any, with the index of the one that
+    /// causes it.
     fn loss(&self) -> Option<(usize, Concern)> {
         let mut bounds = self.gone.iter().filter(|(_, gone)| gone.is_ordered());
         let &(cause, first) = bounds.next()?;
-        // Where each line had to follow the one before it, no other can have stood among them.
+        // If the deleted checks were tied to each other by `-NEXT`, they skipped no lines, so the
+        // range of a `-NOT` grows only by the lines that are gone.
         let is_tight = bounds.all(|(_, gone)| gone.is_anchored());
         let with =
             |side: Option<&Directive>, suffix| side.filter(|it| it.suffix == suffix).copied();

@@ -1,5 +1,9 @@
-//! The module stands in for the output. A check that matched one of its lines before the passes
-//! must match that line's counterpart after them, and no earlier line.
+//! Finds checks that match another line than they did, using the test's own module as a sample of
+//! its output.
+//!
+//! Each check is matched twice: the old check against the old module, and the new check against the
+//! new one. If it matched a line before, it must now match that line's counterpart, which is what
+//! the edits made of the line, and no earlier one.
 
 use crate::checks::{
     Concern, ConcernKind, Demand, Found, ModuleOutput, PartKind, Pattern, Sections, Suffix, Test,
@@ -11,8 +15,8 @@ use bstr::ByteSlice;
 use std::cell::LazyCell;
 use std::ops::Range;
 
-/// Whether [`compare`] can find anything. A script writes whole lines, which get the same edits as
-/// the module's, so of generated checks only the negative ones count.
+/// Whether [`compare`] can find anything. An update script checks whole lines, which get the same
+/// edits as the module's, so of generated checks only the negative ones count.
 pub(crate) fn is_worth_comparing(test: Test, is_generated: impl Fn() -> bool) -> bool {
     let is_generated = LazyCell::new(is_generated);
     !test.regions.modules.is_empty()
@@ -27,15 +31,16 @@ fn is_guarded(stream: &Stream) -> bool {
     stream.checker.is_some() && stream.reading() != Reading::Foreign
 }
 
-/// What the `changes` from `old` to `new` have cost the checks, and the edits of `new` that mend some.
+/// Compares the checks before and after `changes`. Returns the concerns, and the edits of `new`
+/// that mend some checks.
 pub(crate) fn compare(old: Test, new: Test, changes: &[Change]) -> (Vec<Concern>, Edits) {
-    let mut comparison = Comparison {
+    let mut comparison = CheckComparison {
         sections: Sections::new(old),
-        before: Side::new(old),
-        after: Side::new(new),
+        before: MatchState::new(old),
+        after: MatchState::new(new),
         changes,
-        suspects: Vec::new(),
-        group: Group::default(),
+        pending_nots: Vec::new(),
+        group: DagGroup::default(),
         mends: Edits::new(),
         concerns: Vec::new(),
         has_given_up: false,
@@ -53,8 +58,8 @@ pub(crate) fn compare(old: Test, new: Test, changes: &[Change]) -> (Vec<Concern>
     (comparison.concerns, comparison.mends)
 }
 
-/// The test before or after the passes, while its checks are matched in order.
-struct Side<'a> {
+/// The test before or after the passes, and how far its checks have been matched.
+struct MatchState<'a> {
     test: Test<'a>,
     module: ModuleOutput,
     variables: Variables,
@@ -62,7 +67,7 @@ struct Side<'a> {
     cursor: usize,
 }
 
-impl<'a> Side<'a> {
+impl<'a> MatchState<'a> {
     fn new(test: Test<'a>) -> Self {
         Self { test, module: ModuleOutput::of(test), variables: Variables::default(), cursor: 0 }
     }
@@ -74,7 +79,7 @@ impl<'a> Side<'a> {
             (Variables::defined_by(&definitions).unwrap_or_default(), 0);
     }
 
-    /// The first match in `range`, or nothing if that cannot be told.
+    /// The first match in `range`. The outer None means that the search has no answer.
     fn find(&self, pattern: &Pattern, range: Span) -> Option<Option<Found>> {
         self.module.find(pattern, range, &self.variables).ok()
     }
@@ -93,7 +98,8 @@ impl<'a> Side<'a> {
         format!("{message} `{}{rest}`", quote.as_bstr())
     }
 
-    /// Without a match, its variables hold something that only the real output has.
+    /// Gives the variables of a pattern the values of its match. Without a match, their values are
+    /// unknown.
     fn bind(&mut self, pattern: &Pattern, found: Option<Found>) {
         match found {
             Some(found) => self.variables.extend(found.values),
@@ -102,8 +108,9 @@ impl<'a> Side<'a> {
     }
 }
 
-/// A `-NOT` that has lost or gained a match, which may yet lie past its range.
-struct Suspect {
+/// A `-NOT` that has lost or gained a match. That matters only if the match lies before the next
+/// positive check, which is not known yet.
+struct PendingNot {
     /// Where the match ends: in the old module if it is lost, and in the new one if gained.
     end: usize,
     concern: Concern,
@@ -111,27 +118,29 @@ struct Suspect {
 
 /// The `-DAG` checks since the last ordered one.
 #[derive(Default)]
-struct Group {
+struct DagGroup {
     /// The new lines that they match.
     lines: Vec<usize>,
-    /// Each line that one of them now matches first, which is harmless if another takes it.
+    /// The lines that one of them now matches too early. That is harmless if another check of the
+    /// group takes the line.
     earlier: Vec<(usize, Concern)>,
 }
 
-struct Comparison<'a> {
+/// Walks through the checks of the old and the new test side by side.
+struct CheckComparison<'a> {
     sections: Sections,
-    before: Side<'a>,
-    after: Side<'a>,
+    before: MatchState<'a>,
+    after: MatchState<'a>,
     changes: &'a [Change],
-    suspects: Vec<Suspect>,
-    group: Group,
+    pending_nots: Vec<PendingNot>,
+    group: DagGroup,
     mends: Edits,
     concerns: Vec<Concern>,
     /// Whether it has reported that a search ended without an answer.
     has_given_up: bool,
 }
 
-impl Comparison<'_> {
+impl CheckComparison<'_> {
     /// The lines that a stretch of the old file has become.
     fn counterpart(&self, old: Span) -> Range<usize> {
         self.after
@@ -157,23 +166,27 @@ impl Comparison<'_> {
         }
     }
 
+    /// Compares each directive of a stream.
     fn directives(&mut self, stream: &Stream) {
         let old = self.before.test;
         self.before.start(stream);
         self.after.start(stream);
         // Whether the module has had a line for each check of the section so far.
-        let mut is_in_step = true;
+        let mut is_position_known = true;
         for (index, directive) in old.checks.of(stream) {
-            is_in_step |= self.sections.is_heading(index);
+            is_position_known |= self.sections.is_heading(index);
             let Ok(pattern) = old.pattern(index) else { continue };
             match directive.suffix {
                 Suffix::Empty => {}
                 // The user has said that it is not about the migrated module.
                 _ if old.checks.prefixes[directive.prefix].is_frozen => {}
-                Suffix::Not => drop(self.negative(index, &pattern, is_in_step)),
+                Suffix::Not => {
+                    self.negative(index, &pattern, is_position_known);
+                }
                 _ => {
                     let mut repeats = 0..directive.count(old.text);
-                    is_in_step &= repeats.all(|_| self.positive(index, &pattern, is_in_step));
+                    is_position_known &=
+                        repeats.all(|_| self.positive(index, &pattern, is_position_known));
                 }
             }
             self.report_giving_up(forward(self.changes, directive.name.start));
@@ -196,12 +209,13 @@ impl Comparison<'_> {
     /// Whether the new directive with this index is tied to the line before or after its own.
     fn is_tied(&self, index: usize) -> bool {
         let directives = &self.after.test.checks.directives;
-        let own =
+        let mut own =
             directives[index..].iter().take(2).filter(|it| it.prefix == directives[index].prefix);
-        own.into_iter().any(|it| matches!(it.suffix, Suffix::Next | Suffix::Empty))
+        own.any(|it| matches!(it.suffix, Suffix::Next | Suffix::Empty))
     }
 
-    fn negative(&mut self, index: usize, old: &Pattern, is_in_step: bool) -> Option<()> {
+    /// Compares what a `-NOT` forbids before and after.
+    fn negative(&mut self, index: usize, old: &Pattern, is_position_known: bool) -> Option<()> {
         let (before, after) = self.ranges(index);
         let new = self.after.test.pattern(self.successor(index)?).ok()?;
         let anywhere = self.before.find(old, before)?;
@@ -212,8 +226,10 @@ impl Comparison<'_> {
             self.report(ConcernKind::ForbidsNothing, new.span.start, "this forbade", line);
             return Some(());
         }
-        // Only in step is it known where its range starts.
-        is_in_step.then_some(())?;
+        // Its range starts at the last match, which is unknown if a check found no line in the module.
+        if !is_position_known {
+            return None;
+        }
         let was = anywhere.and_then(|_| self.before.find(old, self.before.rest(before))?);
         let is = self.after.find(&new, self.after.rest(after))?;
         let was = was.map(|found| (self.before.module.line_of(&found), found.span.end));
@@ -230,27 +246,31 @@ impl Comparison<'_> {
             }
             _ => return None,
         };
-        self.suspects.push(Suspect { end, concern: kind.at(new.span.start, message) });
+        self.pending_nots.push(PendingNot { end, concern: kind.at(new.span.start, message) });
         Some(())
     }
 
     /// Settles the `-NOT` checks whose range ends at these offsets of the old and the new module, if known.
     fn end_ranges(&mut self, [before, after]: [Option<usize>; 2]) {
-        for Suspect { end, concern } in self.suspects.drain(..) {
+        for PendingNot { end, concern } in self.pending_nots.drain(..) {
             let limit = if concern.kind == ConcernKind::ForbidsMore { after } else { before };
-            self.concerns.extend(limit.is_some_and(|limit| end <= limit).then_some(concern));
+            if limit.is_some_and(|limit| end <= limit) {
+                self.concerns.push(concern);
+            }
         }
     }
 
+    /// Ends a group of `-DAG` checks, and reports those that now match too early.
     fn end_group(&mut self) {
-        let Group { mut lines, earlier } = std::mem::take(&mut self.group);
+        let DagGroup { mut lines, earlier } = std::mem::take(&mut self.group);
         lines.sort_unstable();
         let untaken = earlier.into_iter().filter(|(line, _)| lines.binary_search(line).is_err());
         self.concerns.extend(untaken.map(|(_, concern)| concern));
     }
 
-    /// Returns whether the check matched the old module.
-    fn positive(&mut self, index: usize, old: &Pattern, is_in_step: bool) -> bool {
+    /// Compares the line that a positive check matches before and after. Returns whether it matched
+    /// the old module.
+    fn positive(&mut self, index: usize, old: &Pattern, is_position_known: bool) -> bool {
         let directive = self.before.test.checks.directives[index];
         let (before, after) = self.ranges(index);
         let found = self.before.find(old, self.before.rest(before)).flatten();
@@ -266,7 +286,13 @@ impl Comparison<'_> {
         if let Some(new) = successor.and_then(|it| self.after.test.pattern(it).ok()) {
             let found = matched.and_then(|it| {
                 let is_tied = successor.is_some_and(|it| self.is_tied(it));
-                self.match_counterpart(&new, it, after, (directive.suffix, is_tied), is_in_step)
+                self.match_counterpart(
+                    &new,
+                    it,
+                    after,
+                    (directive.suffix, is_tied),
+                    is_position_known,
+                )
             });
             starts[1] = found.as_ref().map(|found| found.span.start);
             if let Some(found) = found.as_ref().filter(|_| directive.is_ordered()) {
@@ -288,7 +314,7 @@ impl Comparison<'_> {
         (line, matched): (usize, Option<Span>),
         range: Span,
         (suffix, is_tied): (Suffix, bool),
-        is_in_step: bool,
+        is_position_known: bool,
     ) -> Option<Found> {
         let old_line = self.before.module.span(line);
         let lines = self.counterpart(old_line);
@@ -296,7 +322,7 @@ impl Comparison<'_> {
         if lines.is_empty() {
             // Another line may serve a check that asks for any. It cannot make up a count, and it has
             // other neighbours.
-            let range = if is_in_step { self.after.rest(range) } else { range };
+            let range = if is_position_known { self.after.rest(range) } else { range };
             if suffix == Suffix::Count || is_tied || self.after.find(new, range)?.is_none() {
                 self.report(
                     ConcernKind::LostItsLine,
@@ -308,7 +334,7 @@ impl Comparison<'_> {
             return None;
         }
         let Some(found) = self.after.find(new, self.after.rest(own))? else {
-            // Where only the check changed, it follows what LLVM prints and the module need not.
+            // If the line is unchanged, the check was edited to follow what LLVM prints, which is fine.
             // LLVM also sorts a group of attributes, and has its own for an intrinsic.
             let new_line = &self.after.test.text[self.after.module.span(lines.start)];
             let is_reprinted = new_line.starts_with(b"attributes ")
@@ -329,7 +355,7 @@ impl Comparison<'_> {
         if suffix == Suffix::Dag {
             self.group.lines.push(lines.start);
         }
-        if is_in_step
+        if is_position_known
             && matches!(suffix, Suffix::Plain | Suffix::Count | Suffix::Dag)
             && let Some(earlier) = self.after.find(new, skipped)?
         {
@@ -362,7 +388,9 @@ impl Comparison<'_> {
         }
         let ending = Span::new(last.span.end - old_ending.len(), last.span.end);
         let kept = &new.text[new.span.start..ending.start];
-        kept.first()?;
+        if kept.is_empty() {
+            return None;
+        }
         let found = self.after.find(&Pattern::of(&[kept, new_ending].concat()).ok()?, range)??;
         self.mends.replace(ending, new_ending);
         let message = format!("this stopped inside what is now `{}`", new_ending.as_bstr());

@@ -1,4 +1,6 @@
-//! Two looks at the result of all passes, for the kinds of fault that no single pass foresees.
+//! The two guards, which examine the checks after all passes have run. They find faults that no
+//! single pass can foresee: a check that matches another line than it did, and one that keeps an
+//! old spelling.
 
 mod counterparts;
 mod retired;

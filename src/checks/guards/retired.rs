@@ -1,14 +1,16 @@
-//! No check is left with a spelling that the target never prints.
+//! Finds checks that still hold a retired spelling: one that the target release never prints. Such
+//! a check fails or, if it is negative, forbids nothing.
 
 use crate::checks::{Concern, ConcernKind, PartKind, Pattern};
 use crate::syntax::{Span, any_place, contains};
 use bstr::ByteSlice;
 use std::borrow::Cow;
 
-/// Whether an old text is the retired spelling, by what stands before and after it in its pattern.
+/// Given what stands before and after a match in its pattern, tells whether the match really is the
+/// retired spelling.
 pub(crate) type Confirm = fn(&[u8], &[u8]) -> bool;
 
-/// A spelling that a pass takes out of use.
+/// A spelling that the target release never prints.
 #[derive(Clone, Debug)]
 pub(crate) struct Retired {
     pub old: Cow<'static, str>,
@@ -34,12 +36,12 @@ impl Retired {
         std::iter::once(old.into()).chain(escapes.map(|dot| old.replace('.', dot).into()))
     }
 
-    /// Whether it means the same among other output than IR, as the name of an intrinsic does.
+    /// Whether it also counts in output that is not IR, as the name of an intrinsic does.
     pub fn is_unmistakable(&self) -> bool {
         self.old.contains('.')
     }
 
-    /// False only if [`Self::find`] would find nothing in this pattern, which it spares reading.
+    /// A quick test that spares parsing a pattern. If it fails, [`Self::find`] would find nothing.
     pub fn may_be_in(&self, written: &[u8]) -> bool {
         Self::spellings_of(&self.old).any(|old| {
             any_place(written, &old, |at| {
@@ -48,7 +50,7 @@ impl Retired {
         })
     }
 
-    /// Where a pattern still holds it.
+    /// The concern about the first place where a pattern holds it.
     pub fn find(&self, pattern: &Pattern) -> Option<Concern> {
         let text = pattern.text;
         let is_covered = |offset: usize| {
@@ -74,7 +76,8 @@ impl Retired {
         })
     }
 
-    /// Whether a pattern with these [`Pattern::spellings`] pieces it together, and not the new one too.
+    /// Whether one of a pattern's [`Pattern::spellings`] holds it, while none holds the new
+    /// spelling.
     pub fn is_among(&self, spellings: &[Vec<u8>]) -> bool {
         let holds = |text: &Vec<u8>| {
             let mut places = text.find_iter(&*self.old);
@@ -88,6 +91,7 @@ impl Retired {
         ConcernKind::Retired.at(offset, &*self.message)
     }
 
+    /// Whether a regex also accepts the new spelling.
     fn is_covered_by(&self, regex: &[u8]) -> bool {
         let others = regex.replace(r"\", "").replace("[.]", ".").replace(&*self.old, "");
         !self.new.is_empty() && contains(&others, &*self.new)

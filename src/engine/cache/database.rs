@@ -22,49 +22,52 @@ pub(super) const DAY: i64 = 24 * 60 * 60;
 const KEEP_FOR: i64 = 30 * DAY;
 /// How many builds and recipes keep their verdicts.
 const FAMILIES: i64 = 8;
-/// How long to wait for another program's lock. The first wait that fails is the run's last.
+/// How long to wait for another program's lock. After that, the run goes on without the cache.
 const PATIENCE: Duration = Duration::from_secs(3);
 
-pub(super) type Key = [u8; 32];
+/// A hash of some content and of the migration that it gets.
+pub(super) type VerdictKey = [u8; 32];
 
+/// What a migration makes of some content: whether it changes, and its findings as JSON.
 pub(super) struct VerdictRow {
     pub changes: bool,
     pub findings: Option<Vec<u8>>,
     pub used: i64,
 }
 
+/// The hash of the content that a file holds while its `stat` data is `stamp`.
 #[derive(Clone, Copy)]
 pub(super) struct FileRow {
     pub stamp: Stamp,
     pub content: [u8; 32],
 }
 
-/// A file's key, its stamp, and the number of what was seen in it.
-pub(super) type SightingRow = (i64, i64, u8);
+/// The hash of a file's name, that of its `stat` data, and the number of its class.
+pub(super) type ClassRow = (i64, i64, u8);
 
 /// Everything that one run writes.
 #[derive(Default)]
-pub(super) struct Update {
-    pub verdicts: Vec<(Key, VerdictRow)>,
+pub(super) struct CacheUpdate {
+    pub verdicts: Vec<(VerdictKey, VerdictRow)>,
     pub files: Vec<(Vec<u8>, FileRow)>,
-    pub sightings: Vec<SightingRow>,
-    pub refreshed: Vec<Key>,
-    pub dropped_sightings: Vec<i64>,
-    pub dropped_verdicts: Vec<Key>,
+    pub classes: Vec<ClassRow>,
+    pub refreshed: Vec<VerdictKey>,
+    pub dropped_classes: Vec<i64>,
+    pub dropped_verdicts: Vec<VerdictKey>,
     pub dropped_files: Vec<Vec<u8>>,
     /// Whether to look for old rows too, which reads the whole table.
     pub evict: bool,
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Statistics {
+pub(crate) struct CacheStatistics {
     pub verdicts: i64,
     pub files: i64,
     pub bytes: u64,
 }
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Error {
+pub(super) enum CacheError {
     #[error(transparent)]
     Io(#[from] std::io::Error),
     #[error(transparent)]
@@ -73,7 +76,7 @@ pub(super) enum Error {
     Newer,
 }
 
-impl Error {
+impl CacheError {
     /// Whether the file is at fault, so that a new one would do better.
     pub(super) fn is_damage(&self) -> bool {
         let Self::Sql(error) = self else { return false };
@@ -85,13 +88,14 @@ impl Error {
     }
 }
 
-pub(super) struct Database {
+pub(super) struct CacheDatabase {
     connection: Connection,
+    /// Identifies the build and the recipe, whose verdicts are kept and evicted together.
     family: i64,
 }
 
-impl Database {
-    pub(super) fn open(path: &Path, family: &Fingerprint) -> Result<Self, Error> {
+impl CacheDatabase {
+    pub(super) fn open(path: &Path, family: &Fingerprint) -> Result<Self, CacheError> {
         let mut connection =
             connect(path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;
         // What a power cut damages can be computed again.
@@ -110,45 +114,45 @@ impl Database {
         Ok(Self { connection, family })
     }
 
-    pub(super) fn verdict(&self, key: &Key) -> Result<Option<VerdictRow>, Error> {
+    pub(super) fn verdict(&self, key: &VerdictKey) -> Result<Option<VerdictRow>, CacheError> {
         let sql = "SELECT changes, findings, used FROM verdicts WHERE family = ? AND key = ?";
         let mut query = self.connection.prepare_cached(sql)?;
         Ok(query.query_row(params![self.family, key], verdict_row).optional()?)
     }
 
-    pub(super) fn file(&self, path: &[u8]) -> Result<Option<FileRow>, Error> {
+    pub(super) fn file(&self, path: &[u8]) -> Result<Option<FileRow>, CacheError> {
         let mut query =
             self.connection.prepare_cached("SELECT stamp, content FROM files WHERE path = ?")?;
         Ok(query.query_row([path], file_row).optional()?)
     }
 
-    pub(super) fn verdicts(&self) -> Result<Vec<(Key, VerdictRow)>, Error> {
+    pub(super) fn verdicts(&self) -> Result<Vec<(VerdictKey, VerdictRow)>, CacheError> {
         let sql = "SELECT changes, findings, used, key FROM verdicts WHERE family = ?";
         let mut query = self.connection.prepare(sql)?;
         let rows = query.query_map([self.family], |row| Ok((row.get(3)?, verdict_row(row)?)))?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    pub(super) fn files(&self) -> Result<Vec<(Vec<u8>, FileRow)>, Error> {
+    pub(super) fn files(&self) -> Result<Vec<(Vec<u8>, FileRow)>, CacheError> {
         let mut query = self.connection.prepare("SELECT stamp, content, path FROM files")?;
         let rows = query.query_map([], |row| Ok((row.get(2)?, file_row(row)?)))?;
         Ok(rows.collect::<Result<_, _>>()?)
     }
 
-    pub(super) fn sightings(&self) -> Result<Vec<SightingRow>, Error> {
+    pub(super) fn classes(&self) -> Result<Vec<ClassRow>, CacheError> {
         let mut query = self.connection.prepare("SELECT file, stamp, sighting FROM sightings")?;
         Ok(query.query_map([], |row| row.try_into())?.collect::<Result<_, _>>()?)
     }
 
     /// Writes in one short transaction, or not at all if there is nothing new.
-    pub(super) fn update(&mut self, mut update: Update) -> Result<(), Error> {
-        let news = update.verdicts.len() + update.files.len() + update.sightings.len();
+    pub(super) fn update(&mut self, mut update: CacheUpdate) -> Result<(), CacheError> {
+        let news = update.verdicts.len() + update.files.len() + update.classes.len();
         if news == 0 && update.refreshed.is_empty() {
             return Ok(());
         }
         // In key order, each insert lands on the page of the one before.
         update.verdicts.sort_unstable_by_key(|(key, _)| *key);
-        update.sightings.sort_unstable();
+        update.classes.sort_unstable();
         let (family, now) = (self.family, now());
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -185,11 +189,11 @@ impl Database {
                 statement.execute(params![path, row.stamp, row.content])?;
             }
             statement = transaction.prepare("DELETE FROM sightings WHERE file = ?")?;
-            for file in &update.dropped_sightings {
+            for file in &update.dropped_classes {
                 statement.execute([file])?;
             }
             statement = transaction.prepare("INSERT OR REPLACE INTO sightings VALUES (?, ?, ?)")?;
-            for &row in &update.sightings {
+            for &row in &update.classes {
                 statement.execute(row)?;
             }
         }
@@ -197,12 +201,12 @@ impl Database {
     }
 }
 
-pub(super) fn statistics(path: &Path) -> Result<Statistics, Error> {
+pub(super) fn statistics(path: &Path) -> Result<CacheStatistics, CacheError> {
     let connection = connect(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     pending_schema(&connection)?;
     let sql = "SELECT (SELECT count(*) FROM verdicts), (SELECT count(*) FROM files)";
     let (verdicts, files) = connection.query_row(sql, [], |row| row.try_into())?;
-    Ok(Statistics { verdicts, files, bytes: path.metadata()?.len() })
+    Ok(CacheStatistics { verdicts, files, bytes: path.metadata()?.len() })
 }
 
 /// Seconds since 1970.
@@ -210,7 +214,7 @@ pub(super) fn now() -> i64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_secs() as i64)
 }
 
-fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Error> {
+fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, CacheError> {
     // An absolute path cannot be taken for a `file:` address.
     let path = std::path::absolute(path)?;
     let connection = Connection::open_with_flags(path, flags | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
@@ -218,11 +222,12 @@ fn connect(path: &Path, flags: OpenFlags) -> Result<Connection, Error> {
     Ok(connection)
 }
 
+/// The steps of the schema that this database has not had yet.
 fn pending_schema(
     connection: &Connection,
-) -> Result<&'static [(&'static str, &'static str)], Error> {
+) -> Result<&'static [(&'static str, &'static str)], CacheError> {
     let version: i64 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    usize::try_from(version).ok().and_then(|version| SCHEMA.get(version..)).ok_or(Error::Newer)
+    usize::try_from(version).ok().and_then(|version| SCHEMA.get(version..)).ok_or(CacheError::Newer)
 }
 
 fn verdict_row(row: &Row) -> rusqlite::Result<VerdictRow> {

@@ -16,10 +16,10 @@ use rustc_hash::FxHashMap;
 
 use super::disk;
 use super::stat::Stat;
-use crate::hosts::{Search, Sighting};
+use crate::hosts::{FileClass, Search};
 use crate::pipeline::{Finding, Fingerprint, Outcome};
-pub(crate) use database::Statistics;
-use database::{Database, Error, FileRow, Key, SightingRow, Update, VerdictRow};
+pub(crate) use database::CacheStatistics;
+use database::{CacheDatabase, CacheError, CacheUpdate, ClassRow, FileRow, VerdictKey, VerdictRow};
 
 /// The name of the cache's folder in the root.
 pub(crate) const FOLDER: &str = ".irmigrate";
@@ -28,33 +28,37 @@ const DATABASE: &str = "cache.sqlite";
 /// A verdict's time of last use is rewritten only when it is this many seconds old.
 const REFRESH_AFTER: i64 = 7 * database::DAY;
 
+/// The cache of one run. All threads share it.
 pub(super) struct Cache {
     path: PathBuf,
-    state: Mutex<State>,
+    state: Mutex<CacheState>,
     /// All rows, for a run over folders. A run over a few files asks the database for each.
-    loaded: Option<Loaded>,
+    loaded: Option<LoadedRows>,
 }
 
-struct State {
-    database: Option<Database>,
+/// What changes during a run. `database` is None once the cache has failed.
+struct CacheState {
+    database: Option<CacheDatabase>,
     warning: Option<String>,
-    new_sightings: Vec<SightingRow>,
+    new_classes: Vec<ClassRow>,
 }
 
-struct Loaded {
-    verdicts: FxHashMap<Key, Marked<VerdictRow>>,
-    files: FxHashMap<Vec<u8>, Marked<FileRow>>,
-    sightings: FxHashMap<i64, Marked<(i64, u8)>>,
+/// All rows of the three tables, read once at the start of a run.
+struct LoadedRows {
+    verdicts: FxHashMap<VerdictKey, TrackedRow<VerdictRow>>,
+    files: FxHashMap<Vec<u8>, TrackedRow<FileRow>>,
+    classes: FxHashMap<i64, TrackedRow<(i64, u8)>>,
 }
 
-/// Stands for one search of one version of a file.
+/// Identifies a file's class in the cache: a hash of its name, and one of its `stat` data, its
+/// classifier and this build.
 #[derive(Clone, Copy)]
-pub(super) struct Mark {
+pub(super) struct ClassKey {
     file: i64,
     stamp: i64,
 }
 
-impl Mark {
+impl ClassKey {
     pub(super) fn new(name: &Path, stat: &Stat, search: Search) -> Self {
         // This hash may change with Rust's release, which then costs one cold run.
         let hasher = BuildHasherDefault::<DefaultHasher>::new();
@@ -65,12 +69,12 @@ impl Mark {
 }
 
 /// A row, and whether this run has asked for it.
-struct Marked<T> {
+struct TrackedRow<T> {
     row: T,
     used: AtomicBool,
 }
 
-impl<T> Marked<T> {
+impl<T> TrackedRow<T> {
     fn get(&self) -> &T {
         self.used.store(true, Ordering::Relaxed);
         &self.row
@@ -79,17 +83,19 @@ impl<T> Marked<T> {
 
 /// What one file adds to the cache.
 #[derive(Default)]
-pub(super) struct Lesson {
-    verdict: Option<Box<(Key, VerdictRow)>>,
+pub(super) struct CacheAddition {
+    verdict: Option<Box<(VerdictKey, VerdictRow)>>,
     file: Option<Box<(Vec<u8>, FileRow)>>,
 }
 
-impl Lesson {
+impl CacheAddition {
+    /// Records which content a file holds while it has this `stat` data.
     pub(super) fn file(&mut self, name: &Path, stat: &Stat, content: blake3::Hash) {
         let row = FileRow { stamp: stat.stamp(), content: content.into() };
         self.file = Some(Box::new((name.as_os_str().as_encoded_bytes().to_vec(), row)));
     }
 
+    /// Records whether the migration changes this content, and its findings.
     pub(super) fn verdict(
         &mut self,
         cache: &Cache,
@@ -110,16 +116,16 @@ impl Lesson {
     }
 }
 
-fn key(fingerprint: &Fingerprint, content: &blake3::Hash) -> Key {
+fn key(fingerprint: &Fingerprint, content: &blake3::Hash) -> VerdictKey {
     blake3::keyed_hash(fingerprint.as_bytes(), content.as_bytes()).into()
 }
 
 impl Cache {
     pub(super) fn open(folder: &Path, family: Fingerprint, load_all: bool) -> Self {
         let path = folder.join(DATABASE);
-        let open = || -> Result<_, Error> {
+        let open = || -> Result<_, CacheError> {
             prepare_folder(folder)?;
-            let database = Database::open(&path, &family)?;
+            let database = CacheDatabase::open(&path, &family)?;
             let loaded = load_all.then(|| load(&database)).transpose()?;
             Ok((Some(database), loaded))
         };
@@ -130,7 +136,7 @@ impl Cache {
         });
         Self {
             path,
-            state: Mutex::new(State { database, warning, new_sightings: Vec::new() }),
+            state: Mutex::new(CacheState { database, warning, new_classes: Vec::new() }),
             loaded,
         }
     }
@@ -140,16 +146,17 @@ impl Cache {
         self.loaded.as_ref().is_some_and(|loaded| loaded.verdicts.is_empty())
     }
 
-    /// What the search found before. A run over a few files reads them instead.
-    pub(super) fn sighting(&self, mark: Mark) -> Option<Sighting> {
-        let &(stamp, number) = self.loaded.as_ref()?.sightings.get(&mark.file)?.get();
-        Sighting::ALL.get(usize::from(number)).copied().filter(|_| stamp == mark.stamp)
+    /// The class that an earlier run found for a file. A run over a few files reads them instead.
+    pub(super) fn class(&self, class_key: ClassKey) -> Option<FileClass> {
+        let &(stamp, number) = self.loaded.as_ref()?.classes.get(&class_key.file)?.get();
+        FileClass::ALL.get(usize::from(number)).copied().filter(|_| stamp == class_key.stamp)
     }
 
-    pub(super) fn learn_sightings(&self, sightings: impl Iterator<Item = (Mark, Sighting)>) {
+    pub(super) fn remember_classes(&self, classes: impl Iterator<Item = (ClassKey, FileClass)>) {
         if self.loaded.is_some() {
-            let rows = sightings.map(|(mark, sighting)| (mark.file, mark.stamp, sighting as u8));
-            self.state.lock().unwrap_or_else(PoisonError::into_inner).new_sightings.extend(rows);
+            let rows =
+                classes.map(|(class_key, class)| (class_key.file, class_key.stamp, class as u8));
+            self.state.lock().unwrap_or_else(PoisonError::into_inner).new_classes.extend(rows);
         }
     }
 
@@ -184,32 +191,32 @@ impl Cache {
 
     /// Stores what the run has learned, and returns the warning, if there was a problem.
     /// A run over the `whole` tree also knows which rows are of no more use.
-    pub(super) fn save(mut self, lessons: Vec<Lesson>, whole: bool) -> Option<String> {
-        let mut update = Update::default();
+    pub(super) fn save(mut self, additions: Vec<CacheAddition>, whole: bool) -> Option<String> {
+        let mut update = CacheUpdate::default();
         let state = self.state.get_mut().unwrap_or_else(PoisonError::into_inner);
-        update.sightings = std::mem::take(&mut state.new_sightings);
-        let files = lessons.len();
-        for lesson in lessons {
-            update.verdicts.extend(lesson.verdict.map(|row| *row));
-            update.files.extend(lesson.file.map(|row| *row));
+        update.classes = std::mem::take(&mut state.new_classes);
+        let files = additions.len();
+        for addition in additions {
+            update.verdicts.extend(addition.verdict.map(|row| *row));
+            update.files.extend(addition.file.map(|row| *row));
         }
         if let Some(loaded) = self.loaded.take() {
             update.evict = !update.verdicts.is_empty();
             let stale = database::now() - REFRESH_AFTER;
             let mut unused = Vec::new();
-            for (key, Marked { row, used }) in loaded.verdicts {
+            for (key, TrackedRow { row, used }) in loaded.verdicts {
                 if !used.into_inner() {
                     unused.push((row.used, key));
                 } else if row.used < stale {
                     update.refreshed.push(key);
                 }
             }
-            if whole && !update.sightings.is_empty() {
-                let gone = loaded.sightings.iter().filter(|it| !it.1.used.load(Ordering::Relaxed));
-                update.dropped_sightings = gone.map(|(file, _)| *file).collect();
+            if whole && !update.classes.is_empty() {
+                let gone = loaded.classes.iter().filter(|it| !it.1.used.load(Ordering::Relaxed));
+                update.dropped_classes = gone.map(|(file, _)| *file).collect();
             }
             if whole && update.evict {
-                // A tree's worth of spare verdicts serves a switch to another branch and back.
+                // Keep as many unused verdicts as there are files, for a switch to another branch and back.
                 unused.sort_unstable_by(|a, b| b.cmp(a));
                 update.dropped_verdicts =
                     unused.into_iter().skip(files).map(|(_, key)| key).collect();
@@ -222,7 +229,11 @@ impl Cache {
         self.state.into_inner().unwrap_or_else(PoisonError::into_inner).warning
     }
 
-    fn ask<T>(&self, question: impl FnOnce(&mut Database) -> Result<T, Error>) -> Option<T> {
+    /// Runs a query. After an error, the cache is not used again in this run.
+    fn ask<T>(
+        &self,
+        question: impl FnOnce(&mut CacheDatabase) -> Result<T, CacheError>,
+    ) -> Option<T> {
         let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
         question(state.database.as_mut()?)
             .inspect_err(|error| {
@@ -233,19 +244,25 @@ impl Cache {
     }
 }
 
-fn load(database: &Database) -> Result<Loaded, Error> {
-    fn mark<K: Hash + Eq, T>(rows: impl IntoIterator<Item = (K, T)>) -> FxHashMap<K, Marked<T>> {
+fn load(database: &CacheDatabase) -> Result<LoadedRows, CacheError> {
+    fn tracked<K: Hash + Eq, T>(
+        rows: impl IntoIterator<Item = (K, T)>,
+    ) -> FxHashMap<K, TrackedRow<T>> {
         rows.into_iter()
-            .map(|(key, row)| (key, Marked { row, used: AtomicBool::new(false) }))
+            .map(|(key, row)| (key, TrackedRow { row, used: AtomicBool::new(false) }))
             .collect()
     }
-    let sightings = database.sightings()?.into_iter().map(|(file, stamp, it)| (file, (stamp, it)));
-    let sightings = mark(sightings);
-    Ok(Loaded { verdicts: mark(database.verdicts()?), files: mark(database.files()?), sightings })
+    let classes = database.classes()?.into_iter().map(|(file, stamp, it)| (file, (stamp, it)));
+    let classes = tracked(classes);
+    Ok(LoadedRows {
+        verdicts: tracked(database.verdicts()?),
+        files: tracked(database.files()?),
+        classes,
+    })
 }
 
 /// Removes the database if it is damaged, and says what happened.
-fn give_up(path: &Path, error: &Error) -> String {
+fn give_up(path: &Path, error: &CacheError) -> String {
     if error.is_damage() && remove(path).is_ok() {
         format!("the cache {} was damaged and starts anew: {error}", path.display())
     } else {
@@ -267,10 +284,10 @@ pub(crate) fn prepare_folder(folder: &Path) -> io::Result<()> {
 }
 
 /// What the cache in `folder` holds.
-pub(crate) fn statistics(folder: &Path) -> io::Result<Statistics> {
+pub(crate) fn statistics(folder: &Path) -> io::Result<CacheStatistics> {
     let path = folder.join(DATABASE);
     if !path.exists() {
-        return Ok(Statistics::default());
+        return Ok(CacheStatistics::default());
     }
     database::statistics(&path).map_err(io::Error::other)
 }

@@ -1,10 +1,10 @@
-//! Fenced blocks, also in lists and quotations.
+//! Finds the fenced `llvm` blocks of a Markdown document, also those in lists and quotations.
 
-use super::{Block, indentation, is_llvm};
+use super::{CodeBlock, indentation, is_llvm};
 use crate::syntax::{Span, lines};
 use bstr::ByteSlice;
 
-pub(in crate::hosts) fn blocks(text: &[u8]) -> Vec<Block> {
+pub(in crate::hosts) fn blocks(text: &[u8]) -> Vec<CodeBlock> {
     let mut blocks = Vec::new();
     let start = if text.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
     let mut lines = lines(text, Span::new(start, text.len())).peekable();
@@ -20,7 +20,7 @@ pub(in crate::hosts) fn blocks(text: &[u8]) -> Vec<Block> {
         let fence = &rest[..rest.iter().take_while(|&byte| *byte == rest[0]).count()];
         let info = rest[fence.len()..].trim_ascii();
         let opens = fence.starts_with(b"~~~") || fence.starts_with(b"```") && !info.contains(&b'`');
-        // Outside a list, four blanks start a block that only shows a fence.
+        // Outside a list, four blanks start an indented block, in which a fence is plain text.
         if !opens || depth >= 4 && !in_container {
             continue;
         }
@@ -49,7 +49,7 @@ pub(in crate::hosts) fn blocks(text: &[u8]) -> Vec<Block> {
         if is_llvm(language(info)) {
             let quoted = &prefix[..prefix.rfind_byte(b'>').map_or(0, |last| last + 1)];
             let prefix = quoted.iter().map(|&it| if b">\t".contains(&it) { it } else { b' ' });
-            blocks.push(Block { span, prefix: prefix.collect(), is_declared: true });
+            blocks.push(CodeBlock { span, prefix: prefix.collect(), is_declared: true });
         }
     }
     blocks
@@ -68,7 +68,8 @@ fn container_length(line: &[u8]) -> usize {
     }
 }
 
-/// From `llvm title="a"`, `{.llvm}` or `{code-block} llvm`.
+/// The language that the text after a fence names, as in `llvm title="a"`, `{.llvm}` or
+/// `{code-block} llvm`.
 fn language(info: &[u8]) -> &[u8] {
     let mut words = info.fields_with(|it| it.is_ascii_whitespace() || "{}.,:".contains(it));
     words.find(|word| !matches!(*word, b"code-block" | b"code" | b"sourcecode")).unwrap_or_default()

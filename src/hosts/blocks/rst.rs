@@ -1,10 +1,11 @@
-//! The code directives of reStructuredText, and its literal blocks after `.. highlight:: llvm`.
+//! Finds the blocks of IR in reStructuredText: `code-block:: llvm`, and literal blocks after `..
+//! highlight:: llvm`.
 
-use super::{Block, indentation, is_llvm};
+use super::{CodeBlock, indentation, is_llvm};
 use crate::syntax::{Span, lines};
 use bstr::ByteSlice;
 
-pub(in crate::hosts) fn blocks(text: &[u8]) -> Vec<Block> {
+pub(in crate::hosts) fn blocks(text: &[u8]) -> Vec<CodeBlock> {
     let mut blocks = Vec::new();
     let start = if text.starts_with(b"\xef\xbb\xbf") { 3 } else { 0 };
     let mut lines = lines(text, Span::new(start, text.len())).peekable();
@@ -39,7 +40,7 @@ pub(in crate::hosts) fn blocks(text: &[u8]) -> Vec<Block> {
             }
         }
         let span = span.filter(|_| is_wanted);
-        blocks.extend(span.map(|span| Block { span, prefix: Vec::new(), is_declared }));
+        blocks.extend(span.map(|span| CodeBlock { span, prefix: Vec::new(), is_declared }));
     }
     blocks
 }

@@ -1,19 +1,21 @@
-//! What a string says, and where in the source each byte of that stands.
+//! Turns the source of a string into its text, and remembers where in the source each byte came
+//! from.
 
-use super::join::Joint;
-use super::template::{Template, brace_field, percent_field};
-use super::{Escapes, Fields, Group, Literal, code_end, is_word_byte, word_end};
+use super::join::LiteralJoint;
+use super::template::{FormatString, brace_field, percent_field};
+use super::{Escapes, FieldSyntax, JoinedString, StringLiteral, code_end, is_word_byte, word_end};
 use crate::syntax::Span;
 
-/// In a string's text, a hole is this, its number, and [`END`]. No encoding has these bytes side by side.
+/// In a string's text, an interpolation is marked by these bytes, its number, and [`END`]. No
+/// encoding has these bytes side by side.
 pub(in crate::hosts) const MARK: &[u8] = b"\xf8\xff";
 const END: u8 = 0xf9;
 
-/// A string with more is reported.
-pub(in crate::hosts) const MOST_HOLES: usize = 1000;
+/// A string with more interpolations than this is reported.
+pub(in crate::hosts) const MOST_INTERPOLATIONS: usize = 1000;
 
-/// The number and the length of the hole that starts `text`.
-pub(in crate::hosts) fn marked_hole(text: &[u8]) -> Option<(usize, usize)> {
+/// The number and the length of the interpolation that starts `text`.
+pub(in crate::hosts) fn marked_interpolation(text: &[u8]) -> Option<(usize, usize)> {
     let rest = text.strip_prefix(MARK)?;
     let digits = rest.iter().take(8).position(|&byte| byte == END)?;
     Some((str::from_utf8(&rest[..digits]).ok()?.parse().ok()?, MARK.len() + digits + 1))
@@ -21,7 +23,8 @@ pub(in crate::hosts) fn marked_hole(text: &[u8]) -> Option<(usize, usize)> {
 
 /// A place where the program puts a value into the string.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(in crate::hosts) struct Hole {
+pub(in crate::hosts) struct Interpolation {
+    /// As the program writes it, such as `{name}` or `" + name + "`.
     pub source: Vec<u8>,
     /// Whether its value depends on its place among the others, so that none may come or go.
     pub is_positional: bool,
@@ -29,46 +32,55 @@ pub(in crate::hosts) struct Hole {
     pub is_optional: bool,
 }
 
-/// A stretch of the text, up to the next one.
+/// A stretch of the text that comes from one place in the source. It ends where the next one
+/// starts.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Part {
+pub(super) struct DecodedPart {
     pub start: usize,
     pub source: Span,
-    /// Whether the source has the same bytes. Any other part stands or falls as a whole.
+    /// Whether the source has the same bytes. If not, as with an escape, it can only be replaced as
+    /// a whole.
     pub is_verbatim: bool,
 }
 
-pub(in crate::hosts) struct Decoded {
+/// The text that a string has when the program runs, with a mark for each interpolation.
+pub(in crate::hosts) struct DecodedString {
     pub text: Vec<u8>,
-    /// Each distinct one, by its number.
-    pub holes: Vec<Hole>,
-    pub(super) parts: Vec<Part>,
-    pub(super) template: Template,
+    /// Each distinct interpolation, by its number.
+    pub interpolations: Vec<Interpolation>,
+    pub(super) parts: Vec<DecodedPart>,
+    pub(super) template: FormatString,
 }
 
-impl Group<'_> {
+impl JoinedString<'_> {
     /// The text of the string.
-    pub(in crate::hosts) fn decode(&self) -> Decoded {
-        let plain = self.decode_as(Template::NONE, Vec::new());
-        match Template::of(self, &plain.text) {
-            template if template.fields == Fields::None => plain,
+    pub(in crate::hosts) fn decode(&self) -> DecodedString {
+        let plain = self.decode_as(FormatString::NONE, Vec::new());
+        match FormatString::of(self, &plain.text) {
+            template if template.fields == FieldSyntax::None => plain,
             template => self.decode_as(template, Vec::new()),
         }
     }
 
-    pub(super) fn decode_as(&self, template: Template, holes: Vec<Hole>) -> Decoded {
-        let mut decoded = Decoded { text: Vec::new(), holes, parts: Vec::new(), template };
+    pub(super) fn decode_as(
+        &self,
+        template: FormatString,
+        interpolations: Vec<Interpolation>,
+    ) -> DecodedString {
+        let mut decoded =
+            DecodedString { text: Vec::new(), interpolations, parts: Vec::new(), template };
         for (index, literal) in self.literals.iter().enumerate() {
             if let Some(before) = index.checked_sub(1) {
                 let gap = Span::new(self.literals[before].content.end, literal.content.start);
                 match self.joints[before] {
-                    Joint::Value => {
-                        // A call may give another value each time, and its end cannot be repeated.
+                    LiteralJoint::Value => {
+                        // A call may give another value each time, so it can be neither copied nor
+                        // dropped.
                         let is_call = self.source[gap].iter().any(|byte| b"()}".contains(byte));
-                        decoded.add_hole(self.source, gap, is_call, false)
+                        decoded.add_interpolation(self.source, gap, is_call, false)
                     }
-                    Joint::LineEnd => decoded.add(b"\n", gap, false),
-                    Joint::Adjacent | Joint::Operator => {}
+                    LiteralJoint::LineEnd => decoded.add(b"\n", gap, false),
+                    LiteralJoint::Adjacent | LiteralJoint::Operator => {}
                 }
             }
             let (source, fields) =
@@ -90,19 +102,21 @@ impl Group<'_> {
         decoded
     }
 
-    /// The fields that the literal with this index may hold. A string is never read as two kinds of format.
-    pub(super) fn fields(&self, index: usize, template: Template) -> Fields {
-        let is_last_operand = || self.joints[index..].iter().all(|&it| it == Joint::Adjacent);
+    /// The fields that the literal with this index may hold. A string is never read as two kinds of
+    /// format.
+    pub(super) fn fields(&self, index: usize, template: FormatString) -> FieldSyntax {
+        let is_last_operand =
+            || self.joints[index..].iter().all(|&it| it == LiteralJoint::Adjacent);
         match template.fields {
-            Fields::None => self.literals[index].fields,
+            FieldSyntax::None => self.literals[index].fields,
             _ if template.only_last_operand && !is_last_operand() => self.literals[index].fields,
-            _ if self.literals[index].fields == Fields::Dollar => Fields::Dollar,
+            _ if self.literals[index].fields == FieldSyntax::Dollar => FieldSyntax::Dollar,
             fields => fields,
         }
     }
 }
 
-impl Decoded {
+impl DecodedString {
     /// Where a byte of the text stands in the source.
     pub fn offset_in_source(&self, offset: usize) -> Option<usize> {
         let part = self.parts.get(self.part_at(offset))?;
@@ -126,25 +140,34 @@ impl Decoded {
             Some(last) if is_verbatim && last.is_verbatim && last.source.end == source.start => {
                 last.source.end = source.end
             }
-            _ => self.parts.push(Part { start: self.text.len(), source, is_verbatim }),
+            _ => self.parts.push(DecodedPart { start: self.text.len(), source, is_verbatim }),
         }
         self.text.extend_from_slice(text);
     }
 
-    fn add_hole(&mut self, source: &[u8], span: Span, is_positional: bool, is_optional: bool) {
-        let hole = Hole { source: source[span].to_vec(), is_positional, is_optional };
-        let number =
-            self.holes.iter().take(MOST_HOLES).position(|known| *known == hole).unwrap_or_else(
-                || {
-                    self.holes.push(hole);
-                    self.holes.len() - 1
-                },
-            );
+    fn add_interpolation(
+        &mut self,
+        source: &[u8],
+        span: Span,
+        is_positional: bool,
+        is_optional: bool,
+    ) {
+        let interpolation =
+            Interpolation { source: source[span].to_vec(), is_positional, is_optional };
+        let number = self
+            .interpolations
+            .iter()
+            .take(MOST_INTERPOLATIONS)
+            .position(|known| *known == interpolation)
+            .unwrap_or_else(|| {
+                self.interpolations.push(interpolation);
+                self.interpolations.len() - 1
+            });
         self.add(&[MARK, number.to_string().as_bytes(), &[END]].concat(), span, false);
     }
 
     /// Reads the escape at `at`, if there is one, and returns its end.
-    fn add_escape(&mut self, source: &[u8], at: usize, literal: &Literal) -> Option<usize> {
+    fn add_escape(&mut self, source: &[u8], at: usize, literal: &StringLiteral) -> Option<usize> {
         let rest = source[at..].strip_prefix(b"\\").filter(|_| literal.escapes != Escapes::None)?;
         if literal.escapes == Escapes::BeforeQuotes {
             let count = source[at..].iter().take_while(|&&byte| byte == b'\\').count();
@@ -168,7 +191,7 @@ impl Decoded {
                 let trims = literal.escapes == Escapes::Trimming;
                 // Julia, unlike Rust, trims no further than the next line's end.
                 let blanks: &[u8] =
-                    if literal.fields == Fields::Dollar { b" \t" } else { b" \t\r\n" };
+                    if literal.fields == FieldSyntax::Dollar { b" \t" } else { b" \t\r\n" };
                 let trimmed = after.iter().take_while(|it| trims && blanks.contains(it)).count();
                 return Some(source.len() - after.len() + trimmed);
             }
@@ -181,7 +204,7 @@ impl Decoded {
             [b'u', ..] => number(1, 16, 4)?,
             [b'U', ..] => number(1, 16, 8)?,
             [b'0'..=b'7', ..] => number(0, 8, 3)?,
-            [b'$', ..] if literal.fields == Fields::Dollar => ('$', 1),
+            [b'$', ..] if literal.fields == FieldSyntax::Dollar => ('$', 1),
             [b'?', ..] if literal.escapes == Escapes::C => ('?', 1),
             [letter, ..] => {
                 let index = b"ntr\\\"'abfv".iter().position(|known| known == letter)?;
@@ -198,40 +221,44 @@ impl Decoded {
         &mut self,
         source: &[u8],
         at: usize,
-        literal: &Literal,
-        fields: Fields,
-        group: &Group,
+        literal: &StringLiteral,
+        fields: FieldSyntax,
+        group: &JoinedString,
     ) -> Option<usize> {
         let rest = &source[at..];
         let starts_name = |byte: u8| is_word_byte(byte) && !byte.is_ascii_digit();
         let (end, is_positional, is_optional) = match (fields, rest) {
-            (Fields::Braces | Fields::Expressions, [b'{', b'{', ..] | [b'}', b'}', ..])
-            | (Fields::OpeningBraces, [b'{', b'{', ..])
-            | (Fields::Percent, [b'%', b'%', ..]) => {
+            (
+                FieldSyntax::Braces | FieldSyntax::Expressions,
+                [b'{', b'{', ..] | [b'}', b'}', ..],
+            )
+            | (FieldSyntax::OpeningBraces, [b'{', b'{', ..])
+            | (FieldSyntax::Percent, [b'%', b'%', ..]) => {
                 self.add(&rest[..1], Span::new(at, at + 2), false);
                 return Some(at + 2);
             }
-            (Fields::Expressions, [b'{', ..]) => (code_end(source, at)?, false, true),
-            (Fields::Braces | Fields::OpeningBraces, [b'{', first, ..]) => {
-                let is_lenient = group.syntax.spares_arguments && literal.fields == Fields::None;
+            (FieldSyntax::Expressions, [b'{', ..]) => (code_end(source, at)?, false, true),
+            (FieldSyntax::Braces | FieldSyntax::OpeningBraces, [b'{', first, ..]) => {
+                let is_lenient =
+                    group.syntax.spares_arguments && literal.fields == FieldSyntax::None;
                 (at + brace_field(rest)?, !is_word_byte(*first), is_lenient)
             }
-            (Fields::Percent, [b'%', first, ..]) => {
+            (FieldSyntax::Percent, [b'%', first, ..]) => {
                 (at + percent_field(rest)?, *first != b'(', *first == b'(')
             }
-            (Fields::Dollar, [b'$', b'(', ..]) => (code_end(source, at + 1)?, false, true),
-            (Fields::Dollar, [b'$', first, ..]) if starts_name(*first) => {
+            (FieldSyntax::Dollar, [b'$', b'(', ..]) => (code_end(source, at + 1)?, false, true),
+            (FieldSyntax::Dollar, [b'$', first, ..]) if starts_name(*first) => {
                 (word_end(source, at + 1), false, true)
             }
-            // As in Python's `Template`, and in many a replacement of a program's own.
-            (Fields::None, [b'$', b'{', first, ..]) if starts_name(*first) => {
+            // As in Python's `FormatString`, and in many a replacement of a program's own.
+            (FieldSyntax::None, [b'$', b'{', first, ..]) if starts_name(*first) => {
                 let end =
                     Some(word_end(source, at + 2)).filter(|&end| source.get(end) == Some(&b'}'));
                 (end? + 1, false, true)
             }
             _ => return None,
         };
-        self.add_hole(source, Span::new(at, end), is_positional, is_optional);
+        self.add_interpolation(source, Span::new(at, end), is_positional, is_optional);
         Some(end)
     }
 }

@@ -1,50 +1,53 @@
 //! Writes changes of a string's text into its source, in the manner of the source around them.
 
-use super::{Decoded, Escapes, Fields, Group, marked_hole};
+use super::{DecodedString, Escapes, FieldSyntax, JoinedString, marked_interpolation};
 use crate::syntax::{Edits, Span, contains};
 
 /// New bytes for a span.
-pub(in crate::hosts) type Replacement = (Span, Vec<u8>);
+pub(in crate::hosts) type TextEdit = (Span, Vec<u8>);
 
-impl Group<'_> {
+impl JoinedString<'_> {
     /// The edits of the source that make the sorted `changes` to its text. Nothing, if the result
-    /// would not read back as the changed text, as when a raw string would have to hold its own closer.
+    /// would not read back as the changed text, as when a raw string would have to hold its own
+    /// closer.
     pub(in crate::hosts) fn encode(
         &self,
-        decoded: &Decoded,
-        changes: &[Replacement],
-    ) -> Option<Vec<Replacement>> {
+        decoded: &DecodedString,
+        changes: &[TextEdit],
+    ) -> Option<Vec<TextEdit>> {
         let wanted = apply(&decoded.text, Span::new(0, decoded.text.len()), changes);
         [false, true].into_iter().find_map(|is_cautious| {
-            let writer = Writer::new(self, decoded, is_cautious);
+            let writer = LiteralWriter::new(self, decoded, is_cautious);
             let mut edits = Vec::new();
             changes.iter().for_each(|(old, new)| writer.write(*old, new, &mut edits));
             let source = apply(self.source, self.span(), &edits);
-            let again =
-                self.read_again(&source)?.decode_as(decoded.template, decoded.holes.clone());
+            let again = self
+                .read_again(&source)?
+                .decode_as(decoded.template, decoded.interpolations.clone());
             (again.text == wanted).then_some(edits)
         })
     }
 }
 
-fn apply(text: &[u8], region: Span, replacements: &[Replacement]) -> Vec<u8> {
+fn apply(text: &[u8], region: Span, replacements: &[TextEdit]) -> Vec<u8> {
     let mut edits = Edits::new();
     replacements.iter().for_each(|(span, new)| edits.replace(*span, new));
     edits.render(text, region)
 }
 
-struct Writer<'a> {
-    group: &'a Group<'a>,
-    decoded: &'a Decoded,
-    /// What stands between two lines, such as a closing quote, a line end and an opening quote.
-    /// Each is known by the part before it.
+/// Turns edits of a string's text into edits of its source.
+struct LiteralWriter<'a> {
+    group: &'a JoinedString<'a>,
+    decoded: &'a DecodedString,
+    /// The source between two lines of text, such as a closing quote, a line end and an opening
+    /// quote. Each comes with the index of the part before it.
     breaks: Vec<(usize, Span)>,
     /// Whether to escape every quote, and to start no new line of source.
     is_cautious: bool,
 }
 
-impl<'a> Writer<'a> {
-    fn new(group: &'a Group, decoded: &'a Decoded, is_cautious: bool) -> Self {
+impl<'a> LiteralWriter<'a> {
+    fn new(group: &'a JoinedString, decoded: &'a DecodedString, is_cautious: bool) -> Self {
         let mut writer = Self { group, decoded, breaks: Vec::new(), is_cautious };
         for (index, [before, after]) in decoded.parts.array_windows().enumerate() {
             let gap = Span::new(before.source.end, after.source.start);
@@ -70,6 +73,7 @@ impl<'a> Writer<'a> {
         self.group.literals[self.literal_at(offset)].opener(self.group.source)
     }
 
+    /// The source between this part and the next, if a line ends there.
     fn break_after(&self, part: usize) -> Option<Span> {
         let found = self.breaks.binary_search_by_key(&part, |(index, _)| *index).ok()?;
         Some(self.breaks[found].1).filter(|_| !self.is_cautious)
@@ -83,7 +87,8 @@ impl<'a> Writer<'a> {
         if part.is_verbatim { Span::new(moved(span.start), moved(span.end)) } else { part.source }
     }
 
-    fn write(&self, old: Span, new: &[u8], edits: &mut Vec<Replacement>) {
+    /// Adds the edits of the source that replace `old` of the text with `new`.
+    fn write(&self, old: Span, new: &[u8], edits: &mut Vec<TextEdit>) {
         let (decoded, text) = (self.decoded, &self.decoded.text[..]);
         let starts_line = |offset: usize| offset == 0 || text[offset - 1] == b'\n';
         let first = decoded.part_at(old.start);
@@ -146,9 +151,10 @@ impl<'a> Writer<'a> {
         let escapes_lines =
             || has_escapes && !(literal.spans_lines && self.has_real_line_end_near(offset));
         while let [byte, rest @ ..] = new {
-            let hole = marked_hole(new).and_then(|it| Some((self.decoded.holes.get(it.0)?, it.1)));
-            if let Some((hole, length)) = hole {
-                written.extend(&hole.source);
+            let interpolation = marked_interpolation(new)
+                .and_then(|it| Some((self.decoded.interpolations.get(it.0)?, it.1)));
+            if let Some((interpolation, length)) = interpolation {
+                written.extend(&interpolation.source);
                 new = &new[length..];
                 continue;
             }
@@ -157,10 +163,10 @@ impl<'a> Writer<'a> {
                 (b'\r', _) if escapes_lines() => written.extend(b"\\r"),
                 (b'\t', _) if escapes_lines() => written.extend(b"\\t"),
                 (b'\\', _) if has_escapes => written.extend(b"\\\\"),
-                (b'$', _) if literal.fields == Fields::Dollar => written.extend(b"\\$"),
-                (b'{' | b'}', Fields::Braces | Fields::Expressions)
-                | (b'{', Fields::OpeningBraces)
-                | (b'%', Fields::Percent) => written.extend([byte, byte]),
+                (b'$', _) if literal.fields == FieldSyntax::Dollar => written.extend(b"\\$"),
+                (b'{' | b'}', FieldSyntax::Braces | FieldSyntax::Expressions)
+                | (b'{', FieldSyntax::OpeningBraces)
+                | (b'%', FieldSyntax::Percent) => written.extend([byte, byte]),
                 _ if literal.escapes != Escapes::None && needs_escape(*byte) => {
                     written.extend([b'\\', *byte])
                 }
@@ -170,6 +176,7 @@ impl<'a> Writer<'a> {
         }
     }
 
+    /// Whether the nearest line end is written as a real one, and not as `\n`.
     fn has_real_line_end_near(&self, offset: usize) -> bool {
         let text = &self.decoded.text;
         let next = memchr::memchr(b'\n', &text[offset..]).map(|found| offset + found);

@@ -1,23 +1,27 @@
-//! Which literals make one string.
+//! Finds the literals that a program joins into one string, as in `"a" "b"` or `"a" + name + "b"`,
+//! and tells how it uses that string.
 
 use super::template::callee;
-use super::{Adjacency, Literal, Syntax, is_word_byte, word_before};
+use super::{Adjacency, StringLiteral, StringSyntax, is_word_byte, word_before};
 use crate::syntax::{Span, contains};
 
 /// The literals of one string, with the code that a program puts between them.
-pub(in crate::hosts) struct Group<'a> {
+pub(in crate::hosts) struct JoinedString<'a> {
     pub(super) source: &'a [u8],
-    pub(super) syntax: &'a Syntax,
-    pub(super) literals: Vec<Literal>,
+    pub(super) syntax: &'a StringSyntax,
+    pub(super) literals: Vec<StringLiteral>,
     /// One for each literal but the first.
-    pub(super) joints: Vec<Joint>,
+    pub(super) joints: Vec<LiteralJoint>,
     /// What a comma does, if it stands in a call that joins its arguments.
-    comma: Option<Joint>,
+    comma: Option<LiteralJoint>,
 }
 
+/// What stands between two literals of one string.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Joint {
+pub(super) enum LiteralJoint {
+    /// Only blanks and comments.
     Adjacent,
+    /// An operator that joins them, such as `+`.
     Operator,
     /// Something such as `std::endl`.
     LineEnd,
@@ -25,13 +29,13 @@ pub(super) enum Joint {
     Value,
 }
 
-impl Syntax {
+impl StringSyntax {
     /// The strings that `literals` form.
     pub(in crate::hosts) fn groups<'a>(
         &'a self,
         source: &'a [u8],
-        literals: &'a [Literal],
-    ) -> impl Iterator<Item = Group<'a>> {
+        literals: &'a [StringLiteral],
+    ) -> impl Iterator<Item = JoinedString<'a>> {
         let mut rest = literals;
         std::iter::from_fn(move || {
             let before = source[..rest.first()?.whole.start].trim_ascii_end();
@@ -42,9 +46,9 @@ impl Syntax {
                 rest.is_some_and(|rest| word_before(rest, rest.len()).is_empty())
             };
             let comma = if self.joiners.iter().any(calls) {
-                Some(Joint::Operator)
+                Some(LiteralJoint::Operator)
             } else {
-                ends(&["\"\\n\".join([", "'\\n'.join(["]).then_some(Joint::LineEnd)
+                ends(&["\"\\n\".join([", "'\\n'.join(["]).then_some(LiteralJoint::LineEnd)
             };
             let group = self.first_group(source, rest, comma);
             rest = &rest[group.literals.len()..];
@@ -55,24 +59,25 @@ impl Syntax {
     fn first_group<'a>(
         &'a self,
         source: &'a [u8],
-        literals: &[Literal],
-        comma: Option<Joint>,
-    ) -> Group<'a> {
-        let joints: Vec<Joint> = literals
+        literals: &[StringLiteral],
+        comma: Option<LiteralJoint>,
+    ) -> JoinedString<'a> {
+        let joints: Vec<LiteralJoint> = literals
             .array_windows()
             .map_while(|[left, right]| self.joint(source, left, right, comma))
             .collect();
         let literals = literals[..=joints.len()].to_vec();
-        Group { source, syntax: self, literals, joints, comma }
+        JoinedString { source, syntax: self, literals, joints, comma }
     }
 
+    /// How two neighbouring literals are joined. None if they belong to different strings.
     fn joint(
         &self,
         source: &[u8],
-        left: &Literal,
-        right: &Literal,
-        comma: Option<Joint>,
-    ) -> Option<Joint> {
+        left: &StringLiteral,
+        right: &StringLiteral,
+        comma: Option<LiteralJoint>,
+    ) -> Option<LiteralJoint> {
         let source = &source[..right.whole.start];
         let operators = if comma.is_some() { &[","] } else { self.operators };
         let operator =
@@ -87,13 +92,14 @@ impl Syntax {
                 }
                 Adjacency::Always | Adjacency::AcrossMacros => true,
             };
-            return is_joined.then_some(Joint::Adjacent);
+            return is_joined.then_some(LiteralJoint::Adjacent);
         }
         if let Some(next) = self.after_conversion(source, left, first) {
-            // Only around a value, since a new line may copy any other joint.
+            // This counts only around a value. Any other joint may be copied to a new line, which
+            // would leave the conversion unbalanced.
             let start = self.next_code(source, next + operator(next)?.len());
             self.expression(source, start, |at| operator(at).map(|it| it.len()))??;
-            return Some(Joint::Value);
+            return Some(LiteralJoint::Value);
         }
         let Some(opening) = operator(first) else {
             let is_macro = is_word_byte(source[first])
@@ -101,22 +107,28 @@ impl Syntax {
                     .iter()
                     .all(|&it| is_word_byte(it) || b" \t\r\n\\()".contains(&it))
                 && self.expression(source, first, |_| None).is_some();
-            return (self.adjacency == Adjacency::AcrossMacros && is_macro).then_some(Joint::Value);
+            return (self.adjacency == Adjacency::AcrossMacros && is_macro)
+                .then_some(LiteralJoint::Value);
         };
         let start = self.next_code(source, first + opening.len());
         if start == source.len() {
-            return comma.or(Some(Joint::Operator));
-        } else if comma == Some(Joint::LineEnd) {
+            return comma.or(Some(LiteralJoint::Operator));
+        } else if comma == Some(LiteralJoint::LineEnd) {
             return None;
         }
         let end = self.expression(source, start, |at| operator(at).map(|it| it.len()))??;
         let is_line_end =
             matches!(source[start..end].trim_ascii(), b"std::endl" | b"endl" | b"'\\n'");
-        Some(if is_line_end { Joint::LineEnd } else { Joint::Value })
+        Some(if is_line_end { LiteralJoint::LineEnd } else { LiteralJoint::Value })
     }
 
     /// Where the code goes on, if a call such as `std::string("...")` ends at `next`.
-    fn after_conversion(&self, source: &[u8], literal: &Literal, next: usize) -> Option<usize> {
+    fn after_conversion(
+        &self,
+        source: &[u8],
+        literal: &StringLiteral,
+        next: usize,
+    ) -> Option<usize> {
         // A string that is read again starts at its first literal.
         let before = source[..literal.whole.start].trim_ascii_end();
         let conversion = self.conversions.iter().find(|(opener, closer)| {
@@ -126,7 +138,8 @@ impl Syntax {
         conversion.map(|(_, closer)| self.next_code(source, next + closer.len()))
     }
 
-    /// Whether the rest of `source` is one expression, and then where its final operator stands.
+    /// None unless the rest of `source` is one expression. Inside that, the offset of the joining
+    /// operator that ends it, if one does.
     fn expression(
         &self,
         source: &[u8],
@@ -165,7 +178,7 @@ impl Syntax {
     }
 }
 
-impl<'a> Group<'a> {
+impl<'a> JoinedString<'a> {
     /// From its first prefix to its last quote.
     pub(in crate::hosts) fn span(&self) -> Span {
         Span::new(self.literals[0].whole.start, self.literals[self.joints.len()].whole.end)
@@ -201,11 +214,13 @@ impl<'a> Group<'a> {
     }
 
     /// Reads `source`, an edited copy of this group's span, if all of it is still one string.
-    pub(super) fn read_again<'b>(&'b self, source: &'b [u8]) -> Option<Group<'b>> {
+    pub(super) fn read_again<'b>(&'b self, source: &'b [u8]) -> Option<JoinedString<'b>> {
         let mut literals = self.syntax.literals(source);
         let in_brackets = self.literals[0].in_brackets;
         literals.iter_mut().for_each(|literal| literal.in_brackets = in_brackets);
-        literals.first()?;
+        if literals.is_empty() {
+            return None;
+        }
         let group = self.syntax.first_group(source, &literals, self.comma);
         (group.span() == Span::new(0, source.len())).then_some(group)
     }

@@ -8,20 +8,23 @@ mod join;
 mod template;
 
 use crate::syntax::{Span, find, find_any, line_end};
-pub(super) use decode::{Decoded, Hole, MARK, MOST_HOLES, marked_hole};
-pub(super) use encode::Replacement;
-pub(super) use join::Group;
+pub(super) use decode::{
+    DecodedString, Interpolation, MARK, MOST_INTERPOLATIONS, marked_interpolation,
+};
+pub(super) use encode::TextEdit;
+pub(super) use join::JoinedString;
 pub(super) use template::percent_field;
 
 /// How a language writes comments and strings.
-pub(super) struct Syntax {
-    /// The bytes at which a comment or a literal may show.
+pub(super) struct StringSyntax {
+    /// The bytes that may start a comment or a literal. Some are repeated to fill the array.
     triggers: [u8; 5],
     line_comment: &'static str,
     /// Opener, closer, and whether it nests.
     block_comments: &'static [(&'static str, &'static str, bool)],
-    /// Reads the literal at a trigger, or says where the code goes on.
-    literal: fn(&[u8], usize) -> Result<Literal, usize>,
+    /// Reads the literal at one of the `triggers`. If there is none, it returns the offset at which
+    /// the code goes on.
+    literal: fn(&[u8], usize) -> Result<StringLiteral, usize>,
     adjacency: Adjacency,
     /// The operators that join strings.
     operators: &'static [&'static str],
@@ -44,6 +47,7 @@ enum Adjacency {
     WithinStatement,
 }
 
+/// What a backslash means in a literal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Escapes {
     None,
@@ -57,9 +61,9 @@ enum Escapes {
     BeforeQuotes,
 }
 
-/// How a string takes in values.
+/// How a literal marks the places where the program interpolates values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Fields {
+enum FieldSyntax {
     None,
     /// `{expression}`, and `{{` for a brace.
     Expressions,
@@ -73,28 +77,30 @@ enum Fields {
     Percent,
 }
 
+/// One quoted piece of source. Several may form a [`JoinedString`].
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Literal {
+pub(super) struct StringLiteral {
     /// With its prefix and quotes.
     whole: Span,
     pub content: Span,
     escapes: Escapes,
-    fields: Fields,
+    fields: FieldSyntax,
     /// Whether a line may end within it.
     spans_lines: bool,
+    /// Whether it stands inside brackets, where Python joins literals across lines.
     in_brackets: bool,
 }
 
-impl Literal {
+impl StringLiteral {
     fn opener<'a>(&self, source: &'a [u8]) -> &'a [u8] {
         &source[self.whole.start..self.content.start]
     }
 }
 
-impl Syntax {
+impl StringSyntax {
     /// Every literal of `source`, in order.
-    pub(super) fn literals(&self, source: &[u8]) -> Vec<Literal> {
-        let (mut literals, mut offset, mut depth) = (Vec::<Literal>::new(), 0, 0usize);
+    pub(super) fn literals(&self, source: &[u8]) -> Vec<StringLiteral> {
+        let (mut literals, mut offset, mut depth) = (Vec::<StringLiteral>::new(), 0, 0usize);
         while let Some(found) = find_any(&source[offset..], &self.triggers) {
             let at = offset + found;
             if self.adjacency == Adjacency::WithinStatement {
@@ -111,7 +117,7 @@ impl Syntax {
                 Ok(mut literal) => {
                     // What looks like a prefix may be the suffix of the literal before.
                     literal.whole.start = literal.whole.start.max(offset);
-                    literals.push(Literal { in_brackets: depth > 0, ..literal });
+                    literals.push(StringLiteral { in_brackets: depth > 0, ..literal });
                     literal.whole.end
                 }
                 Err(next) => next.min(source.len()),

@@ -1,30 +1,32 @@
-//! Whether an ordinary literal is a format, which only its use or its content can show.
+//! Tells whether a plain literal is a format string, as for `printf` or `str.format`. Only the call
+//! around it or its content can show that.
 
-use super::join::Joint;
-use super::{Fields, Group, word_before, word_end};
+use super::join::LiteralJoint;
+use super::{FieldSyntax, JoinedString, word_before, word_end};
 use crate::syntax::{Kind, Tokens, contains, is_type_keyword};
 
-/// The fields of the last `literals` of a string.
+/// Which kind of format a string is, if any.
 #[derive(Clone, Copy)]
-pub(super) struct Template {
-    pub fields: Fields,
+pub(super) struct FormatString {
+    pub fields: FieldSyntax,
+    /// Whether only the literals after the last `+` are formatted, as in `"a" + "%s" % x`.
     pub only_last_operand: bool,
 }
 
-impl Template {
-    pub const NONE: Self = Self { fields: Fields::None, only_last_operand: false };
+impl FormatString {
+    pub const NONE: Self = Self { fields: FieldSyntax::None, only_last_operand: false };
 
     /// `text` is what the group says when it is read as no format.
-    pub fn of(group: &Group, text: &[u8]) -> Self {
-        if group.literals.iter().any(|literal| literal.fields == Fields::Expressions) {
+    pub fn of(group: &JoinedString, text: &[u8]) -> Self {
+        if group.literals.iter().any(|literal| literal.fields == FieldSyntax::Expressions) {
             return Self::NONE;
         }
         let after = group.source[group.span().end..].trim_ascii_start();
         let after = after.strip_prefix(b")").unwrap_or(after).trim_ascii_start();
         let (is_formatted, has_arguments) =
             (after.starts_with(b".format"), after.starts_with(b"%"));
-        if (is_formatted || has_arguments) && group.joints.contains(&Joint::Operator) {
-            let fields = if is_formatted { Fields::Braces } else { Fields::Percent };
+        if (is_formatted || has_arguments) && group.joints.contains(&LiteralJoint::Operator) {
+            let fields = if is_formatted { FieldSyntax::Braces } else { FieldSyntax::Percent };
             let is_enclosed = group.source[group.span().end..].trim_ascii_start().starts_with(b")");
             return Self { fields, only_last_operand: !is_enclosed };
         }
@@ -34,11 +36,13 @@ impl Template {
             || calls(&["format", "format_to", "format!", "format_args!", "formatdoc!"])
             || calls(&["write!", "writeln!", "writedoc!", "print!", "println!", "printdoc!"]);
         let fields = match braces(text) {
-            _ if calls(&["formatv"]) => Fields::OpeningBraces,
-            _ if shows_percent_fields(text) => Fields::Percent,
-            Some(shows_format) if shows_format || takes_braces => Fields::Braces,
-            _ if has_arguments || calls(&["rintf", "writef", "writefln"]) => Fields::Percent,
-            _ => Fields::None,
+            _ if calls(&["formatv"]) => FieldSyntax::OpeningBraces,
+            _ if shows_percent_fields(text) => FieldSyntax::Percent,
+            Some(shows_format) if shows_format || takes_braces => FieldSyntax::Braces,
+            _ if has_arguments || calls(&["printf", "Printf", "writef", "writefln"]) => {
+                FieldSyntax::Percent
+            }
+            _ => FieldSyntax::None,
         };
         Self { fields, only_last_operand: false }
     }
@@ -78,7 +82,8 @@ pub(in crate::hosts) fn percent_field(text: &[u8]) -> Option<usize> {
     b"sdiuvxXofFeEgGcrqp".contains(text.get(end)?).then_some(end + 1)
 }
 
-/// Nothing if `text` is no valid format with braces. Otherwise, whether it cannot well be plain IR.
+/// None if `text` is no valid format with braces. Otherwise, whether it has a field or a doubled
+/// brace that plain IR would not have.
 fn braces(text: &[u8]) -> Option<bool> {
     let (mut offset, mut shows_format, mut quoted) = (0, false, false);
     while offset < text.len() {

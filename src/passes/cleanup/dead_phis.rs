@@ -37,18 +37,20 @@ fn erase_dead_phis(function: &mut Function) {
     let operands = |it| function.operands(it).map(|operand| function.value(operand));
     let users = |it| function.uses(it).iter().map(|&operand| function.user(operand));
     // Only what depends on a PHI can be in question.
-    let affected =
-        closure(function.instructions().filter(|&it| function.opcode(it) == Opcode::Phi), users);
+    let affected = reachable_from(
+        function.instructions().filter(|&it| function.opcode(it) == Opcode::Phi),
+        users,
+    );
     let has_effect = |&it: &Instruction| {
         is_lifetime_marker(function, it) || !would_be_trivially_dead(function, it)
     };
-    let live = closure(affected.iter().copied().filter(has_effect), |it| {
+    let live = reachable_from(affected.iter().copied().filter(has_effect), |it| {
         operands(it).filter_map(|value| value.instruction()).filter(|it| affected.contains(it))
     });
     let dead_phis = function
         .instructions()
         .filter(|it| function.opcode(*it) == Opcode::Phi && !live.contains(it));
-    let mut dead = Vec::from_iter(closure(dead_phis, users));
+    let mut dead = Vec::from_iter(reachable_from(dead_phis, users));
     dead.sort_unstable();
     let freed: Vec<_> = dead.iter().flat_map(|&it| operands(it)).collect();
     dead.into_iter().for_each(|instruction| function.erase(instruction));
@@ -56,7 +58,7 @@ fn erase_dead_phis(function: &mut Function) {
 }
 
 /// `start`, and all that `next` leads to from there.
-fn closure<Next: Iterator<Item = Instruction>>(
+fn reachable_from<Next: Iterator<Item = Instruction>>(
     start: impl Iterator<Item = Instruction>,
     next: impl Fn(Instruction) -> Next,
 ) -> FxHashSet<Instruction> {

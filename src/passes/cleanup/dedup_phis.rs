@@ -37,7 +37,7 @@ pub(super) fn dedup_phis(function: &mut Function) {
     let blocks = function.blocks_in_flow_order().into_iter();
     let mut queue: VecDeque<_> = blocks.flat_map(|block| function.phis(block)).collect();
     let mut waiting: FxHashSet<_> = queue.iter().copied().collect();
-    // A key that has gone stale names an erased PHI, so nothing matches it again.
+    // Outdated keys need no removal: they name an erased PHI, so nothing equals them again.
     let mut seen = FxHashMap::default();
     while let Some(phi) = queue.pop_front() {
         waiting.remove(&phi);

@@ -1,4 +1,5 @@
-//! Trades branches for conditions that are all computed.
+//! Removes branches by computing their conditions early: `if (a) S; if (b) S;` becomes `if (a || b)
+//! S;`.
 
 use super::fold_common_dest::fold_into_predecessors;
 use crate::document::Document;
@@ -53,7 +54,7 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 /// An `if` without an `else`, or with an empty one.
-struct Region<'a> {
+struct IfRegion<'a> {
     condition: Value<'a>,
     /// Which edge of the branch leads to the body.
     taken: usize,
@@ -62,7 +63,7 @@ struct Region<'a> {
     end: Block,
 }
 
-impl<'a> Region<'a> {
+impl<'a> IfRegion<'a> {
     fn from(function: &Function<'a>, head: Block) -> Option<Self> {
         let (condition, targets) = function.branch(head)?;
         let arm_end = |arm| {
@@ -91,10 +92,10 @@ impl<'a> Region<'a> {
 /// Merges the region that starts at `middle` with the one that ends there.
 fn merge_regions(function: &mut Function, middle: Block) -> Option<()> {
     let is_plain = function.uses(middle).len() == 2 && !function.is_address_taken(middle);
-    let second = Region::from(function, middle).filter(|_| is_plain)?;
+    let second = IfRegion::from(function, middle).filter(|_| is_plain)?;
     let mut heads = function.predecessors(middle).filter_map(|arm| function.only_predecessor(arm));
     let (head, first) = heads.find_map(|head| {
-        Some((head, Region::from(function, head).filter(|it| it.end == middle)?))
+        Some((head, IfRegion::from(function, head).filter(|it| it.end == middle)?))
     })?;
     drop(heads);
     let code = |block| {

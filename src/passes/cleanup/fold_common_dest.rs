@@ -1,4 +1,4 @@
-//! Makes one branch of two that share a destination.
+//! Merges two conditional branches that share a destination into one branch on both conditions.
 
 use crate::document::Document;
 use crate::ir::local::{DebugUser, remove_edge};
@@ -60,7 +60,7 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// How one predecessor's branch joins the block's.
-struct Join<'a> {
+struct BranchJoin<'a> {
     source: Block,
     condition: Value<'a>,
     /// Which of the source's two edges leads to the block.
@@ -69,7 +69,9 @@ struct Join<'a> {
     shared: usize,
 }
 
-impl<'a> Join<'a> {
+impl<'a> BranchJoin<'a> {
+    /// How the branch of `source` can take over that of `block`, which goes to `targets`. None if
+    /// it cannot.
     fn plan(
         function: &Function<'a>,
         source: Block,
@@ -112,8 +114,9 @@ pub(super) fn fold_into_predecessors<'a>(
     let Some((condition, targets)) = function.branch(block) else { return };
     let is_plain =
         targets[0] != targets[1] && !targets.contains(&block) && !function.is_address_taken(block);
-    let joins =
-        function.predecessors(block).map(|source| Join::plan(function, source, block, targets));
+    let joins = function
+        .predecessors(block)
+        .map(|source| BranchJoin::plan(function, source, block, targets));
     let joins = is_plain.then(|| joins.collect::<Option<Vec<_>>>()).flatten();
     let Some(mut joins) = joins.filter(|joins| !joins.is_empty()) else { return };
     let Some(body) = speculated(function, block, condition, joins.len(), threshold) else { return };
@@ -166,7 +169,8 @@ pub(super) fn fold_into_predecessors<'a>(
     function.erase_block(block);
 }
 
-/// The instructions before a block's branch, if they can run in each of so many predecessors.
+/// The instructions before a block's branch, if it is safe and cheap enough to run them early in
+/// `copies` predecessors.
 fn speculated<'a>(
     function: &Function<'a>,
     block: Block,
@@ -185,11 +189,12 @@ fn speculated<'a>(
             let mut uses = function.uses(instruction).iter().chain(function.mentions(instruction));
             let is_free = function.opcode(instruction) != Opcode::Call
                 || function.attachment(instruction, "!noundef").is_none();
-            (cost <= threshold
-                && is_free
+            let can_run_early = is_free
                 && function.is_speculatable(instruction)
-                && (copies == 1 || uses.all(is_local)))
-            .then_some(())?;
+                && (copies == 1 || uses.all(is_local));
+            if cost > threshold || !can_run_early {
+                return None;
+            }
         }
         body.push(instruction);
     }

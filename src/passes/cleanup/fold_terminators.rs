@@ -36,6 +36,7 @@ fn run(document: &mut Document, _: &Options) {
     });
 }
 
+/// Simplifies the terminator of `block`, if its destination is known.
 pub(super) fn fold_terminator(function: &mut Function, block: Block) {
     let terminator = function.terminator(block);
     let condition = function.typed_operand(terminator, 0);
@@ -74,13 +75,17 @@ pub(super) fn jump(function: &mut Function, block: Block, target: Block) {
     let terminator = function.terminator(block);
     let condition = function.operand(terminator, 0);
     let mut lost: Vec<_> = function.successors(block).collect();
-    lost.iter().position(|&it| it == target).map(|kept| lost.swap_remove(kept));
+    if let Some(kept) = lost.iter().position(|&it| it == target) {
+        lost.swap_remove(kept);
+    }
     let attachments = function.suffix_of(terminator, &["!dbg", "!llvm.loop", "!annotation"]);
     function.rewrite(terminator, text!["br label ", target, attachments]);
     lost.into_iter().for_each(|successor| remove_edge(function, block, successor));
     erase_dead(function, [condition]);
 }
 
+/// Turns a `switch` into a jump or a conditional branch where it can, and drops the cases that go
+/// to the default.
 fn fold_switch<'a>(function: &mut Function<'a>, block: Block, condition: Typed<'a>) {
     let switch = function.terminator(block);
     let Some(operation) = function.operation(switch) else { return };

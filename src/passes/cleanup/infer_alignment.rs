@@ -33,7 +33,9 @@ fn run(document: &mut Document, _: &Options) {
     edit_for_target(document, TRIGGERS, |_, function| {
         let mut alignments = Alignments::default();
         for (_, pointer, layout) in accesses(function) {
-            layout.map(|layout| alignments.enforce(function, pointer, layout.preferred_alignment));
+            if let Some(layout) = layout {
+                alignments.enforce(function, pointer, layout.preferred_alignment);
+            }
         }
     });
     edit_for_target(document, TRIGGERS, |_, function| {

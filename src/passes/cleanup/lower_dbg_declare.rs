@@ -1,4 +1,5 @@
-//! Describes a variable by its values, in place of its address.
+//! Replaces the debug declare of a variable, which gives its address, with a debug value at each
+//! load and store.
 
 use crate::document::Document;
 use crate::ir::local::{DebugKind, DebugUser, add_debug_value, is_lifetime_marker};
@@ -42,9 +43,9 @@ fn run(document: &mut Document, _: &Options) {
     document.edit_functions(&["dbg.declare", "#dbg_declare"], |_, function| {
         for declare in function.instructions().collect::<Vec<_>>() {
             if let Some(accesses) = accesses(function, declare) {
-                accesses
-                    .into_iter()
-                    .for_each(|access| _ = add_debug_value(function, declare, access));
+                for access in accesses {
+                    add_debug_value(function, declare, access);
+                }
                 function.erase(declare);
             }
         }

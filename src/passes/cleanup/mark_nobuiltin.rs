@@ -38,8 +38,9 @@ fn run(document: &mut Document, _: &Options) {
             function.instructions().filter(|&it| needs_mark(function, it)).collect::<Vec<_>>()
         {
             function.edit(call, |tokens, edits| {
-                let close = CallTokens::new(tokens).map(|parts| tokens.span(parts.arguments.end));
-                close.into_iter().for_each(|close| edits.insert(close.end, " nobuiltin"));
+                if let Some(parts) = CallTokens::new(tokens) {
+                    edits.insert(tokens.span(parts.arguments.end).end, " nobuiltin");
+                }
             });
         }
     });

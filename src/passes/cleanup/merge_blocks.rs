@@ -32,16 +32,17 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 /// The block that `block` can be appended to.
-fn absorber(function: &Function, block: Block) -> Option<Block> {
-    let is_absorber = |&it: &Block| it != block && function.jump_target(it) == Some(block);
+fn mergeable_predecessor(function: &Function, block: Block) -> Option<Block> {
+    let jumps_here = |&it: &Block| it != block && function.jump_target(it) == Some(block);
     function
         .only_predecessor(block)
-        .filter(is_absorber)
-        .filter(|_| !function.is_address_taken(block) && !has_heart(function, block))
+        .filter(jumps_here)
+        .filter(|_| !function.is_address_taken(block) && !has_convergence_heart(function, block))
 }
 
-/// The heart of a loop must be the first convergent operation of its block.
-fn has_heart(function: &Function, block: Block) -> bool {
+/// Whether a block calls `llvm.experimental.convergence.loop`, which must stay the first convergent
+/// operation of its block.
+fn has_convergence_heart(function: &Function, block: Block) -> bool {
     let is_heart = |it| function.is_intrinsic(it, &["experimental.convergence.loop"]);
     function.instructions_in(block).any(is_heart)
 }
@@ -49,11 +50,13 @@ fn has_heart(function: &Function, block: Block) -> bool {
 /// Merges the whole chain that `block` is part of, from its head, so that nothing moves twice.
 pub(super) fn merge_chain(function: &mut Function, block: Block) {
     let mut head = block;
-    while let Some(earlier) = absorber(function, head).filter(|&earlier| earlier != block) {
+    while let Some(earlier) =
+        mergeable_predecessor(function, head).filter(|&earlier| earlier != block)
+    {
         head = earlier;
     }
     while let Some(next) =
-        function.jump_target(head).filter(|&next| absorber(function, next).is_some())
+        function.jump_target(head).filter(|&next| mergeable_predecessor(function, next).is_some())
     {
         function.merge_into(next, head);
     }

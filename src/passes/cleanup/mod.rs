@@ -1,4 +1,4 @@
-//! Local transformations that tidy a function.
+//! Passes that tidy one function at a time, after the transformations of LLVM's `Local.h`.
 
 mod dce;
 mod dead_phis;

@@ -42,15 +42,21 @@ fn run(document: &mut Document, options: &Options) {
         let blocks = function.blocks_in_flow_order().into_iter();
         let instructions: Vec<_> =
             blocks.flat_map(|block| function.instructions_in(block)).collect();
-        let mut tracer = Tracer::default();
-        instructions.iter().for_each(|&instruction| _ = tracer.trace(function, instruction));
+        let mut tracer = BitTracer::default();
+        for &instruction in &instructions {
+            tracer.trace(function, instruction);
+        }
         // The outermost first, which makes its parts dead.
         for root in instructions.into_iter().rev() {
             let is_root = !function.is_erased(root)
                 && (matches!(function.opcode(root), Opcode::Or | Opcode::Xor | Opcode::Add)
                     || function.is_intrinsic(root, &["fshl", "fshr"]));
             if let Some(origin) = tracer.origins.get(&root).filter(|_| is_root) {
-                wanted.iter().find_map(|reversal| reversal.replace(function, root, origin));
+                for reversal in &wanted {
+                    if reversal.replace(function, root, origin).is_some() {
+                        break;
+                    }
+                }
             }
         }
     });
@@ -58,14 +64,15 @@ fn run(document: &mut Document, options: &Options) {
 
 /// Where each bit of a value comes from, lowest first: a bit of `source`, or nowhere if it is zero.
 #[derive(Clone)]
-struct Origin<'a> {
+struct BitSources<'a> {
     source: Typed<'a>,
     bits: Vec<Option<u8>>,
 }
 
+/// Follows the bits of values through shifts, masks and casts.
 #[derive(Default)]
-struct Tracer<'a> {
-    origins: FxHashMap<Instruction, Origin<'a>>,
+struct BitTracer<'a> {
+    origins: FxHashMap<Instruction, BitSources<'a>>,
 }
 
 /// The bits of an integer, or of each lane of a vector.
@@ -74,25 +81,27 @@ fn lane_width<'a>(function: &Function<'a>, ty: &'a [u8]) -> Option<usize> {
     integer_width(lane).filter(|&bits| bits <= 128).map(|bits| bits as usize)
 }
 
-impl<'a> Tracer<'a> {
+impl<'a> BitTracer<'a> {
     /// What was traced for a value, or else the value as its own source.
-    fn origin(&self, function: &Function<'a>, source: Typed<'a>) -> Option<Origin<'a>> {
+    fn origin(&self, function: &Function<'a>, source: Typed<'a>) -> Option<BitSources<'a>> {
         source.1.instruction().and_then(|it| self.origins.get(&it).cloned()).or_else(|| {
             let bits = (0..lane_width(function, source.0)?).map(|bit| Some(bit as u8)).collect();
-            source.1.constant().is_none().then_some(Origin { source, bits })
+            source.1.constant().is_none().then_some(BitSources { source, bits })
         })
     }
 
+    /// Records where the bits of an instruction come from, if that can be told.
     fn trace(&mut self, function: &Function<'a>, instruction: Instruction) -> Option<()> {
         use Opcode::*;
         let opcode = function.opcode(instruction);
         let is = |name| function.is_intrinsic(instruction, &[name]);
         let is_call = ["fshl", "fshr", "bswap", "bitreverse"].into_iter().any(is);
-        (is_call || matches!(opcode, Or | Xor | Add | And | Shl | LShr | ZExt | Trunc))
-            .then_some(())?;
+        if !is_call && !matches!(opcode, Or | Xor | Add | And | Shl | LShr | ZExt | Trunc) {
+            return None;
+        }
         let operand = |index| function.typed_operand(instruction, index + usize::from(is_call));
         let literal = |index| Integer::read_splat(operand(index)).map(|it| it.unsigned);
-        let Origin { source, bits } = self.origin(function, operand(0))?;
+        let BitSources { source, bits } = self.origin(function, operand(0))?;
         let width = bits.len();
         let second = || {
             self.origin(function, operand(1)).filter(|it| it.source.1 == source.1).map(|it| it.bits)
@@ -130,7 +139,7 @@ impl<'a> Tracer<'a> {
                 [second()?, bits].concat().get(start..start + width)?.to_vec()
             }
         };
-        self.origins.insert(instruction, Origin { source, bits });
+        self.origins.insert(instruction, BitSources { source, bits });
         Some(())
     }
 }
@@ -146,13 +155,14 @@ const REVERSALS: [Reversal; 2] =
     [Reversal { name: "bswap", group: 8 }, Reversal { name: "bitreverse", group: 1 }];
 
 impl Reversal {
+    /// Replaces `root` with this intrinsic, if its bits are those of one value in reverse order.
     fn replace<'a>(
         self,
         function: &mut Function<'a>,
         root: Instruction,
-        origin: &Origin<'a>,
+        origin: &BitSources<'a>,
     ) -> Option<()> {
-        let Origin { source: (source_type, source), bits } = origin;
+        let BitSources { source: (source_type, source), bits } = origin;
         // Bits that are zero at the top are left out, and the result is extended.
         let width = bits.iter().rposition(Option::is_some)? + 1;
         let reversed =

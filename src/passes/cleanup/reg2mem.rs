@@ -71,7 +71,7 @@ fn demote_all(document: &Document, function: &mut Function) {
         let staying: FxHashSet<_> =
             phis.filter(|&phi| may_stay && !can_demote_phi(function, phi)).collect();
         for value in values {
-            // A PHI that stays would use the reload across blocks in turn.
+            // Reloading for a PHI that stays would only make another value that crosses blocks.
             let is_movable =
                 |it| Demoter::can_reload(function, it) && !staying.contains(&function.user(it));
             if crossing_uses(function, value).any(is_movable)

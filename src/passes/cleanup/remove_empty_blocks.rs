@@ -1,4 +1,5 @@
-//! Sends branches past blocks that only jump on.
+//! Removes the blocks that hold only PHIs and a jump. Their predecessors branch to the target
+//! directly.
 
 use crate::document::Document;
 use crate::ir::local::DebugUser;
@@ -38,7 +39,7 @@ fn run(document: &mut Document, _: &Options) {
     });
 }
 
-/// The order in which no PHI entry is handed on twice.
+/// The blocks in the order in which no PHI entry has to be moved twice.
 pub(super) fn successors_first(function: &Function) -> Vec<Block> {
     function.blocks_in_flow_order().into_iter().rev().collect()
 }
@@ -76,7 +77,7 @@ pub(super) fn remove_if_empty(function: &mut Function, block: Block) {
         {
             function.move_before(instruction, next);
         }
-    } else if !hand_on_entries(function, block, target) {
+    } else if !forward_phi_entries(function, block, target) {
         return;
     }
     if latch.is_some() {
@@ -89,7 +90,7 @@ pub(super) fn remove_if_empty(function: &mut Function, block: Block) {
 }
 
 /// Gives the PHIs of `target` an entry for each edge into `block`, if they all can have one.
-fn hand_on_entries<'a>(function: &mut Function<'a>, block: Block, target: Block) -> bool {
+fn forward_phi_entries<'a>(function: &mut Function<'a>, block: Block, target: Block) -> bool {
     let may_go = |instruction: Instruction| {
         let is_handed_on = |&operand| {
             let user = function.user(operand);
@@ -119,8 +120,8 @@ fn hand_on_entries<'a>(function: &mut Function<'a>, block: Block, target: Block)
             let new = own.and_then(|own| function.incoming(own, edges[0])).unwrap_or(through);
             let plan = match function.incoming(phi, edges[0]).filter(|&direct| direct != new) {
                 None => (new, false),
-                Some(direct) if is_vaguer(new, direct) => (direct, false),
-                Some(direct) if is_vaguer(direct, new) => (new, true),
+                Some(direct) if can_be_refined_to(new, direct) => (direct, false),
+                Some(direct) if can_be_refined_to(direct, new) => (new, true),
                 Some(_) => return false,
             };
             // Its code would run before the source branches, also on the way to other blocks.
@@ -146,7 +147,7 @@ fn hand_on_entries<'a>(function: &mut Function<'a>, block: Block, target: Block)
     true
 }
 
-/// Whether `other` may stand where `value` was.
-fn is_vaguer(value: Value, other: Value) -> bool {
+/// Whether `value` is `undef` or `poison`, and `other` may take its place.
+fn can_be_refined_to(value: Value, other: Value) -> bool {
     value.is_undefined() && other != Value::Constant(b"poison")
 }

@@ -39,7 +39,8 @@ fn run(document: &mut Document, _: &Options) {
         .edit_functions_until_stable(&[""], |_, function| remove_unreachable(function, |_, _| ()));
 }
 
-/// Calls `prepare` for each block that is reached, once the edges into it that it can drop are gone.
+/// Removes the code that cannot run. Calls `prepare` for each reachable block, after the dead edges
+/// into it are gone.
 pub(super) fn remove_unreachable(function: &mut Function, prepare: impl Fn(&mut Function, Block)) {
     let mut reached = FxHashSet::from_iter([function.entry()]);
     for block in function.blocks_in_flow_order() {
@@ -76,6 +77,7 @@ fn cut_off(function: &mut Function, block: Block) {
     }
 }
 
+/// Ends a block at the first instruction that cannot run, and folds its terminator.
 fn prune(function: &mut Function, block: Block) {
     if may_drop_unwind_edge(function, function.terminator(block)) {
         remove_unwind_edge(function, block);

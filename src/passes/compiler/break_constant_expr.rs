@@ -1,6 +1,7 @@
-//! Constant expressions in operands become instructions.
+//! The pass that turns constant expressions in operands into instructions. `expand.rs` does the
+//! work; this file chooses the expressions and reports those that stay.
 
-use super::expand::{Obstacle, expand};
+use super::expand::{WhyNotExpanded, expand};
 use crate::document::{Document, FindingKind};
 use crate::ir::Opcode;
 use crate::passes::{Options, Pass, PassOption};
@@ -77,7 +78,7 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// Expands the expressions that are or hold one of the opcodes `names`, or all if there are none.
-/// `is_spared` takes the offset of a function.
+/// It skips a function if `is_spared` holds for its offset.
 pub(in crate::passes) fn break_expressions(
     document: &mut Document,
     names: &[&str],
@@ -93,10 +94,10 @@ pub(in crate::passes) fn break_expressions(
         {
             // A chosen opcode is one that must go, wherever it stands.
             let (kind, reason) = match obstacle {
-                Obstacle::DebugValue if takes_all => continue,
-                Obstacle::DebugValue => (&EXPRESSION_KEPT, "it is a debug value"),
-                Obstacle::Required(reason) if takes_all => (&CONSTANT_REQUIRED, reason),
-                Obstacle::Required(reason) | Obstacle::Inexpressible(reason) => {
+                WhyNotExpanded::DebugValue if takes_all => continue,
+                WhyNotExpanded::DebugValue => (&EXPRESSION_KEPT, "it is a debug value"),
+                WhyNotExpanded::Required(reason) if takes_all => (&CONSTANT_REQUIRED, reason),
+                WhyNotExpanded::Required(reason) | WhyNotExpanded::Inexpressible(reason) => {
                     (&EXPRESSION_KEPT, reason)
                 }
             };

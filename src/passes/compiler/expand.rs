@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 
 /// Why an expression that was wanted is still there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Obstacle {
+pub(super) enum WhyNotExpanded {
     /// LLVM wants a constant in this place, for this reason.
     Required(&'static str),
     /// It describes a variable's value to a debugger, for which no code should run.
@@ -25,29 +25,31 @@ pub(super) enum Obstacle {
 pub(super) fn expand<'a>(
     function: &mut Function<'a>,
     wanted: &dyn Fn(&Operation<'a>) -> bool,
-) -> Vec<(Operand, Obstacle)> {
+) -> Vec<(Operand, WhyNotExpanded)> {
     let instructions: Vec<_> = function.instructions().collect();
-    let mut expander = Expander { function, wanted, location: Vec::new(), left: Vec::new() };
+    let mut expander =
+        ConstantExpander { function, wanted, location: Vec::new(), left: Vec::new() };
     for instruction in instructions {
         expander.operands_of(instruction);
     }
     expander.left
 }
 
-struct Expander<'f, 'a> {
+struct ConstantExpander<'f, 'a> {
     function: &'f mut Function<'a>,
     wanted: &'f dyn Fn(&Operation<'a>) -> bool,
     /// The `, !dbg` of the instruction whose operands are being expanded.
     location: Vec<u8>,
-    left: Vec<(Operand, Obstacle)>,
+    left: Vec<(Operand, WhyNotExpanded)>,
 }
 
-impl<'a> Expander<'_, 'a> {
+impl<'a> ConstantExpander<'_, 'a> {
     fn is_wanted(&self, value: Value<'a>) -> bool {
         Constant::any_expression(value, self.wanted)
     }
 
-    /// Recurses once for each level of brackets in a constant.
+    /// Expands the wanted constants among the operands of `user`. It recurses once for each level
+    /// of brackets in a constant.
     fn operands_of(&mut self, user: Instruction) {
         let is_wanted = |&operand: &Operand| self.is_wanted(self.function.value(operand));
         let operands: Vec<_> = self.function.operands(user).filter(is_wanted).collect();
@@ -76,25 +78,26 @@ impl<'a> Expander<'_, 'a> {
         }
     }
 
+    /// Why the constant `text` must stay in this operand, if it must.
     fn obstacle(
         &self,
         operand: Operand,
         text: &[u8],
         required: &ConstantOperands,
-    ) -> Option<Obstacle> {
+    ) -> Option<WhyNotExpanded> {
         let function = &*self.function;
         let user = function.user(operand);
         let is_address = function.role(operand) == Role::Metadata(0)
             && (function.is_intrinsic(user, &["dbg.declare"])
                 || function.text(user).starts_with(b"#dbg_declare"));
         if function.is_debug(user) && !is_address {
-            return Some(Obstacle::DebugValue);
+            return Some(WhyNotExpanded::DebugValue);
         } else if let Some(reason) = required.reason(operand).filter(|_| !is_address) {
-            return Some(Obstacle::Required(reason));
+            return Some(WhyNotExpanded::Required(reason));
         } else if !is_well_formed(&Tokens::of(text)) {
-            return Some(Obstacle::Inexpressible("it is not valid IR"));
+            return Some(WhyNotExpanded::Inexpressible("it is not valid IR"));
         } else if has_own_range(&Tokens::of(text)) {
-            return Some(Obstacle::Inexpressible("an instruction cannot have `inrange`"));
+            return Some(WhyNotExpanded::Inexpressible("an instruction cannot have `inrange`"));
         } else if function.opcode(user) != Opcode::Phi {
             return None;
         }
@@ -108,7 +111,7 @@ impl<'a> Expander<'_, 'a> {
             }
             _ => return None,
         };
-        Some(Obstacle::Inexpressible(reason))
+        Some(WhyNotExpanded::Inexpressible(reason))
     }
 
     /// Where the code of a PHI's entry goes. What may trap must run on no other edge.
@@ -128,6 +131,8 @@ impl<'a> Expander<'_, 'a> {
         instruction
     }
 
+    /// Inserts the instructions that compute the constant `text` before `place`, and returns the
+    /// last.
     fn build(&mut self, ty: &'a [u8], text: &'a [u8], place: Instruction) -> Instruction {
         let shape = self.function.module().read_type(ty);
         let mut whole = Value::UNDEF;

@@ -1,4 +1,5 @@
-//! `byval`, `sret` and `inalloca` once took their type from the pointer.
+//! Gives a bare `byval`, `sret` or `inalloca` its type, which it once took from the pointer: `%T*
+//! byval` becomes `%T* byval(%T)`.
 
 use crate::document::Document;
 use crate::passes::invalid_input::keeps_its_error;

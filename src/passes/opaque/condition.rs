@@ -1,7 +1,8 @@
-//! Which tests the `opaque-pointers` recipe takes.
+//! Decides whether the `opaque-pointers` recipe takes a test: it must show a typed pointer, or pin
+//! that mode with a flag.
 
 use super::hints;
-use super::pointer_flags::{self, Pin};
+use super::pointer_flags::{self, PointerMode};
 use super::pointers::has_typed_pointer;
 use super::{hidden_casts, remangle_intrinsics};
 use crate::document::{Document, FileKind, FindingKind};
@@ -29,8 +30,8 @@ fn holds(document: &Document, options: &Options) -> bool {
     let words = || commands().flat_map(|command| &command.words);
     let pin = pointer_flags::pins(options);
     let pinned = |wanted| words().find(|word| pin(word) == Some(wanted));
-    let typed = pinned(Pin::Typed);
-    if let Some(typed) = typed.filter(|_| pinned(Pin::Opaque).is_some()) {
+    let typed = pinned(PointerMode::Typed);
+    if let Some(typed) = typed.filter(|_| pinned(PointerMode::Opaque).is_some()) {
         document.report(
             &BOTH_MODES,
             typed.span.start,
@@ -46,7 +47,8 @@ fn holds(document: &Document, options: &Options) -> bool {
 /// Whether the test is typed, and not only taken by force.
 pub(super) fn shows_typed_pointers(document: &Document) -> bool {
     let mut words = document.commands().flat_map(|command| &command.words);
-    words.any(|word| pointer_flags::stock_pin(word) == Some(Pin::Typed)) || is_typed(document)
+    words.any(|word| pointer_flags::stock_pin(word) == Some(PointerMode::Typed))
+        || is_typed(document)
 }
 
 fn is_typed(document: &Document) -> bool {

@@ -1,4 +1,5 @@
-//! `%FramePtr` was the cast that LLVM's coroutine splitting made of a coroutine's handle.
+//! Makes checks of `%FramePtr` name the coroutine's handle. Splitting a coroutine used to cast the
+//! handle to a value of that name, and no longer does.
 
 use crate::document::{Document, Origin};
 use crate::passes::{Options, Pass};

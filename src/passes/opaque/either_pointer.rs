@@ -1,4 +1,5 @@
-//! Checks that serve a release with typed pointers and one without: `{{i8\*|ptr}}`.
+//! Two passes for a suite that runs on a release with typed pointers and on one without. The first
+//! writes checks such as `{{i8\*|ptr}}`, and the second cuts them down to `ptr`.
 
 use super::pointers::{Star, stars};
 use super::remangle_intrinsics::mangled_pointees;

@@ -1,4 +1,5 @@
-//! Some intrinsics and inline assembly need to be told what an opaque pointer points to.
+//! Adds `elementtype(T)` to the arguments of inline assembly and of some intrinsics, which must
+//! still know what a pointer points to.
 
 use crate::document::Document;
 use crate::passes::invalid_input::keeps_its_error;
@@ -66,6 +67,8 @@ fn indirect_operands(quoted: &[u8]) -> Vec<usize> {
     arguments.enumerate().filter_map(|(position, indirect)| indirect.then_some(position)).collect()
 }
 
+/// Adds the attribute to the arguments at these `positions` of the list that starts at the token
+/// `open`.
 fn annotate(tokens: &Tokens, open: usize, positions: &[usize], edits: &mut Edits) {
     let arguments = tokens.split(tokens.parenthesized(open).unwrap_or_default());
     let is_annotated =

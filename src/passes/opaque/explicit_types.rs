@@ -1,4 +1,5 @@
-//! Before LLVM 3.8, `load`, `getelementptr`, `call` and `alias` took a type from the pointer.
+//! Rewrites the forms of `load`, `getelementptr`, `call` and `alias` from before LLVM 3.8, which
+//! took a type from the pointer: `load i32* %p` becomes `load i32, i32* %p`.
 
 use super::pointers::starred;
 use crate::document::{Document, FindingKind, Piece};
@@ -29,7 +30,7 @@ fn run(document: &mut Document, _: &Options) {
     let mut edits = Edits::new();
     let mut calls = Vec::new();
     let shown =
-        Shown { aliases: document.holds(" alias "), function_pointers: document.holds(")* ") };
+        RareForms { aliases: document.holds(" alias "), function_pointers: document.holds(")* ") };
     for &piece in starred(document)
         .pieces
         .iter()
@@ -63,14 +64,15 @@ fn run(document: &mut Document, _: &Options) {
     document.apply(edits);
 }
 
-/// Which of the rarer things a file has at all, which spares asking each of its lines.
-struct Shown {
+/// Whether the file has any alias or any pointer to a function. If not, no line is searched for
+/// one.
+struct RareForms {
     aliases: bool,
     function_pointers: bool,
 }
 
 /// A quick test that spares lexing nearly all newer text: there, a comma comes before the first star.
-fn may_be_old(text: &[u8], shown: &Shown) -> bool {
+fn may_be_old(text: &[u8], shown: &RareForms) -> bool {
     let lacks_type = |end: usize| {
         let mut rest = &text[end..];
         if is_expression(rest) {
@@ -102,7 +104,8 @@ fn is_expression(after_keyword: &[u8]) -> bool {
     rest.strip_prefix(b"inbounds").unwrap_or(rest).trim_ascii_start().starts_with(b"(")
 }
 
-/// The pointee of a pointer type that a value follows, where newer text has a comma.
+/// The pointee of the pointer type at `start`, if a value follows it. In the new form, a comma
+/// follows the first type.
 fn old_operand(tokens: &Tokens, start: usize) -> Option<Range<usize>> {
     let end = tokens.type_end(start)?;
     let is_wild = tokens.mode() != Mode::Ir

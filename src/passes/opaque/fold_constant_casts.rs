@@ -1,4 +1,5 @@
-//! Constant casts and all-zero GEPs that only changed a pointer's type.
+//! Replaces the constant casts and all-zero GEPs that only changed a pointer's type with their
+//! operand: `bitcast (ptr @g to ptr)` becomes `@g`.
 
 use super::optimizer::is_combined;
 use crate::checks::{Instruction, typed_value};
@@ -15,7 +16,7 @@ pub(super) const PASS: Pass = Pass::new("fold-constant-casts", "Replaces constan
     .example("@g = global [4 x i8] zeroinitializer\n@p = global ptr getelementptr ([4 x i8], ptr @g, i64 0, i64 0)\n");
 
 /// A constant expression that does nothing.
-struct NoOp {
+struct NoOpConstant {
     /// All its tokens.
     whole: Range<usize>,
     /// The operand's type, if the text shows it.
@@ -67,7 +68,7 @@ fn fold(
     document: &Document,
     piece: &Piece,
     tokens: &Tokens,
-    outer: NoOp,
+    outer: NoOpConstant,
     edits: &mut Edits,
 ) -> usize {
     let text = tokens.source();
@@ -116,7 +117,7 @@ fn fold(
 fn combined_call(document: &Document, piece: &Piece, tokens: &Tokens) -> Option<Instruction> {
     let Origin::Check(index) = piece.origin else { return None };
     let call = Instruction::read(tokens).filter(|it| it.opcode == Opcode::Call)?;
-    // It is done with most intrinsics before that.
+    // instcombine does not get as far as the arguments of most intrinsics.
     let callee = tokens.text(call.operands.first()?.start - 2);
     let is_skipped = callee.starts_with(b"@llvm.") && !callee.starts_with(b"@llvm.mem");
     (!is_skipped && is_combined(document, index)).then_some(call)
@@ -145,7 +146,8 @@ fn place_for_nonnull(
     )
 }
 
-/// The GEP around `base`, if it steps by one. LLVM takes that to be in bounds once the base is a plain global.
+/// The keyword of the GEP around `base`, if its one index is 1. LLVM marks such a GEP `inbounds`
+/// once its base is a plain global.
 fn becomes_inbounds(tokens: &Tokens, base: &Range<usize>) -> Option<usize> {
     let close = base.end + 3;
     let keyword = tokens
@@ -170,8 +172,9 @@ fn machine_operand_start(piece: &Piece, tokens: &Tokens, start: usize) -> Option
     (tokens.source()[tick] == b'`' && !matches!(piece.origin, Origin::Module(_))).then_some(tick)
 }
 
+/// Reads the constant expression at the token `opcode`, if it does nothing.
 #[inline]
-fn no_op(tokens: &Tokens, opcode: usize) -> Option<NoOp> {
+fn no_op(tokens: &Tokens, opcode: usize) -> Option<NoOpConstant> {
     let is_cast = match tokens.text(opcode) {
         b"bitcast" => true,
         b"getelementptr" => false,
@@ -203,5 +206,5 @@ fn no_op(tokens: &Tokens, opcode: usize) -> Option<NoOp> {
     };
     // With typed pointers still in the text, the cast is needed.
     let is_typed = whole.clone().any(|index| tokens.kind(index) == Kind::Star);
-    (is_pointer && !is_typed).then_some(NoOp { whole, operand_type, operand })
+    (is_pointer && !is_typed).then_some(NoOpConstant { whole, operand_type, operand })
 }

@@ -1,4 +1,5 @@
-//! Pointers whose pointee is their whole meaning, such as OpenCL's images.
+//! Reports or retypes the pointers whose pointee tells tools what they are, such as OpenCL's
+//! `%opencl.image2d_t*`. As `ptr`, all such handles look alike.
 
 use crate::document::{Document, FindingKind};
 use crate::passes::{Options, Pass, PassOption};

@@ -1,4 +1,5 @@
-//! Checks that show only part of a constant cast, or hide it in a wildcard.
+//! Mends checks that show only part of a constant cast or a zero GEP around a global. LLVM no
+//! longer prints those, so `{{.*}} @f to ptr)` becomes `{{.*}} @f`.
 
 use crate::checks::guards::Retired;
 use crate::checks::{Instruction, as_use};
@@ -47,6 +48,7 @@ pub(super) fn shows_remains(document: &Document) -> bool {
     !without_remains(document).is_empty()
 }
 
+/// The edits that delete the visible parts of hidden casts from all checks.
 fn without_remains(document: &Document) -> Edits {
     let mut edits = Edits::new();
     for piece in patterns(document, &["{{.", "bitcast", " to", "0)", "}} 0"]) {
@@ -75,6 +77,7 @@ fn report_unclear_zeros(document: &Document) {
     }
 }
 
+/// The positive checks of IR that hold one of `triggers` and may hide a cast.
 fn patterns(document: &Document, triggers: &[&str]) -> Vec<Piece> {
     let mut pieces = document.pieces_in_checks(triggers);
     pieces.retain(|piece| {
@@ -123,6 +126,7 @@ impl GlobalArrays {
 const CONSTANT_OPCODES: &[&str] =
     &["ptrtoint", "inttoptr", "addrspacecast", "getelementptr", "bitcast", "trunc", "invoke"];
 
+/// A quick test that spares lexing most checks.
 fn may_hide_cast(pattern: &[u8]) -> bool {
     let is_whole = || {
         !contains(pattern, "{{.")
@@ -151,6 +155,7 @@ fn unpaired_close(tokens: &Tokens, start: usize) -> Option<usize> {
         .find(|&index| tokens.kind(index) == Kind::Close(Bracket::Round))
 }
 
+/// Deletes what one check shows of a cast: its opening, its closing, or a stray parenthesis.
 fn remove_remains(document: &Document, piece: &Piece, edits: &mut Edits) {
     let tokens = &document.tokens(piece);
     let end = tokens.span(tokens.len()).end;
@@ -192,7 +197,7 @@ fn takes_no_integers(tokens: &Tokens) -> bool {
     matches!(opcode, Some(Opcode::Load | Opcode::Store | Opcode::Ret | Opcode::ICmp | Opcode::Phi))
 }
 
-/// Zeros after a global may as well be arguments or fields of their own.
+/// Marks the deletion of the zeros in `run` as a guess, since they may also be arguments or fields.
 fn claim_indices(
     document: &Document,
     piece: &Piece,
@@ -346,7 +351,8 @@ fn is_plain_operand(tokens: &Tokens, global: usize) -> bool {
     false
 }
 
-/// A global's token. Without the text that followed it, a variable's `.+` would run on to the end of the line.
+/// The text of a global's token. If it defines a variable as `.+` and nothing is left after it, the
+/// regex is narrowed so that it stops at the end of the name.
 fn bounded(tokens: &Tokens, index: usize, is_last: bool) -> Vec<u8> {
     let written = tokens.text(index);
     match written.strip_suffix(b".+]]").or(written.strip_suffix(b".*]]")) {
@@ -355,7 +361,8 @@ fn bounded(tokens: &Tokens, index: usize, is_last: bool) -> Vec<u8> {
     }
 }
 
-/// FileCheck needs two blanks for ` {{.*}} `, where the text now has one or none.
+/// Takes a blank from beside a wildcard that hid a cast. ` {{.*}} ` needs two blanks, and without
+/// the cast the output has only one.
 fn loosen_wildcards(tokens: &Tokens, edits: &mut Edits) {
     let has_range = tokens.find_all("inrange").next().is_some();
     for index in (1..tokens.len().saturating_sub(1))

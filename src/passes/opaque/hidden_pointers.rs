@@ -1,4 +1,5 @@
-//! Checks of a pointer type that stop, or go into a wildcard, before its `*`.
+//! Mends checks of a pointer type that end, or go into a wildcard, before its `*`: `store i64 1,
+//! i64` becomes `store i64 1, ptr`.
 
 use crate::checks::Instruction;
 use crate::document::{Document, Origin};
@@ -80,6 +81,7 @@ pub(super) fn ends_in_object_parameter(tokens: &Tokens) -> bool {
             .any(|kind| tokens.text(function + 2).starts_with(kind.as_bytes()))
 }
 
+/// A quick test for [`free_type_wildcards`].
 fn may_free_wildcard(pattern: &[u8]) -> bool {
     contains(pattern, "%{{.") || contains(pattern, "{{%.")
 }
@@ -123,7 +125,8 @@ fn cut_short(tokens: &Tokens) -> Option<Range<usize>> {
     .then_some(address.start..end)
 }
 
-/// Takes the `%` off a wildcard that stands for the type of an operand.
+/// Turns `%{{.*}}` into `{{.*}}` where it stands for the type of an operand, so that it also
+/// matches `ptr`.
 fn free_type_wildcards(tokens: &Tokens, edits: &mut Edits) {
     for index in 1..tokens.len().saturating_sub(1) {
         let sigil = match tokens.text(index) {

@@ -1,4 +1,5 @@
-//! Points to the setting or the pass that a project needs, where the defaults leave something behind.
+//! Reports what the default options leave behind, and names the option or pass that would handle
+//! it: a project's own mangled names, and checks that accept both kinds of pointer.
 
 use super::pointers::starred;
 use super::remangle_intrinsics::mangled_pointees;
@@ -29,9 +30,10 @@ pub(super) const BOTH_ACCEPTED: FindingKind = FindingKind::note(
 .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: load i8, {{i8\\*|ptr}} %p\n");
 
 /// Where a name is first declared and first checked, and whether a module has it at all.
-type Sightings = (Option<usize>, Option<usize>, bool);
+type NameUses = (Option<usize>, Option<usize>, bool);
 
-/// Reports the names that spell a pointee, and that neither `prefixes` nor `keep` speaks of.
+/// Reports the functions whose names spell a pointee, unless the option `prefixes` or `keep` lists
+/// them.
 pub(super) fn report_own_names(document: &Document, options: &Options) {
     let text = document.text();
     let is_listed = |name: &[u8]| {
@@ -40,7 +42,7 @@ pub(super) fn report_own_names(document: &Document, options: &Options) {
             || name.starts_with(b"{{")
             || listed().any(|prefix| name.starts_with(prefix.as_bytes()))
     };
-    let mut names: FxHashMap<&[u8], Sightings> = FxHashMap::default();
+    let mut names: FxHashMap<&[u8], NameUses> = FxHashMap::default();
     let places = own_name_places(document, is_listed);
     for piece in document.pieces_at(&places) {
         let tokens = document.tokens(&piece);

@@ -1,11 +1,13 @@
-//! Whether a module can keep its pointer casts while its checks lose theirs.
+//! Tells whether `--required-only`, which leaves a module's pointer casts in place, must drop them
+//! after all.
 
 use super::optimizer::{Effect, effect};
 use crate::document::{Document, Piece};
 use crate::testfile::{Reading, Stream};
 
-/// A pass that does not fold casts prints the input's, but no longer makes any. The checks do not
-/// tell the two apart, so both must go.
+/// Whether both the module and the checks have pointer casts, under a pass that may not fold them.
+/// That pass would still print the module's casts, but no longer makes its own. A check does not
+/// show which kind it means, so all must go.
 pub(crate) fn checks_need_casts_dropped(document: &Document) -> bool {
     let is_typed =
         |piece: &Piece| piece.reading == Reading::Ir && document.text()[piece.span].contains(&b'*');

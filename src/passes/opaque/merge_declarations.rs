@@ -1,4 +1,5 @@
-//! Remangling can give several declarations one name.
+//! Deletes the declarations, and the checks of them, that remangling has made equal to an earlier
+//! one: `@llvm.prefetch.p0i8` and `@llvm.prefetch.p0i32` are both `@llvm.prefetch.p0`.
 
 use super::remangle_intrinsics::has_mangled_pointer;
 use crate::checks::Suffix;

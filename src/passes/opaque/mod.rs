@@ -1,4 +1,5 @@
-//! From typed to opaque pointers.
+//! The passes that take a test from typed pointers such as `i8*` to opaque ones, `ptr`.
+//! `migrations/recipes/opaque-pointers.toml` gives their order.
 
 mod attribute_types;
 mod condition;

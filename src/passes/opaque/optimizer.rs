@@ -1,4 +1,5 @@
-//! What the commands before a FileCheck do to no-op instructions.
+//! Tells from the RUN lines what happens to no-op instructions on their way to a FileCheck: whether
+//! the tools print them unchanged, fold them, or may do either.
 
 use crate::document::{Document, ToolRole};
 use crate::syntax::is_name_byte;
@@ -41,12 +42,15 @@ const EMITTING: &[&str] = &[
     "interleaved-access",
 ];
 
+/// What the commands of a stream do to the no-op instructions of their input, from the most certain
+/// to the least.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Effect {
     /// The output is the input.
     Copies,
     /// They fold zero GEPs.
     Folds,
+    /// They may keep such instructions, remove them or add new ones.
     Unknown,
 }
 

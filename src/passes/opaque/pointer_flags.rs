@@ -43,13 +43,13 @@ const UNKNOWN_FLAG: FindingKind = FindingKind::prediction(
 
 /// The pointer mode that a word of a RUN line asks for.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pin {
+pub(super) enum PointerMode {
     Typed,
     Opaque,
 }
 
 /// Tells the mode that a word asks for, by the user's lists or else as a flag of LLVM's.
-pub(super) fn pins(options: &Options) -> impl Fn(&Word) -> Option<Pin> {
+pub(super) fn pins(options: &Options) -> impl Fn(&Word) -> Option<PointerMode> {
     let listed: Vec<_> = listed(options).collect();
     move |word| {
         let own = listed.iter().find(|(listed, _)| listed.as_bytes() == word.value);
@@ -62,24 +62,24 @@ pub(super) fn may_pin(text: &[u8], options: &Options) -> bool {
     listed(options).next().is_some() || contains(text, "opaque")
 }
 
-fn listed(options: &Options) -> impl Iterator<Item = (&str, Pin)> {
+fn listed(options: &Options) -> impl Iterator<Item = (&str, PointerMode)> {
     let typed = options.list("typed").chain(options.table("replace").map(|(old, _)| old));
-    let opaque = options.list("opaque").map(|word| (word, Pin::Opaque));
-    typed.map(|word| (word, Pin::Typed)).chain(opaque)
+    let opaque = options.list("opaque").map(|word| (word, PointerMode::Opaque));
+    typed.map(|word| (word, PointerMode::Typed)).chain(opaque)
 }
 
 /// The mode that a flag of LLVM's own tools asks for.
-pub(super) fn stock_pin(word: &Word) -> Option<Pin> {
+pub(super) fn stock_pin(word: &Word) -> Option<PointerMode> {
     let mut flag = word.value.strip_prefix(b"-").filter(|flag| contains(flag, "opaque"))?;
     for wrapper in ["Wl,", "-", "mllvm,", "mllvm=", "Xclang=", "-", "plugin-opt=", "-", "-", "lto-"]
     {
         flag = flag.strip_prefix(wrapper.as_bytes()).unwrap_or(flag);
     }
     match flag {
-        b"no-opaque-pointers" => Some(Pin::Typed),
+        b"no-opaque-pointers" => Some(PointerMode::Typed),
         _ => match flag.strip_prefix(b"opaque-pointers")? {
-            b"=0" | b"=false" | b"=False" | b"=FALSE" => Some(Pin::Typed),
-            b"" | b"=1" | b"=true" | b"=True" | b"=TRUE" => Some(Pin::Opaque),
+            b"=0" | b"=false" | b"=False" | b"=FALSE" => Some(PointerMode::Typed),
+            b"" | b"=1" | b"=true" | b"=True" | b"=TRUE" => Some(PointerMode::Opaque),
             _ => None,
         },
     }
@@ -95,7 +95,7 @@ fn run(document: &mut Document, options: &Options) {
                 replacements.iter().find(|(old, _)| old.as_bytes() == word.value)
             {
                 edits.replace(word.span, new);
-            } else if pin(word) == Some(Pin::Typed) && !word.span.is_empty() {
+            } else if pin(word) == Some(PointerMode::Typed) && !word.span.is_empty() {
                 let wrapper = command.words[..index].last().filter(|word| passes_on_next(word));
                 remove_words(text, wrapper.into_iter().chain([word]), &mut edits);
             } else if seems_typed(word) {

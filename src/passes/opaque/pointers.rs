@@ -11,7 +11,7 @@ use std::rc::Rc;
 
 /// What a `*` turned out to be.
 pub(super) enum Star {
-    Pointer(Pointer),
+    Pointer(TypedPointer),
     /// A pointer to `void`, `label` or the like, which LLVM has always rejected.
     Invalid(usize),
     /// A pointer, as far as we can tell, whose type we cannot delimit.
@@ -19,7 +19,7 @@ pub(super) enum Star {
 }
 
 /// An outermost typed pointer.
-pub(super) struct Pointer {
+pub(super) struct TypedPointer {
     /// The text that `ptr` replaces.
     pub span: Span,
     /// Its tokens, up to and with the star.
@@ -31,17 +31,17 @@ pub(super) struct Pointer {
 }
 
 /// The pieces that may hold a typed pointer.
-pub(super) struct Starred {
+pub(super) struct PiecesWithStars {
     pub pieces: Vec<Piece>,
     /// Whether any star is written as a regex writes it, which spares asking each piece.
     pub has_escaped: bool,
 }
 
-pub(super) fn starred(document: &Document) -> Rc<Starred> {
+pub(super) fn starred(document: &Document) -> Rc<PiecesWithStars> {
     document.fact(|document| {
         let (text, places) = (document.text(), star_places(document.text()));
         let has_escaped = places.iter().any(|it| matches!(text[..it.start], [.., b'\\' | b'[']));
-        Starred { pieces: document.pieces_at(&places), has_escaped }
+        PiecesWithStars { pieces: document.pieces_at(&places), has_escaped }
     })
 }
 
@@ -69,7 +69,7 @@ pub(super) fn has_typed_pointer(document: &Document) -> bool {
     starred(document).pieces.iter().any(is_typed)
 }
 
-/// The stars of a piece that are or may be pointers, from right to left.
+/// Reads each star of a piece that is or may be a pointer, from right to left.
 pub(super) fn stars<'a>(
     document: &'a Document,
     piece: &'a Piece,
@@ -112,6 +112,7 @@ pub(super) fn stars<'a>(
     })
 }
 
+/// Finds the type that the star at this index points to.
 fn read(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> Star {
     let offset = tokens.span(star).start;
     let quantified = tokens.mode() == Mode::Regex
@@ -154,7 +155,7 @@ fn read(document: &Document, piece: &Piece, tokens: &Tokens, star: usize) -> Sta
     if tokens.mode() == Mode::Regex && tokens.is(star + 1, "+") {
         span.end = tokens.span(star + 1).end;
     }
-    Star::Pointer(Pointer { span, run: start..star + 1, space, starts_hidden })
+    Star::Pointer(TypedPointer { span, run: start..star + 1, space, starts_hidden })
 }
 
 /// A word that a `sed` of the RUN lines exchanges with a type, as `s/iXLen/i64/` does in the input
@@ -171,7 +172,8 @@ fn template_type(document: &Document, tokens: &Tokens, star: usize) -> Option<us
     scripts.any(|script| contains(&script.value, tokens.text(word))).then_some(word)
 }
 
-/// A pattern may piece a type's name together, or hide the type's start in a wildcard.
+/// Where the type before a star starts, in a check or a regex. There, a name may be made of several
+/// tokens, and a wildcard may hide the start. `known` is the start by the grammar of IR.
 fn pattern_type_start(tokens: &Tokens, known: Option<usize>, star: usize) -> Option<usize> {
     let is_part = |index| {
         matches!(tokens.kind(index), Kind::Hole | Kind::Local | Kind::Word | Kind::Number)
@@ -258,8 +260,9 @@ fn takes_one_type(tokens: &Tokens, index: usize) -> bool {
     index > 0 && !tokens.is_joined(index) && tokens.is_any(index - 1, &["to", "x"])
 }
 
-/// Whether a pointer among other output cannot be C, a product or a label.
-fn is_certain(tokens: &Tokens, pointer: &Pointer, shows_ir: impl Fn() -> bool) -> bool {
+/// In output that is not all IR, whether a star is surely a pointer of IR, and not one of C or a
+/// multiplication.
+fn is_certain(tokens: &Tokens, pointer: &TypedPointer, shows_ir: impl Fn() -> bool) -> bool {
     let (first, next) = (pointer.run.start, pointer.run.end);
     let multiplies = tokens.is_joined(next)
         && tokens

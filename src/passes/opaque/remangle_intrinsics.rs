@@ -1,4 +1,5 @@
-//! An overloaded intrinsic's name spells its types, pointees included.
+//! Takes the pointee types out of an overloaded intrinsic's name: `@llvm.memset.p0i8.i64` becomes
+//! `@llvm.memset.p0.i64`.
 
 use super::hints;
 use crate::document::{Document, Piece};
@@ -152,12 +153,14 @@ fn pointer_end(text: &[u8], part: Span) -> Option<usize> {
     after(after(part.start, b"v").or_else(|| after(part.start, b"nxv")).unwrap_or(part.start), b"p")
 }
 
+/// Whether `mangled` starts as the mangling of a type does.
 fn starts_type(mangled: &[u8]) -> bool {
     let words = ["s_", "sl_", "f_", "nxv", "bf16", "x86", "ppcf", "isVoid", "Metadata", "[["];
     matches!(mangled, [b'i'] | [b'i' | b'f' | b'v' | b'a' | b'p', b'0'..=b'9' | b'[' | b'{', ..])
         || words.iter().any(|word| mangled.starts_with(word.as_bytes()))
 }
 
+/// Whether a part of a name is the mangling of a type, and not the rest of a struct's name.
 fn is_whole_type(text: &[u8], part: Span) -> bool {
     match &text[part] {
         [b'i' | b'f', digits @ ..] if !digits.starts_with(b"_") => {

@@ -1,4 +1,5 @@
-//! GEPs that compilers built differently while a pointer had to keep its type.
+//! Rewrites checks of the GEPs that clang and instcombine build in another shape, now that a
+//! pointer need not keep its type.
 
 use super::optimizer::is_combined;
 use crate::document::{Document, FileKind, Origin};
@@ -73,6 +74,7 @@ fn is_constructor(name: &[u8]) -> bool {
     name.starts_with(b"@_ZN") && contains(name, "C1E")
 }
 
+/// Deletes the last index of a GEP into a scalable vector, if it is zero.
 fn drop_lane_index(tokens: &Tokens, keyword: usize, edits: &mut Edits) {
     if let [_, _, step, lane] = &tokens.split(keyword + 1..tokens.len())[..]
         && tokens.is(keyword + 2, "vscale")

@@ -1,6 +1,7 @@
-//! `T*` becomes `ptr`.
+//! Writes `ptr` for each `T*`, in modules, in checks and in their regexes. `pointers.rs` tells
+//! which stars are pointers.
 
-use super::pointers::{Pointer, Star, starred, stars};
+use super::pointers::{Star, TypedPointer, starred, stars};
 use crate::checks::Suffix;
 use crate::document::{CHECK_NOT_UNDERSTOOD, Document, FindingKind, Piece};
 use crate::passes::{Options, Pass};
@@ -36,7 +37,7 @@ const INVALID_POINTEE: FindingKind = FindingKind::review(
 )
 .example("declare void @f(i8*, void*)\n");
 
-/// One sweep can lay bare another pointer, as when a variable's definition moves to its next use.
+/// One sweep can uncover another pointer, as when a variable's definition moves to its next use.
 const MOST_SWEEPS: usize = 4;
 
 fn run(document: &mut Document, _: &Options) {
@@ -81,9 +82,10 @@ fn sweep(document: &mut Document) {
     document.apply(edits);
 }
 
+/// Rewrites the pointers of one piece, and reports the stars that it cannot read.
 fn migrate(document: &Document, piece: &Piece, edits: &mut Edits) {
     let (tokens, first) = (&document.tokens(piece), edits.count());
-    let shown = document.is_bounded(piece).then(|| Shown::in_pattern(tokens));
+    let shown = document.is_bounded(piece).then(|| NegativeCheckContext::in_pattern(tokens));
     for star in stars(document, piece, tokens) {
         match star {
             Star::Pointer(pointer) => {
@@ -118,7 +120,7 @@ fn starts_on_line_above(
     document: &Document,
     piece: &Piece,
     tokens: &Tokens,
-    pointer: &Pointer,
+    pointer: &TypedPointer,
 ) -> bool {
     let is_unopened =
         |at| matches!(tokens.kind(at), Kind::Close(_)) && tokens.partner(at).is_none();
@@ -138,7 +140,9 @@ fn report_bracketed_stars(document: &Document, piece: &Piece) {
     }
 }
 
-fn replace(tokens: &Tokens, pointer: &Pointer, edits: &mut Edits) {
+/// Writes `ptr` for one pointer, and keeps its address space, the blanks around it and any comments
+/// inside it.
+fn replace(tokens: &Tokens, pointer: &TypedPointer, edits: &mut Edits) {
     let (text, mut span) = (tokens.source(), pointer.span);
     let touches_word =
         !pointer.starts_hidden && text[..span.start].last().is_some_and(|&byte| is_name_byte(byte));
@@ -210,14 +214,14 @@ fn has_typed_regex(text: &[u8], regex: Span) -> bool {
 
 /// What else a negative check shows. Every `ptr` matches more than the type that it replaces, but
 /// the check forbids no more than before if it names a value, or still spells the pointee.
-struct Shown<'a> {
+struct NegativeCheckContext<'a> {
     /// The tokens that name values.
     values: Vec<usize>,
     /// Where each text first stands without a star.
     plain: FxHashMap<&'a [u8], usize>,
 }
 
-impl<'a> Shown<'a> {
+impl<'a> NegativeCheckContext<'a> {
     fn in_pattern(tokens: &Tokens<'a>) -> Self {
         let unstarred = || (0..tokens.len()).filter(|&at| tokens.kind(at + 1) != Kind::Star);
         let is_named = |&at: &usize| {
@@ -228,7 +232,7 @@ impl<'a> Shown<'a> {
         Self { values: unstarred().filter(is_named).collect(), plain }
     }
 
-    fn is_widened_by(&self, tokens: &Tokens, Pointer { run, .. }: &Pointer) -> bool {
+    fn is_widened_by(&self, tokens: &Tokens, TypedPointer { run, .. }: &TypedPointer) -> bool {
         let pointee = self.plain.get(tokens.text(run.start));
         tokens.kind(run.start) != Kind::Hole
             && self.values.iter().all(|value| run.contains(value))

@@ -1,4 +1,5 @@
-//! Conditional branches that decide nothing, or only which of two values is taken.
+//! The rules of `simplify-cfg` for conditional branches that lead to `unreachable`, repeat a
+//! condition, or only choose between two values.
 
 use crate::ir::local::{change_to_unreachable, erase_dead};
 use crate::ir::{Block, Constant, Function, Instruction, Opcode, Value};
@@ -13,7 +14,7 @@ fn only_instruction(function: &Function, block: Block) -> Option<Instruction> {
     Some(function.terminator(block)).filter(|&it| it == function.first(block))
 }
 
-/// No `br` goes to a block that holds only `unreachable`.
+/// If `block` holds only `unreachable`, removes each `br` edge into it.
 pub(super) fn avoid_unreachable(function: &mut Function, block: Block) {
     if only_instruction(function, block).is_none_or(|it| function.opcode(it) != Opcode::Unreachable)
     {
@@ -30,7 +31,7 @@ pub(super) fn avoid_unreachable(function: &mut Function, block: Block) {
     }
 }
 
-/// A block that only one edge of a branch leads to does not ask that branch's question again.
+/// Folds a branch on the same condition that the only predecessor has just branched on.
 pub(super) fn fold_repeated_condition(function: &mut Function, block: Block) {
     if let Some((condition, targets)) = function.branch(block)
         && let Some(source) = function.only_predecessor(block).filter(|&source| source != block)
@@ -78,7 +79,7 @@ pub(super) fn select_between_arms(function: &mut Function, block: Block) {
     }
 }
 
-/// The one of two values that the branch at the end of `head` would have led to.
+/// Inserts a `select` of two values, on the condition of the branch that ends `head`.
 fn select<'a>(
     function: &mut Function<'a>,
     head: Block,
@@ -94,6 +95,7 @@ fn select<'a>(
     function.insert_before(branch, "chosen", text!["select ", operands, attachments]).into()
 }
 
+/// Replaces a branch to two `ret` instructions with one `ret` of a `select`.
 fn select_result(function: &mut Function, head: Block, returns: [Instruction; 2]) {
     let (ty, values) =
         (function.typed_operand(returns[0], 0).0, returns.map(|it| function.operand(it, 0)));
@@ -110,6 +112,8 @@ fn select_result(function: &mut Function, head: Block, returns: [Instruction; 2]
     erase_dead(function, [condition]);
 }
 
+/// Replaces a branch whose two `sources` meet at `join` with a jump, and its PHI entries with
+/// `select`s.
 fn select_entries(function: &mut Function, head: Block, sources: [Block; 2], join: Block) {
     let values =
         |phi| (phi, sources.map(|source| function.incoming(phi, source).unwrap_or(Value::UNDEF)));
@@ -122,7 +126,9 @@ fn select_entries(function: &mut Function, head: Block, sources: [Block; 2], joi
     for (phi, values) in phis {
         let value = select(function, head, function.written_type(phi), values);
         let [kept, dropped] = sources.map(|source| function.entries_from(phi, source).next());
-        dropped.into_iter().for_each(|entry| function.remove_entry(entry));
+        if let Some(entry) = dropped {
+            function.remove_entry(entry);
+        }
         if let Some(entry) = kept {
             function.set_operand(entry, value);
             function.set_source(entry, head);

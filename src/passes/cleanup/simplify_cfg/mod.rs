@@ -81,7 +81,7 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// One transformation, tried at one block.
-type Step<'s> = &'s dyn Fn(&mut Function, Block);
+type BlockTransform<'s> = &'s dyn Fn(&mut Function, Block);
 
 fn sweep(function: &mut Function, options: &Options) {
     let simplifies = options.flag("simplify-insts");
@@ -103,7 +103,7 @@ fn sweep(function: &mut Function, options: &Options) {
     function.revisit(function.blocks_in_flow_order(), merge_blocks::merge_chain);
     function.revisit(remove_empty_blocks::successors_first(function), remove_if_empty);
     let threshold = fold_common_dest::threshold(options);
-    let steps: [Step; 7] = [
+    let transforms: [BlockTransform; 7] = [
         &fold_terminators::fold_terminator,
         &branches::fold_repeated_condition,
         &branches::avoid_unreachable,
@@ -113,9 +113,9 @@ fn sweep(function: &mut Function, options: &Options) {
         &|function, block| fold_common_dest::fold_into_predecessors(function, block, threshold),
     ];
     function.revisit(function.blocks_in_flow_order(), |function, block| {
-        for step in steps {
+        for transform in transforms {
             if !function.is_erased(block) {
-                step(function, block);
+                transform(function, block);
             }
         }
     });

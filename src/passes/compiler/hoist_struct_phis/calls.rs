@@ -1,4 +1,4 @@
-//! Whether several calls are alike, and the one call that stands for them.
+//! Checks whether several calls can be merged, and writes the one call that replaces them.
 
 use super::require;
 use crate::ir::local::can_replace_operand_with_variable;
@@ -72,6 +72,7 @@ pub(super) fn shared<'a>(
     .then_some(value)
 }
 
+/// Whether a PHI may take the place of this argument.
 pub(super) fn may_vary(function: &Function, operand: Operand) -> bool {
     let Role::Argument(index) = function.role(operand) else { return false };
     let (call, index) = (function.user(operand), index as usize);
@@ -102,7 +103,8 @@ pub(super) fn merged_call(
     edits.render(&call, Span::new(0, call.len()))
 }
 
-/// The location that the calls share, or the PHI's, or else no line in the function.
+/// The debug location of the merged call: the one that all calls share, or else the PHI's, or else
+/// line 0 of the function.
 pub(super) fn location<'a>(
     function: &mut Function<'a>,
     phi: Instruction,

@@ -1,4 +1,5 @@
-//! A struct-typed PHI of calls becomes one call on PHIs of the arguments.
+//! Turns a PHI of the structs that calls of one function return into PHIs of the arguments and one
+//! call.
 
 mod calls;
 
@@ -93,7 +94,7 @@ fn hoist_all(function: &mut Function) -> FxHashMap<Instruction, &'static str> {
     if !queue.iter().any(|&phi| is_struct(function, function.written_type(phi))) {
         return FxHashMap::default();
     }
-    let (mut hoister, mut kept) = (Hoister::new(function), FxHashMap::default());
+    let (mut hoister, mut kept) = (PhiHoister::new(function), FxHashMap::default());
     while let Some(phi) = queue.pop_front() {
         let is_phi = !function.is_erased(phi) && function.opcode(phi) == Opcode::Phi;
         if !is_phi || !is_struct(function, function.written_type(phi)) {
@@ -104,18 +105,21 @@ fn hoist_all(function: &mut Function) -> FxHashMap<Instruction, &'static str> {
                 kept.remove(&phi);
                 queue.extend(hoister.hoist(function, phi, &calls));
             }
-            Err(reason) => _ = kept.insert(phi, reason),
+            Err(reason) => {
+                kept.insert(phi, reason);
+            }
         }
     }
     kept
 }
 
-struct Hoister<'a> {
+/// What is known about one function while its struct PHIs are replaced.
+struct PhiHoister<'a> {
     reachable: FxHashSet<Block>,
     /// The calls after which nothing in their block may write memory.
-    undisturbed: FxHashSet<Instruction>,
-    /// The blocks in which nothing may.
-    quiet: FxHashSet<Block>,
+    no_write_after: FxHashSet<Instruction>,
+    /// The blocks in which nothing may write memory.
+    read_only_blocks: FxHashSet<Block>,
     /// Where the calls that were put into each block start.
     starts: FxHashMap<Block, Instruction>,
     /// Whether each callee only builds its result.
@@ -131,21 +135,23 @@ fn previous_code(function: &Function, instruction: Instruction) -> Option<Instru
         .find(|&it| !function.is_debug(it))
 }
 
-impl<'a> Hoister<'a> {
+impl<'a> PhiHoister<'a> {
     fn new(function: &Function<'a>) -> Self {
-        let (mut undisturbed, mut quiet) = (FxHashSet::default(), FxHashSet::default());
+        let (mut no_write_after, mut read_only_blocks) =
+            (FxHashSet::default(), FxHashSet::default());
         for block in function.blocks() {
             let backwards = std::iter::successors(Some(function.terminator(block)), |&it| {
                 function.previous(it)
             });
-            undisturbed.extend(backwards.take_while(|&it| !function.effects(it).writes));
-            quiet.extend(undisturbed.contains(&function.first(block)).then_some(block));
+            no_write_after.extend(backwards.take_while(|&it| !function.effects(it).writes));
+            read_only_blocks
+                .extend(no_write_after.contains(&function.first(block)).then_some(block));
         }
         let reachable = function.walk().post_order.into_iter().collect();
         Self {
             reachable,
-            undisturbed,
-            quiet,
+            no_write_after,
+            read_only_blocks,
             starts: FxHashMap::default(),
             builders: FxHashMap::default(),
         }
@@ -181,11 +187,11 @@ impl<'a> Hoister<'a> {
         )?;
 
         let effects = || calls.iter().map(|&call| function.effects(call));
-        let is_silent = effects().all(|it| !it.is_observable());
-        let is_pure = is_silent && effects().all(|it| !it.reads);
+        let has_no_effects = effects().all(|it| !it.is_observable());
+        let is_pure = has_no_effects && effects().all(|it| !it.reads);
         let has_undefined = defined.len() < function.entry_count(phi);
         require(
-            !has_undefined || is_pure && self.takes_anything(function, &calls),
+            !has_undefined || is_pure && self.accepts_undefined(function, &calls),
             "the call would run on a path that had none",
         )?;
         let feeds_only_this =
@@ -198,17 +204,17 @@ impl<'a> Hoister<'a> {
                     .is_some_and(|call| holds(call, function.source(it)))
             })
         };
-        let is_undisturbed =
-            |call, source| function.block_of(call) == source && self.undisturbed.contains(&call);
+        let has_no_write_after =
+            |call, source| function.block_of(call) == source && self.no_write_after.contains(&call);
         let is_adjacent = |call, source| {
             function.jump_target(source).is_some()
                 && previous_code(function, function.terminator(source)) == Some(call)
         };
         require(
             is_pure
-                || is_silent && is_placed(&is_undisturbed)
+                || has_no_effects && is_placed(&has_no_write_after)
                 || feeds_only_this && is_placed(&is_adjacent),
-            if is_silent {
+            if has_no_effects {
                 "memory may change between a call and the PHI"
             } else {
                 "a call has effects, and is not just before the jump to its only user"
@@ -235,7 +241,7 @@ impl<'a> Hoister<'a> {
     }
 
     /// Whether a pure function may be called with undefined arguments.
-    fn takes_anything(&mut self, function: &Function<'a>, calls: &[Instruction]) -> bool {
+    fn accepts_undefined(&mut self, function: &Function<'a>, calls: &[Instruction]) -> bool {
         let Some((name, callee)) =
             function.callee_name(calls[0]).zip(function.callee_symbol(calls[0]))
         else {
@@ -256,7 +262,8 @@ impl<'a> Hoister<'a> {
                 || *self.builders.entry(name).or_insert_with(only_builds))
     }
 
-    /// Returns the PHIs that are worth another look.
+    /// Replaces `phi` with one call in place of `calls`. Returns the instructions that may now be
+    /// replaceable too.
     fn hoist(
         &mut self,
         function: &mut Function<'a>,
@@ -316,9 +323,9 @@ impl<'a> Hoister<'a> {
         calls.iter().for_each(|&call| combine_metadata(function, phi, call, &kinds));
         function.set_attachment(phi, "!dbg", location);
         if function.effects(phi).writes {
-            self.quiet.remove(&block);
-        } else if self.quiet.contains(&block) {
-            self.undisturbed.insert(phi);
+            self.read_only_blocks.remove(&block);
+        } else if self.read_only_blocks.contains(&block) {
+            self.no_write_after.insert(phi);
         }
         for &call in calls {
             if function.uses(call).is_empty() {

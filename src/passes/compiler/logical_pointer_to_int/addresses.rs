@@ -1,8 +1,8 @@
 //! Traces a pointer to an object and an offset, and writes the arithmetic for that offset.
 
-use super::Target;
-use super::graph::Graph;
-use super::program::Standing;
+use super::AddressModel;
+use super::graph::DirectedGraph;
+use super::program::CallFacts;
 use crate::ir::{
     Block, Function, Instruction, Integer, Opcode, Operation, Parameter, Symbol, SymbolKind, Type,
     Typed, Value, integer_width,
@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// What a pointer points into.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Object {
+pub(super) enum MemoryObject {
     Null,
     /// The global variable that is defined at this offset of the file.
     Global(usize),
@@ -23,8 +23,8 @@ pub(super) enum Object {
 
 /// An object, with what limits the use of an invented address for it.
 #[derive(Clone, Copy)]
-pub(super) struct Base {
-    pub object: Object,
+pub(super) struct BaseObject {
+    pub object: MemoryObject,
     pub size: Option<u64>,
     pub may_be_null: bool,
     /// The host may pass a pointer into another object here.
@@ -32,23 +32,24 @@ pub(super) struct Base {
     pub is_noalias: bool,
 }
 
+/// A pointer as an object and an offset into it.
 #[derive(Clone, Copy)]
-pub(super) struct Address {
-    pub base: Base,
+pub(super) struct TracedPointer {
+    pub base: BaseObject,
     /// The constant part of the offset, modulo 2^64.
     pub offset: u64,
     /// The last GEP on the way that has a variable index.
     pub variable: Option<Instruction>,
 }
 
-/// Answers for all pointers of one function, in linear time.
-pub(super) struct Tracer<'a> {
+/// Traces the pointers of one function. It remembers each answer, so all of them take linear time.
+pub(super) struct PointerTracer<'a> {
     index: usize,
-    standing: Standing,
-    target: Target,
+    call_facts: CallFacts,
+    target: AddressModel,
     /// The blocks that may run more than once.
     repeating: FxHashSet<Block>,
-    addresses: FxHashMap<Value<'a>, Option<Address>>,
+    addresses: FxHashMap<Value<'a>, Option<TracedPointer>>,
     /// The variable part of the offset of each GEP, once it has been written.
     sums: FxHashMap<Instruction, Value<'a>>,
 }
@@ -57,11 +58,16 @@ fn variable<'a>(function: &Function<'a>, value: Value<'a>) -> Option<&'a Symbol<
     function.module().symbol(value.constant()?).filter(|it| it.kind == SymbolKind::Variable)
 }
 
-impl<'a> Tracer<'a> {
-    pub fn new(function: &Function<'a>, index: usize, standing: Standing, target: Target) -> Self {
+impl<'a> PointerTracer<'a> {
+    pub fn new(
+        function: &Function<'a>,
+        index: usize,
+        call_facts: CallFacts,
+        target: AddressModel,
+    ) -> Self {
         let blocks: Vec<_> = function.blocks().collect();
         let places: FxHashMap<_, _> = blocks.iter().copied().zip(0..).collect();
-        let graph = Graph(
+        let graph = DirectedGraph(
             blocks
                 .iter()
                 .map(|&it| function.successors(it).map(|next| places[&next]).collect())
@@ -74,7 +80,7 @@ impl<'a> Tracer<'a> {
             .collect();
         Self {
             index,
-            standing,
+            call_facts,
             target,
             repeating,
             addresses: FxHashMap::default(),
@@ -83,49 +89,56 @@ impl<'a> Tracer<'a> {
     }
 
     /// The object that `value` names, whether or not it can have an address.
-    fn object(&self, function: &Function<'a>, value: Value<'a>) -> Option<Object> {
+    fn object(&self, function: &Function<'a>, value: Value<'a>) -> Option<MemoryObject> {
         match value {
-            Value::Constant(b"null" | b"zeroinitializer") => Some(Object::Null),
-            Value::Constant(_) => Some(Object::Global(variable(function, value)?.span.start)),
-            Value::Parameter(parameter) if self.standing.is_entry_point => {
-                Some(Object::Parameter(self.index, parameter))
+            Value::Constant(b"null" | b"zeroinitializer") => Some(MemoryObject::Null),
+            Value::Constant(_) => Some(MemoryObject::Global(variable(function, value)?.span.start)),
+            Value::Parameter(parameter) if self.call_facts.is_entry_point => {
+                Some(MemoryObject::Parameter(self.index, parameter))
             }
-            _ => Some(Object::Alloca(self.index, function.defined_by(value, Opcode::Alloca)?)),
+            _ => {
+                Some(MemoryObject::Alloca(self.index, function.defined_by(value, Opcode::Alloca)?))
+            }
         }
     }
 
-    fn base(&self, function: &Function<'a>, (ty, value): Typed<'a>) -> Option<Base> {
+    fn base(&self, function: &Function<'a>, (ty, value): Typed<'a>) -> Option<BaseObject> {
         let module = function.module();
         let is_cast_null = self.target.is_spir
             && function.operation(value).is_some_and(|it| {
                 it.opcode == Opcode::AddrSpaceCast && it.operands[0].1 == Value::Constant(b"null")
             });
-        let object = if is_cast_null { Object::Null } else { self.object(function, value)? };
+        let object = if is_cast_null { MemoryObject::Null } else { self.object(function, value)? };
         let Type::Pointer(space) = module.read_type(ty) else { return None };
-        let mut base =
-            Base { object, size: None, may_be_null: false, may_alias: false, is_noalias: false };
+        let mut base = BaseObject {
+            object,
+            size: None,
+            may_be_null: false,
+            may_alias: false,
+            is_noalias: false,
+        };
         match object {
-            Object::Null => return Some(base),
-            Object::Global(_) => {
+            MemoryObject::Null => return Some(base),
+            MemoryObject::Global(_) => {
                 let variable = variable(function, value)?;
                 base.size = module.layout(variable.ty).map(|layout| layout.size);
                 base.may_be_null = variable.attributes.has("extern_weak");
             }
-            // One that runs again stands for many objects.
-            Object::Alloca(_, alloca)
-                if self.standing.is_recursive
+            // An `alloca` that may run again makes many objects, so one address cannot serve.
+            MemoryObject::Alloca(_, alloca)
+                if self.call_facts.is_recursive
                     || self.repeating.contains(&function.block_of(alloca)) =>
             {
                 return None;
             }
-            Object::Alloca(_, alloca) => {
+            MemoryObject::Alloca(_, alloca) => {
                 let count = Integer::read(function.typed_operand(alloca, 0))
                     .map_or(1, |it| it.unsigned.try_into().unwrap_or(u64::MAX));
                 base.size = module
                     .layout(function.written_type(alloca))
                     .map(|it| it.size.saturating_mul(count));
             }
-            Object::Parameter(_, parameter) => {
+            MemoryObject::Parameter(_, parameter) => {
                 let attributes = function.symbol()?.parameters.get(parameter.index())?;
                 base.may_alias = !matches!(space, 0 | 3) && !self.target.has_distinct_parameters;
                 base.may_be_null =
@@ -137,13 +150,15 @@ impl<'a> Tracer<'a> {
     }
 
     /// Where a scalar pointer points, if only GEPs and `bitcast`s lie between it and an object.
-    pub fn trace(&mut self, function: &Function<'a>, pointer: Typed<'a>) -> Option<Address> {
+    pub fn trace(&mut self, function: &Function<'a>, pointer: Typed<'a>) -> Option<TracedPointer> {
         let (mut path, mut current) = (Vec::new(), pointer);
         while !self.addresses.contains_key(&current.1) {
             // Set before going on, which also ends a cycle in dead code.
             let base = self.base(function, current);
-            self.addresses
-                .insert(current.1, base.map(|base| Address { base, offset: 0, variable: None }));
+            self.addresses.insert(
+                current.1,
+                base.map(|base| TracedPointer { base, offset: 0, variable: None }),
+            );
             let step = function.operation(current.1).and_then(|operation| {
                 let offset = match operation.opcode {
                     Opcode::BitCast => Default::default(),
@@ -159,7 +174,7 @@ impl<'a> Tracer<'a> {
         }
         let mut address = self.addresses[&current.1];
         for (value, offset, variable) in path.into_iter().rev() {
-            address = address.map(|it| Address {
+            address = address.map(|it| TracedPointer {
                 offset: it.offset.wrapping_add(offset),
                 variable: variable.or(it.variable),
                 ..it
@@ -169,13 +184,13 @@ impl<'a> Tracer<'a> {
         address.filter(|_| matches!(function.module().read_type(pointer.0), Type::Pointer(_)))
     }
 
-    /// The place of the first of `pointers` that may point into an object for which `is_numbered`
-    /// is true. What cannot be followed may point anywhere.
+    /// The index of the first of `pointers` that may point into an object for which `is_numbered`
+    /// is true. A pointer that cannot be traced may point anywhere.
     pub fn find_mixed(
         &self,
         function: &Function<'a>,
         pointers: &[Typed<'a>],
-        is_numbered: impl Fn(Object) -> bool,
+        is_numbered: impl Fn(MemoryObject) -> bool,
     ) -> Option<usize> {
         let module = function.module();
         let mut seen = FxHashSet::default();

@@ -1,9 +1,9 @@
 //! Cycles and reachability, for the call graph and for a function's blocks.
 
 /// The successors of each node.
-pub(super) struct Graph(pub Vec<Vec<usize>>);
+pub(super) struct DirectedGraph(pub Vec<Vec<usize>>);
 
-impl Graph {
+impl DirectedGraph {
     /// Marks what `roots` lead to, themselves included.
     pub fn reach(&self, roots: impl IntoIterator<Item = usize>) -> Vec<bool> {
         let mut reached = vec![false; self.0.len()];

@@ -136,7 +136,7 @@ struct Inliner<'f, 'a> {
     caller: &'f mut Function<'a>,
     callee: &'f Function<'a>,
     call: Instruction,
-    /// What stands in the caller for each value of the callee.
+    /// The caller's value for each value of the callee.
     copies: FxHashMap<Value<'a>, Value<'a>>,
     /// The same for debug locations. The empty key stands for the call's.
     locations: FxHashMap<&'a [u8], &'a [u8]>,
@@ -223,9 +223,10 @@ impl<'a> Inliner<'_, 'a> {
             };
             if callee.opcode(original) == Opcode::Ret {
                 returns.push((callee.operand(original, 0), block));
-                let location = self.caller.location_suffix(self.call);
-                continuation
-                    .map(|next| self.caller.append(block, "", text!["br label ", next, location]));
+                if let Some(next) = continuation {
+                    let location = self.caller.location_suffix(self.call);
+                    self.caller.append(block, "", text!["br label ", next, location]);
+                }
                 continue;
             } else if !self.is_copied(original) {
                 continue;
@@ -278,7 +279,8 @@ impl<'a> Inliner<'_, 'a> {
             && !callee.is_intrinsic(original, &["experimental.noalias.scope.decl"])
     }
 
-    /// Takes from a copy what held only in the callee, and says in its location where it was inlined.
+    /// Removes the metadata and flags of a copy that held only in the callee, and gives it an
+    /// inlined debug location.
     fn adapt(&mut self, original: Instruction, copy: Instruction) {
         let site = self.caller.location(self.call);
         let location = match self.callee.location(original) {
@@ -291,9 +293,9 @@ impl<'a> Inliner<'_, 'a> {
                 .operands(copy)
                 .last()
                 .filter(|&it| matches!(caller.role(it), Role::Metadata(_)));
-            last.zip(location)
-                .into_iter()
-                .for_each(|(last, it)| caller.set_operand(last, Value::Constant(it)));
+            if let Some((last, location)) = last.zip(location) {
+                caller.set_operand(last, Value::Constant(location));
+            }
             return;
         }
         // Scopes and assignments would be shared between copies, and a loop's node may hold locations.

@@ -10,9 +10,9 @@ use crate::document::{Document, FindingKind};
 use crate::ir::{Function, Module, Type};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Kind, Tokens};
-use addresses::Object;
-use program::Program;
-use rewrite::{Numbers, Plan};
+use addresses::MemoryObject;
+use program::ModuleFunctions;
+use rewrite::{FunctionRewrite, InventedAddresses};
 use rustc_hash::FxHashMap;
 
 pub(super) const PASS: Pass = Pass::new(
@@ -110,9 +110,9 @@ const ADDRESSES_NOT_INVENTED: FindingKind = FindingKind::review(
 ",
 );
 
-/// What the options and the module's target say.
+/// How pointers are treated, by the options and the target of the module.
 #[derive(Clone, Copy)]
-struct Target {
+struct AddressModel {
     /// The bits of an address.
     width: u32,
     has_physical_buffers: bool,
@@ -121,7 +121,7 @@ struct Target {
     is_spir: bool,
 }
 
-impl Target {
+impl AddressModel {
     fn new(module: &Module, options: &Options) -> Self {
         let architecture = module.triple().split(|&byte| byte == b'-').next().unwrap_or_default();
         let width = match (options.integer("pointer-bits"), architecture) {
@@ -145,12 +145,12 @@ impl Target {
 }
 
 /// Why nothing in the file may change.
-struct Refusal {
+struct FileRefusal {
     offset: usize,
     message: String,
 }
 
-impl Refusal {
+impl FileRefusal {
     fn new(offset: usize, message: impl Into<String>) -> Self {
         Self { offset, message: message.into() }
     }
@@ -163,14 +163,14 @@ impl Refusal {
     }
 }
 
-/// Something that stays as it is.
-struct Skipped {
+/// A call or a cast that stays as it is, with the finding to report.
+struct LeftAsIs {
     kind: &'static FindingKind,
     offset: usize,
     message: String,
 }
 
-impl Skipped {
+impl LeftAsIs {
     fn call(offset: usize, message: String) -> Self {
         Self { kind: &CALL_NOT_INLINED, offset, message }
     }
@@ -197,36 +197,39 @@ fn run(document: &mut Document, options: &Options) {
                 skipped.into_iter().for_each(|it| document.report(it.kind, it.offset, it.message));
             }
             Ok(_) => {}
-            Err(Refusal { offset, message }) => {
+            Err(FileRefusal { offset, message }) => {
                 document.refuse(&ADDRESSES_NOT_INVENTED, offset, message)
             }
         }
     });
 }
 
+/// Inlines, invents the addresses, and rewrites all functions of a module.
 fn convert<'a>(
     module: &'a Module<'a>,
     functions: Vec<Function<'a>>,
     options: &Options,
-    skipped: &mut Vec<Skipped>,
-) -> Result<Vec<Function<'a>>, Refusal> {
-    let target = Target::new(module, options);
-    check_no_way_back(module, target)?;
-    let mut program = Program::new(module, functions);
+    skipped: &mut Vec<LeftAsIs>,
+) -> Result<Vec<Function<'a>>, FileRefusal> {
+    let target = AddressModel::new(module, options);
+    check_no_inttoptr(module, target)?;
+    let mut program = ModuleFunctions::new(module, functions);
     program.inline(options.integer("growth-limit").try_into().unwrap_or(0), skipped)?;
-    let (standings, mut functions) = (program.standings(), program.functions);
-    let plan = |(index, function)| Plan::new(function, index, standings[index], target, skipped);
+    let (call_facts, mut functions) = (program.call_facts(), program.functions);
+    let plan = |(index, function)| {
+        FunctionRewrite::new(function, index, call_facts[index], target, skipped)
+    };
     let plans: Vec<_> = functions.iter_mut().enumerate().map(plan).collect();
-    let mut numbers = Numbers::new(target);
+    let mut invented = InventedAddresses::new(target);
     let all = || plans.iter().zip(&functions);
-    all().try_for_each(|(plan, function)| plan.number_casts(function, &mut numbers))?;
-    all().try_for_each(|(plan, function)| plan.number_comparisons(function, &mut numbers))?;
-    all().try_for_each(|(plan, function)| plan.check_unmixed(function, &numbers))?;
-    check_initializers(module, &numbers)?;
+    all().try_for_each(|(plan, function)| plan.number_casts(function, &mut invented))?;
+    all().try_for_each(|(plan, function)| plan.number_comparisons(function, &mut invented))?;
+    all().try_for_each(|(plan, function)| plan.check_unmixed(function, &invented))?;
+    check_initializers(module, &invented)?;
     plans
         .into_iter()
         .zip(&mut functions)
-        .for_each(|(plan, function)| plan.apply(function, &numbers));
+        .for_each(|(plan, function)| plan.apply(function, &invented));
     Ok(functions)
 }
 
@@ -255,7 +258,7 @@ fn casts<'a>(module: &Module<'a>, opcode: &'static str) -> Vec<(usize, [Option<u
 }
 
 /// Refuses if an integer, which may be an invented address, could become a covered pointer.
-fn check_no_way_back(module: &Module, target: Target) -> Result<(), Refusal> {
+fn check_no_inttoptr(module: &Module, target: AddressModel) -> Result<(), FileRefusal> {
     let mut onward: FxHashMap<u32, Vec<u32>> = FxHashMap::default();
     for (_, spaces) in casts(module, "addrspacecast") {
         if let [Some(from), Some(to)] = spaces {
@@ -266,7 +269,7 @@ fn check_no_way_back(module: &Module, target: Target) -> Result<(), Refusal> {
         let mut spaces = Vec::from_iter(space);
         while let Some(space) = spaces.pop() {
             if target.covers(space) {
-                return Err(Refusal::new(
+                return Err(FileRefusal::new(
                     offset,
                     "an invented address could become a pointer again here",
                 ));
@@ -278,18 +281,18 @@ fn check_no_way_back(module: &Module, target: Target) -> Result<(), Refusal> {
 }
 
 /// Refuses if an initializer holds the real address of a variable that has an invented one.
-fn check_initializers(module: &Module, numbers: &Numbers) -> Result<(), Refusal> {
+fn check_initializers(module: &Module, invented: &InventedAddresses) -> Result<(), FileRefusal> {
     for tokens in module.statements_with("ptrto").filter(|tokens| tokens.kind(0) == Kind::Global) {
         let casts = (0..tokens.len()).filter(|&at| tokens.is_any(at, &["ptrtoint", "ptrtoaddr"]));
         let is_numbered = |&at: &usize| {
             module
                 .symbol(tokens.text(at))
-                .is_some_and(|it| numbers.has(Object::Global(it.span.start)))
+                .is_some_and(|it| invented.has(MemoryObject::Global(it.span.start)))
         };
         if let Some(at) =
             casts.filter_map(|cast| tokens.expression_operands(cast)).flatten().find(is_numbered)
         {
-            return Err(Refusal::mixed(tokens.span(at).start));
+            return Err(FileRefusal::mixed(tokens.span(at).start));
         }
     }
     Ok(())

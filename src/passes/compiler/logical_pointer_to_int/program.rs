@@ -1,7 +1,7 @@
 //! A module's functions together: who calls whom, and inlining along those calls.
 
-use super::graph::Graph;
-use super::{Refusal, Skipped, inline};
+use super::graph::DirectedGraph;
+use super::{FileRefusal, LeftAsIs, inline};
 use crate::ir::{Function, Instruction, Module, Name, Opcode};
 use crate::syntax::Kind;
 use bstr::ByteSlice;
@@ -9,14 +9,15 @@ use rustc_hash::FxHashMap;
 
 /// What the calls in a module say about one function.
 #[derive(Clone, Copy)]
-pub(super) struct Standing {
+pub(super) struct CallFacts {
     /// A kernel that only the host calls, so that each of its pointers is a whole object.
     pub is_entry_point: bool,
     pub is_recursive: bool,
     pub may_run: bool,
 }
 
-pub(super) struct Program<'a> {
+/// The functions that a module defines, and the calls between them.
+pub(super) struct ModuleFunctions<'a> {
     pub functions: Vec<Function<'a>>,
     indices: FxHashMap<Name<'a>, usize>,
     /// Whether each is named other than as a callee.
@@ -28,7 +29,7 @@ fn is_kernel(function: &Function) -> bool {
     function.attribute("spir_kernel").is_some() || function.attribute("cc") == Some(b"76")
 }
 
-impl<'a> Program<'a> {
+impl<'a> ModuleFunctions<'a> {
     pub fn new(module: &Module<'a>, functions: Vec<Function<'a>>) -> Self {
         let indices =
             functions.iter().enumerate().map(|(index, it)| (Name::of(it.name()), index)).collect();
@@ -63,13 +64,17 @@ impl<'a> Program<'a> {
         function.instructions().filter_map(callee).collect()
     }
 
-    fn direct_calls(&self) -> Graph {
+    fn direct_calls(&self) -> DirectedGraph {
         let callees = |caller| self.calls(caller).into_iter().map(|(_, callee)| callee).collect();
-        Graph((0..self.functions.len()).map(callees).collect())
+        DirectedGraph((0..self.functions.len()).map(callees).collect())
     }
 
     /// Inlines each function that converts pointers, callees first, and adds at most `budget` instructions.
-    pub fn inline(&mut self, mut budget: usize, skipped: &mut Vec<Skipped>) -> Result<(), Refusal> {
+    pub fn inline(
+        &mut self,
+        mut budget: usize,
+        skipped: &mut Vec<LeftAsIs>,
+    ) -> Result<(), FileRefusal> {
         let graph = self.direct_calls();
         let is_recursive = graph.cyclic();
         // For each function that should be inlined, its size or why it cannot be.
@@ -88,11 +93,12 @@ impl<'a> Program<'a> {
                     Ok(size) => {
                         let message =
                             "inlining would add more instructions than `growth-limit` allows";
-                        budget = budget.checked_sub(size).ok_or(Refusal::new(offset, message))?;
+                        budget =
+                            budget.checked_sub(size).ok_or(FileRefusal::new(offset, message))?;
                         inline::inline(caller, call, body);
                         self.was_inlined[callee] = true;
                     }
-                    Err(reason) => skipped.push(Skipped::call(
+                    Err(reason) => skipped.push(LeftAsIs::call(
                         offset,
                         format!("`{}` is not inlined: {reason}", body.name().as_bstr()),
                     )),
@@ -115,7 +121,8 @@ impl<'a> Program<'a> {
         Ok(())
     }
 
-    pub fn standings(&self) -> Vec<Standing> {
+    /// The facts about each function, by its index.
+    pub fn call_facts(&self) -> Vec<CallFacts> {
         let (mut graph, count) = (self.direct_calls(), self.functions.len());
         let mut is_called = self.is_address_taken.clone();
         graph.0.iter().flatten().for_each(|&callee| is_called[callee] = true);
@@ -133,11 +140,11 @@ impl<'a> Program<'a> {
         };
         let (is_recursive, may_run) =
             (graph.cyclic(), graph.reach((0..count).filter(is_root).chain([count])));
-        let standing = |(index, function): (usize, &Function)| Standing {
+        let call_facts = |(index, function): (usize, &Function)| CallFacts {
             is_entry_point: is_kernel(function) && !is_called[index],
             is_recursive: is_recursive[index],
             may_run: may_run[index],
         };
-        self.functions.iter().enumerate().map(standing).collect()
+        self.functions.iter().enumerate().map(call_facts).collect()
     }
 }

@@ -1,8 +1,8 @@
 //! Decides which casts and comparisons become arithmetic, numbers their objects, and rewrites them.
 
-use super::addresses::{Address, Base, Object, Tracer};
-use super::program::Standing;
-use super::{Refusal, Skipped, Target, pointer_space};
+use super::addresses::{BaseObject, MemoryObject, PointerTracer, TracedPointer};
+use super::program::CallFacts;
+use super::{AddressModel, FileRefusal, LeftAsIs, pointer_space};
 use crate::ir::{
     Constant, Function, Instruction, Integer, Opcode, Operation, Typed, Value, integer_width,
 };
@@ -12,29 +12,29 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::RefCell;
 
 /// The invented address of each object.
-pub(super) struct Numbers {
-    target: Target,
-    addresses: FxHashMap<Object, u64>,
+pub(super) struct InventedAddresses {
+    target: AddressModel,
+    addresses: FxHashMap<MemoryObject, u64>,
 }
 
-impl Numbers {
-    pub fn new(target: Target) -> Self {
+impl InventedAddresses {
+    pub fn new(target: AddressModel) -> Self {
         Self { target, addresses: FxHashMap::default() }
     }
 
-    pub fn has(&self, object: Object) -> bool {
+    pub fn has(&self, object: MemoryObject) -> bool {
         self.addresses.contains_key(&object)
     }
 
     /// Gives an object the next address, unless it has one. `offset` is where it is needed.
-    fn assign(&mut self, base: Base, offset: usize) -> Result<(), Refusal> {
+    fn assign(&mut self, base: BaseObject, offset: usize) -> Result<(), FileRefusal> {
         let (first, step) =
             if self.target.width == 64 { (1u128 << 60, 1u128 << 44) } else { (1 << 28, 1 << 28) };
         let address = first + step * self.addresses.len() as u128;
-        if base.object == Object::Null || self.has(base.object) {
+        if base.object == MemoryObject::Null || self.has(base.object) {
             return Ok(());
         } else if address >> self.target.width != 0 {
-            return Err(Refusal::new(
+            return Err(FileRefusal::new(
                 offset,
                 format!(
                     "{} bits have addresses for only {} objects",
@@ -43,7 +43,7 @@ impl Numbers {
                 ),
             ));
         } else if base.size.is_some_and(|size| u128::from(size) >= step) {
-            return Err(Refusal::new(
+            return Err(FileRefusal::new(
                 offset,
                 format!("this object does not fit in the {step} bytes between two addresses"),
             ));
@@ -52,17 +52,17 @@ impl Numbers {
         Ok(())
     }
 
-    fn constant(&self, address: Address) -> Integer {
+    fn constant(&self, address: TracedPointer) -> Integer {
         let base = self.addresses.get(&address.base.object).copied().unwrap_or(0);
         Integer::new(self.target.width, base.wrapping_add(address.offset).into())
     }
 }
 
 /// What is to be done in one function.
-pub(super) struct Plan<'a> {
-    tracer: Tracer<'a>,
-    casts: Vec<(Instruction, Address)>,
-    comparisons: Vec<(Instruction, [Address; 2])>,
+pub(super) struct FunctionRewrite<'a> {
+    tracer: PointerTracer<'a>,
+    casts: Vec<(Instruction, TracedPointer)>,
+    comparisons: Vec<(Instruction, [TracedPointer; 2])>,
     /// The pointers whose real addresses still become integers, each with where that happens.
     real: Vec<(Typed<'a>, usize)>,
 }
@@ -71,16 +71,16 @@ pub(super) fn is_cast(opcode: Opcode) -> bool {
     matches!(opcode, Opcode::PtrToInt | Opcode::PtrToAddr)
 }
 
-impl<'a> Plan<'a> {
+impl<'a> FunctionRewrite<'a> {
     /// Also makes instructions of the constant casts that can be replaced.
     pub fn new(
         function: &mut Function<'a>,
         index: usize,
-        standing: Standing,
-        target: Target,
-        skipped: &mut Vec<Skipped>,
+        call_facts: CallFacts,
+        target: AddressModel,
+        skipped: &mut Vec<LeftAsIs>,
     ) -> Self {
-        let mut tracer = Tracer::new(function, index, standing, target);
+        let mut tracer = PointerTracer::new(function, index, call_facts, target);
         let mut replaceable = FxHashSet::default();
         for_each_constant_cast(function, |pointer, _| {
             if tracer.trace(function, pointer).is_some_and(|it| !is_plain_number(it)) {
@@ -108,7 +108,7 @@ impl<'a> Plan<'a> {
                 outcome
                     .err()
                     .filter(|_| target.covers(space))
-                    .map(|it| Skipped::pointer(offset, it)),
+                    .map(|it| LeftAsIs::pointer(offset, it)),
             );
         }
         for_each_constant_cast(function, |pointer, user| {
@@ -117,14 +117,14 @@ impl<'a> Plan<'a> {
                 let is_covered =
                     pointer_space(function.module(), pointer.0).is_some_and(|it| target.covers(it));
                 skipped_here.extend(is_covered.then(|| {
-                    Skipped::pointer(
+                    LeftAsIs::pointer(
                         function.span(user).start,
                         "a constant cast here cannot be replaced",
                     )
                 }));
             }
         });
-        if standing.may_run {
+        if call_facts.may_run {
             skipped.append(&mut skipped_here);
         } else {
             plan.real.clear();
@@ -156,7 +156,7 @@ impl<'a> Plan<'a> {
         };
         let (a, b) = (left.base, right.base);
         if a.object != b.object {
-            let has_null = a.object == Object::Null || b.object == Object::Null;
+            let has_null = a.object == MemoryObject::Null || b.object == MemoryObject::Null;
             if has_null && (a.may_be_null || b.may_be_null)
                 || a.may_be_null && b.may_be_null && !a.may_alias && !b.may_alias
             {
@@ -169,44 +169,52 @@ impl<'a> Plan<'a> {
         Ok(())
     }
 
-    pub fn number_casts(&self, function: &Function, numbers: &mut Numbers) -> Result<(), Refusal> {
+    pub fn number_casts(
+        &self,
+        function: &Function,
+        invented: &mut InventedAddresses,
+    ) -> Result<(), FileRefusal> {
         self.casts.iter().try_for_each(|&(cast, address)| {
-            numbers.assign(address.base, function.span(cast).start)
+            invented.assign(address.base, function.span(cast).start)
         })
     }
 
     pub fn number_comparisons(
         &self,
         function: &Function,
-        numbers: &mut Numbers,
-    ) -> Result<(), Refusal> {
+        invented: &mut InventedAddresses,
+    ) -> Result<(), FileRefusal> {
         let mut sides = self
             .comparisons
             .iter()
             .flat_map(|&(comparison, sides)| sides.map(|side| (comparison, side)));
         sides.try_for_each(|(comparison, address)| {
-            numbers.assign(address.base, function.span(comparison).start)
+            invented.assign(address.base, function.span(comparison).start)
         })
     }
 
     /// Refuses if the program could see both the real and the invented address of one object.
-    pub fn check_unmixed(&self, function: &Function<'a>, numbers: &Numbers) -> Result<(), Refusal> {
+    pub fn check_unmixed(
+        &self,
+        function: &Function<'a>,
+        invented: &InventedAddresses,
+    ) -> Result<(), FileRefusal> {
         let pointers: Vec<_> = self.real.iter().map(|&(pointer, _)| pointer).collect();
-        let mixed = self.tracer.find_mixed(function, &pointers, |object| numbers.has(object));
+        let mixed = self.tracer.find_mixed(function, &pointers, |object| invented.has(object));
         mixed
-            .filter(|_| !numbers.addresses.is_empty())
-            .map_or(Ok(()), |at| Err(Refusal::mixed(self.real[at].1)))
+            .filter(|_| !invented.addresses.is_empty())
+            .map_or(Ok(()), |at| Err(FileRefusal::mixed(self.real[at].1)))
     }
 
-    pub fn apply(mut self, function: &mut Function<'a>, numbers: &Numbers) {
-        let width = numbers.target.width;
+    pub fn apply(mut self, function: &mut Function<'a>, invented: &InventedAddresses) {
+        let width = invented.target.width;
         for (cast, address) in std::mem::take(&mut self.casts) {
             let (ty, location) = (function.written_type(cast), function.location_suffix(cast));
             let result = integer_width(ty).unwrap_or(width);
             match address.variable {
                 None => {
                     // An address is never negative, so a wider result is its plain digits.
-                    let value = numbers.constant(address).unsigned;
+                    let value = invented.constant(address).unsigned;
                     let value = if result <= width {
                         Integer::new(result, value).spelled()
                     } else {
@@ -215,11 +223,11 @@ impl<'a> Plan<'a> {
                     function.replace(cast, Value::Constant(function.module().keep(&value)));
                 }
                 Some(gep) if result == width => {
-                    let sum = self.sum(function, numbers.constant(address), gep);
+                    let sum = self.sum(function, invented.constant(address), gep);
                     function.rewrite(cast, text![sum, location]);
                 }
                 Some(_) => {
-                    let value = self.value(function, cast, address, numbers);
+                    let value = self.value(function, cast, address, invented);
                     let opcode = if result < width { "trunc" } else { "zext" };
                     function.rewrite(
                         cast,
@@ -229,7 +237,7 @@ impl<'a> Plan<'a> {
             }
         }
         for (comparison, sides) in std::mem::take(&mut self.comparisons) {
-            let [left, right] = sides.map(|side| self.value(function, comparison, side, numbers));
+            let [left, right] = sides.map(|side| self.value(function, comparison, side, invented));
             let predicate = function
                 .keywords(comparison)
                 .skip(1)
@@ -259,10 +267,10 @@ impl<'a> Plan<'a> {
         &mut self,
         function: &mut Function<'a>,
         user: Instruction,
-        address: Address,
-        numbers: &Numbers,
+        address: TracedPointer,
+        invented: &InventedAddresses,
     ) -> Value<'a> {
-        let constant = numbers.constant(address);
+        let constant = invented.constant(address);
         let Some(gep) = address.variable else {
             return Value::Constant(function.module().keep(&constant.spelled()));
         };
@@ -272,8 +280,8 @@ impl<'a> Plan<'a> {
 }
 
 /// Whether it is an offset from null, as in the idiom for `sizeof`, which needs no invented address.
-fn is_plain_number(address: Address) -> bool {
-    address.base.object == Object::Null && address.offset != 0
+fn is_plain_number(address: TracedPointer) -> bool {
+    address.base.object == MemoryObject::Null && address.offset != 0
 }
 
 /// Calls `found` with the pointer of each cast in a constant that the function computes with, and its user.
@@ -281,11 +289,13 @@ fn for_each_constant_cast<'a>(function: &Function<'a>, found: impl FnMut(Typed<'
     let found = RefCell::new(found);
     for user in function.instructions().filter(|&it| !function.is_debug(it)) {
         let note = |operation: &Operation<'a>| {
-            is_cast(operation.opcode).then(|| found.borrow_mut()(operation.operands[0], user));
+            if is_cast(operation.opcode) {
+                found.borrow_mut()(operation.operands[0], user);
+            }
             false
         };
-        function
-            .operands(user)
-            .for_each(|operand| _ = Constant::any_expression(function.value(operand), &note));
+        for operand in function.operands(user) {
+            Constant::any_expression(function.value(operand), &note);
+        }
     }
 }

@@ -1,8 +1,11 @@
-//! Makes the checks that stay follow the ones that go: a dropped result's uses name the operand,
-//! and numbers close up. Each stream is read by itself, and all must agree on a shared line.
+//! Rewrites the checks that stay after checks of no-ops are dropped. A use of a dropped result now
+//! names the no-op's operand, and later numbers such as `%5` get lower.
+//!
+//! Each stream of checks is rewritten by itself. An edit of a line that several streams share is
+//! made only if they all agree.
 
 use super::cast_check::CastCheck;
-use super::literals::{self, Gone, is_unnamed, literal_names, number_of};
+use super::literals::{self, DroppedNumbers, is_unnamed, literal_names, number_of};
 use super::{LABEL_UNCLEAR, suffixes};
 use crate::checks::{Bindings, Mention, Sections, Suffix, as_use, variable_of};
 use crate::document::{Document, FileKind, update_script};
@@ -15,7 +18,7 @@ use std::collections::BTreeMap;
 
 /// What has been decided about one directive.
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
+pub(super) struct CheckDecision<'a> {
     pub is_editable: bool,
     pub dropped: Option<&'a CastCheck>,
     /// What becomes of the names of the function that it describes.
@@ -25,13 +28,13 @@ pub(super) struct Line<'a> {
 }
 
 /// A stream's edits, each with the dropped check that caused it.
-type Rewrites = BTreeMap<Mention, (Vec<u8>, Option<usize>)>;
+type MentionEdits = BTreeMap<Mention, (Vec<u8>, Option<usize>)>;
 
 /// Adds the edits, or returns the dropped checks whose uses cannot be edited for all their streams.
 pub(super) fn respell<'a>(
     document: &'a Document,
     sections: &'a Sections,
-    line: &'a dyn Fn(usize) -> Line<'a>,
+    line: &'a dyn Fn(usize) -> CheckDecision<'a>,
     edits: &mut Edits,
 ) -> Result<(), Vec<usize>> {
     let checks = document.checks();
@@ -44,7 +47,8 @@ pub(super) fn respell<'a>(
         {
             continue;
         }
-        let (rewrites, own_stuck) = Reader::new(document, stream, line).read(stream, sections);
+        let (rewrites, own_stuck) =
+            StreamRewriter::new(document, stream, line).read(stream, sections);
         stuck.extend(own_stuck);
         for (mention, (new, cause)) in rewrites {
             let (first, count, causes) =
@@ -70,7 +74,7 @@ pub(super) fn respell<'a>(
 
 /// A value, by how checks name it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Key<'a> {
+enum ValueKey<'a> {
     /// By the index of its binding.
     Variable(usize),
     /// `%[[#N+2]]`: a binding, and how far to count on from it.
@@ -78,32 +82,34 @@ enum Key<'a> {
     Literal(&'a [u8]),
 }
 
-/// What takes the place of a dropped result.
+/// The operand that takes the place of a dropped result.
 #[derive(Clone, Copy)]
-enum Source<'a> {
+enum AliasTarget<'a> {
     /// A binding, with the `%` or `@` that stands before its holes.
     Variable(usize, &'a [u8]),
     /// A literal name, a constant or a wildcard.
     Text(Mention),
 }
 
+/// The result of a dropped check.
 #[derive(Clone, Copy)]
-struct Alias<'a> {
-    /// None if it is hidden. The gate then has a variable's next use define it.
-    source: Option<Source<'a>>,
+struct DroppedResult<'a> {
+    /// Its operand. If a wildcard hides that, the gate moves the definition of the variable to its
+    /// next use.
+    source: Option<AliasTarget<'a>>,
     /// The dropped check.
     cause: usize,
 }
 
 /// What the checks have shown since their function began.
 #[derive(Default)]
-struct Function<'a> {
+struct FunctionState<'a> {
     directives: Vec<usize>,
     /// The literal results that were dropped.
     dropped: Vec<&'a [u8]>,
-    /// The mentions that a later check may yet explain.
-    pending: Vec<(Mention, Key<'a>)>,
-    gone: Gone,
+    /// The mentions that can only be rewritten once the whole function has been read.
+    pending: Vec<(Mention, ValueKey<'a>)>,
+    dropped_numbers: DroppedNumbers,
     /// The number of the last unnamed value or block.
     last_number: Option<usize>,
     /// The dropped checks of unnamed results whose numbers the next literal one will tell.
@@ -112,36 +118,37 @@ struct Function<'a> {
     maybe_numbered: Option<usize>,
 }
 
-impl Function<'_> {
+impl FunctionState<'_> {
     /// Notes that a check introduces the value or block with this number. The unnamed results that
     /// were dropped before it had lower ones.
     fn reach(&mut self, number: usize) {
         self.last_number = Some(number);
         for (cause, lower) in self.unnumbered.drain(..).rev().zip((0..number).rev()) {
-            self.gone.add(None, lower, cause);
+            self.dropped_numbers.add(None, lower, cause);
         }
     }
 }
 
-struct Reader<'a> {
+/// Reads the checks of one stream in order, and collects their edits.
+struct StreamRewriter<'a> {
     document: &'a Document<'a>,
     text: &'a [u8],
-    line: &'a dyn Fn(usize) -> Line<'a>,
+    line: &'a dyn Fn(usize) -> CheckDecision<'a>,
     bindings: Bindings,
-    function: Function<'a>,
-    aliases: FxHashMap<Key<'a>, Alias<'a>>,
+    function: FunctionState<'a>,
+    aliases: FxHashMap<ValueKey<'a>, DroppedResult<'a>>,
     /// The mentions of dropped results.
-    uses: Vec<(Mention, Alias<'a>)>,
-    rewrites: Rewrites,
-    /// The dropped checks that this stream cannot do without.
+    uses: Vec<(Mention, DroppedResult<'a>)>,
+    rewrites: MentionEdits,
+    /// The checks that cannot be dropped after all, since this stream needs them.
     stuck: Vec<usize>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> StreamRewriter<'a> {
     fn new(
         document: &'a Document<'a>,
         stream: &Stream,
-        line: &'a dyn Fn(usize) -> Line<'a>,
+        line: &'a dyn Fn(usize) -> CheckDecision<'a>,
     ) -> Self {
         let (test, text) = (document.test(), document.text());
         // Only the variables that a dropped check names can change.
@@ -157,11 +164,11 @@ impl<'a> Reader<'a> {
     }
 
     /// The stream's edits, and the dropped checks that it cannot do without.
-    fn read(mut self, stream: &Stream, sections: &Sections) -> (Rewrites, Vec<usize>) {
+    fn read(mut self, stream: &Stream, sections: &Sections) -> (MentionEdits, Vec<usize>) {
         let (text, checks) = (self.text, self.document.checks());
         let has_literals = checks.of(stream).any(|(index, directive)| {
             let result = (self.line)(index).dropped.and_then(|check| check.result);
-            result.is_some_and(|result| matches!(self.key(result), Some(Key::Literal(_))))
+            result.is_some_and(|result| matches!(self.key(result), Some(ValueKey::Literal(_))))
                 || literals::has_numbered_label(&text[directive.pattern])
         });
         let mut next = 0;
@@ -179,7 +186,7 @@ impl<'a> Reader<'a> {
             let number = number.filter(|_| directive.suffix != Suffix::Dag);
             // Without a heading, a new function shows in a name or a number that comes again.
             let starts_over = is_literal
-                && (self.aliases.contains_key(&Key::Literal(&text[names[0]]))
+                && (self.aliases.contains_key(&ValueKey::Literal(&text[names[0]]))
                     || (number.is_some() && number <= self.function.last_number));
             if starts_over || sections.is_heading(index) {
                 self.end_function();
@@ -201,7 +208,7 @@ impl<'a> Reader<'a> {
                 }
             }
             for span in names.into_iter().filter(|name| !own.contains(name.start)) {
-                self.mention(Mention { directive: index, span }, Key::Literal(&text[span]));
+                self.mention(Mention { directive: index, span }, ValueKey::Literal(&text[span]));
             }
             if let Some(check) = this.dropped {
                 self.drop_result(index, check);
@@ -214,23 +221,25 @@ impl<'a> Reader<'a> {
     }
 
     /// The value that is written at `span`; none if a wildcard hides it.
-    fn key(&self, span: Span) -> Option<Key<'a>> {
+    fn key(&self, span: Span) -> Option<ValueKey<'a>> {
         let start = span.start + usize::from(matches!(self.text[span], [b'%' | b'@', ..]));
         match Hole::at(self.text, start, span.end).filter(|hole| hole.span.end == span.end) {
             Some(hole) => self.key_of_hole(hole.span, self.bindings.of(hole)?),
-            None => (!contains(&self.text[span], "{{")).then(|| Key::Literal(&self.text[span])),
+            None => {
+                (!contains(&self.text[span], "{{")).then(|| ValueKey::Literal(&self.text[span]))
+            }
         }
     }
 
-    fn key_of_hole(&self, hole: Span, binding: usize) -> Option<Key<'a>> {
+    fn key_of_hole(&self, hole: Span, binding: usize) -> Option<ValueKey<'a>> {
         let written = &self.text[hole];
         if !written.starts_with(b"[[#") || variable_of(self.text, hole).is_some() {
-            return Some(Key::Variable(binding));
+            return Some(ValueKey::Variable(binding));
         }
         let (_, distance) = written[..written.len() - 2].split_once_str("+")?;
         self.text[..hole.start]
             .ends_with(b"%")
-            .then_some(Key::Counted(binding, number(distance.trim_ascii())?))
+            .then_some(ValueKey::Counted(binding, number(distance.trim_ascii())?))
     }
 
     fn is_phi(&self, directive: usize) -> bool {
@@ -238,21 +247,23 @@ impl<'a> Reader<'a> {
     }
 
     /// Whether a mention may come before the check of its value, as one in a PHI can.
-    fn may_look_ahead(&self, mention: Mention, key: Key) -> bool {
+    fn may_look_ahead(&self, mention: Mention, key: ValueKey) -> bool {
         self.is_phi(match key {
-            Key::Variable(binding) => self.bindings.list[binding].definition.directive,
+            ValueKey::Variable(binding) => self.bindings.list[binding].definition.directive,
             _ => mention.directive,
         })
     }
 
-    fn mention(&mut self, mention: Mention, key: Key<'a>) {
+    /// Notes that a check names a value.
+    fn mention(&mut self, mention: Mention, key: ValueKey<'a>) {
         match (self.aliases.get(&key), key) {
             (Some(&alias), _) => self.uses.push((mention, alias)),
-            (None, Key::Variable(_)) if !self.may_look_ahead(mention, key) => {}
+            (None, ValueKey::Variable(_)) if !self.may_look_ahead(mention, key) => {}
             (None, _) => self.function.pending.push((mention, key)),
         }
     }
 
+    /// Notes that the check with the index `cause` is dropped, and what replaces its result.
     fn drop_result(&mut self, cause: usize, check: &CastCheck) {
         let is_hidden = |result: Span| {
             // An update script names a variable after its value, so `[[P:%.*]]` had a name.
@@ -266,60 +277,61 @@ impl<'a> Reader<'a> {
         let Some(result) = check.result else { return };
         let (key, function) = (self.key(result), &mut self.function);
         match (key, number_of(self.document, result)) {
-            (Some(Key::Counted(binding, distance)), _) => {
-                function.gone.add(Some(binding), distance, cause)
+            (Some(ValueKey::Counted(binding, distance)), _) => {
+                function.dropped_numbers.add(Some(binding), distance, cause)
             }
-            (_, Some(number)) => function.gone.add(None, number, cause),
+            (_, Some(number)) => function.dropped_numbers.add(None, number, cause),
             // Its number is not shown, but it is the next.
             _ if is_unnamed(self.document, result)
                 && let Some(last) = &mut function.last_number =>
             {
                 *last += 1;
-                function.gone.add(None, *last, cause);
+                function.dropped_numbers.add(None, *last, cause);
             }
             _ if is_unnamed(self.document, result) => function.unnumbered.push(cause),
             _ => {}
         }
         let Some(key) = key else { return };
-        if let Key::Literal(name) = key {
+        if let ValueKey::Literal(name) = key {
             function.dropped.push(name);
         }
-        let is_usable = |source: &Source| match *source {
-            Source::Text(text) => {
-                !matches!(key, Key::Variable(_)) || !contains(&self.text[text.span], "{{")
+        let is_usable = |source: &AliasTarget| match *source {
+            AliasTarget::Text(text) => {
+                !matches!(key, ValueKey::Variable(_)) || !contains(&self.text[text.span], "{{")
             }
-            Source::Variable(source, _) => Key::Variable(source) != key,
+            AliasTarget::Variable(source, _) => ValueKey::Variable(source) != key,
         };
         let source = check.source.and_then(|span| self.source(Mention { directive: cause, span }));
-        self.aliases.insert(key, Alias { source: source.filter(is_usable), cause });
+        self.aliases.insert(key, DroppedResult { source: source.filter(is_usable), cause });
     }
 
-    fn source(&self, operand: Mention) -> Option<Source<'a>> {
+    /// What to write for an operand, which may itself be a dropped result.
+    fn source(&self, operand: Mention) -> Option<AliasTarget<'a>> {
         let key = self.key(operand.span);
         match (key.and_then(|key| self.aliases.get(&key)), key) {
-            (Some(Alias { source: Some(source), .. }), _) => Some(*source),
-            (_, Some(Key::Variable(binding))) => {
+            (Some(DroppedResult { source: Some(source), .. }), _) => Some(*source),
+            (_, Some(ValueKey::Variable(binding))) => {
                 let sigil =
                     Span::new(operand.span.start, variable_of(self.text, operand.span)?.span.start);
-                Some(Source::Variable(binding, &self.text[sigil]))
+                Some(AliasTarget::Variable(binding, &self.text[sigil]))
             }
             (Some(_), _) => None,
             (None, _) => (!holes(self.text, operand.span).any(Hole::defines))
-                .then_some(Source::Text(operand)),
+                .then_some(AliasTarget::Text(operand)),
         }
     }
 
     /// Settles the literal names and the numbers of the function that ends here, and forgets them.
     fn end_function(&mut self) {
         let mut function = std::mem::take(&mut self.function);
-        // Names that a module brings keep their numbers.
+        // Only clang makes up names such as `%call3`. Those of a module stay as they are.
         if self.document.kind() == FileKind::Source {
             let renumbered = suffixes::renumber(self.document, &function.directives, self.line);
             self.rewrites
                 .extend(renumbered.into_iter().map(|(at, new, cause)| (at, (new, Some(cause)))));
         }
         self.report_unclear_label(&function);
-        function.gone.sort();
+        function.dropped_numbers.sort();
         for (mention, key) in function.pending {
             let written = &self.text[mention.span];
             let new = match (self.aliases.get(&key), key) {
@@ -327,29 +339,34 @@ impl<'a> Reader<'a> {
                     self.uses.push((mention, alias));
                     continue;
                 }
-                (_, Key::Variable(_)) => None,
-                (_, Key::Literal(_)) => {
-                    literals::respelled(written, (self.line)(mention.directive), &function.gone)
-                }
-                (_, Key::Counted(binding, distance)) => {
+                (_, ValueKey::Variable(_)) => None,
+                (_, ValueKey::Literal(_)) => literals::respelled(
+                    written,
+                    (self.line)(mention.directive),
+                    &function.dropped_numbers,
+                ),
+                (_, ValueKey::Counted(binding, distance)) => {
                     // There is nothing to count from once the first value is dropped.
-                    self.stuck
-                        .extend(self.aliases.get(&Key::Variable(binding)).map(|alias| alias.cause));
-                    function.gone.close_up(Some(binding), distance).map(|(distance, cause)| {
-                        let name = self.text[self.bindings.list[binding].name].as_bstr();
-                        (format!("[[#{name}+{distance}]]").into_bytes(), Some(cause))
-                    })
+                    self.stuck.extend(
+                        self.aliases.get(&ValueKey::Variable(binding)).map(|alias| alias.cause),
+                    );
+                    function.dropped_numbers.close_up(Some(binding), distance).map(
+                        |(distance, cause)| {
+                            let name = self.text[self.bindings.list[binding].name].as_bstr();
+                            (format!("[[#{name}+{distance}]]").into_bytes(), Some(cause))
+                        },
+                    )
                 }
             };
             self.rewrites.extend(new.map(|new| (mention, new)));
         }
         for name in function.dropped {
-            self.aliases.remove(&Key::Literal(name));
+            self.aliases.remove(&ValueKey::Literal(name));
         }
     }
 
     /// Reports the first numbered label after a dropped result whose number is not known.
-    fn report_unclear_label(&self, function: &Function) {
+    fn report_unclear_label(&self, function: &FunctionState) {
         let causes = function.unnumbered.first().into_iter().chain(&function.maybe_numbered);
         let Some(&cause) = causes.min() else { return };
         let is_unclear = |&&index: &&usize| {
@@ -364,13 +381,14 @@ impl<'a> Reader<'a> {
         }
     }
 
-    /// Gives a new name to each variable that is now needed after its own has lost the value.
-    /// Returns their new definitions.
+    /// Renames each variable that is now used after it has been redefined, or cleared by a label.
+    /// That happens where it replaces a dropped result that lived longer. Returns the new
+    /// definitions.
     fn rename_outliving(&mut self) -> FxHashMap<usize, Vec<u8>> {
         // For each: whether it must outlive a label, and the dropped check that needs it.
         let mut needs: FxHashMap<usize, (bool, usize)> = FxHashMap::default();
         for (mention, alias) in &self.uses {
-            let Some(Source::Variable(binding, _)) = alias.source else { continue };
+            let Some(AliasTarget::Variable(binding, _)) = alias.source else { continue };
             let is_replaced = self.bindings.is_replaced(binding, mention.span.start);
             let is_cleared = self.bindings.is_cleared(self.text, binding, mention.span.start);
             if is_replaced || is_cleared {
@@ -394,15 +412,16 @@ impl<'a> Reader<'a> {
         definitions
     }
 
+    /// Replaces each use of a dropped result with its operand.
     fn write_uses(&mut self) {
         let renamed = self.rename_outliving();
         self.uses.sort_by_key(|(mention, _)| *mention);
         let mut moved = FxHashSet::default();
-        for (mention, Alias { source, cause }) in std::mem::take(&mut self.uses) {
+        for (mention, DroppedResult { source, cause }) in std::mem::take(&mut self.uses) {
             let (Some(source), Some(whole)) = (source, self.whole_value(mention)) else { continue };
             let new = match source {
-                Source::Text(text) => self.respelled(text),
-                Source::Variable(binding, sigil) => {
+                AliasTarget::Text(text) => self.respelled(text),
+                AliasTarget::Variable(binding, sigil) => {
                     let definition = self.bindings.list[binding].definition;
                     let written =
                         renamed.get(&binding).map_or(&self.text[definition.span], Vec::as_slice);

@@ -1,6 +1,7 @@
-//! Reads a check as a check of a no-op instruction.
+//! Recognises the checks that expect a no-op: a `bitcast` between pointers, or a GEP with only zero
+//! indices.
 
-use super::NoOp;
+use super::NoOpKind;
 use crate::checks::{Identity, Instruction, Mention, Suffix, typed_value};
 use crate::document::Document;
 use crate::ir::Opcode;
@@ -11,9 +12,10 @@ use std::cell::LazyCell;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+/// A check that expects a no-op instruction.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct CastCheck {
-    pub kind: NoOp,
+    pub kind: NoOpKind,
     /// False for a `bitcast` of which no check shows that it is between pointers.
     pub is_certain: bool,
     /// What stands before `=`.
@@ -23,7 +25,7 @@ pub(super) struct CastCheck {
 }
 
 impl CastCheck {
-    /// Those among the directives with these indices.
+    /// The checks of no-ops among the directives with these indices.
     pub fn find(
         document: &Document,
         indices: impl Iterator<Item = usize>,
@@ -58,16 +60,21 @@ impl CastCheck {
                 // A pointer casts to nothing else but a vector of one, so any other target was cut short.
                 let is_cut_short =
                     sides[0] == Some(true) && tokens.kind(parts.target.start) == Kind::Word;
-                (!sides.contains(&Some(false)) || is_cut_short).then_some(())?;
-                (NoOp::Cast, sides.contains(&Some(true)), cast_operand(tokens, parts.source))
+                if sides.contains(&Some(false)) && !is_cut_short {
+                    return None;
+                }
+                (NoOpKind::Cast, sides.contains(&Some(true)), cast_operand(tokens, parts.source))
             }
             // One wildcard covers both types, and perhaps an index too.
             Opcode::GetElementPtr if parts.source == instruction.operands[0] => {
                 let last = parts.source.end - 1;
-                (NoOp::ZeroGep, true, Some((!tokens.is_regex(last)).then_some(last..last + 1)?))
+                if tokens.is_regex(last) {
+                    return None;
+                }
+                (NoOpKind::ZeroGep, true, Some(last..last + 1))
             }
             Opcode::GetElementPtr => {
-                (NoOp::ZeroGep, true, Some(typed_value(tokens, parts.source)?.1))
+                (NoOpKind::ZeroGep, true, Some(typed_value(tokens, parts.source)?.1))
             }
             _ => return None,
         };
@@ -76,6 +83,7 @@ impl CastCheck {
     }
 }
 
+/// The value among the tokens of a cast's operand, unless a wildcard hides it.
 fn cast_operand(tokens: &Tokens, source: Range<usize>) -> Option<Range<usize>> {
     let is_whole =
         |value: &Range<usize>| tokens.is(source.end, "to") || !tokens.is_regex(value.start);

@@ -1,4 +1,5 @@
-//! Code that clang has inlined. The inliner folds the zero GEPs that it copies, even at `-O0`.
+//! Recognises checks of code that clang has inlined. The inliner folds the zero GEPs that it
+//! copies, even at `-O0`, so checks of those must go.
 
 use crate::checks::{Sections, variable_of};
 use crate::document::{Document, FileKind};
@@ -21,7 +22,9 @@ impl<'a> InlinedPointers<'a> {
         let loaded = |place: usize| {
             let after = &text[place + INLINED_SLOT.len()..];
             let digits = after.iter().take_while(|byte| byte.is_ascii_digit()).count();
-            after[digits..].starts_with(b"]]").then_some(())?;
+            if !after[digits..].starts_with(b"]]") {
+                return None;
+            }
             let (index, directive) = document.checks().directive_at(place)?;
             let result = Hole::at(text, directive.pattern.start, directive.pattern.end)?;
             let name = &text[result.name?];

@@ -1,7 +1,7 @@
-//! The no-op instructions of one function.
+//! Finds the no-op instructions in a module's functions, and erases them.
 
 use super::suffixes::in_variable;
-use super::{Dropping, NOT_UNDERSTOOD, NoOp, PHI_CAST_DROPPED};
+use super::{KindsToDrop, NOT_UNDERSTOOD, NoOpKind, PHI_CAST_DROPPED};
 use crate::checks::Sections;
 use crate::document::{Document, Origin, Piece, Scope};
 use crate::ir::{Function, Instruction, Module, Name, Opcode, ParseError, Renames, Value};
@@ -9,32 +9,32 @@ use crate::syntax::{Edits, Span, Tokens, contains, find, line_around, number};
 use crate::testfile::Command;
 
 /// A function with no-op instructions, and what is to become of them.
-pub(super) struct Candidate<'a> {
+pub(super) struct FunctionWithNoOps<'a> {
     module: &'a Module<'a>,
     span: Span,
-    pub dropping: Dropping,
+    pub dropping: KindsToDrop,
     /// Sorted by the variables that LLVM's update scripts make of their names.
-    no_ops: Box<[Found]>,
-    /// By kind, whether it has one.
+    no_ops: Box<[NoOpInstruction]>,
+    /// For each [`NoOpKind`], whether the function has one.
     has: [bool; 2],
-    /// By kind, whether an unused one is all that keeps its operand in use.
+    /// For each [`NoOpKind`], whether an unused one is the only use of its operand.
     pub keeps_alive: [bool; 2],
     /// How many of the no-ops that go have a number.
     pub numbered: usize,
     pub renames: Renames,
-    /// None if it was forgotten to save memory.
-    erasure: Option<Box<Erasure<'a>>>,
+    /// The function without its no-ops. None if that was freed to save memory.
+    edited: Option<Box<EditedFunction<'a>>>,
 }
 
-struct Found {
+struct NoOpInstruction {
     /// As LLVM prints it.
     name: Box<[u8]>,
-    kind: NoOp,
+    kind: NoOpKind,
     span: Span,
 }
 
 /// A function without the instructions that are to go.
-struct Erasure<'a> {
+struct EditedFunction<'a> {
     function: Function<'a>,
     /// Where they stood.
     erased: Vec<Span>,
@@ -69,14 +69,14 @@ pub(super) fn may_be_no_op(text: &[u8]) -> bool {
             .all(is_zero)
 }
 
-impl<'a> Candidate<'a> {
-    /// The candidates among the functions that hold `pieces`, by index of function.
+impl<'a> FunctionWithNoOps<'a> {
+    /// For each function of the file, its no-ops, if it holds one of `pieces` and has any.
     pub fn find(
         document: &Document,
         sections: &Sections,
         modules: &'a [Module<'a>],
         pieces: &[Piece],
-        allowed: Dropping,
+        allowed: KindsToDrop,
     ) -> Vec<Option<Box<Self>>> {
         let text = document.text();
         let expects_error = document.expects_error();
@@ -112,14 +112,14 @@ impl<'a> Candidate<'a> {
                 || orders_uses[subject.module]
                 || (preserves && contains(&text[subject.span], "@llvm.preserve."));
             let dropping = if is_observed || document.settings().scope == Scope::Checks {
-                Dropping::NOTHING
+                KindsToDrop::NOTHING
             } else {
                 allowed
             };
             match Self::new(&modules[subject.module], subject.span, dropping) {
                 Ok(candidate) if candidate.no_ops.is_empty() => {}
                 Ok(mut candidate) => {
-                    candidate.erasure.take_if(|_| parsed > MOST_KEPT_PARSED);
+                    candidate.edited.take_if(|_| parsed > MOST_KEPT_PARSED);
                     parsed += subject.span.len();
                     candidates[index] = Some(Box::new(candidate));
                 }
@@ -130,24 +130,29 @@ impl<'a> Candidate<'a> {
         candidates
     }
 
-    fn new(module: &'a Module<'a>, span: Span, mut dropping: Dropping) -> Result<Self, ParseError> {
+    fn new(
+        module: &'a Module<'a>,
+        span: Span,
+        mut dropping: KindsToDrop,
+    ) -> Result<Self, ParseError> {
         let mut function = Function::parse(module, span)?;
         if function.has_use_list_order() {
-            dropping = Dropping::NOTHING;
+            dropping = KindsToDrop::NOTHING;
         }
         // LLVM reads typed pointers that stay as `ptr`, and prints their casts.
-        let shape = if dropping == Dropping::NOTHING { any_pointer } else { opaque_pointer };
+        let shape = if dropping == KindsToDrop::NOTHING { any_pointer } else { opaque_pointer };
         let found: Vec<_> = function
             .instructions()
             .filter_map(|instruction| Some((instruction, no_op(&function, instruction, shape)?)))
             .collect();
-        let describe = |&(instruction, kind): &(Instruction, NoOp)| {
+        let describe = |&(instruction, kind): &(Instruction, NoOpKind)| {
             let name = Name::of(&function.name_of(instruction).unwrap_or_default()).spelled("%");
-            Found { name: name.into(), kind, span: function.span(instruction) }
+            NoOpInstruction { name: name.into(), kind, span: function.span(instruction) }
         };
-        let mut no_ops: Box<[Found]> = found.iter().map(describe).collect();
+        let mut no_ops: Box<[NoOpInstruction]> = found.iter().map(describe).collect();
         no_ops.sort_by(|left, right| left.variable().cmp(right.variable()));
-        let is_numbered = |it: &&Found| dropping.takes(it.kind) && number(&it.name[1..]).is_some();
+        let is_numbered =
+            |it: &&NoOpInstruction| dropping.takes(it.kind) && number(&it.name[1..]).is_some();
         let numbered = no_ops.iter().filter(is_numbered).count();
         let going = || {
             found
@@ -176,33 +181,36 @@ impl<'a> Candidate<'a> {
                 erased.push(function.span(instruction));
             }
         }
-        let has = NoOp::BOTH.map(|kind| no_ops.iter().any(|found| found.kind == kind));
+        let has = NoOpKind::BOTH.map(|kind| no_ops.iter().any(|found| found.kind == kind));
         let is_left_unused = |source| match source {
             Value::Constant(written) => written.starts_with(b"@"),
             _ => !function.is_erased(source) && function.uses(source).is_empty(),
         };
-        let keeps_alive = NoOp::BOTH
+        let keeps_alive = NoOpKind::BOTH
             .map(|kind| unused.iter().any(|&(own, source)| own == kind && is_left_unused(source)));
         let renames = function.renames();
-        let erasure = Some(Box::new(Erasure { function, erased, phis }));
-        Ok(Self { module, span, dropping, no_ops, has, keeps_alive, numbered, renames, erasure })
+        let edited = Some(Box::new(EditedFunction { function, erased, phis }));
+        Ok(Self { module, span, dropping, no_ops, has, keeps_alive, numbered, renames, edited })
     }
 
     /// The no-ops whose names give this variable.
-    fn behind(&self, variable: impl Iterator<Item = u8> + Clone) -> impl Iterator<Item = &Found> {
+    fn with_variable(
+        &self,
+        variable: impl Iterator<Item = u8> + Clone,
+    ) -> impl Iterator<Item = &NoOpInstruction> {
         let first = self.no_ops.partition_point(|it| it.variable().lt(variable.clone()));
         self.no_ops[first..].iter().take_while(move |it| it.variable().eq(variable.clone()))
     }
 
     /// The kind of the no-op `%name`, if there is one.
-    pub fn kind_of(&self, name: &[u8]) -> Option<NoOp> {
-        let mut alike = self.behind(name.iter().skip(1).copied().map(in_variable));
+    pub fn kind_of(&self, name: &[u8]) -> Option<NoOpKind> {
+        let mut alike = self.with_variable(name.iter().skip(1).copied().map(in_variable));
         alike.find(|found| *found.name == *name).map(|found| found.kind)
     }
 
     /// The kind of the no-op for which a script would write `[[variable]]`, if there is one.
-    pub fn kind_behind(&self, variable: &[u8]) -> Option<NoOp> {
-        self.behind(variable.iter().copied()).next().map(|found| found.kind)
+    pub fn kind_of_variable(&self, variable: &[u8]) -> Option<NoOpKind> {
+        self.with_variable(variable.iter().copied()).next().map(|found| found.kind)
     }
 
     /// Where the no-ops stand, in any order.
@@ -211,35 +219,35 @@ impl<'a> Candidate<'a> {
     }
 
     /// Changes what is to go.
-    pub fn drop_only(&mut self, dropping: Dropping) {
+    pub fn drop_only(&mut self, dropping: KindsToDrop) {
         if dropping != self.dropping
             && let Ok(mut again) = Self::new(self.module, self.span, dropping)
         {
-            again.erasure.take_if(|_| self.erasure.is_none());
+            again.edited.take_if(|_| self.edited.is_none());
             *self = again;
         }
     }
 
     /// Whether an instruction of this kind stays.
-    pub fn keeps(&self, kind: NoOp) -> bool {
+    pub fn keeps(&self, kind: NoOpKind) -> bool {
         !self.dropping.takes(kind) && self.has[kind as usize]
     }
 
     pub fn write(self, document: &Document, edits: &mut Edits) {
-        let again = || Self::new(self.module, self.span, self.dropping).ok()?.erasure;
-        if let Some(erasure) = self.erasure.or_else(again) {
-            erasure.write(document, edits);
+        let again = || Self::new(self.module, self.span, self.dropping).ok()?.edited;
+        if let Some(edited) = self.edited.or_else(again) {
+            edited.write(document, edits);
         }
     }
 }
 
-impl Found {
+impl NoOpInstruction {
     fn variable(&self) -> impl Iterator<Item = u8> {
         self.name[1..].iter().copied().map(in_variable)
     }
 }
 
-impl Erasure<'_> {
+impl EditedFunction<'_> {
     fn write(&self, document: &Document, edits: &mut Edits) {
         self.function.print(edits);
         // Old releases printed each value's type and count of uses beside it. That goes with the value.
@@ -266,19 +274,19 @@ fn no_op(
     function: &Function,
     instruction: Instruction,
     shape: fn(&[u8]) -> Option<Vec<&[u8]>>,
-) -> Option<NoOp> {
+) -> Option<NoOpKind> {
     let kind = match function.opcode(instruction) {
-        Opcode::BitCast => NoOp::Cast,
-        Opcode::GetElementPtr => NoOp::ZeroGep,
+        Opcode::BitCast => NoOpKind::Cast,
+        Opcode::GetElementPtr => NoOpKind::ZeroGep,
         _ => return None,
     };
     let mut operands = function.operands(instruction);
     let source = function.operand_type(operands.next()?);
     let does_nothing = match kind {
-        NoOp::Cast => {
+        NoOpKind::Cast => {
             shape(source).is_some_and(|own| Some(own) == shape(function.written_type(instruction)))
         }
-        NoOp::ZeroGep => {
+        NoOpKind::ZeroGep => {
             let is_zero = |index| {
                 function.operand_type(index).starts_with(b"i")
                     && matches!(

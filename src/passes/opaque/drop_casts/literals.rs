@@ -1,6 +1,6 @@
-//! The names and numbers that checks spell out, where others use a variable.
+//! Reads and renumbers the names that checks spell out, such as `%call`, `%3` and the label `3:`.
 
-use super::aliases::Line;
+use super::aliases::CheckDecision;
 use crate::checks::{Directive, Suffix};
 use crate::document::{Document, update_script};
 use crate::ir::Fate;
@@ -91,9 +91,9 @@ pub(super) fn is_number(local: &[u8]) -> bool {
 /// The numbers of a function's dropped results, each with the binding that it counts from, if
 /// any, and with its check.
 #[derive(Default)]
-pub(super) struct Gone(Vec<(Option<usize>, usize, usize)>);
+pub(super) struct DroppedNumbers(Vec<(Option<usize>, usize, usize)>);
 
-impl Gone {
+impl DroppedNumbers {
     pub fn add(&mut self, base: Option<usize>, number: usize, check: usize) {
         self.0.push((base, number, check));
     }
@@ -102,9 +102,14 @@ impl Gone {
         self.0.sort_unstable();
     }
 
-    /// Once sorted: what a number becomes, if it changes, and the check that caused that.
+    /// The new value of a number, if a dropped result had a lower one, and the check of that
+    /// result. The list must be sorted.
     pub fn close_up(&self, base: Option<usize>, number: usize) -> Option<(usize, usize)> {
-        let before = |number| self.0.partition_point(|gone| (gone.0, gone.1) < (base, number));
+        let before = |number| {
+            self.0.partition_point(|dropped_numbers| {
+                (dropped_numbers.0, dropped_numbers.1) < (base, number)
+            })
+        };
         let below = &self.0[before(0)..before(number)];
         Some((number.saturating_sub(below.len()), below.last()?.2))
     }
@@ -119,14 +124,14 @@ pub(super) fn as_local(name: &[u8]) -> Vec<u8> {
 /// caused that.
 pub(super) fn respelled(
     written: &[u8],
-    line: Line,
-    gone: &Gone,
+    line: CheckDecision,
+    dropped_numbers: &DroppedNumbers,
 ) -> Option<(Vec<u8>, Option<usize>)> {
     let name = as_local(written);
     let (new, cause) =
         match (line.renames.and_then(|renames| renames.get(&name)), number(&name[1..])) {
             (_, Some(old)) if !line.has_input_numbers || line.renames.is_none() => {
-                let (new, cause) = gone.close_up(None, old)?;
+                let (new, cause) = dropped_numbers.close_up(None, old)?;
                 (format!("%{new}").into_bytes(), Some(cause))
             }
             (Some(Fate::Renumbered(new)), _) => (format!("%{new}").into_bytes(), None),

@@ -1,6 +1,7 @@
-//! `%ir.NAME` and `%ir-block.NAME`, by which machine IR and its checks refer to a function's values.
+//! Keeps `%ir.NAME` and `%ir-block.NAME` right. Machine IR and its checks refer by these to the
+//! values of a function, which may be dropped or renumbered.
 
-use super::plan::Candidates;
+use super::plan::FunctionsWithNoOps;
 use crate::checks::Sections;
 use crate::document::Document;
 use crate::ir::{Fate, Renames};
@@ -8,7 +9,8 @@ use crate::syntax::{Edits, Lexer, Mode, Span, line_around};
 use crate::testfile::{Reading, machine_code_end};
 use memchr::memmem;
 
-pub(super) struct Reference {
+/// One `%ir.NAME` or `%ir-block.NAME`.
+pub(super) struct MachineReference {
     pub span: Span,
     /// Where the name starts.
     name: usize,
@@ -18,7 +20,7 @@ pub(super) struct Reference {
 }
 
 /// The references in machine functions and in checks.
-pub(super) fn references(document: &Document, sections: &Sections) -> Vec<Reference> {
+pub(super) fn references(document: &Document, sections: &Sections) -> Vec<MachineReference> {
     let (text, checks) = (document.text(), document.checks());
     let is_machine_code =
         |offset| document.regions().machine_functions.iter().any(|body| body.contains(offset));
@@ -44,16 +46,16 @@ pub(super) fn references(document: &Document, sections: &Sections) -> Vec<Refere
         let function = taken
             .filter(|name| !name.contains(&b')'))
             .map_or(function, |name| sections.named(name));
-        Some(Reference { span, name, function, is_check: directive.is_some() })
+        Some(MachineReference { span, name, function, is_check: directive.is_some() })
     };
     document.places("%ir").filter_map(reference).collect()
 }
 
-/// Has each reference follow its value.
+/// Rewrites each reference whose value is dropped or renumbered.
 pub(super) fn respell(
-    references: &[Reference],
+    references: &[MachineReference],
     text: &[u8],
-    candidates: &Candidates,
+    candidates: &FunctionsWithNoOps,
     edits: &mut Edits,
 ) {
     for reference in references {
@@ -64,13 +66,14 @@ pub(super) fn respell(
     }
 }
 
-impl Reference {
+impl MachineReference {
     /// The name as the function writes it.
     pub fn local(&self, text: &[u8]) -> Vec<u8> {
         [b"%", &text[self.name..self.span.end]].concat()
     }
 
-    /// What to write for it, if its value has a fate: `None` inside if MIR cannot say that.
+    /// None if its value is unchanged. Otherwise the new text, or an inner None if MIR has no way
+    /// to write it.
     pub fn respelled(&self, text: &[u8], renames: &Renames) -> Option<Option<Vec<u8>>> {
         let marker = &text[self.span.start..self.name];
         Some(match renames.get(&self.local(text))? {

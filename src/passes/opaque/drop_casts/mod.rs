@@ -1,4 +1,9 @@
-//! Drops the instructions that only changed a pointer's type, and the checks of them.
+//! Drops the casts and all-zero GEPs that only changed a pointer's type, and the checks of them.
+//! Both are called no-ops here.
+//!
+//! `instructions` finds them in the module, and `cast_check` in the checks. `observers` keeps those
+//! that the test depends on, and `plan` decides on the rest. Then `aliases` and `machine` rewrite
+//! the uses of what is dropped.
 
 mod aliases;
 mod cast_check;
@@ -15,8 +20,8 @@ use crate::ir::Module;
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, contains};
 use crate::testfile::Reading;
-use instructions::Candidate;
-use plan::Plan;
+use instructions::FunctionWithNoOps;
+use plan::DropPlan;
 
 pub(super) const PASS: Pass = Pass::new("drop-casts", "Drops no-op `bitcast` and all-zero `getelementptr` instructions, with their checks.", run)
     .details(
@@ -73,12 +78,12 @@ const LABEL_UNCLEAR: FindingKind = FindingKind::prediction(
 
 /// The two kinds of instruction that may do nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum NoOp {
+enum NoOpKind {
     Cast,
     ZeroGep,
 }
 
-impl NoOp {
+impl NoOpKind {
     const BOTH: [Self; 2] = [Self::Cast, Self::ZeroGep];
 
     const fn opcode(self) -> &'static str {
@@ -89,27 +94,28 @@ impl NoOp {
     }
 }
 
-/// Which kinds go.
+/// Which kinds of no-op may be dropped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Dropping {
+struct KindsToDrop {
     casts: bool,
     zero_geps: bool,
 }
 
-impl Dropping {
+impl KindsToDrop {
     const ALL: Self = Self { casts: true, zero_geps: true };
     const NOTHING: Self = Self { casts: false, zero_geps: false };
 
-    fn takes(self, kind: NoOp) -> bool {
-        if kind == NoOp::Cast { self.casts } else { self.zero_geps }
+    /// Whether this kind is dropped.
+    fn takes(self, kind: NoOpKind) -> bool {
+        if kind == NoOpKind::Cast { self.casts } else { self.zero_geps }
     }
 
-    fn keep(&mut self, kind: NoOp) {
-        *(if kind == NoOp::Cast { &mut self.casts } else { &mut self.zero_geps }) = false;
+    fn keep(&mut self, kind: NoOpKind) {
+        *(if kind == NoOpKind::Cast { &mut self.casts } else { &mut self.zero_geps }) = false;
     }
 }
 
-impl std::ops::BitAnd for Dropping {
+impl std::ops::BitAnd for KindsToDrop {
     type Output = Self;
 
     fn bitand(self, other: Self) -> Self {
@@ -118,30 +124,33 @@ impl std::ops::BitAnd for Dropping {
 }
 
 fn run(document: &mut Document, options: &Options) {
-    let allowed =
-        Dropping { casts: !options.flag("keep-casts"), zero_geps: !options.flag("keep-zero-geps") };
-    if allowed != Dropping::NOTHING {
+    let allowed = KindsToDrop {
+        casts: !options.flag("keep-casts"),
+        zero_geps: !options.flag("keep-zero-geps"),
+    };
+    if allowed != KindsToDrop::NOTHING {
         let edits = edits(document, allowed);
         document.apply(edits);
     }
 }
 
-/// A `grep` cannot be deleted as a check can. Where there is a module, the guard knows what it finds.
+/// Reports each `grep` for a `bitcast`, which cannot be deleted as a check can. This is only for
+/// tests without a module; in the others, the guard sees what a `grep` finds.
 fn report_searches(document: &Document, pieces: &[Piece]) {
     let is_search = |piece: &&Piece| {
         matches!(piece.origin, Origin::Argument(_))
             && piece.reading == Reading::Ir
             && !document.is_negative(piece)
-            && contains(&document.text()[piece.span], NoOp::Cast.opcode())
+            && contains(&document.text()[piece.span], NoOpKind::Cast.opcode())
     };
     for piece in pieces.iter().filter(is_search) {
         document.report(&CHECK_UNCLEAR, piece.span.start, "this may look for a pointer cast");
     }
 }
 
-fn edits(document: &Document, allowed: Dropping) -> Edits {
+fn edits(document: &Document, allowed: KindsToDrop) -> Edits {
     let mut edits = Edits::new();
-    let mut pieces = document.pieces_to_read(&NoOp::BOTH.map(NoOp::opcode));
+    let mut pieces = document.pieces_to_read(&NoOpKind::BOTH.map(NoOpKind::opcode));
     pieces.retain(|piece| instructions::may_be_no_op(&document.text()[piece.span]));
     if pieces.is_empty() {
         return edits;
@@ -153,12 +162,12 @@ fn edits(document: &Document, allowed: Dropping) -> Edits {
     let regions = &document.regions().modules;
     let modules: Vec<_> =
         regions.iter().map(|region| Module::new(document.text(), &region.statements)).collect();
-    let mut candidates = Candidate::find(document, &sections, &modules, &pieces, allowed);
+    let mut candidates = FunctionWithNoOps::find(document, &sections, &modules, &pieces, allowed);
     let checks = document.checks();
     let directives = pieces.iter().filter_map(|piece| {
         checks.directives.binary_search_by_key(&piece.span, |directive| directive.pattern).ok()
     });
-    let plan = Plan::new(document, &sections, directives, allowed);
+    let plan = DropPlan::new(document, &sections, directives, allowed);
     // In a large file, each of these is larger than the text.
     drop(pieces);
     plan.carry_out(&mut candidates, &mut edits);

@@ -1,9 +1,10 @@
-//! Keeps the no-ops that a check or a machine function depends on, and cannot follow.
+//! Finds the no-ops that must stay, because something observes them and cannot be rewritten: a
+//! negative check, a `grep`, a number in a check, or a reference from machine IR.
 
-use super::instructions::{Candidate, may_be_no_op};
+use super::instructions::{FunctionWithNoOps, may_be_no_op};
 use super::literals::{as_local, is_number, is_unnamed, literal_names};
-use super::plan::{Candidates, Plan};
-use super::{Dropping, NoOp};
+use super::plan::{DropPlan, FunctionsWithNoOps};
+use super::{KindsToDrop, NoOpKind};
 use crate::checks::{ModuleOutput, Pattern, Suffix};
 use crate::document::FileKind;
 use crate::ir::Fate;
@@ -13,65 +14,72 @@ use crate::testfile::Reading;
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cell::OnceCell;
 
-/// What may still go, by index of function and in all of them.
-pub(super) struct Verdicts {
-    by_function: Vec<Dropping>,
-    everywhere: Dropping,
+/// Which kinds of no-op may still be dropped, in each function and in the whole file.
+pub(super) struct DropLimits {
+    by_function: Vec<KindsToDrop>,
+    everywhere: KindsToDrop,
 }
 
-impl Verdicts {
-    pub fn new(candidates: &Candidates) -> Self {
-        Self { by_function: vec![Dropping::ALL; candidates.len()], everywhere: Dropping::ALL }
+impl DropLimits {
+    pub fn new(candidates: &FunctionsWithNoOps) -> Self {
+        Self { by_function: vec![KindsToDrop::ALL; candidates.len()], everywhere: KindsToDrop::ALL }
     }
 
-    /// That of one function, or of all if it is not known which is meant.
-    pub fn of(&mut self, function: Option<usize>) -> &mut Dropping {
+    /// The limit for one function, or for all if it is not known which is meant.
+    pub fn of(&mut self, function: Option<usize>) -> &mut KindsToDrop {
         function.map_or(&mut self.everywhere, |function| &mut self.by_function[function])
     }
 
-    pub fn carry_out(self, candidates: &mut Candidates) {
-        for (candidate, verdict) in candidates.iter_mut().zip(self.by_function) {
+    /// Applies the limits to the functions.
+    pub fn carry_out(self, candidates: &mut FunctionsWithNoOps) {
+        for (candidate, limit) in candidates.iter_mut().zip(self.by_function) {
             if let Some(candidate) = candidate {
-                candidate.drop_only(candidate.dropping & verdict & self.everywhere);
+                candidate.drop_only(candidate.dropping & limit & self.everywhere);
             }
         }
     }
 }
 
-struct Observers<'p, 'a> {
-    plan: &'p Plan<'p>,
-    candidates: &'p Candidates<'a>,
-    verdicts: Verdicts,
+struct ObserverScan<'p, 'a> {
+    plan: &'p DropPlan<'p>,
+    candidates: &'p FunctionsWithNoOps<'a>,
+    limits: DropLimits,
     /// By index of function, how many of its cast checks have an unnamed result.
     unnamed_checks: Vec<usize>,
-    /// For each name, the functions in which it has a fate.
+    /// For each name, the functions in which it is dropped or renumbered.
     renaming: OnceCell<FxHashMap<&'p [u8], Vec<usize>>>,
-    /// The names that checks of no known function have been asked about, with all that the answer depends on.
+    /// The names that were already handled for a check of no known function, each with its prefix
+    /// and whether the check is negative.
     asked: FxHashSet<(Vec<u8>, usize, bool)>,
 }
 
-pub(super) fn verdicts(plan: &Plan, candidates: &Candidates) -> Verdicts {
+/// Looks at all that may observe a no-op, and returns what may still be dropped.
+pub(super) fn limits(plan: &DropPlan, candidates: &FunctionsWithNoOps) -> DropLimits {
     let mut unnamed_checks = vec![0; candidates.len()];
     for (&index, check) in &plan.cast_checks {
         if let Some((function, result)) = plan.sections.function_of(index).zip(check.result) {
             unnamed_checks[function] += usize::from(is_unnamed(plan.document, result));
         }
     }
-    let (verdicts, renaming, asked) =
-        (Verdicts::new(candidates), OnceCell::new(), FxHashSet::default());
-    let mut observers = Observers { plan, candidates, verdicts, unnamed_checks, renaming, asked };
+    let (limits, renaming, asked) =
+        (DropLimits::new(candidates), OnceCell::new(), FxHashSet::default());
+    let mut observers = ObserverScan { plan, candidates, limits, unnamed_checks, renaming, asked };
     if candidates.iter().any(Option::is_some) {
         (0..plan.document.checks().directives.len()).for_each(|index| observers.check(index));
         observers.negative_checks();
         observers.references();
         observers.last_uses();
     }
-    observers.verdicts
+    observers.limits
 }
 
-impl<'p, 'a> Observers<'p, 'a> {
-    /// The functions in which `name` has a fate: the given one, or else all.
-    fn renaming(&self, function: Option<usize>, name: &[u8]) -> Vec<(usize, &'p Candidate<'a>)> {
+impl<'p, 'a> ObserverScan<'p, 'a> {
+    /// The functions in which `name` may be dropped or renumbered: the given one, or else all.
+    fn renaming(
+        &self,
+        function: Option<usize>,
+        name: &[u8],
+    ) -> Vec<(usize, &'p FunctionWithNoOps<'a>)> {
         let all = || {
             let mut all: FxHashMap<_, Vec<_>> = FxHashMap::default();
             for (function, candidate) in self.candidates.iter().enumerate() {
@@ -87,6 +95,7 @@ impl<'p, 'a> Observers<'p, 'a> {
         functions.iter().filter_map(|&it| Some((it, self.candidates[it].as_deref()?))).collect()
     }
 
+    /// Keeps the no-ops that the directive with this index depends on.
     fn check(&mut self, index: usize) {
         let (plan, checks) = (self.plan, self.plan.document.checks());
         let (directive, function) = (&checks.directives[index], plan.sections.function_of(index));
@@ -98,16 +107,16 @@ impl<'p, 'a> Observers<'p, 'a> {
             return;
         }
         if self.may_describe_zero_gep(index) {
-            self.verdicts.of(function).keep(NoOp::ZeroGep);
+            self.limits.of(function).keep(NoOpKind::ZeroGep);
         }
         if let Some(check) = plan.cast_checks.get(&index) {
             let is_known = match check.kind {
-                NoOp::Cast => check.is_certain,
-                NoOp::ZeroGep => plan.effect(index) != Effect::Unknown,
+                NoOpKind::Cast => check.is_certain,
+                NoOpKind::ZeroGep => plan.effect(index) != Effect::Unknown,
             };
             let is_input = candidate.is_some_and(|candidate| plan.names_input(check, candidate));
             if !plan.is_editable(index) || !(is_known || is_input) {
-                self.verdicts.of(function).keep(check.kind);
+                self.limits.of(function).keep(check.kind);
             }
         }
         let pattern = plan.document.test().written(index);
@@ -116,13 +125,13 @@ impl<'p, 'a> Observers<'p, 'a> {
             && pattern.contains(&b'*')
             && may_be_no_op(pattern)
         {
-            for kind in NoOp::BOTH.into_iter().filter(|kind| contains(pattern, kind.opcode())) {
-                self.verdicts.of(function).keep(kind);
+            for kind in NoOpKind::BOTH.into_iter().filter(|kind| contains(pattern, kind.opcode())) {
+                self.limits.of(function).keep(kind);
             }
         }
         // `%[[#N+1]]` counts values, as a literal number does.
         if contains(pattern, "%[[#") && contains(pattern, "+") && !self.can_count(index, function) {
-            *self.verdicts.of(function) = Dropping::NOTHING;
+            *self.limits.of(function) = KindsToDrop::NOTHING;
         }
         for span in literal_names(plan.document, index, plan.is_machine(index)) {
             self.name(index, span);
@@ -139,7 +148,7 @@ impl<'p, 'a> Observers<'p, 'a> {
         self.plan.effect(index) == Effect::Folds || function.is_some_and(shows_all)
     }
 
-    /// Keeps what a literal name depends on, unless it can be made to follow.
+    /// Keeps the no-ops that would change a literal name, unless the name can be rewritten.
     fn name(&mut self, index: usize, span: Span) {
         let (plan, text) = (self.plan, self.plan.document.text());
         let (directive, placed) =
@@ -156,17 +165,17 @@ impl<'p, 'a> Observers<'p, 'a> {
             let can_follow = match fate {
                 Fate::Replaced(_) if is_negative => false,
                 _ if plan.effect(index) == Effect::Copies && placed.is_some() => true,
-                // It names what a pass that does nothing would print.
+                // A negative check may name a value of the input, so its new name is unknown.
                 _ if is_negative => false,
                 _ if is_number(&name) => candidate.numbered == 0 || self.can_count(index, placed),
                 Fate::Replaced(value) => placed.is_some() && !is_number(value) && !is_redefined,
                 _ => false,
             };
-            let verdict = self.verdicts.of(Some(function));
+            let limit = self.limits.of(Some(function));
             match candidate.kind_of(&name).filter(|_| !is_number(&name)) {
                 _ if can_follow && plan.is_editable(index) => {}
-                Some(kind) => verdict.keep(kind),
-                None => *verdict = Dropping::NOTHING,
+                Some(kind) => limit.keep(kind),
+                None => *limit = KindsToDrop::NOTHING,
             }
         }
     }
@@ -189,11 +198,11 @@ impl<'p, 'a> Observers<'p, 'a> {
             && !matches!(last_operand(), Some([b' ', b'i' | b'<' | b'!', ..]))
     }
 
-    /// A no-op that a check forbids or a `grep` counts is what the test is about.
+    /// Keeps the no-ops that a check forbids or a `grep` counts, since the test is about them.
     fn negative_checks(&mut self) {
         let (test, sections) = (self.plan.document.test(), &self.plan.sections);
         let kind_in =
-            |text: &[u8]| NoOp::BOTH.into_iter().find(|kind| contains(text, kind.opcode()));
+            |text: &[u8]| NoOpKind::BOTH.into_iter().find(|kind| contains(text, kind.opcode()));
         let no_ops = OnceCell::new();
         let mut keep = |pattern: &Pattern, function: Option<usize>| {
             let spans = || {
@@ -207,11 +216,11 @@ impl<'p, 'a> Observers<'p, 'a> {
                 function.map_or(Span::new(0, test.text.len()), |it| sections.functions[it].span);
             let Ok(lines) = no_ops.matching(pattern, no_ops.lines_in(whole)) else {
                 let kinds = kind_in(&pattern.text[pattern.span]);
-                return kinds.into_iter().for_each(|kind| self.verdicts.of(function).keep(kind));
+                return kinds.into_iter().for_each(|kind| self.limits.of(function).keep(kind));
             };
             for line in lines.into_iter().map(|line| no_ops.span(line)) {
                 let kinds = kind_in(&test.text[line]).into_iter();
-                kinds.for_each(|kind| self.verdicts.of(sections.around(line.start)).keep(kind));
+                kinds.for_each(|kind| self.limits.of(sections.around(line.start)).keep(kind));
             }
         };
         let is_about_no_ops = |pattern: &Pattern| kind_in(&pattern.text[pattern.span]).is_some();
@@ -232,20 +241,24 @@ impl<'p, 'a> Observers<'p, 'a> {
         }
     }
 
-    /// Tests use a no-op to give a value a use. Without one, a pass deletes the value or passes it over.
+    /// Keeps an unused no-op if it is the only use of a value. Without it, a pass would delete or
+    /// skip that value.
     fn last_uses(&mut self) {
         if !self.plan.is_transformed {
             return;
         }
         for (function, candidate) in self.candidates.iter().enumerate() {
-            let is_needed =
-                |kind: &NoOp| candidate.as_ref().is_some_and(|it| it.keeps_alive[*kind as usize]);
-            for kind in NoOp::BOTH.into_iter().filter(is_needed) {
-                self.verdicts.of(Some(function)).keep(kind);
+            let is_needed = |kind: &NoOpKind| {
+                candidate.as_ref().is_some_and(|it| it.keeps_alive[*kind as usize])
+            };
+            for kind in NoOpKind::BOTH.into_iter().filter(is_needed) {
+                self.limits.of(Some(function)).keep(kind);
             }
         }
     }
 
+    /// Keeps the no-ops of a function if a reference from machine IR could not follow their
+    /// removal.
     fn references(&mut self) {
         let (document, text) = (self.plan.document, self.plan.document.text());
         // `llc` runs passes on the IR of a `.ll` file first, which number it anew.
@@ -265,7 +278,7 @@ impl<'p, 'a> Observers<'p, 'a> {
             for (function, candidate) in self.renaming(reference.function, &name) {
                 let Some(new) = reference.respelled(text, &candidate.renames) else { continue };
                 if reference.function.is_none() || !new.is_some_and(|new| fits(&new)) {
-                    *self.verdicts.of(Some(function)) = Dropping::NOTHING;
+                    *self.limits.of(Some(function)) = KindsToDrop::NOTHING;
                 }
             }
         }

@@ -1,12 +1,13 @@
-//! Decides what goes: once for each function, for its instructions and its checks together.
+//! Decides which checks of no-ops are dropped. A function's instructions and its checks must agree,
+//! so a check that has to stay also keeps its instruction.
 
-use super::aliases::{self, Line};
+use super::aliases::{self, CheckDecision};
 use super::cast_check::CastCheck;
 use super::inlined::InlinedPointers;
-use super::instructions::Candidate;
-use super::machine::{self, Reference};
-use super::observers::{self, Verdicts};
-use super::{CHECK_REMAINS, CHECK_UNCLEAR, Dropping, NoOp};
+use super::instructions::FunctionWithNoOps;
+use super::machine::{self, MachineReference};
+use super::observers::{self, DropLimits};
+use super::{CHECK_REMAINS, CHECK_UNCLEAR, KindsToDrop, NoOpKind};
 use crate::checks::gate::Removal;
 use crate::checks::{Sections, variable_of};
 use crate::document::{Document, FileKind};
@@ -17,31 +18,31 @@ use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
 /// By index of function.
-pub(super) type Candidates<'a> = [Option<Box<Candidate<'a>>>];
+pub(super) type FunctionsWithNoOps<'a> = [Option<Box<FunctionWithNoOps<'a>>>];
 
 /// What is to become of a file's checks.
-pub(super) struct Plan<'a> {
+pub(super) struct DropPlan<'a> {
     pub document: &'a Document<'a>,
     pub sections: &'a Sections,
     /// By index of directive.
     pub cast_checks: BTreeMap<usize, CastCheck>,
-    pub references: Vec<Reference>,
+    pub references: Vec<MachineReference>,
     /// Whether something checks the IR that a pass has made of the input.
     pub is_transformed: bool,
     inlined: InlinedPointers<'a>,
-    allowed: Dropping,
-    /// By index of prefix: the least that we know of the commands of its streams, and whether `%0`
-    /// is a register there.
+    allowed: KindsToDrop,
+    /// For each prefix: the least certain [`Effect`] among its streams, and whether it checks
+    /// machine IR, where `%0` is a register.
     prefixes: Vec<(Effect, bool)>,
 }
 
-impl<'a> Plan<'a> {
+impl<'a> DropPlan<'a> {
     /// `directives` has the indices of those that may check a no-op.
     pub fn new(
         document: &'a Document<'a>,
         sections: &'a Sections,
         directives: impl Iterator<Item = usize>,
-        allowed: Dropping,
+        allowed: KindsToDrop,
     ) -> Self {
         let checks = document.checks();
         let mut prefixes = vec![(Effect::Copies, false); checks.prefixes.len()];
@@ -69,9 +70,10 @@ impl<'a> Plan<'a> {
         }
     }
 
-    /// Narrows what `candidates` drop until the checks can follow, and edits those and the machine functions.
-    pub fn carry_out(&self, candidates: &mut Candidates, edits: &mut Edits) {
-        observers::verdicts(self, candidates).carry_out(candidates);
+    /// Edits the checks and the machine functions. Where a check cannot be dropped, its function
+    /// keeps that kind of no-op, and all is tried again.
+    pub fn carry_out(&self, candidates: &mut FunctionsWithNoOps, edits: &mut Edits) {
+        observers::limits(self, candidates).carry_out(candidates);
         let mut pinned = FxHashSet::default();
         // Each round pins at least one more check, or ends.
         loop {
@@ -98,12 +100,12 @@ impl<'a> Plan<'a> {
                 Err(stuck) => stuck,
             };
             drop(kept);
-            let mut verdicts = Verdicts::new(candidates);
+            let mut limits = DropLimits::new(candidates);
             for index in stuck {
                 pinned.insert(index);
-                verdicts.of(self.sections.function_of(index)).keep(self.cast_checks[&index].kind);
+                limits.of(self.sections.function_of(index)).keep(self.cast_checks[&index].kind);
             }
-            verdicts.carry_out(candidates);
+            limits.carry_out(candidates);
         }
     }
 
@@ -122,10 +124,10 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether a check's result is named after a no-op of the input, as `[[A_I:%.*]]` is after `%a.i`.
-    pub fn names_input(&self, check: &CastCheck, candidate: &Candidate) -> bool {
+    pub fn names_input(&self, check: &CastCheck, candidate: &FunctionWithNoOps) -> bool {
         let text = self.document.text();
         let kind = check.result.and_then(|result| match variable_of(text, result) {
-            Some(hole) => candidate.kind_behind(&text[hole.name?]),
+            Some(hole) => candidate.kind_of_variable(&text[hole.name?]),
             None => candidate.kind_of(&text[result]),
         });
         kind == Some(check.kind)
@@ -134,14 +136,15 @@ impl<'a> Plan<'a> {
     fn candidate<'c, 'f>(
         &self,
         index: usize,
-        candidates: &'c Candidates<'f>,
-    ) -> Option<&'c Candidate<'f>> {
+        candidates: &'c FunctionsWithNoOps<'f>,
+    ) -> Option<&'c FunctionWithNoOps<'f>> {
         candidates[self.sections.function_of(index)?].as_deref()
     }
 
     /// Tells whether the output keeps an instruction of the input that a cast check may describe.
-    fn kept(&self, candidates: &Candidates) -> impl Fn(usize) -> bool {
-        let anywhere = NoOp::BOTH.map(|kind| candidates.iter().flatten().any(|it| it.keeps(kind)));
+    fn kept(&self, candidates: &FunctionsWithNoOps) -> impl Fn(usize) -> bool {
+        let anywhere =
+            NoOpKind::BOTH.map(|kind| candidates.iter().flatten().any(|it| it.keeps(kind)));
         move |index| {
             let kind = self.cast_checks[&index].kind;
             self.effect(index) != Effect::Folds
@@ -155,17 +158,17 @@ impl<'a> Plan<'a> {
     }
 
     /// Whether the instruction of a cast check is no longer printed, unless the input keeps it.
-    fn is_missing_from_output(&self, index: usize, candidates: &Candidates) -> bool {
+    fn is_missing_from_output(&self, index: usize, candidates: &FunctionsWithNoOps) -> bool {
         let (document, check) = (self.document, &self.cast_checks[&index]);
         let is_input =
             self.candidate(index, candidates).is_some_and(|it| self.names_input(check, it));
         let is_never_printed = match check.kind {
-            NoOp::Cast => {
+            NoOpKind::Cast => {
                 let follows_script =
                     document.settings().stand_in && document.kind() == FileKind::Source;
                 check.is_certain || (follows_script && document.test().written(index) == b"bitcast")
             }
-            NoOp::ZeroGep => {
+            NoOpKind::ZeroGep => {
                 self.effect(index) != Effect::Unknown
                     || document.checks().directives[index].is_fragment()
                     || check
@@ -177,16 +180,20 @@ impl<'a> Plan<'a> {
     }
 
     /// The edits that delete the sorted checks `going`, or else those of them that must stay.
-    fn delete(&self, going: &[usize], candidates: &Candidates) -> Result<Edits, Vec<usize>> {
+    fn delete(
+        &self,
+        going: &[usize],
+        candidates: &FunctionsWithNoOps,
+    ) -> Result<Edits, Vec<usize>> {
         let mut edits = Edits::new();
         if going.is_empty() && candidates.iter().all(Option::is_none) {
             return Ok(edits);
         }
         let removal = Removal::new(self.document.test(), going.iter().copied());
         let mut stuck: Vec<_> = going.iter().copied().filter(|&it| !removal.removes(it)).collect();
-        // A check that others lean on stays with its instruction, if the output can keep that.
+        // A check that bounds a `-NOT` or a `-DAG` stays, if its instruction can stay in the output.
         let can_stay = |&index: &usize| {
-            let is_input = |it: &Candidate| self.names_input(&self.cast_checks[&index], it);
+            let is_input = |it: &FunctionWithNoOps| self.names_input(&self.cast_checks[&index], it);
             self.effect(index) == Effect::Copies
                 || (self.effect(index) == Effect::Unknown
                     && self.candidate(index, candidates).is_some_and(is_input))
@@ -195,7 +202,7 @@ impl<'a> Plan<'a> {
         if !stuck.is_empty() {
             return Err(stuck);
         }
-        let line = |index| Line {
+        let line = |index| CheckDecision {
             is_editable: self.is_editable(index),
             dropped: removal.removes(index).then(|| &self.cast_checks[&index]),
             renames: self.candidate(index, candidates).map(|candidate| &candidate.renames),
@@ -206,6 +213,7 @@ impl<'a> Plan<'a> {
         Ok(edits)
     }
 
+    /// Reports a check of a cast that stays, although the cast may no longer be printed.
     fn report_staying(&self, index: usize) {
         let (checks, check) = (self.document.checks(), &self.cast_checks[&index]);
         let directive = &checks.directives[index];
@@ -213,7 +221,7 @@ impl<'a> Plan<'a> {
             true => (&CHECK_REMAINS, "this cast is gone, but other checks depend on its line"),
             false => (&CHECK_UNCLEAR, "cannot tell whether this cast is between pointers"),
         };
-        if check.kind == NoOp::Cast
+        if check.kind == NoOpKind::Cast
             && self.allowed.casts
             && checks.prefixes[directive.prefix].is_run
             && self.is_editable(index)

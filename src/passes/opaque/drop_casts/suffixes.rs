@@ -1,7 +1,9 @@
-//! LLVM makes a name unique with a number from one counter for the whole function. A cast that
-//! is no longer emitted takes no number, so the names made after it get lower ones.
+//! Renumbers names such as `%call3` in the checks of clang's output.
+//!
+//! LLVM makes a name unique with a number from one counter for the whole function. A cast that is
+//! no longer emitted takes no number, so the names made after it get lower ones.
 
-use super::aliases::Line;
+use super::aliases::CheckDecision;
 use super::literals::{literal_names, number_of};
 use crate::checks::Mention;
 use crate::document::{Document, update_script};
@@ -9,7 +11,7 @@ use crate::syntax::{Span, holes, is_name_byte, number};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A name that the checks of one function show.
-struct Name {
+struct SuffixedName {
     /// Without its number, spelled as LLVM's update scripts spell a variable.
     stem: Vec<u8>,
     number: Option<usize>,
@@ -28,7 +30,7 @@ pub(super) fn in_variable(byte: u8) -> u8 {
 pub(super) fn renumber<'l>(
     document: &Document,
     directives: &[usize],
-    line: &dyn Fn(usize) -> Line<'l>,
+    line: &dyn Fn(usize) -> CheckDecision<'l>,
 ) -> Vec<(Mention, Vec<u8>, usize)> {
     let mut results = directives.iter().filter_map(|&index| line(index).dropped?.result);
     if results.all(|result| number_of(document, result).is_some()) {
@@ -46,18 +48,20 @@ pub(super) fn renumber<'l>(
         .map(|name| (name.number, name.directive))
         .collect();
     // The name that a dropped value had without a number passes to the first that had one.
-    let mut heirs: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    let mut numbered: FxHashMap<_, Vec<_>> = FxHashMap::default();
     for name in counted.iter().filter(|name| !name.is_dropped) {
-        heirs.entry(&name.stem).or_default().push(name.number);
+        numbered.entry(&name.stem).or_default().push(name.number);
     }
-    heirs.values_mut().for_each(|numbers| numbers.sort_unstable_by(|left, right| right.cmp(left)));
+    numbered
+        .values_mut()
+        .for_each(|numbers| numbers.sort_unstable_by(|left, right| right.cmp(left)));
     let mut is_freed: FxHashSet<_> = freed.iter().map(|&(number, _)| number).collect();
     for plain in names.iter().filter(|name| name.is_dropped && name.number.is_none()) {
-        let mut numbers = std::iter::from_fn(|| heirs.get_mut(&plain.stem)?.pop());
+        let mut numbers = std::iter::from_fn(|| numbered.get_mut(&plain.stem)?.pop());
         freed.extend(numbers.find(|&it| is_freed.insert(it)).map(|it| (it, plain.directive)));
     }
     freed.sort_unstable();
-    let renumber = |name: &&Name| {
+    let renumber = |name: &&SuffixedName| {
         let below = freed.partition_point(|(number, _)| *number <= name.number);
         let &(nearest, cause) = freed[..below].last()?;
         let new = if nearest == name.number {
@@ -73,8 +77,8 @@ pub(super) fn renumber<'l>(
 fn names<'l>(
     document: &Document,
     directives: &[usize],
-    line: &dyn Fn(usize) -> Line<'l>,
-) -> Vec<Name> {
+    line: &dyn Fn(usize) -> CheckDecision<'l>,
+) -> Vec<SuffixedName> {
     let text = document.text();
     let variables_are_names = update_script(text).is_some();
     let mut names = Vec::new();
@@ -90,7 +94,7 @@ fn names<'l>(
             if !stem.is_empty() && !stem.eq_ignore_ascii_case(b"TMP") {
                 let stem = stem.iter().copied().map(in_variable).collect();
                 let (number, is_dropped) = (number(&text[digits]), result.contains(span.start));
-                names.push(Name {
+                names.push(SuffixedName {
                     stem,
                     number,
                     directive,

@@ -28,6 +28,7 @@ use causes::{Explainer, Likeness};
 pub(crate) use compare::{Class, Language, Listing, SectionKind, Strictness, is_numbered};
 use compare::{Comparison, Leeway, Outputs, Respelling};
 use difference::Difference;
+pub(crate) use difference::{HunkKind, hunks};
 pub(crate) use negative::NewFlags;
 pub(crate) use obstacle::Obstacle;
 use rewrite::{Matched, Mode, Plan};
@@ -37,7 +38,6 @@ pub(crate) use versions::{LineMap, Versions, rewrite_between};
 
 /// A message quotes no more of a line than this many characters.
 const LONGEST_QUOTE: usize = 240;
-const MOST_LINES_PROPOSED: usize = 200;
 
 /// One call of FileCheck, as lit ran it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -313,9 +313,7 @@ pub(crate) fn is_generated(test: &[u8]) -> bool {
 /// The edit from one version of a test to another, for a person to read.
 pub(crate) fn proposal(old: &[u8], new: &[u8]) -> String {
     let (old, new) = (old.to_str_lossy(), new.to_str_lossy());
-    let diff =
-        similar::TextDiff::from_lines(&*old, &*new).unified_diff().context_radius(2).to_string();
-    difference::cut_short(&diff.lines().collect::<Vec<_>>(), MOST_LINES_PROPOSED)
+    similar::TextDiff::from_lines(&*old, &*new).unified_diff().context_radius(2).to_string()
 }
 
 /// A line for a message.

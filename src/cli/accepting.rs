@@ -1,9 +1,9 @@
 //! `accept`: rewrites the checks of failing tests to fit the output of the last run.
 
 use std::collections::BTreeSet;
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-use anyhow::{bail, ensure};
 use clap::Args;
 
 use super::arguments::{OutputArguments, ToolArguments};
@@ -13,12 +13,13 @@ use super::outputs::{Listing, Outputs};
 use super::verifying::predictions;
 use super::workspace::Workspace;
 use super::{Exit, journaling, watch_for_interrupts};
-use crate::engine::{Change, FileResult, Observer, Status, Targets, relative};
+use crate::engine::{Change, FileResult, Observer, Status, Targets};
 use crate::mend::rewrite_between;
 use crate::passes::Registry;
-use crate::pipeline::unknown;
-use crate::report::{Command, count, display_path};
-use crate::suite::{Chosen, Decision, Ledger, Reach, Tested, Verdict};
+use crate::report::{Command, Report, count, display_path};
+use crate::suite::{
+    ChosenTest, Decision, Journal, LastResults, Reach, RunError, Tested, TreeAccess,
+};
 
 /// Without `--verbose`, so many tests that could not be mended are named.
 const MOST_FAILURES: usize = 8;
@@ -34,6 +35,9 @@ pub(super) struct AcceptArguments {
     /// Accept whatever differs under checks that an update script wrote
     #[arg(long)]
     generated: bool,
+    /// Take the new checks of the named tests even if they see less than the old ones, and leave a finding of what is lost
+    #[arg(long, requires = "paths", conflicts_with_all = ["causes", "generated"])]
+    lossy: bool,
     /// Print the edits as a patch, and neither make nor confirm them
     #[arg(long)]
     dry_run: bool,
@@ -47,67 +51,46 @@ impl AcceptArguments {
     pub(super) fn run(&self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
         let targets = Targets::resolve(&self.paths)?;
         let workspace = Workspace::find(targets.paths())?;
-        let paths = targets.paths().map(Into::into).collect();
         let decision = Decision {
             causes: BTreeSet::from_iter(self.causes.clone()),
             generated: self.generated,
-            paths,
+            lossy: self.lossy,
+            paths: targets.sorted(),
         };
         let ending = Ending::new(registry, &workspace, console, &self.output)?;
-        let journal = journaling::open(&workspace, (&decision, &self.tools), console);
-        let mut ledger = Ledger::open(&journal);
+        let access = if self.dry_run { TreeAccess::Reading } else { TreeAccess::Exclusive };
+        let journal = Journal::open(&workspace.root, access)?.for_command((&decision, &self.tools));
+        let mut last = LastResults::open(&journal);
         journaling::close(&journal, true, console);
-        check(&decision, &ledger, &workspace.root)?;
+        last.check(&decision).map_err(anyhow::Error::msg)?;
 
-        let mut chosen = ledger.decide(&decision);
+        let mut chosen = last.decide(&decision);
         let outputs = ending.outputs(if self.dry_run { Listing::Patch } else { Listing::Nothing });
-        let is_finished = match self.dry_run {
-            true => chosen
-                .iter()
-                .try_for_each(|test| show(test, &outputs))
-                .map(|()| true)
-                .map_err(anyhow::Error::msg)?,
-            false => mend(
-                &mut ledger,
-                &mut chosen,
-                &self.tools,
-                registry,
-                &workspace,
-                console,
-                &outputs,
-            )?,
+        let red_readers = if self.dry_run {
+            chosen.iter().try_for_each(|test| show(test, &outputs)).map_err(anyhow::Error::msg)?;
+            Some(Vec::new())
+        } else {
+            let tools = self.tools.or_remembered(&workspace, console);
+            mend(&mut last, &mut chosen, &tools, registry, &workspace, console, &outputs)?
         };
         let (diffs, printed) = outputs.close();
-        let (mut run, verdicts) = ledger.state();
-        let mended: BTreeSet<&Path> = chosen
-            .iter()
-            .filter(|it| it.rewrite.is_ok() && is_finished)
-            .map(|it| it.name.as_path())
-            .collect();
-        let changed = run
-            .files
-            .iter_mut()
-            .filter(|file| mended.contains(file.name.as_path()) && !self.dry_run);
+        let (mut run, verdicts) = last.state();
+        let written: BTreeSet<&Path> =
+            chosen.iter().filter(|it| it.is_written).map(|it| &*it.name).collect();
+        let changed = run.files.iter_mut().filter(|file| written.contains(&*file.name));
         changed.for_each(|file| file.status = Status::Changed);
-        run.interrupted = !is_finished;
+        run.interrupted = red_readers.is_none();
         let report =
-            ending.report(Command::Test, "", None, run, Tested { verdicts, proves_nothing: false });
-        let mut exit = ending.write(&report, &diffs);
-        journaling::close(&journal, !is_finished, console);
+            ending.report(Command::Test, "", None, run, Tested { verdicts, ..Tested::default() });
+        let exit = ending.write(&report, &diffs);
+        journaling::close(&journal, report.interrupted || self.dry_run, console);
 
-        let failures = chosen.iter().filter_map(|it| Some((&it.name, it.rewrite.as_ref().err()?)));
-        let failures: Vec<_> = failures.collect();
-        let most = if console.stderr.verbose { usize::MAX } else { MOST_FAILURES };
-        for (name, reason) in failures.iter().take(most) {
-            console.warn(format_args!("{} is not mended: {reason}", display_path(name)));
-            exit = exit.max(Exit::NeedsAPerson);
-        }
-        if let more @ 1.. = failures.len().saturating_sub(most) {
-            console.warn(format_args!("nor are {more} more, which --verbose names"));
-        }
-        let is_covered = |name: &Path| chosen.iter().any(|it| it.name == name);
-        let waiting = ledger.red().filter(|(name, diagnosis, _)| {
-            !is_covered(name) && diagnosis.causes.iter().any(|it| decision.causes.contains(it))
+        let exit =
+            exit.max(tell_failures(&chosen, &red_readers.unwrap_or_default(), &report, console));
+        let covered: BTreeSet<&Path> = chosen.iter().map(|it| &*it.name).collect();
+        let waiting = last.red().filter(|(name, diagnosis, _)| {
+            !covered.contains(name)
+                && diagnosis.causes.iter().any(|it| decision.causes.contains(it))
         });
         if let waiting @ 1.. = waiting.count() {
             console.note(format_args!(
@@ -115,96 +98,81 @@ impl AcceptArguments {
                 count(waiting, "test")
             ));
         }
-        // A test that was named has been asked for, whatever else was said.
-        for name in decision.paths.iter().map(|path| relative(&workspace.root, path)) {
-            let Some(test) = ledger.result(&name).filter(|_| !is_covered(&name)) else { continue };
-            let reason = match test.verdict {
-                Verdict::Passed => continue,
-                _ if test.diagnosis.is_some() => {
-                    "only its name alone accepts all that differs in it"
-                }
-                Verdict::NotRun => "it was not run",
-                Verdict::AlreadyFailing => "it was already failing",
-                Verdict::NewlyFailing => "no edit was proposed for it",
-            };
-            console.warn(format_args!("{} is not mended: {reason}", display_path(&name)));
-            exit = exit.max(Exit::NeedsAPerson);
-        }
+        let mended = chosen.iter().filter(|it| it.rewrite.is_ok() && !report.interrupted).count();
         let verb = if self.dry_run { "Would mend" } else { "Mended" };
-        console.tell(format_args!("{verb} {}.", count(mended.len(), "test")), self.dry_run);
+        console.tell(format_args!("{verb} {}.", count(mended, "test")), self.dry_run);
         if !self.dry_run {
             console.show(&report, false);
         }
-        printed.or_else(|error| {
-            if error.kind() == std::io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error) }
-        })?;
-        Ok(if is_finished { exit } else { Exit::Interrupted })
+        printed.or_else(
+            |error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
+        )?;
+        Ok(if report.interrupted { Exit::Interrupted } else { exit })
     }
 }
 
-/// Fails if the last runs have nothing that the decision could be about.
-fn check(decision: &Decision, ledger: &Ledger, root: &Path) -> anyhow::Result<()> {
-    ensure!(
-        !ledger.is_empty(),
-        "no test has run here yet; run `irmigrate test` or `irmigrate apply --lit` first"
-    );
-    let known = ledger.known_causes();
-    if let Some(cause) = decision.causes.iter().find(|cause| !known.contains(cause.as_str())) {
-        bail!(unknown("cause", cause, known.iter().copied()));
+/// Names the chosen tests that are not mended, and the red readers that no baseline excuses.
+fn tell_failures(
+    chosen: &[ChosenTest],
+    red_readers: &[PathBuf],
+    report: &Report,
+    console: &Console,
+) -> Exit {
+    let unmended = chosen.iter().filter_map(|ChosenTest { name, rewrite, .. }| {
+        Some(format!("{} is not mended: {}", display_path(name), rewrite.as_ref().err()?))
+    });
+    let failing = report.files.iter().filter(|file| file.fails_unexcused());
+    let failing: BTreeSet<&str> = failing.map(|file| file.path.as_str()).collect();
+    let readers =
+        red_readers.iter().map(|name| display_path(name)).filter(|it| failing.contains(&**it));
+    let readers = readers.map(|name| format!("{name} reads an edited file, and fails"));
+    let failures = Vec::from_iter(unmended.chain(readers));
+    let most = if console.stderr.verbose { usize::MAX } else { MOST_FAILURES };
+    failures.iter().take(most).for_each(|failure| console.warn(failure));
+    if let more @ 1.. = failures.len().saturating_sub(most) {
+        console.warn(format_args!("and {more} more, which --verbose names"));
     }
-    for path in &decision.paths {
-        let name = relative(root, path);
-        if path.is_dir() {
-            let narrows = decision.generated || !decision.causes.is_empty();
-            ensure!(
-                narrows,
-                "{} is a folder; name each test, or add --cause or --generated",
-                path.display()
-            );
-        } else {
-            ensure!(
-                ledger.result(&name).is_some(),
-                "{} has not run; run `irmigrate test` on it first",
-                display_path(&name)
-            );
-        }
-    }
-    Ok(())
+    if failures.is_empty() { Exit::Success } else { Exit::NeedsAPerson }
 }
 
-/// Has lit confirm the chosen rewrites, and makes those that pass. Returns false if interrupted.
+/// Has lit confirm the chosen rewrites, and makes those that pass. Returns the other tests that read
+/// an edited file and are red, unless it was interrupted.
 pub(super) fn mend(
-    ledger: &mut Ledger,
-    chosen: &mut [Chosen],
+    last: &mut LastResults,
+    chosen: &mut [ChosenTest],
     tools: &ToolArguments,
     registry: &Registry,
     workspace: &Workspace,
     console: &Console,
     outputs: &Outputs,
-) -> anyhow::Result<bool> {
-    let mut paths: Vec<PathBuf> =
-        chosen.iter().filter(|it| it.rewrite.is_ok()).map(|it| it.path.clone()).collect();
+) -> anyhow::Result<Option<Vec<PathBuf>>> {
+    let mut paths =
+        Vec::from_iter(chosen.iter().filter(|it| it.rewrite.is_ok()).map(|it| it.path.clone()));
     paths.sort();
-    let lit = (!paths.is_empty()).then(|| {
-        tools.lit(&Reach { root: &workspace.root, paths: &paths, includes_readers: false })
-    });
-    let lit = lit.transpose()?;
-    ledger.save();
-    let Some(lit) = lit else { return Ok(true) };
-    watch_for_interrupts();
-    let progress = console.phases();
-    let is_finished = ledger.mend(
-        chosen,
-        (&lit, tools.limits(), &progress),
-        &predictions(registry),
-        &mut |test| show(test, outputs),
-    );
-    progress.finish_and_clear();
-    Ok(is_finished)
+    let mut mended = Ok(Vec::new());
+    if !paths.is_empty() {
+        let lit =
+            tools.lit(&Reach { root: &workspace.root, paths: &paths, includes_readers: true })?;
+        tools.remember(workspace, console, true);
+        watch_for_interrupts();
+        let progress = console.phases();
+        mended = last.mend(chosen, (&lit, &progress), &predictions(registry), &mut |test| {
+            show(test, outputs)
+        });
+        progress.finish_and_clear();
+    }
+    last.save();
+    match mended {
+        Err(RunError::Interrupted) => Ok(None),
+        mended => Ok(Some(mended?)),
+    }
 }
 
 /// Hands a rewrite to the patch, the folder of patches and the report.
-fn show(Chosen { name, path, rewrite, .. }: &Chosen, outputs: &Outputs) -> Result<(), String> {
+fn show(
+    ChosenTest { name, path, rewrite, .. }: &ChosenTest,
+    outputs: &Outputs,
+) -> Result<(), String> {
     if let (Ok((old, new)), true) = (rewrite, outputs.wants_changes()) {
         let change = Change { name, path, old, new, ranges: &rewrite_between(old, new).changes() };
         let patch = outputs.record(&change).map_err(|error| error.to_string())?;

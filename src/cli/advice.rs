@@ -1,6 +1,7 @@
 //! What to do next, in the words of the command line that was just used.
 
 use std::ffi::OsString;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::report::{Command, FileReport, Report};
 
@@ -16,21 +17,40 @@ const LONGEST_COMMAND: usize = 400;
 
 /// The arguments of this process, without the program's name.
 #[derive(Debug)]
-pub(super) struct Invocation(Vec<String>);
+pub(super) struct Invocation {
+    words: Vec<String>,
+    /// Whether later commands find the tool flags by themselves.
+    are_tools_remembered: AtomicBool,
+}
 
 impl Invocation {
     pub fn new(arguments: &[OsString]) -> Self {
-        Self(arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned()).collect())
+        let words = arguments.iter().skip(1).map(|word| word.to_string_lossy().into_owned());
+        Self { words: words.collect(), are_tools_remembered: AtomicBool::new(false) }
+    }
+
+    /// From now on, the advice gives no tool flags.
+    pub fn leave_out_tools(&self) {
+        self.are_tools_remembered.store(true, Ordering::Relaxed);
+    }
+
+    /// The words that give a value to those of the tool `flags` that later commands need.
+    fn tool_words(&self, flags: &[&str]) -> Vec<&str> {
+        if self.are_tools_remembered.load(Ordering::Relaxed) {
+            Vec::new()
+        } else {
+            self.split(flags).0
+        }
     }
 
     fn has(&self, flag: &str) -> bool {
-        self.0.iter().any(|word| word.split('=').next() == Some(flag))
+        self.words.iter().any(|word| word.split('=').next() == Some(flag))
     }
 
     /// The words that give one of `flags` its value, and the others.
     fn split(&self, flags: &[&str]) -> (Vec<&str>, Vec<&str>) {
         let (mut chosen, mut others) = (Vec::new(), Vec::new());
-        let mut words = self.0.iter().map(String::as_str);
+        let mut words = self.words.iter().map(String::as_str);
         while let Some(word) = words.next() {
             match word.split_once('=') {
                 _ if word == "--" => others.extend([word].into_iter().chain(words.by_ref())),
@@ -46,20 +66,20 @@ impl Invocation {
 
     /// The flags with which `accept` runs the same lit, ready for a shell.
     pub fn tools(&self) -> String {
-        join(self.split(&TOOL_FLAGS).0)
+        join(self.tool_words(&TOOL_FLAGS))
     }
 
     fn with_tools(&self, words: &[&str]) -> String {
-        join([&["irmigrate"], words, &self.split(&TOOL_FLAGS).0].concat())
+        join([&["irmigrate"], words, &self.tool_words(&TOOL_FLAGS)].concat())
     }
 
     /// The commands to go on with, the best first.
     pub fn next_commands(&self, report: &Report) -> Vec<String> {
-        let command = self.0.iter().position(|word| {
+        let command = self.words.iter().position(|word| {
             ["apply", "diff", "check", "test", "accept", "opaquify", "report"]
                 .contains(&word.as_str())
         });
-        let name = command.map_or("", |index| &self.0[index]);
+        let name = command.map_or("", |index| &self.words[index]);
         if matches!(name, "opaquify" | "report") || self.has("-") || report.proves_nothing {
             return Vec::new();
         }
@@ -103,10 +123,10 @@ impl Invocation {
         let mut diagnoses =
             report.files.iter().filter_map(|it| it.test.as_ref()?.diagnosis.as_ref());
         let is_stale = diagnoses.any(|it| it.is_explained() && it.causes.is_empty());
-        let same =
-            [&TOOL_FLAGS[..], &["--old-lit", "--old-llvm-bin", "--since", "--config"]].concat();
-        let mut words =
-            [&["irmigrate", "test", "--failed", "--repair"], &self.split(&same).0[..]].concat();
+        let mut words = vec!["irmigrate", "test", "--failed", "--repair"];
+        words
+            .extend(self.tool_words(&[&TOOL_FLAGS[..], &["--old-lit", "--old-llvm-bin"]].concat()));
+        words.extend(self.split(&["--since", "--config"]).0);
         if report.command == Command::Test {
             words.extend(self.split(&["--to", "--from", "--migration", "-m"]).0);
         }
@@ -143,7 +163,7 @@ fn without(help: &str, is_taken: impl Fn(&str) -> bool) -> String {
     help
 }
 
-fn join<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
+pub(super) fn join<'a>(words: impl IntoIterator<Item = &'a str>) -> String {
     let quote = |word: &'a str| match word.split_once('=') {
         // `shlex` takes every `=` for an assignment, which a flag cannot be.
         Some((flag, value)) if flag.starts_with('-') && !value.is_empty() => {

@@ -12,6 +12,7 @@ use super::compare::CompareArguments;
 use super::merge::MergeArguments;
 use super::review::ReviewArguments;
 use super::testing::TestArguments;
+use super::undoing::UndoArguments;
 use crate::engine::Shard;
 use crate::report::Format;
 
@@ -24,7 +25,8 @@ use crate::report::Format;
 Examples:
   irmigrate diff --to 22 --report review.html  See what an upgrade to LLVM 22 would change
   irmigrate apply --to 22 --lit lit            Upgrade, run the tests, and say why any fail
-  irmigrate accept --cause NAME --lit lit      Mend the tests that fail for this cause
+  irmigrate accept --cause NAME                Mend the tests that fail for this cause
+  irmigrate undo                               Take back the last apply or accept
   irmigrate apply llvm/test                    Migrate a folder to opaque pointers
   irmigrate check --baseline known.json        Fail on what is new since the baseline
 
@@ -75,7 +77,7 @@ Examples:
     /// Run the tests with lit, and explain those that fail
     #[command(after_help = "\
 It migrates no test. The recipe of the last `apply` explains differences in spelling, unless --to or
---migration names another.
+--migration names another. Without --lit, it uses the tool flags last given in this checkout of git.
 
 Examples:
   irmigrate test --lit new/bin/llvm-lit --old-lit old/bin/llvm-lit
@@ -95,13 +97,22 @@ Examples:
 
     /// Walk through the causes, failing tests and findings of the last run, and decide on each
     #[command(after_help = "\
-It needs a terminal, and --lit to change tests. Every decision is saved at once, and the next call goes
+It needs a terminal, and lit to change tests. Every decision is saved at once, and the next call goes
 on from there. Exits with 0 if nothing is left.
 
 Examples:
   irmigrate review --lit lit
   irmigrate review    After a plain `apply`, for its findings")]
     Review(ReviewArguments),
+
+    /// Take back the last `apply` or `accept` that is not yet undone
+    #[command(after_help = "\
+It leaves, and names, a file that has changed since, and then exits with 1.
+
+Examples:
+  irmigrate undo
+  irmigrate undo llvm/test/Transforms/fold.ll")]
+    Undo(UndoArguments),
 
     /// Stand in for opaquify.php: its flags, its endings and its choice of files
     #[command(after_help = "\
@@ -280,7 +291,7 @@ pub(super) struct MigrationArguments {
     pub force: bool,
 }
 
-#[derive(Debug, Default, Args)]
+#[derive(Clone, Debug, Default, Args)]
 #[command(next_help_heading = "Verifying")]
 pub(super) struct VerifyArguments {
     /// Have LLVM confirm each rewritten module
@@ -289,22 +300,16 @@ pub(super) struct VerifyArguments {
     #[command(flatten)]
     pub tools: ToolArguments,
     /// Mend the stale checks of newly failing tests from their real output
-    #[arg(long, value_name = "MODE", requires = "lit", require_equals = true)]
+    #[arg(long, value_name = "MODE", require_equals = true)]
     #[arg(num_args = 0..=1, default_missing_value = "proven")]
     pub repair: Option<RepairMode>,
     /// The folder of update_test_checks.py and its kin, for --repair=regenerate
     #[arg(long, value_name = "DIR", requires = "repair", required_if_eq("repair", "regenerate"))]
     pub update_scripts: Option<PathBuf>,
-    /// The programs of the LLVM that the tests were written for, if --llvm-bin is another
-    #[arg(long, value_name = "DIR")]
-    pub old_llvm_bin: Option<PathBuf>,
-    /// The command that runs the tests as they were [default: that of --lit]
-    #[arg(long, value_name = "COMMAND", requires = "lit")]
-    pub old_lit: Option<String>,
 }
 
-/// The programs of the LLVM that the tests are for now.
-#[derive(Debug, Default, Args)]
+/// The user's own lit and LLVM.
+#[derive(Clone, Debug, Default, Args)]
 pub(super) struct ToolArguments {
     /// The folder of LLVM's programs [default: those on the PATH]
     #[arg(long, value_name = "DIR")]
@@ -312,6 +317,15 @@ pub(super) struct ToolArguments {
     /// The command that runs tests, and so executes their RUN lines. For `apply`, `test`, `accept` and `review`
     #[arg(long, value_name = "COMMAND")]
     pub lit: Option<String>,
+    /// The programs of the LLVM that the tests were written for, if --llvm-bin is another
+    #[arg(long, value_name = "DIR")]
+    pub old_llvm_bin: Option<PathBuf>,
+    /// The command that runs the tests as they were [default: that of --lit]
+    #[arg(long, value_name = "COMMAND")]
+    pub old_lit: Option<String>,
+    /// Where remembered flags were given, if they were.
+    #[arg(skip)]
+    pub folder: Option<PathBuf>,
     /// Give up on a module or a test after this long [default: 300]
     #[arg(long, value_name = "SECONDS")]
     pub tool_timeout: Option<NonZeroU64>,
@@ -334,7 +348,7 @@ pub(super) struct OutputArguments {
     /// Write one patch per changed file, as DIR/PATH.patch
     #[arg(long, value_name = "DIR")]
     pub patch_dir: Option<PathBuf>,
-    /// Let the findings and unmigrated files of this saved JSON report pass
+    /// Let the findings, failing tests and unmigrated files of this saved JSON report pass
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
 }

@@ -4,12 +4,12 @@ use super::arguments::OutputArguments;
 use super::console::Console;
 use super::outputs::{Listing, Outputs};
 use super::workspace::Workspace;
-use super::{Exit, catalog, saved};
+use super::{Exit, catalog, journaling, saved};
 use crate::engine::{Run, Shard};
 use crate::passes::Registry;
 use crate::report::html::Diffs;
 use crate::report::{Command, Format, Origin, Report};
-use crate::suite::Tested;
+use crate::suite::{Journal, Suite, Tested};
 
 pub(super) struct Ending<'a> {
     registry: &'a Registry,
@@ -41,6 +41,31 @@ impl<'a> Ending<'a> {
             self.output.patch_dir.as_deref(),
             keeps_diffs,
         )
+    }
+
+    /// Runs the tests, if there is a suite. If that or a stopped run has edited files, returns the
+    /// diffs of all that the command has changed, which replace those of the engine.
+    pub fn test(
+        &self,
+        suite: Option<&Suite>,
+        journal: &Journal,
+        run: &mut Run,
+        is_resumed: bool,
+    ) -> anyhow::Result<(Tested, Option<Diffs>)> {
+        let mut tested = Tested::default();
+        if let Some(suite) = suite.filter(|_| !run.interrupted) {
+            let progress = self.console.phases();
+            let ended = suite.run(journal, run, &progress);
+            progress.finish_and_clear();
+            run.warnings.iter().for_each(|warning| self.console.warn(warning));
+            tested = ended.inspect_err(|_| journaling::close(journal, true, self.console))?;
+        }
+        let diffs = (is_resumed || tested.has_edits).then(|| {
+            let outputs = self.outputs(Listing::Nothing);
+            journal.replay(run, &outputs);
+            outputs.close().0
+        });
+        Ok((tested, diffs))
     }
 
     pub fn report(

@@ -1,6 +1,5 @@
-//! The journal, as the commands open, end, show and clear it.
+//! The journal, as the commands end, show and clear it.
 
-use std::fmt::Debug;
 use std::path::Path;
 
 use anyhow::Context;
@@ -10,17 +9,10 @@ use super::arguments::{MigrationArguments, StoreAction};
 use super::console::Console;
 use super::workspace::Workspace;
 use crate::engine::process;
-use crate::suite::{self, Journal, Statistics};
+use crate::suite::{Journal, JournalStatistics, TreeAccess};
 
 /// The journal's key for the flags that named the migration of the last `apply`.
 const LAST_MIGRATION: &str = "last-migration";
-
-/// Opens the journal for the command that `identity` stands for, and first puts back the tests that a
-/// killed run has left displaced.
-pub(super) fn open(workspace: &Workspace, identity: impl Debug, console: &Console) -> Journal {
-    suite::recover(&workspace.root).iter().for_each(|warning| console.warn(warning));
-    Journal::new(&workspace.root, &format!("{identity:?}"))
-}
 
 /// An interrupted run stays open, so that the same command resumes it.
 pub(super) fn close(journal: &Journal, is_interrupted: bool, console: &Console) {
@@ -67,11 +59,15 @@ pub(super) fn recall(journal: &Journal, given: &MigrationArguments) -> Migration
 
 /// The `journal` command. Returns what it prints.
 pub(super) fn manage(action: StoreAction, console: &Console) -> anyhow::Result<String> {
-    let journal = open(&Workspace::current()?, "journal", console);
+    let access = match action {
+        StoreAction::Stats => TreeAccess::Reading,
+        StoreAction::Clear => TreeAccess::Shared,
+    };
+    let journal = Journal::open(&Workspace::current()?.root, access)?;
     let name = process::plain(&journal.path()).display().to_string();
     let text = match action {
         StoreAction::Stats => {
-            let Statistics { bytes, edits, originals, verdicts, recordings, stopped_runs } =
+            let JournalStatistics { bytes, edits, originals, verdicts, recordings, stopped_runs } =
                 journal.statistics();
             format!(
                 "file:         {name}\nsize:         {}\nedits:        {edits}\noriginals:    {originals}\n\

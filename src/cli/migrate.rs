@@ -12,14 +12,14 @@ use super::ending::{self, Ending};
 use super::outputs::{Listing, Outputs};
 use super::plan::Plan;
 use super::setup::Setup;
-use super::verifying::{Occasion, Plans};
+use super::verifying::{Plans, SuiteScope};
 use super::workspace::{self, Workspace};
 use super::{Exit, STOP, journaling, left_out, saved, threads, watch_for_interrupts};
 use crate::engine::{Engine, Run, Selection, Step, Targets};
 use crate::passes::Registry;
 use crate::pipeline::FileKind;
 use crate::report::Command;
-use crate::suite::{Journal, Journaling, Purpose, Tested};
+use crate::suite::{Journal, JournaledStep, Purpose, Tested, TreeAccess};
 use crate::verify::Llvm;
 
 /// One run over files.
@@ -66,11 +66,10 @@ impl Job {
             Input::Stream(path) => Workspace::find([path.as_path()].into_iter())?,
         };
         let (selection, plan) = self.configure(registry, &workspace, &input)?;
-        let mut paths: Vec<PathBuf> = match &input {
-            Input::Disk(targets) => targets.paths().map(Into::into).collect(),
+        let paths = match &input {
+            Input::Disk(targets) => targets.sorted(),
             Input::Stream(_) => Vec::new(),
         };
-        paths.sort();
         let on_disk = matches!(input, Input::Disk(_));
         let writes = self.command == Command::Apply && on_disk;
         let ending = Ending::new(registry, &workspace, console, &self.arguments.output)?;
@@ -79,21 +78,26 @@ impl Job {
             verify.runs_programs(writes)?.then(|| Plans::new(registry, &plan)).transpose()?;
         let verification =
             plans.as_ref().map(|plans| verify.verification(plans)).transpose()?.flatten();
+        let journal = (writes && !self.stand_in).then(|| self.journal(&workspace, &paths, &plan));
+        let journal = journal.transpose()?;
         let suite = plans.as_ref().filter(|_| verify.tools.lit.is_some()).map(|plans| {
-            let (root, selection, threads) =
-                (&workspace.root, &selection, threads(self.arguments.jobs));
-            let occasion =
-                Occasion { purpose: Purpose::Apply, root, paths: &paths, selection, threads };
-            verify.suite(registry, plans, verification.as_ref(), occasion)
+            let (workspace, selection, threads) =
+                (&workspace, &selection, threads(self.arguments.jobs));
+            let scope = SuiteScope {
+                purpose: Purpose::Apply,
+                workspace,
+                paths: &paths,
+                selection,
+                threads,
+            };
+            verify.suite(registry, plans, verification.as_ref(), scope, console)
         });
         let suite = suite.transpose()?;
 
-        let journal =
-            (writes && !self.stand_in).then(|| self.journal(&workspace, &paths, &plan, console));
+        let has_stopped_runs = journal.as_ref().is_some_and(Journal::has_stopped_runs);
         let step = verification.as_ref().map_or(&plan as &dyn Step, |verification| verification);
-        let journaling =
-            journal.as_ref().map(|journal| Journaling::new(step, journal, suite.is_some()));
-        let step = journaling.as_ref().map_or(step, |journaling| journaling);
+        let journaled = journal.as_ref().map(|journal| JournaledStep { step, journal });
+        let step = journaled.as_ref().map_or(step, |journaled| journaled);
         let outputs = ending.outputs(self.listing());
         let run = self.migrate(&input, &workspace, &selection, &plan, step, &outputs);
         let (mut diffs, printed) = outputs.close();
@@ -101,24 +105,14 @@ impl Job {
         run.interrupted |= plans.is_some() && STOP.load(Ordering::Relaxed);
         left_out::tell(&run, console, self.stand_in, selection.shard.is_some());
         run.warnings.clear();
-        if let Some((journal, journaling)) = journal.as_ref().zip(journaling) {
-            let mut tree = journaling.into_tree(&mut run);
+        if let Some(journal) = &journal {
+            let is_resumed = has_stopped_runs && journal.resume_changes(&mut run, false);
             if journal.is_in_use() || suite.is_some() {
                 journaling::remember(journal, &self.arguments.migration);
             }
-            if let Some(suite) = suite.as_ref().filter(|_| !run.interrupted) {
-                let progress = console.phases();
-                tested =
-                    suite.run(&mut tree, &mut run, &progress).context("cannot start threads")?;
-                progress.finish_and_clear();
-                run.warnings.iter().for_each(|warning| console.warn(warning));
-            }
-            // Repairs, and what a stopped run has written, are in no patch yet.
-            if tree.has_changes() {
-                let outputs = ending.outputs(self.listing());
-                tree.replay(&mut run, &outputs);
-                diffs = outputs.close().0;
-            }
+            let all_diffs;
+            (tested, all_diffs) = ending.test(suite.as_ref(), journal, &mut run, is_resumed)?;
+            diffs = all_diffs.unwrap_or(diffs);
         }
 
         let report = ending.report(self.command, &plan.name, selection.shard, run, tested);
@@ -148,17 +142,13 @@ impl Job {
         workspace: &Workspace,
         paths: &[PathBuf],
         plan: &Plan,
-        console: &Console,
-    ) -> Journal {
+    ) -> io::Result<Journal> {
         let RunArguments { shard, verify, .. } = &self.arguments;
+        let access =
+            if verify.tools.lit.is_some() { TreeAccess::Exclusive } else { TreeAccess::Shared };
         let identity =
             (Purpose::Apply, paths, shard, verify, plan.common.fingerprint(FileKind::Ir));
-        let journal = journaling::open(workspace, identity, console);
-        if workspace.root_in_git().is_some() {
-            journal.relying_on_git(paths.to_vec())
-        } else {
-            journal
-        }
+        Ok(Journal::open(&workspace.root, access)?.for_command(identity))
     }
 
     fn input(&self) -> anyhow::Result<Input> {
@@ -183,8 +173,11 @@ impl Job {
     ) -> anyhow::Result<(Selection, Plan)> {
         let RunArguments { config, migration, shard, verify, .. } = &self.arguments;
         // If it cannot be run, whatever needs it says so.
-        let old_llvm =
-            verify.old_llvm_bin.as_deref().map(|it| Llvm::find(Some(it), verify.tools.limits()));
+        let old_llvm = verify
+            .tools
+            .old_llvm_bin
+            .as_deref()
+            .map(|it| Llvm::find(Some(it), verify.tools.limits()));
         let old_release = old_llvm.and_then(Result::ok).map(|llvm| llvm.release as u32);
         let migration = &MigrationArguments { old_release, ..migration.clone() };
         let setup = Setup { config: config.as_deref(), migration, stand_in: self.stand_in };

@@ -22,6 +22,7 @@ mod saved;
 mod schema;
 mod setup;
 mod testing;
+mod undoing;
 mod verifying;
 mod workspace;
 
@@ -132,6 +133,7 @@ fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::R
         Action::Test(arguments) => return arguments.run(registry, console),
         Action::Accept(arguments) => return arguments.run(registry, console),
         Action::Review(arguments) => return arguments.run(registry, console),
+        Action::Undo(arguments) => return arguments.run(console),
         Action::Journal { action } => return console.print(&journaling::manage(action, console)?),
         Action::Merge(arguments) => return arguments.run(registry, console),
         Action::Compare(arguments) => return arguments.run(console),

@@ -1,5 +1,6 @@
 //! Reports on disk, and the `report` command that reads them again.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,7 @@ use super::workspace::Workspace;
 use crate::engine::{Status, cache, disk};
 use crate::report::html::Diffs;
 use crate::report::{self, Format, Report};
+use crate::suite::Journal;
 
 pub(super) fn read(path: &Path) -> anyhow::Result<Report> {
     let parse = || Report::parse(&fs::read(path)?).map_err(|error| anyhow!(error));
@@ -51,6 +53,21 @@ pub(super) fn keep_as_last(report: &Report, workspace: &Workspace, console: &Con
         disk::create(&path, |file| Format::Json.write(report, &Diffs::default(), file))
     });
     if let Err(error) = saved {
+        console.warn(format_args!("cannot save the report as {}: {error}", path.display()));
+    }
+}
+
+/// Takes the files that `undo` has wholly restored out of the saved report, with their findings.
+pub(super) fn forget_undone(journal: &Journal, workspace: &Workspace, console: &Console) {
+    let path = workspace.last_report();
+    let Ok(mut report) = read(&path) else { return };
+    let changed = journal.changed_files();
+    let changed: HashSet<_> = changed.iter().map(|name| report::display_path(name)).collect();
+    report.files.retain(|file| file.status != Status::Changed || changed.contains(&*file.path));
+    report.recount();
+    if let Err(error) =
+        disk::create(&path, |file| Format::Json.write(&report, &Diffs::default(), file))
+    {
         console.warn(format_args!("cannot save the report as {}: {error}", path.display()));
     }
 }

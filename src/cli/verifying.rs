@@ -1,18 +1,20 @@
 //! The user's own programs: `--verify`, `--lit` and the flags that go with them.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
 
 use super::arguments::{RepairMode, ToolArguments, VerifyArguments};
+use super::console::Console;
 use super::plan::Plan;
-use super::{STOP, catalog};
-use crate::engine::process::Limits;
+use super::workspace::{Workspace, current_folder};
+use super::{STOP, advice, catalog};
+use crate::engine::process::{Limits, plain};
 use crate::engine::{Selection, Step};
 use crate::passes::Registry;
 use crate::pipeline::{FileKind, Outcome, Settings};
-use crate::suite::{Lit, Purpose, Reach, Scripts, Suite, Toolchain};
+use crate::suite::{Lit, Purpose, Reach, RememberedTools, Suite, Toolchain, UpdateScripts};
 use crate::verify::{Keep, Llvm, Planner, Verification};
 
 const DEFAULT_TIMEOUT: u64 = 300;
@@ -58,9 +60,9 @@ impl Planner for Plans<'_> {
 }
 
 /// What a run of the suite needs to know beside its flags.
-pub(super) struct Occasion<'a> {
-    pub purpose: Purpose,
-    pub root: &'a Path,
+pub(super) struct SuiteScope<'a> {
+    pub purpose: Purpose<'a>,
+    pub workspace: &'a Workspace,
     /// Absolute, without links, and in order.
     pub paths: &'a [PathBuf],
     pub selection: &'a Selection,
@@ -79,19 +81,101 @@ impl ToolArguments {
         Limits { patience: Duration::from_secs(seconds), stop: &STOP }
     }
 
-    /// Fails unless lit is named, starts, and finds a suite.
+    /// These flags or, without `--lit`, those that were last given in this checkout.
+    pub(super) fn or_remembered(&self, workspace: &Workspace, console: &Console) -> Self {
+        let top = workspace.git_root.as_deref().filter(|_| self.lit.is_none());
+        let Some(last) = top.and_then(|top| RememberedTools::load(top, &workspace.root)) else {
+            return self.clone();
+        };
+        let folder_of = |given: &Option<PathBuf>, last_one: &Option<PathBuf>| match given {
+            Some(given) => path::absolute(given).ok(),
+            None => last_one.as_ref().map(|it| last.folder.join(it)),
+        };
+        let tools = Self {
+            lit: Some(last.lit.clone()),
+            llvm_bin: folder_of(&self.llvm_bin, &last.llvm_bin),
+            old_lit: self.old_lit.clone().or(last.old_lit.clone()),
+            old_llvm_bin: folder_of(&self.old_llvm_bin, &last.old_llvm_bin),
+            tool_timeout: self.tool_timeout.or(last.tool_timeout),
+            folder: Some(last.folder.clone()),
+        };
+        let shown =
+            |folder: &Option<PathBuf>| folder.as_ref().map(|it| plain(it).display().to_string());
+        let flags = [
+            ("--lit", tools.lit.clone()),
+            ("--llvm-bin", shown(&tools.llvm_bin)),
+            ("--old-lit", tools.old_lit.clone()),
+            ("--old-llvm-bin", shown(&tools.old_llvm_bin)),
+        ];
+        let words = flags.iter().filter_map(|(flag, value)| Some([*flag, value.as_deref()?]));
+        console.note(format_args!(
+            "using the tools last given here: {}",
+            advice::join(words.flatten())
+        ));
+        console.invocation.leave_out_tools();
+        tools
+    }
+
+    /// Keeps the flags for later commands. `accept` and `review` need no old tools, so with
+    /// `keeps_old` the last ones stay for as long as the new ones do.
+    pub(super) fn remember(&self, workspace: &Workspace, console: &Console, keeps_old: bool) {
+        let (Some(top), Some(lit), None, Ok(folder)) =
+            (&workspace.git_root, self.lit.clone(), &self.folder, current_folder())
+        else {
+            return;
+        };
+        let Self { llvm_bin, old_lit, old_llvm_bin, tool_timeout, .. } = self.clone();
+        let tools = RememberedTools { folder, lit, llvm_bin, old_lit, old_llvm_bin, tool_timeout };
+        let is_known = RememberedTools::load(top, &workspace.root).is_some_and(|last| {
+            last == tools
+                || keeps_old
+                    && RememberedTools { old_lit: None, old_llvm_bin: None, ..last } == tools
+        });
+        // If they cannot be kept, the advice repeats them.
+        if is_known || tools.save(top, &workspace.root).is_ok() {
+            console.invocation.leave_out_tools();
+        }
+    }
+
+    fn find_lit(
+        &self,
+        lit: &str,
+        llvm_bin: Option<&Path>,
+        reach: &Reach,
+    ) -> Result<Lit<'static>, String> {
+        let folder = self.folder.clone().unwrap_or_else(|| current_folder().unwrap_or_default());
+        Lit::find(Toolchain { lit, llvm_bin, folder: &folder }, reach, self.limits())
+    }
+
+    /// Fails unless lit is named, starts, and loads its suites.
     pub(super) fn lit(&self, reach: &Reach) -> anyhow::Result<Lit<'static>> {
         const ADVICE: &str = "name lit with --lit COMMAND, as in --lit build/bin/llvm-lit or --lit \"lit build/test\"";
-        let command = self.lit.as_deref().ok_or_else(|| anyhow!("{ADVICE}"))?;
-        let tools = Toolchain { llvm_bin: self.llvm_bin.as_deref(), lit: command };
-        Lit::find(tools, reach, self.limits()).map_err(|reason| anyhow!("{reason}; {ADVICE}"))
+        let command = self
+            .lit
+            .as_deref()
+            .ok_or_else(|| anyhow!("{ADVICE}; a checkout of git remembers it"))?;
+        self.find_lit(command, self.llvm_bin.as_deref(), reach)
+            .map_err(|reason| anyhow!("{reason}; {ADVICE}"))
+    }
+
+    /// The lit for the tests as they were, if the flags name other tools for those.
+    pub(super) fn old_lit(&self, reach: &Reach) -> anyhow::Result<Option<Lit<'static>>> {
+        let old_llvm_bin = self.old_llvm_bin.as_deref();
+        let command = self.old_lit.as_deref().or(old_llvm_bin.and(self.lit.as_deref()));
+        let lit =
+            command.map(|lit| self.find_lit(lit, old_llvm_bin.or(self.llvm_bin.as_deref()), reach));
+        lit.transpose().map_err(|reason| anyhow!("{reason}; see --old-lit and --old-llvm-bin"))
     }
 }
 
 impl VerifyArguments {
     /// Whether any outside program is to run. `may_test` is whether the command can run lit.
     pub(super) fn runs_programs(&self, may_test: bool) -> anyhow::Result<bool> {
-        let ToolArguments { lit, llvm_bin, .. } = &self.tools;
+        let ToolArguments { lit, llvm_bin, old_lit, old_llvm_bin, .. } = &self.tools;
+        ensure!(
+            lit.is_some() || self.repair.is_none() && old_lit.is_none(),
+            "--repair and --old-lit need --lit"
+        );
         ensure!(
             may_test || lit.is_none(),
             "--lit belongs to `apply` on files and to `test`, since lit needs each migrated test in its tree"
@@ -101,7 +185,7 @@ impl VerifyArguments {
             "--update-scripts needs --repair=regenerate"
         );
         let (runs, names_tools) =
-            (self.verify || lit.is_some(), llvm_bin.is_some() || self.old_llvm_bin.is_some());
+            (self.verify || lit.is_some(), llvm_bin.is_some() || old_llvm_bin.is_some());
         ensure!(runs || !names_tools, "LLVM's programs are run only with --verify or --lit");
         Ok(runs)
     }
@@ -118,7 +202,8 @@ impl VerifyArguments {
         let llvm = Llvm::find(self.tools.llvm_bin.as_deref(), limits).map_err(|reason| {
             anyhow!("{reason}; name the folder of LLVM's programs with --llvm-bin DIR")
         })?;
-        let old_llvm = self.old_llvm_bin.as_deref().map(|folder| Llvm::find(Some(folder), limits));
+        let old_llvm =
+            self.tools.old_llvm_bin.as_deref().map(|folder| Llvm::find(Some(folder), limits));
         let old_llvm =
             old_llvm.transpose().map_err(|reason| anyhow!("{reason}; see --old-llvm-bin"))?;
         if let Some(target) = plans.asked_for.common.release() {
@@ -132,7 +217,7 @@ impl VerifyArguments {
             planner: plans,
             llvm,
             old_llvm,
-            is_another_compiler: self.old_lit.is_some(),
+            is_another_compiler: self.tools.old_lit.is_some(),
             limits,
         }))
     }
@@ -143,18 +228,19 @@ impl VerifyArguments {
         registry: &Registry,
         plans: &'a Plans,
         verification: Option<&'a Verification<'a>>,
-        Occasion { purpose, root, paths, selection, threads }: Occasion<'a>,
+        SuiteScope { purpose, workspace, paths, selection, threads }: SuiteScope<'a>,
+        console: &Console,
     ) -> anyhow::Result<Suite<'a>> {
         let (limits, llvm_bin) = (self.tools.limits(), self.tools.llvm_bin.as_deref());
-        let reach = Reach { root, paths, includes_readers: purpose == Purpose::Apply };
-        let lit = self.tools.lit(&reach)?;
-        let old_llvm_bin = self.old_llvm_bin.as_deref();
-        let old_command = self.old_lit.as_deref().or(old_llvm_bin.and(self.tools.lit.as_deref()));
-        let old_lit = old_command.map(|lit| {
-            Lit::find(Toolchain { llvm_bin: old_llvm_bin.or(llvm_bin), lit }, &reach, limits)
-        });
-        let scripts =
-            self.update_scripts.as_deref().map(|folder| Scripts::find(folder, llvm_bin, limits));
+        let includes_readers = purpose == Purpose::Apply || self.repair.is_some();
+        let reach = Reach { root: &workspace.root, paths, includes_readers };
+        let (lit, old_lit) = (self.tools.lit(&reach)?, self.tools.old_lit(&reach)?);
+        self.tools.remember(workspace, console, false);
+        let old_llvm_bin = self.tools.old_llvm_bin.as_deref();
+        let scripts = self
+            .update_scripts
+            .as_deref()
+            .map(|folder| UpdateScripts::find(folder, llvm_bin, limits));
 
         let release_in =
             |folder: Option<&Path>| Some(Llvm::find(Some(folder?), limits).ok()?.release as u32);
@@ -171,14 +257,13 @@ impl VerifyArguments {
             planner: plans,
             verification,
             lit,
-            old_lit: old_lit.transpose().map_err(|reason| anyhow!("{reason}; see --old-lit"))?,
+            old_lit,
             repairs: self.repair.is_some(),
             scripts: scripts
                 .transpose()
                 .map_err(|reason| anyhow!("{reason}; see --update-scripts"))?,
             predictions: predictions(registry),
             releases,
-            limits,
             threads,
         })
     }

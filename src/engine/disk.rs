@@ -4,13 +4,13 @@
 //! synced: that guards against a killed process and a full disk, and leaves a power cut to the
 //! file system's own ordering of writes and renames.
 
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsStr;
 use std::fs::{self, File, Metadata};
 use std::io::{self, BufWriter, Read, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use tempfile::{NamedTempFile, TempPath};
+use tempfile::NamedTempFile;
 
 use super::stat::{self, Stat};
 use crate::pipeline::MAX_FILE_SIZE;
@@ -125,20 +125,6 @@ fn fill(file: &File, content: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> 
     let mut writer = BufWriter::with_capacity(1 << 16, file);
     content(&mut writer)?;
     writer.flush()
-}
-
-/// Writes a temporary file beside `path`, whose name ends with that of `path`. Returns it with the
-/// rest of its name.
-pub(crate) fn copy_beside(path: &Path, content: &[u8]) -> io::Result<(TempPath, String)> {
-    let mut suffix = OsString::from(format!("{SUFFIX}."));
-    suffix.push(path.file_name().unwrap_or_default());
-    let mut builder = tempfile::Builder::new();
-    let builder = builder.prefix(PREFIX).suffix(&suffix).rand_bytes(RANDOM_LENGTH);
-    let mut temporary = builder.tempfile_in(folder_of(path))?;
-    temporary.write_all(content)?;
-    let name = temporary.path().file_name().unwrap_or_default().to_string_lossy();
-    let prefix = name[..PREFIX.len() + RANDOM_LENGTH + SUFFIX.len() + 1].to_owned();
-    Ok((temporary.into_temp_path(), prefix))
 }
 
 fn temporary_beside(path: &Path, builder: &mut tempfile::Builder) -> io::Result<NamedTempFile> {

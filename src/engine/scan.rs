@@ -50,6 +50,12 @@ impl Targets {
         self.files.iter().chain(&self.folders).map(PathBuf::as_path)
     }
 
+    pub(crate) fn sorted(&self) -> Vec<PathBuf> {
+        let mut paths: Vec<PathBuf> = self.paths().map(Into::into).collect();
+        paths.sort();
+        paths
+    }
+
     pub(super) fn has_folders(&self) -> bool {
         !self.folders.is_empty()
     }

@@ -29,6 +29,9 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         "",
         errors.map(|(path, error)| format!("{}: {}", code(path), prose(error))),
     ));
+    for (error, files) in report.program_errors() {
+        sections.push(section(&prose(error), "", files.iter().map(|file| code(&file.path))));
+    }
     for (group, files) in report.differences() {
         let title = format!("No cause explains it, and the output {}", prose(group));
         sections.push(section(&title, "", files.iter().map(|file| code(&file.path))));

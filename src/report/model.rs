@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::count;
 use crate::engine::{FileResult, Run, Status};
 use crate::pipeline::{Finding, Severity};
-use crate::suite::{TestResult, Verdict};
+use crate::suite::{Mending, TestResult, Verdict};
 
 const VERSION: u32 = 1;
 
@@ -92,6 +92,9 @@ pub(crate) struct TestCounts {
     pub passed: usize,
     /// Those of `passed` that needed a repair.
     pub repaired: usize,
+    /// Those of `passed` whose new checks a person has accepted.
+    #[serde(default)]
+    pub accepted: usize,
     pub newly_failing: usize,
     pub already_failing: usize,
     pub not_run: usize,
@@ -107,6 +110,9 @@ pub(crate) struct FileReport {
     /// The baseline has this file as unmigrated too.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub known: bool,
+    /// The baseline has this test as failing too.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub known_to_fail: bool,
     pub findings: Vec<FindingReport>,
     /// With `--lit`, if the run affected this test.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -139,16 +145,16 @@ impl FindingReport {
 
 impl FileReport {
     fn new(result: FileResult, test: Option<TestResult>) -> Self {
+        let fails = test.as_ref().is_some_and(TestResult::fails);
         Self {
             test,
             path: display_path(&result.name).into_owned(),
             status: result.status,
-            needs_review: result
-                .findings
-                .iter()
-                .any(|finding| finding.severity == Severity::Review),
+            needs_review: fails
+                || result.findings.iter().any(|finding| finding.severity == Severity::Review),
             error: result.error,
             known: false,
+            known_to_fail: false,
             findings: result
                 .findings
                 .into_iter()
@@ -158,7 +164,12 @@ impl FileReport {
     }
 
     pub(crate) fn is_open(&self) -> bool {
-        self.findings.iter().any(FindingReport::is_open)
+        self.fails_unexcused() || self.findings.iter().any(FindingReport::is_open)
+    }
+
+    /// Only a baseline excuses a red test. A comment that accepts its finding does not.
+    pub(crate) fn fails_unexcused(&self) -> bool {
+        !self.known_to_fail && self.test.as_ref().is_some_and(TestResult::fails)
     }
 
     /// Whether it changes, and the baseline does not expect that.
@@ -242,20 +253,21 @@ impl Report {
         self.summary.needs_review = self.files.iter().filter(|file| file.needs_review).count();
         let tests = || self.files.iter().filter_map(|file| file.test.as_ref());
         let with = |verdict| tests().filter(|test| test.verdict == verdict).count();
+        let is_accepted = |test: &&TestResult| test.repairs.contains(&Mending::ChecksAccepted);
         self.summary.tests = tests().next().map(|_| TestCounts {
             passed: with(Verdict::Passed),
-            repaired: tests().filter(|test| !test.repairs.is_empty()).count(),
+            repaired: tests().filter(|test| !test.repairs.is_empty() && !is_accepted(test)).count(),
+            accepted: tests().filter(is_accepted).count(),
             newly_failing: with(Verdict::NewlyFailing),
             already_failing: with(Verdict::AlreadyFailing),
             not_run: with(Verdict::NotRun),
         });
     }
 
-    /// Whether a file needs review or, for `check`, would change, beyond what the baseline knows.
+    /// Whether a test fails or a file needs review or, for `check`, would change, beyond what the baseline knows.
     pub(crate) fn needs_a_person(&self) -> bool {
         let checking = self.command == Command::Check;
-        self.proves_nothing
-            || self.files.iter().any(|file| file.is_open() || checking && file.is_new_change())
+        self.files.iter().any(|file| file.is_open() || checking && file.is_new_change())
     }
 
     /// The open findings by code, the most widespread first.
@@ -325,6 +337,19 @@ impl Report {
         groups
     }
 
+    /// The red tests in which a program fails, by its error, the largest group first.
+    pub(super) fn program_errors(&self) -> Vec<(&str, Vec<&FileReport>)> {
+        let mut groups = BTreeMap::<&str, Vec<&FileReport>>::new();
+        for file in self.files.iter().filter(|file| file.fails_unexcused()) {
+            if let Some(error) = file.test.as_ref().and_then(|test| test.error.as_deref()) {
+                groups.entry(error).or_default().push(file);
+            }
+        }
+        let mut groups: Vec<_> = groups.into_iter().collect();
+        groups.sort_by_key(|(_, files)| std::cmp::Reverse(files.len()));
+        groups
+    }
+
     /// `changed` or `would change`.
     pub(super) fn change_verb(&self) -> &'static str {
         if self.command.writes() { "changed" } else { "would change" }
@@ -351,13 +376,16 @@ impl Report {
         if errors > 0 {
             line += &format!(", {}", count(errors, "error"));
         }
-        if let Some(TestCounts { passed, repaired, newly_failing, already_failing, not_run }) =
-            tests
-        {
+        if let Some(tests) = tests {
+            let TestCounts { passed, repaired, accepted, newly_failing, already_failing, not_run } =
+                tests;
+            let mended = match (repaired, accepted) {
+                (1.., 1..) => format!(" ({repaired} after repair, {accepted} accepted)"),
+                _ => aside(repaired, "after repair") + &aside(accepted, "accepted"),
+            };
             line += &format!(
-                ". Tests: {passed} passed{}, {newly_failing} newly failing, \
-                 {already_failing} already failing, {not_run} not run",
-                aside(repaired, "after repair"),
+                ". Tests: {passed} passed{mended}, {newly_failing} newly failing, \
+                 {already_failing} already failing, {not_run} not run"
             );
         }
         line + if self.interrupted { ". The run was interrupted." } else { "." }

@@ -53,6 +53,7 @@ struct Summary<'a> {
     findings: Vec<FindingGroup<'a>>,
     causes: Vec<Cause<'a>>,
     differences: Vec<(&'a str, Vec<&'a FileReport>)>,
+    errors: Vec<(&'a str, Vec<&'a FileReport>)>,
     next: &'a [String],
 }
 
@@ -69,6 +70,7 @@ impl Terminal {
             findings: report.open_findings(),
             causes: report.test_causes(),
             differences: report.differences(),
+            errors: report.program_errors(),
             next,
         };
         let fits = |detail: &Detail| {
@@ -133,9 +135,14 @@ impl Summary<'_> {
         let differences = (self.differences.iter())
             .map(|(group, files)| of_tests(*group, count(files.len(), "test"), "", files));
         lists.entries("Causes of failing tests", causes, detail.causes)?;
+        let errors = (self.errors.iter())
+            .map(|(error, files)| of_tests(*error, count(files.len(), "test"), "", files));
+        // Where room is short, errors get half as many lines as causes.
+        let most_errors = if detail.files == 0 { detail.causes.div_ceil(2) } else { detail.causes };
+        lists.entries("Programs that fail", errors, most_errors)?;
         let [unexplained, to_review] = ["Where no cause explains it, the output", "Needs review"];
         // Where room is short, the causes of failing tests get most of it.
-        if detail.files == 0 && !self.causes.is_empty() {
+        if detail.files == 0 && !(self.causes.is_empty() && self.errors.is_empty()) {
             lists.in_brief(unexplained, differences)?;
             lists.in_brief(to_review, needs_review)?;
         } else {

@@ -7,19 +7,19 @@ use std::path::{Path, PathBuf};
 use bstr::ByteSlice;
 use indicatif::ProgressBar;
 
-use super::findings::TEST_FAILS;
-use super::journal::{Concluded, Conclusion, Edit, Evidence, Journal};
-use super::lit::{Dumps, Lit, Status};
-use super::places;
-use super::readers::resolve;
+use super::findings::{
+    CHECKS_WEAKENED, clear_predictions, finding_on_line, follow, is_found_by_each_run,
+    restate_failure,
+};
+use super::index::{ChangedFiles, lies_under, resolve};
+use super::journal::{Conclusion, FileEdit, Journal};
+use super::lit::{Lit, LitResult, LitStatus, RunError};
 use super::result::{Diagnosis, Mending, TestResult, Verdict};
-use super::runner::{Question, Runner, Test, Version};
-use super::subject::{clear_predictions, follow};
-use super::tree::Tree;
+use super::runner::{Attempt, Confirmation, Overlay, Runner};
 use super::xfail;
-use crate::engine::process::Limits;
-use crate::engine::{FileResult, Run};
-use crate::verify::TOOL_FAILED;
+use crate::document::Finding;
+use crate::engine::{FileResult, Run, relative};
+use crate::pipeline::unknown;
 
 /// What a person has decided.
 #[derive(Debug, Default)]
@@ -27,14 +27,22 @@ pub(crate) struct Decision {
     pub causes: BTreeSet<String>,
     /// Whatever differs under checks that a script wrote.
     pub generated: bool,
-    /// Absolute paths. Beside a cause or `generated` they narrow the choice. Alone, they are the
-    /// tests for which whatever differs is accepted.
+    /// Also take the proposals that check less than the test did.
+    pub lossy: bool,
+    /// Absolute, and in order. Beside a cause or `generated` they narrow the choice. Alone, they are
+    /// the tests for which whatever differs is accepted.
     pub paths: Vec<PathBuf>,
+}
+
+impl Decision {
+    fn is_by_name(&self) -> bool {
+        self.causes.is_empty() && !self.generated
+    }
 }
 
 /// What a rewrite is to achieve.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Aim {
+enum RewriteAim {
     /// The test passes with the proposed checks.
     NewChecks,
     /// It fails as expected.
@@ -44,27 +52,46 @@ pub(crate) enum Aim {
 }
 
 /// A test that a decision covers.
-pub(crate) struct Chosen {
+pub(crate) struct ChosenTest {
     pub name: PathBuf,
     pub path: PathBuf,
-    pub aim: Aim,
-    /// The test as it is and as it is to be, or why it cannot be mended.
+    aim: RewriteAim,
+    /// The test as it is and as it is to be, or why it is not mended.
     pub rewrite: Result<(Vec<u8>, Vec<u8>), String>,
+    /// Whether its file has been replaced.
+    pub is_written: bool,
+}
+
+impl ChosenTest {
+    /// Why a result of lit is not the one that the rewrite aims at.
+    fn objection(&self, result: &LitResult) -> Option<String> {
+        Some(match (result.status(), self.aim) {
+            (LitStatus::Passed, RewriteAim::NewChecks | RewriteAim::AsItIs) => return None,
+            (LitStatus::FailedAsExpected, RewriteAim::ExpectedFailure | RewriteAim::AsItIs) => {
+                return None;
+            }
+            (LitStatus::NotRun(reason), _) => format!("lit has not run it: {reason}"),
+            (LitStatus::Broke(_), _) => result.describe(),
+            (_, RewriteAim::ExpectedFailure) => "it does not fail as expected".to_owned(),
+            (_, RewriteAim::AsItIs) => format!("it still fails: {}", result.describe()),
+            (_, RewriteAim::NewChecks) => {
+                format!("it fails with the new checks too: {}", result.describe())
+            }
+        })
+    }
 }
 
 /// What the last runs have concluded, and the decisions about it.
-pub(crate) struct Ledger<'a> {
+pub(crate) struct LastResults<'a> {
     pub(super) journal: &'a Journal,
     pub(super) conclusions: BTreeMap<PathBuf, Conclusion>,
 }
 
-impl<'a> Ledger<'a> {
+impl<'a> LastResults<'a> {
     pub fn open(journal: &'a Journal) -> Self {
-        let conclusions = journal
-            .conclusions(Concluded::Ever)
-            .into_iter()
-            .filter(|it| journal.root().join(&it.name).exists());
-        Self { journal, conclusions: conclusions.map(|it| (it.name.clone(), it)).collect() }
+        let mut conclusions = journal.conclusions();
+        conclusions.retain(|name, _| journal.root().join(name).exists());
+        Self { journal, conclusions }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -73,78 +100,123 @@ impl<'a> Ledger<'a> {
 
     /// The tests that newly fail, each with the causes that have been accepted for it.
     pub fn red(&self) -> impl Iterator<Item = (&Path, &Diagnosis, &BTreeSet<String>)> {
-        self.conclusions.values().filter_map(|Conclusion { name, summary, .. }| {
-            Some((name.as_path(), summary.result.diagnosis.as_ref()?, &summary.accepted))
+        let all = self.conclusions.iter();
+        all.filter_map(|(name, it)| {
+            Some((name.as_path(), it.result.diagnosis.as_ref()?, &it.accepted))
         })
-    }
-
-    /// The causes that the last runs have named, whether or not their tests still fail.
-    pub fn known_causes(&self) -> BTreeSet<&str> {
-        let accepted = self.conclusions.values().flat_map(|it| &it.summary.accepted);
-        self.red()
-            .flat_map(|(_, diagnosis, _)| &diagnosis.causes)
-            .chain(accepted)
-            .map(String::as_str)
-            .collect()
-    }
-
-    /// What became of a test, if it has run.
-    pub fn result(&self, name: &Path) -> Option<&TestResult> {
-        Some(&self.conclusions.get(name)?.summary.result)
     }
 
     /// The state of the suite, as a run would report it.
     pub fn state(&self) -> (Run, BTreeMap<PathBuf, TestResult>) {
         let files = self
             .conclusions
-            .values()
-            .map(|it| FileResult::new(&it.name, false, it.summary.findings.clone()));
-        let verdicts =
-            self.conclusions.values().map(|it| (it.name.clone(), it.summary.result.clone()));
+            .iter()
+            .map(|(name, it)| FileResult::new(name, false, it.findings.clone()));
+        let verdicts = self.conclusions.iter().map(|(name, it)| (name.clone(), it.result.clone()));
         (
             Run { scanned: self.conclusions.len(), files: files.collect(), ..Run::default() },
             verdicts.collect(),
         )
     }
 
-    /// Takes a decision in, and returns the tests that it and the earlier ones now cover whole.
-    pub fn decide(&mut self, decision: &Decision) -> Vec<Chosen> {
-        let root = self.journal.root();
-        let mut chosen = Vec::new();
-        for conclusion in self.conclusions.values_mut() {
-            let (path, summary) = (resolve(root, &conclusion.name), &mut conclusion.summary);
-            let is_named = decision.paths.iter().any(|named| path.starts_with(named));
-            let Some(diagnosis) =
-                summary.result.diagnosis.as_ref().filter(|_| is_named || decision.paths.is_empty())
-            else {
-                continue;
-            };
-            let own: Vec<&String> =
-                diagnosis.causes.iter().filter(|cause| decision.causes.contains(*cause)).collect();
-            summary.accepted.extend(own.iter().map(|&cause| cause.clone()));
-            let is_explained = !own.is_empty()
-                && !diagnosis.unexplained
-                && diagnosis.causes.iter().all(|it| summary.accepted.contains(it));
-            let is_by_name = decision.causes.is_empty() && !decision.generated && is_named;
-            if is_explained || decision.generated && diagnosis.generated || is_by_name {
-                chosen.push(Chosen {
-                    name: conclusion.name.clone(),
-                    aim: Aim::NewChecks,
-                    rewrite: rewrite(root, conclusion),
-                    path,
-                });
+    /// Fails if the last runs have nothing that a decision could be about.
+    pub fn check(&self, decision: &Decision) -> Result<(), String> {
+        if self.is_empty() {
+            return Err(
+                "no test has run here yet; run `irmigrate test` or `irmigrate apply --lit` first"
+                    .to_owned(),
+            );
+        }
+        // A cause stays known when its tests are mended.
+        let accepted = self.conclusions.values().flat_map(|it| &it.accepted);
+        let known: BTreeSet<&str> = self
+            .red()
+            .flat_map(|(_, it, _)| &it.causes)
+            .chain(accepted)
+            .map(String::as_str)
+            .collect();
+        if let Some(cause) = decision.causes.iter().find(|cause| !known.contains(cause.as_str())) {
+            return Err(unknown("cause", cause, known.iter().copied()).to_string());
+        }
+        for path in &decision.paths {
+            let name = relative(self.journal.root(), path);
+            if path.is_dir() && decision.is_by_name() {
+                return Err(format!(
+                    "{} is a folder; name each test, or add --cause or --generated",
+                    path.display()
+                ));
+            } else if !path.is_dir() && !self.conclusions.contains_key(&name) {
+                return Err(format!(
+                    "{} has not run; run `irmigrate test` on it first",
+                    name.display()
+                ));
             }
+        }
+        Ok(())
+    }
+
+    /// Takes a decision in, and returns the tests that it and the earlier ones now cover whole. A red
+    /// test that it names has been asked for, so that is among them even if it cannot be mended.
+    pub fn decide(&mut self, decision: &Decision) -> Vec<ChosenTest> {
+        let (root, mut chosen) = (self.journal.root(), Vec::new());
+        for (name, conclusion) in &mut self.conclusions {
+            let path = resolve(root, name);
+            if !decision.paths.is_empty() && !lies_under(&path, &decision.paths) {
+                continue;
+            }
+            let is_named = decision.paths.binary_search(&path).is_ok();
+            let rewrite = match (&conclusion.result.diagnosis, conclusion.result.verdict) {
+                (Some(diagnosis), _) => {
+                    let own = Vec::from_iter(
+                        diagnosis.causes.iter().filter(|it| decision.causes.contains(*it)),
+                    );
+                    conclusion.accepted.extend(own.iter().copied().cloned());
+                    let is_accepted = |it: &String| conclusion.accepted.contains(it);
+                    let is_explained = !own.is_empty()
+                        && !diagnosis.unexplained
+                        && diagnosis.causes.iter().all(is_accepted);
+                    if is_explained
+                        || decision.generated && diagnosis.generated
+                        || decision.is_by_name() && is_named
+                    {
+                        proposed_rewrite(root, name, conclusion, decision.lossy)
+                    } else if is_named {
+                        Err("only its name alone accepts all that differs in it".to_owned())
+                    } else {
+                        continue;
+                    }
+                }
+                (None, verdict) if verdict == Verdict::Passed || !is_named => continue,
+                (None, Verdict::NotRun) => Err("it was not run".to_owned()),
+                (None, Verdict::AlreadyFailing) => Err("it was already failing".to_owned()),
+                (None, _) => {
+                    Err("no edit was proposed for it; `irmigrate test --failed` looks for one"
+                        .to_owned())
+                }
+            };
+            chosen.push(ChosenTest {
+                name: name.clone(),
+                path,
+                aim: RewriteAim::NewChecks,
+                rewrite,
+                is_written: false,
+            });
         }
         chosen
     }
 
     /// The red test `name` with the checks that were proposed for it, or why there are none.
     pub fn proposal(&self, name: &Path) -> Result<(Vec<u8>, Vec<u8>), String> {
-        rewrite(self.journal.root(), self.conclusions.get(name).ok_or("it has not run")?)
+        proposed_rewrite(
+            self.journal.root(),
+            name,
+            self.conclusions.get(name).ok_or("it has not run")?,
+            false,
+        )
     }
 
     /// Chooses the test `name` as it is now or, given a reason, marked as expected to fail.
-    pub fn by_hand(&self, name: &Path, reason_to_fail: Option<&str>) -> Chosen {
+    pub fn by_hand(&self, name: &Path, reason_to_fail: Option<&str>) -> ChosenTest {
         let path = resolve(self.journal.root(), name);
         let text = fs::read(&path).map_err(|error| format!("cannot read it: {error}"));
         let rewrite = text.and_then(|text| {
@@ -154,160 +226,189 @@ impl<'a> Ledger<'a> {
             };
             Ok((text, new))
         });
-        let aim = if reason_to_fail.is_some() { Aim::ExpectedFailure } else { Aim::AsItIs };
-        Chosen { name: name.to_owned(), path, aim, rewrite }
+        let aim =
+            if reason_to_fail.is_some() { RewriteAim::ExpectedFailure } else { RewriteAim::AsItIs };
+        ChosenTest { name: name.to_owned(), path, aim, rewrite, is_written: false }
     }
 
-    /// Has lit confirm the chosen rewrites, and makes those that pass. The others get their reason.
-    /// `before_writing` sees each that is about to be made, and may forbid it. Returns false if interrupted.
+    /// Stores the causes that have been accepted for tests that still fail. It comes after `mend`, so
+    /// that `undo` finds a mended test's earlier conclusion without them.
+    pub fn save(&self) {
+        let waiting =
+            self.conclusions.iter().filter(|(_, it)| it.result.is_red && !it.accepted.is_empty());
+        self.journal.conclude(waiting);
+    }
+
+    /// Has lit confirm the chosen rewrites, makes those that pass, and runs them in their places. The
+    /// others get their reason. `before_writing` sees each that is about to be made, and may forbid
+    /// it. Returns the other tests that read an edited file and are red.
     pub fn mend(
         &mut self,
-        chosen: &mut [Chosen],
-        (lit, limits, progress): (&Lit, Limits, &ProgressBar),
+        chosen: &mut [ChosenTest],
+        (lit, progress): (&Lit, &ProgressBar),
         predictions: &[&str],
-        before_writing: &mut dyn FnMut(&Chosen) -> Result<(), String>,
-    ) -> bool {
-        let journal = self.journal;
-        let tree = Tree { journal, files: BTreeMap::new() };
-        let runner = Runner { tree: &tree, limits, progress, stuck: Default::default() };
-        let tests =
-            chosen.iter().enumerate().filter_map(|(index, Chosen { name, path, rewrite, .. })| {
-                let (name, path) = (name.clone(), path.clone());
-                let content = blake3::hash(&rewrite.as_ref().ok()?.0);
-                Some((
-                    index,
-                    Test { name, path, content, inputs: Vec::new(), most_dumps: Dumps::All },
-                ))
-            });
-        let tests: Vec<(usize, Test)> = tests.collect();
-        let questions = tests.iter().filter_map(|(index, test)| {
-            // A recording has to follow its test.
-            let dumps =
-                if journal.recording(&test.name).is_some() { Dumps::All } else { Dumps::None };
-            let (old, new) = chosen[*index].rewrite.as_ref().ok()?;
-            let version = if old == new { Version::Present } else { Version::Other(new) };
-            Some(Question { test, version, dumps })
-        });
-        let Ok(answers) = runner.ask("Confirming", lit, &questions.collect::<Vec<_>>()) else {
-            return false;
-        };
-
-        let mut edits: BTreeMap<_, Edit> = journal
-            .edits(false)
-            .into_iter()
-            .map(|it| ((it.name.clone(), *it.content.as_bytes()), it))
-            .collect();
-        let (mut settled, mut recordings) = (Vec::new(), Vec::new());
-        for ((index, test), answer) in tests.iter().zip(&answers) {
-            let own = &mut chosen[*index];
-            let (Ok((old, new)), Some(conclusion)) =
-                (&own.rewrite, self.conclusions.get_mut(&test.name))
-            else {
-                continue;
-            };
-            let written = match (&answer.status, own.aim) {
-                (Status::Passed, Aim::AsItIs) => Ok(Verdict::Passed),
-                (Status::FailedAsExpected, Aim::AsItIs) => Ok(Verdict::AlreadyFailing),
-                (Status::Passed, Aim::NewChecks)
-                | (Status::FailedAsExpected, Aim::ExpectedFailure) => before_writing(own)
-                    .and_then(|()| {
-                        places::put(&test.path, &test.content, new)
-                            .map_err(|it| format!("cannot write it: {it}"))
-                    })
-                    .map(|()| match answer.status {
-                        Status::Passed => Verdict::Passed,
-                        _ => Verdict::AlreadyFailing,
-                    }),
-                (Status::NotRun(reason), _) => Err(format!("lit has not run it: {reason}")),
-                (Status::Broke(reason), _) => Err(format!("lit {reason}")),
-                (_, Aim::ExpectedFailure) => Err("it does not fail as expected".to_owned()),
-                (_, Aim::AsItIs) => {
-                    Err(format!("it still fails: {}", answer.log().complaint.describe()))
+        before_writing: &mut dyn FnMut(&ChosenTest) -> Result<(), String>,
+    ) -> Result<Vec<PathBuf>, RunError> {
+        let runner = Runner::new(self.journal, lit, progress);
+        let mut edits = Vec::new();
+        for test in chosen.iter_mut() {
+            match &test.rewrite {
+                Ok(_) if !lit.list.files.contains_key(&test.name) => {
+                    test.rewrite = Err("lit does not take it for a test".to_owned())
                 }
-                (_, Aim::NewChecks) => Err(format!(
-                    "it fails with the new checks too: {}",
-                    answer.log().complaint.describe()
-                )),
-            };
-            let verdict = match written {
-                Ok(verdict) => verdict,
-                Err(reason) => {
-                    own.rewrite = Err(reason);
-                    continue;
+                Ok((old, new)) if old != new => {
+                    let files = Overlay::from([(test.name.clone(), new.clone())]);
+                    edits.push((
+                        runner.index.test(&test.name, &ChangedFiles::default()),
+                        files,
+                        test,
+                    ));
                 }
-            };
-            let edit = edits.remove(&(test.name.clone(), *conclusion.content.as_bytes()));
-            let summary = &mut conclusion.summary;
-            summary
-                .findings
-                .retain(|finding| ![TEST_FAILS.code, TOOL_FAILED.code].contains(&&*finding.code));
-            clear_predictions(&mut summary.findings, predictions);
-            follow(&mut summary.findings, old, new);
-            summary.result = match verdict {
-                Verdict::Passed => TestResult {
-                    repairs: Vec::from_iter(
-                        (own.aim == Aim::NewChecks).then_some(Mending::ChecksAccepted),
-                    ),
-                    ..TestResult::new(verdict)
-                },
-                _ => TestResult::because(verdict, "it is marked XFAIL"),
-            };
-            (summary.is_red, conclusion.content, conclusion.evidence) =
-                (false, blake3::hash(new), Evidence::default());
-            settled.extend(edit.map(|edit| Edit {
-                content: conclusion.content,
-                original: None,
-                findings: summary.findings.clone(),
-                ..edit
-            }));
-            recordings.extend(
-                journal
-                    .recording(&test.name)
-                    .filter(|_| verdict == Verdict::Passed)
-                    .map(|_| (test.name.as_path(), conclusion.content, answer)),
-            );
+                _ => {}
+            }
         }
-        lit.put_on_record(
-            tests
-                .iter()
-                .map(|(index, test)| (test.path.as_path(), chosen[*index].rewrite.is_err())),
-        );
-        let mended: Vec<Conclusion> =
-            chosen.iter().map(|it| self.conclusions[&it.name].clone()).collect();
-        journal.conclude(&mended, &settled, &recordings);
-        true
+        let attempts = Vec::from_iter(edits.iter().map(|(test, files, _)| Attempt { test, files }));
+        let confirmations = runner.confirm(&attempts, &Overlay::new())?;
+        for ((.., test), Confirmation { result, harm }) in edits.into_iter().zip(confirmations) {
+            let Ok((old, new)) = &test.rewrite else { continue };
+            let write = |()| {
+                let (findings, repairs) = self.after_rewrite(test, predictions);
+                let written =
+                    self.journal.replace_file(&test.name, [old, new], &findings, &repairs);
+                written.map_err(|error| format!("cannot write it: {error}"))
+            };
+            match test
+                .objection(&result)
+                .or(harm)
+                .map_or_else(|| before_writing(test), Err)
+                .and_then(write)
+            {
+                Ok(()) => test.is_written = true,
+                Err(reason) => test.rewrite = Err(reason),
+            }
+        }
+        self.judge(&runner, chosen, predictions)
     }
 
-    /// Stores the causes that have been accepted for tests that still fail.
-    pub fn save(&self) {
-        let waiting = self
-            .conclusions
-            .values()
-            .filter(|it| it.summary.is_red && !it.summary.accepted.is_empty());
-        self.journal.conclude(&waiting.cloned().collect::<Vec<_>>(), &[], &[]);
+    /// Runs the chosen tests and their readers in their places, and enters the results.
+    fn judge(
+        &mut self,
+        runner: &Runner,
+        chosen: &mut [ChosenTest],
+        predictions: &[&str],
+    ) -> Result<Vec<PathBuf>, RunError> {
+        let made = chosen.iter_mut().filter(|it| it.rewrite.is_ok());
+        let mut made: BTreeMap<PathBuf, &mut ChosenTest> =
+            made.map(|it| (it.name.clone(), it)).collect();
+        let (mut red_readers, mut concluded, mut settled) =
+            (Vec::new(), BTreeMap::new(), Vec::new());
+        let mut edits = self.journal.edits();
+        for (file, result) in runner.run_written(&made.keys().cloned().collect())? {
+            let (last, is_red) = (self.conclusions.get(&file.name), result.status().is_red());
+            let (mut findings, repairs) = match made.get_mut(&file.name) {
+                Some(test) => {
+                    let after = self.after_rewrite(test, predictions);
+                    if let Some(objection) = test.objection(&result) {
+                        let remark = if test.is_written {
+                            "; `irmigrate undo` takes the edit back"
+                        } else {
+                            ""
+                        };
+                        test.rewrite = Err(objection + remark);
+                    }
+                    // The explanation of the last run is worth more than a bare failure.
+                    if is_red && !test.is_written {
+                        continue;
+                    }
+                    after
+                }
+                None => {
+                    red_readers.extend(is_red.then(|| file.name.clone()));
+                    if last.is_some_and(|last| last.result.is_red == is_red) {
+                        continue;
+                    }
+                    (last.map(|last| last.findings.clone()).unwrap_or_default(), Vec::new())
+                }
+            };
+            let text = fs::read(self.journal.root().join(&file.name))?;
+            restate_failure(&mut findings, &text, &result);
+            let mut own = TestResult::of(&result);
+            if own.verdict == Verdict::Passed {
+                own.repairs = repairs;
+                self.journal.record(&file.name, &text, &result.observation);
+            }
+            let edit =
+                edits.remove(&file.name).and_then(|mut edits| edits.pop()).filter(|_| !is_red);
+            settled.extend(edit.map(|edit| FileEdit { original: None, ..edit }));
+            let causes = last.into_iter().flat_map(|it| {
+                it.result.diagnosis.iter().flat_map(|it| &it.causes).chain(&it.accepted)
+            });
+            let accepted = causes.cloned().collect();
+            let conclusion = Conclusion {
+                content: file.content.into(),
+                result: own,
+                findings,
+                accepted,
+                proposal: None,
+            };
+            concluded.insert(file.name, conclusion);
+        }
+        self.journal.update_edits(&settled);
+        self.journal.conclude(concluded.iter());
+        self.conclusions.extend(concluded);
+        Ok(red_readers)
+    }
+
+    /// The findings and repairs that a test has once its rewrite is made.
+    fn after_rewrite(
+        &self,
+        test: &ChosenTest,
+        predictions: &[&str],
+    ) -> (Vec<Finding>, Vec<Mending>) {
+        let (Some(last), Ok((old, new))) = (self.conclusions.get(&test.name), &test.rewrite) else {
+            return Default::default();
+        };
+        let mut findings = last.findings.clone();
+        let line = findings.iter().find(|it| super::says_that_test_fails(it)).map(|it| it.new_line);
+        findings.retain(|finding| !is_found_by_each_run(finding));
+        clear_predictions(&mut findings, predictions);
+        follow(&mut findings, old, new);
+        if test.aim != RewriteAim::NewChecks {
+            return (findings, Vec::new());
+        }
+        let loss = last.proposal.as_ref().and_then(|proposal| proposal.loss.clone());
+        findings.extend(loss.map(|loss| finding_on_line(new, &CHECKS_WEAKENED, line, loss)));
+        (findings, vec![Mending::ChecksAccepted])
     }
 }
 
 /// A proposal holds only for the test and the inputs from whose output it was made.
-fn rewrite(
+fn proposed_rewrite(
     root: &Path,
-    Conclusion { name, content, summary, evidence }: &Conclusion,
+    name: &Path,
+    conclusion: &Conclusion,
+    takes_losses: bool,
 ) -> Result<(Vec<u8>, Vec<u8>), String> {
     let text = fs::read(root.join(name)).map_err(|error| format!("cannot read it: {error}"))?;
+    let (proposal, reason) =
+        (conclusion.proposal.as_ref(), conclusion.result.reason.as_deref().unwrap_or_default());
+    let again = "since it ran; run `irmigrate test --failed` again";
+    // A stopped `accept` may have written the proposal, which then only needs its verdict.
+    if proposal.is_some_and(|it| it.text == text) {
+        return Ok((text.clone(), text));
+    } else if blake3::hash(&text) != conclusion.content {
+        return Err(format!("it has changed {again}"));
+    }
+    let proposal = proposal.ok_or(reason)?;
     let has_changed = |(name, content): &&(Vec<u8>, [u8; 32])| {
         !fs::read(root.join(name.to_path_lossy())).is_ok_and(|text| blake3::hash(&text) == *content)
     };
-    let again = "since it ran; run `irmigrate test --failed` again";
-    if blake3::hash(&text) != *content {
-        return Err(format!("it has changed {again}"));
-    } else if let Some((input, _)) = evidence.inputs.iter().find(has_changed) {
+    if let Some((input, _)) = proposal.inputs.iter().find(has_changed) {
         return Err(format!("{} has changed {again}", input.as_bstr()));
+    } else if proposal.loss.is_some() && !takes_losses {
+        return Err(format!(
+            "{reason}; `irmigrate accept --lossy` with its path takes the new checks even so"
+        ));
     }
-    Ok((
-        text,
-        evidence
-            .proposal
-            .clone()
-            .ok_or_else(|| summary.result.reason.clone().unwrap_or_default())?,
-    ))
+    Ok((text, proposal.text.clone()))
 }

@@ -1,127 +1,91 @@
 //! Which tests a run takes.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use bstr::ByteSlice;
 use rayon::prelude::*;
 
-use super::journal::Concluded;
-use super::lit::Dumps;
-use super::readers::{Reads, resolve};
-use super::runner::Test;
-use super::tree::Tree;
+use super::changes::add_missing;
+use super::index::{TestFile, lies_under, resolve};
+use super::lit::LitTest;
+use super::session::TestSession;
 use super::{Purpose, Suite};
-use crate::engine::{Run, Status, relative};
+use crate::engine::{Run, Status};
 
 impl Suite<'_> {
-    /// In the order of their paths. What cannot be tested gets a warning in `run`.
-    pub(super) fn choose(&self, tree: &Tree, run: &mut Run) -> Vec<Test> {
-        let (root, catalogue) = (tree.root(), &self.lit.catalogue);
-        let edited: BTreeMap<PathBuf, &Path> = tree
-            .files
-            .keys()
-            .filter(|name| tree.is_edited(name))
-            .map(|name| (resolve(root, name), name.as_path()))
-            .collect();
-        let scanned: BTreeSet<&Path> = run
-            .files
-            .iter()
-            .filter(|it| it.status != Status::Error)
-            .map(|it| it.name.as_path())
-            .collect();
-        let red: BTreeSet<PathBuf> = match self.purpose {
-            Purpose::Test { only_failed: true, .. } => {
-                tree.journal.conclusions(Concluded::Red).into_iter().map(|it| it.name).collect()
-            }
-            _ => BTreeSet::new(),
+    /// Whether the command line names a file or, unless lit runs it only on request, a folder above it.
+    fn names(&self, root: &Path, name: &Path, tests: &[LitTest]) -> bool {
+        let path = resolve(root, name);
+        let is_found = |test: &LitTest| {
+            let mut places = test.places().into_iter().chain([path.clone()]);
+            !test.is_on_request && places.any(|place| lies_under(&place, self.paths))
         };
+        self.selection.in_shard(name)
+            && (self.paths.binary_search(&path).is_ok() || tests.iter().any(is_found))
+    }
 
-        let tests = catalogue.tests.par_iter().filter_map(|(path, address)| {
-            let name = relative(root, path);
-            let is_named =
-                catalogue.lies_under(address, self.paths) && self.selection.in_shard(&name);
-            let is_wanted = match self.purpose {
-                Purpose::Test { only_failed, .. } => {
-                    (is_named && (!only_failed || red.contains(&name))).then_some(true)?
-                }
-                Purpose::Apply => {
-                    is_named
-                        && (self.old_lit.is_some()
-                            || self.planner.release(&name).is_some()
-                            || tree.is_edited(&name))
-                }
-            };
-            let text = fs::read(path).unwrap_or_default();
-            let reads = Reads::of(path, &text, &self.planner.settings(&name));
-            let mut inputs: BTreeSet<&Path> = BTreeSet::new();
-            for place in &reads.places {
-                let under =
-                    edited.range(place.clone()..).take_while(|(path, _)| path.starts_with(place));
-                // A folder given to `-I` may hold other tests too.
-                inputs.extend(
-                    under
-                        .filter(|(path, _)| *path == place || !catalogue.tests.contains_key(*path))
-                        .map(|(_, name)| name),
-                );
-            }
-            for ending in &reads.endings {
-                inputs.extend(
-                    edited.iter().filter(|(path, _)| path.ends_with(ending)).map(|(_, name)| name),
-                );
-            }
-            if !is_wanted && !inputs.iter().any(|input| scanned.contains(input)) {
-                return None;
-            }
-            let named = reads
-                .places
-                .iter()
-                .filter(|place| place.is_file())
-                .map(|place| relative(root, place));
-            let inputs: BTreeSet<PathBuf> = inputs
-                .into_iter()
-                .map(Path::to_owned)
-                .chain(named)
-                .filter(|it| *it != name)
-                .collect();
-            let inputs = inputs
-                .into_iter()
-                .filter_map(|name| Some((blake3::hash(&fs::read(root.join(&name)).ok()?), name)));
-            Some(Test {
-                content: blake3::hash(&text),
-                inputs: inputs.map(|(content, name)| (name, content)).collect(),
-                most_dumps: if reads.hears_filecheck { Dumps::None } else { Dumps::All },
-                path: path.clone(),
-                name,
-            })
-        });
-        let tests: Vec<Test> = tests.collect();
+    /// Has `run` list the tests that the command line names, as if it had scanned them.
+    pub(super) fn list_named_tests(&self, root: &Path, run: &mut Run) {
+        let selected =
+            self.lit.list.files.iter().filter(|(_, it)| it.iter().any(|it| it.is_selected));
+        let named = selected.filter(|(name, tests)| self.names(root, name, tests));
+        add_missing(run, named.map(|(name, _)| name.as_path()));
+        run.scanned = run.files.len();
+    }
+}
 
-        let is_untested = |(path, name): &(&PathBuf, &&Path)| {
-            scanned.contains(*name)
-                && !catalogue.tests.contains_key(*path)
-                && !name.iter().any(|part| part == "Inputs")
-                && fs::read(path).is_ok_and(|text| text.contains_str("RUN:"))
+impl TestSession<'_> {
+    /// In the order of their names. What cannot be tested gets a warning in `run`.
+    pub fn choose(&self, run: &mut Run) -> Vec<TestFile> {
+        let (suite, index, root) = (self.suite, &self.runner.index, self.runner.journal.root());
+        let changed = index.changed(self.originals.names().cloned());
+        let scanned = run.files.iter().filter(|it| it.status != Status::Error);
+        let scanned: BTreeSet<&Path> = scanned.map(|it| it.name.as_path()).collect();
+        let has_no_record = !scanned.iter().any(|name| self.last.contains_key(*name));
+        let is_wanted = |name: &PathBuf, tests: &[LitTest]| match suite.purpose {
+            Purpose::Test { only_failed, .. } => {
+                let is_red = || self.last.get(name).is_some_and(|last| last.result.is_red);
+                scanned.contains(&**name) && (!only_failed || has_no_record || is_red())
+            }
+            Purpose::Apply => {
+                let has_other_tools =
+                    suite.old_lit.is_some() || suite.planner.release(name).is_some();
+                let is_selected = tests.iter().any(|test| test.is_selected);
+                has_other_tools && is_selected && suite.names(root, name, tests)
+                    || self.originals.has(name) && scanned.contains(&**name)
+                    || index.changed_inputs(name, &changed).iter().any(|it| scanned.contains(&**it))
+            }
         };
-        let untested: Vec<&Path> =
-            edited.iter().filter(is_untested).map(|(_, name)| *name).collect();
-        let mut warnings: Vec<String> = catalogue
-            .failures
-            .iter()
-            .map(|(folder, reason)| {
-                format!("the tests in {} are not run: lit {reason}", folder.display())
-            })
-            .collect();
-        match untested[..] {
-            [] => {}
-            [name] => warnings.push(format!("{} has changed and has RUN lines, but lit does not take it for a test", name.display())),
-            [name, ..] => warnings.push(format!(
-                "{} changed files have RUN lines, but lit does not take them for tests; the first is {}",
-                untested.len(),
+        let wanted = suite.lit.list.files.par_iter().filter(|(name, tests)| is_wanted(name, tests));
+        let tests: Vec<TestFile> = wanted.map(|(name, _)| index.test(name, &changed)).collect();
+
+        let edited = self.originals.names().filter(|name| scanned.contains(name.as_path()));
+        let unlisted = Vec::from_iter(edited.filter(|name| index.is_an_unlisted_test(name)));
+        let mut warnings = Vec::from_iter(match unlisted[..] {
+            [] => None,
+            [name] => Some(format!(
+                "{} has changed and has RUN lines, but lit does not take it for a test",
                 name.display()
             )),
-        }
+            [name, ..] => Some(format!(
+                "{} changed files have RUN lines, but lit does not take them for tests; the first is {}",
+                unlisted.len(),
+                name.display()
+            )),
+        });
+        let remark = match suite.purpose {
+            Purpose::Apply if tests.is_empty() => {
+                "no test has run, since none is affected; `irmigrate test` runs them all"
+            }
+            Purpose::Test { .. } if scanned.is_empty() => {
+                "no test has run, since lit selects none of these files"
+            }
+            Purpose::Test { only_failed: true, .. } if has_no_record => {
+                "no earlier run says which of these tests failed, so all of them run"
+            }
+            _ => "",
+        };
+        warnings.extend(Some(remark.to_owned()).filter(|it| !it.is_empty()));
         run.warnings.extend(warnings);
         tests
     }

@@ -1,145 +1,196 @@
-//! Ends a run: enters all that it has found in the journal at once, and then writes the repairs.
-//! A run that is stopped in between has only the writing left to do.
+//! Ends a run: writes the repairs, has lit judge what they touch, and enters all in the journal.
 
-use std::collections::BTreeMap;
-use std::fs;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
+use std::{fs, io};
 
-use super::findings::{CHECK_MOVED, FINDINGS};
-use super::journal::{Concluded, Conclusion, Edit, Evidence, Original, Summary};
-use super::lit::Status;
-use super::places;
-use super::result::{TestResult, Verdict};
-use super::subject::Subject;
-use super::tree::{File, Tree, result_for};
-use super::trial::Trial;
-use crate::engine::{self, Run};
+use rayon::prelude::*;
+
+use super::Tested;
+use super::changes::{add_missing, find};
+use super::findings::{CHECK_MOVED, clear_predictions, is_found_by_each_run, restate_failure};
+use super::journal::{Conclusion, FileEdit, Proposal};
+use super::lit::{LitStatus, RunError};
+use super::result::Verdict;
+use super::session::{TestSession, TestState};
+use crate::engine::{Run, Status};
 use crate::pipeline::Severity;
 
-impl Trial<'_> {
-    pub fn conclude(&self) -> Vec<Conclusion> {
-        let (tree, journal) = (self.runner.tree, self.runner.tree.journal);
-        let conclusions: Vec<Conclusion> =
-            self.subjects.iter().map(|subject| self.conclusion(subject)).collect();
+impl TestState {
+    /// Whether it passes, and on the lines that it is meant to check.
+    fn is_settled(&self) -> bool {
+        let is_astray = self
+            .findings
+            .iter()
+            .any(|it| it.code == CHECK_MOVED.code && it.severity == Severity::Review);
+        self.passes() && !is_astray
+    }
+}
 
-        // An original has done its work once its test passes or, for an input, all that read it.
-        let mut is_settled = BTreeMap::<&PathBuf, bool>::new();
-        for Subject { test, result, findings, .. } in &self.subjects {
-            let is_astray = findings
-                .iter()
-                .any(|it| it.code == CHECK_MOVED.code && it.severity == Severity::Review);
-            let passes = result.verdict == Verdict::Passed && !is_astray;
-            for name in test.inputs.iter().map(|(name, _)| name).chain([&test.name]) {
-                *is_settled.entry(name).or_insert(true) &= passes;
+impl TestSession<'_> {
+    pub fn conclude(mut self, run: &mut Run) -> Result<Tested, RunError> {
+        for test in self.tests.iter_mut().filter(|it| it.passes()) {
+            clear_predictions(&mut test.findings, &self.suite.predictions);
+        }
+        let has_edits = !self.adopted.is_empty();
+        if has_edits {
+            self.write_repairs(run)?;
+        }
+        self.settle_edits();
+        self.record();
+        let conclusions =
+            Vec::from_iter(self.tests.iter().map(|it| (&it.file.name, self.conclusion(it))));
+        self.runner.journal.conclude(conclusions.iter().map(|(name, it)| (*name, it)));
+
+        let proves_nothing = self.tests.iter().any(|it| it.result.is_red)
+            && !self.tests.iter().any(|it| it.passes() || it.before.is_some());
+        if proves_nothing {
+            run.warnings.push("no test passes, before or after, so this run proves nothing; see whether the tools that the tests call are built".to_owned());
+        }
+        let mut verdicts = BTreeMap::new();
+        for TestState { file, result, findings, .. } in self.tests {
+            if let Some(file) = find(run, &file.name) {
+                file.findings = findings;
+            }
+            verdicts.insert(file.name, result);
+        }
+        Ok(Tested { verdicts, proves_nothing, has_edits })
+    }
+
+    fn write_repairs(&mut self, run: &mut Run) -> Result<(), RunError> {
+        let (journal, adopted) = (self.runner.journal, std::mem::take(&mut self.adopted));
+        let indices: BTreeMap<PathBuf, usize> = self
+            .tests
+            .iter()
+            .enumerate()
+            .map(|(index, it)| (it.file.name.clone(), index))
+            .collect();
+        add_missing(run, adopted.keys().map(PathBuf::as_path));
+        for (name, new) in &adopted {
+            let test = indices.get(name).map(|&index| &self.tests[index]);
+            let edit = self.originals.edits.get(name).map(|(edit, _)| edit.content);
+            let written = fs::read(journal.root().join(name)).and_then(|old| {
+                if test.map(|it| it.file.content).or(edit) != Some(blake3::hash(&old)) {
+                    return Err(io::Error::other("another program changed it during the run"));
+                }
+                let (findings, repairs) =
+                    test.map(|it| (&it.findings[..], &it.result.repairs[..])).unwrap_or_default();
+                journal.replace_file(name, [&old, new], findings, repairs)
+            });
+            let Some(result) = find(run, name) else { continue };
+            match written {
+                Ok(()) => (result.status, result.findings) = (Status::Changed, Vec::new()),
+                Err(error) => {
+                    (result.status, result.error) =
+                        (Status::Error, Some(format!("cannot write its repair: {error}")))
+                }
             }
         }
-        let by_name: BTreeMap<&PathBuf, &Conclusion> =
-            conclusions.iter().map(|it| (&it.name, it)).collect();
-        let edits = journal.edits(false).into_iter().filter_map(|edit| {
-            tree.files.get(&edit.name).filter(|file| file.content == edit.content)?;
-            let original = edit.original.filter(|_| is_settled.get(&edit.name) != Some(&true));
-            let Some(conclusion) = by_name.get(&edit.name) else {
-                return is_settled.contains_key(&edit.name).then_some(Edit { original, ..edit });
-            };
-            // A later run finds anew what this one has found by testing.
-            let mut findings = conclusion.summary.findings.clone();
-            findings.retain(|it| {
-                original.is_none()
-                    || it.code != crate::verify::TOOL_FAILED.code
-                        && FINDINGS.iter().all(|kind| kind.code != it.code)
-            });
-            Some(Edit { content: conclusion.content, original, findings, ..edit })
-        });
 
-        let recordings = self.subjects.iter().zip(&conclusions).filter(|(subject, conclusion)| {
-            let has_changed = subject.repaired.is_some() || tree.is_edited(&conclusion.name);
-            let has_run = matches!(subject.after.status, Status::Passed | Status::Failed);
-            self.suite.records() && has_run
-                || has_changed
-                    && subject.after.status == Status::Passed
-                    && journal.recording(&conclusion.name).is_some()
-        });
-        let recordings: Vec<_> = recordings
-            .map(|(subject, it)| (it.name.as_path(), it.content, &subject.after))
-            .collect();
-        journal.conclude(&conclusions, &edits.collect::<Vec<_>>(), &recordings);
-        conclusions
-    }
-
-    fn conclusion(&self, subject: &Subject) -> Conclusion {
-        let Subject { test, result, findings, .. } = subject;
-        let content = subject.repaired.as_deref().map_or(test.content, blake3::hash);
-        let last = self
-            .last
-            .get(&test.name)
-            .filter(|last| last.content == content && subject.is_newly_failing());
-        let evidence = Evidence {
-            repair: subject
-                .repaired
-                .clone()
-                .map(|new| (fs::read(&test.path).unwrap_or_default(), new)),
-            proposal: subject.proposal.clone(),
-            inputs: test
-                .inputs
-                .iter()
-                .map(|(name, content)| {
-                    (name.as_os_str().as_encoded_bytes().to_vec(), (*content).into())
-                })
-                .collect(),
-            before: subject.before.clone().filter(|_| subject.is_newly_failing()),
-        };
-        let accepted = last.map(|last| last.summary.accepted.clone()).unwrap_or_default();
-        let summary = Summary {
-            result: result.clone(),
-            findings: findings.clone(),
-            is_red: subject.is_red(),
-            accepted,
-        };
-        Conclusion { name: test.name.clone(), content, summary, evidence }
-    }
-}
-
-/// What the stopped run that this one resumes has concluded, if it got that far and no test has changed since.
-pub(super) fn already_concluded(tree: &Tree) -> Option<Vec<Conclusion>> {
-    let conclusions = tree.journal.conclusions(Concluded::InThisRun);
-    let holds = |Conclusion { name, content, evidence, .. }: &Conclusion| {
-        let is_unrepaired =
-            |text: &[u8]| evidence.repair.as_ref().is_some_and(|(old, _)| old == text);
-        fs::read(tree.root().join(name))
-            .is_ok_and(|text| blake3::hash(&text) == *content || is_unrepaired(&text))
-    };
-    (!conclusions.is_empty() && conclusions.iter().all(holds)).then_some(conclusions)
-}
-
-/// Writes the repairs, and brings `run` up to date. Returns the verdicts by name.
-pub(super) fn carry_out(
-    conclusions: Vec<Conclusion>,
-    tree: &mut Tree,
-    run: &mut Run,
-) -> BTreeMap<PathBuf, TestResult> {
-    let mut verdicts = BTreeMap::new();
-    for Conclusion { name, content, summary, evidence } in conclusions {
-        let result = result_for(run, &name);
-        result.findings = summary.findings;
-        if let Some((old, new)) = evidence.repair {
-            let path = tree.root().join(&name);
-            let is_written = fs::read(&path).is_ok_and(|text| text == new);
-            if let Some(Err(error)) =
-                (!is_written).then(|| places::put(&path, &blake3::hash(&old), &new))
+        let results = self.runner.run_written(&adopted.into_keys().collect())?;
+        add_missing(run, results.iter().map(|(file, _)| file.name.as_path()));
+        for (file, after) in results {
+            let index = indices.get(&file.name).copied();
+            if let Some(test) = index.map(|index| &mut self.tests[index])
+                && test.result.is_red == after.status().is_red()
             {
-                (result.status, result.error) =
-                    (engine::Status::Error, Some(format!("cannot write its repair: {error}")));
+                (test.file, test.after) = (file, after);
                 continue;
             }
-            result.status = engine::Status::Changed;
-            let file = tree.files.entry(name.clone()).or_insert(File {
-                content,
-                original: None,
-                start: None,
-            });
-            file.start.get_or_insert(Original::InMemory(old));
+            let text = fs::read(journal.root().join(&file.name)).unwrap_or_default();
+            let mut findings =
+                index.map(|index| self.tests[index].findings.clone()).unwrap_or_default();
+            restate_failure(&mut findings, &text, &after);
+            let test = TestState::new(file, after, findings);
+            match index {
+                Some(index) => self.tests[index] = test,
+                None => self.tests.push(test),
+            }
         }
-        verdicts.insert(name, summary.result);
+        Ok(())
     }
-    verdicts
+
+    /// An original has done its work once its test passes or, for an input, all that read it.
+    fn settle_edits(&self) {
+        let mut is_settled = BTreeMap::<&PathBuf, bool>::new();
+        for test in &self.tests {
+            for name in test.file.inputs.keys().chain([&test.file.name]) {
+                *is_settled.entry(name).or_insert(true) &= test.is_settled();
+            }
+        }
+        let tests: BTreeMap<&PathBuf, &TestState> =
+            self.tests.iter().map(|it| (&it.file.name, it)).collect();
+        let inputs: BTreeMap<_, _> = self.tests.iter().flat_map(|it| &it.file.inputs).collect();
+        let edits = self.runner.journal.edits().into_iter().filter_map(|(name, mut edits)| {
+            let (is_settled, test) = (*is_settled.get(&name)?, tests.get(&name));
+            let content = test.map(|it| &it.file.content).or(inputs.get(&name).copied())?;
+            let written = edits.iter().position(|edit| edit.content == *content);
+            let mut edit = edits.swap_remove(written.unwrap_or(edits.len() - 1));
+            edit.original.as_ref()?;
+            // Under `--since`, the run has not taken the edit's findings up.
+            if let Some(test) =
+                test.filter(|_| written.is_some() && self.originals.edits.contains_key(&name))
+            {
+                edit.findings =
+                    test.findings.iter().filter(|it| !is_found_by_each_run(it)).cloned().collect();
+            }
+            Some(FileEdit { original: edit.original.filter(|_| !is_settled), ..edit })
+        });
+        self.runner.journal.update_edits(&Vec::from_iter(edits));
+    }
+
+    /// Keeps for each test the last run in which it passed, where its outputs are at hand. So a later
+    /// failure can be explained without the old tools, and after any edit by hand.
+    fn record(&self) {
+        let journal = self.runner.journal;
+        let recorded: BTreeSet<PathBuf> = journal.recorded_tests().into_keys().collect();
+        let tools_work = self.tests.iter().any(TestState::passes);
+        self.tests.par_iter().for_each(|test| {
+            let (name, observation) = (&test.file.name, &test.after.observation);
+            let is_kept = match test.after.status() {
+                LitStatus::Passed => {
+                    test.is_settled() && (observation.has_calls() || self.suite.records())
+                }
+                LitStatus::Failed => {
+                    self.suite.records()
+                        && tools_work
+                        && test.before.is_none()
+                        && !recorded.contains(name)
+                }
+                _ => false,
+            };
+            if is_kept {
+                let text =
+                    Some(self.text(test)).filter(|text| blake3::hash(text) == test.file.content);
+                text.inspect(|text| journal.record(name, text, observation));
+            } else if let Some(before) = test.before.as_ref().filter(|it| !it.is_recorded) {
+                journal.record(name, &before.text, &before.observation);
+            }
+        });
+    }
+
+    fn conclusion(
+        &self,
+        TestState { file, result, findings, proposal, .. }: &TestState,
+    ) -> Conclusion {
+        let last = self
+            .last
+            .get(&file.name)
+            .filter(|it| file.content == it.content && result.verdict == Verdict::NewlyFailing);
+        let inputs = file
+            .inputs
+            .iter()
+            .map(|(name, it)| (name.as_os_str().as_encoded_bytes().to_vec(), (*it).into()));
+        Conclusion {
+            content: file.content.into(),
+            result: result.clone(),
+            findings: findings.clone(),
+            accepted: last.map(|last| last.accepted.clone()).unwrap_or_default(),
+            proposal: proposal.clone().map(|(text, loss)| Proposal {
+                text,
+                loss,
+                inputs: inputs.collect(),
+            }),
+        }
+    }
 }

@@ -1,63 +1,73 @@
-//! Runs the user's tests with their own lit, and keeps the journal.
+//! Runs the user's tests with their own lit, and keeps the journal. Three rules hold throughout:
 //!
-//! A run chooses its tests ([`choice`]), runs and explains them ([`trial`]), tries repairs
-//! ([`repair`]) and ends ([`conclude`]). Every answer of lit goes into the journal as it comes
-//! ([`runner`]), and all else is derived from those. So a stopped run resumes by starting over.
+//! 1. lit is the judge. A verdict is what lit says of the present file in its own place, and how a
+//!    test ran before only explains it.
+//! 2. The user's text stays in its place. Any other version runs from a shadow folder, and a file is
+//!    replaced only once `undo` can bring it back.
+//! 3. One command at a time runs tests in a tree.
+//!
+//! A run chooses its tests ([`choice`]) and runs them ([`session`]), finds how they ran before
+//! ([`before`]), explains the difference ([`explain`]), tries repairs ([`repair`]) and ends
+//! ([`conclude`]). Every result of lit goes into the journal as it comes ([`runner`]), and all else is
+//! derived from those. So a stopped run resumes by starting over.
 
 mod accept;
+mod before;
+mod changes;
 mod choice;
 mod conclude;
+mod explain;
 mod findings;
 mod git;
+mod index;
 mod journal;
 mod lit;
-mod places;
-mod readers;
+mod originals;
 mod regenerate;
+mod remembered;
 mod repair;
 mod result;
 mod runner;
 mod seen;
-mod subject;
-mod tree;
-mod trial;
+mod session;
+mod stamps;
 mod xfail;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::PoisonError;
 
 use indicatif::ProgressBar;
 
-use crate::engine::process::Limits;
-use crate::engine::{self, Run, Selection};
-use crate::pipeline::{self, Outcome, STACK_SIZE};
-use crate::verify::{Keep, Planner, Verification};
-pub(crate) use accept::{Chosen, Decision, Ledger};
-pub(crate) use findings::FINDINGS;
-pub(crate) use journal::{Journal, Statistics};
-pub(crate) use lit::{Lit, Reach, Toolchain};
-pub(crate) use places::recover;
-use readers::resolve;
-pub(crate) use regenerate::Scripts;
-pub(crate) use result::{Diagnosis, TestResult, Verdict};
-use runner::{Interrupted, Runner};
-use tree::result_for;
-pub(crate) use tree::{Journaling, Tree};
-use trial::Trial;
+use crate::engine::{Run, Selection};
+use crate::pipeline::{self, STACK_SIZE};
+use crate::verify::{Planner, Verification};
+pub(crate) use accept::{ChosenTest, Decision, LastResults};
+pub(crate) use changes::JournaledStep;
+pub(crate) use findings::{FINDINGS, says_that_test_fails};
+pub(crate) use journal::{Journal, JournalStatistics, TreeAccess, Undone};
+pub(crate) use lit::{Lit, Reach, RunError, Toolchain};
+use originals::Originals;
+pub(crate) use regenerate::UpdateScripts;
+pub(crate) use remembered::RememberedTools;
+pub(crate) use result::{Diagnosis, Mending, TestResult, Verdict};
+use runner::Runner;
+use session::TestSession;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Purpose {
+pub(crate) enum Purpose<'a> {
     /// To test what a migration can have affected.
     Apply,
     Test {
         only_failed: bool,
         records: bool,
+        since: Option<&'a str>,
     },
 }
 
+/// All that a run of the tests is given.
 pub(crate) struct Suite<'a> {
-    pub purpose: Purpose,
+    pub purpose: Purpose<'a>,
     /// Those of the command line: absolute, without links, and in order.
     pub paths: &'a [PathBuf],
     pub selection: &'a Selection,
@@ -67,12 +77,11 @@ pub(crate) struct Suite<'a> {
     /// For the tests as they were, if that is another.
     pub old_lit: Option<Lit<'a>>,
     pub repairs: bool,
-    pub scripts: Option<Scripts<'a>>,
+    pub scripts: Option<UpdateScripts<'a>>,
     /// The codes of the findings that a passing test refutes.
     pub predictions: Vec<&'static str>,
     /// The releases of LLVM before and after, where the compiler moves from one to another.
     pub releases: Option<(u32, u32)>,
-    pub limits: Limits<'a>,
     pub threads: usize,
 }
 
@@ -83,105 +92,63 @@ pub(crate) struct Tested {
     pub verdicts: BTreeMap<PathBuf, TestResult>,
     /// Whether tests ran, and none passes before or after.
     pub proves_nothing: bool,
+    /// Whether the run reports edits that the engine has not shown its observer.
+    pub has_edits: bool,
 }
 
 impl Suite<'_> {
-    /// Runs the tests, and brings `run` and `tree` up to date.
+    /// Runs the tests, and brings `run` up to date. Under `test`, that starts out empty.
     pub fn run(
         &self,
-        tree: &mut Tree,
+        journal: &Journal,
         run: &mut Run,
         progress: &ProgressBar,
-    ) -> std::io::Result<Tested> {
-        let pool = rayon::ThreadPoolBuilder::new()
-            .num_threads(self.threads)
-            .stack_size(STACK_SIZE)
-            .build();
-        let conclusions = match conclude::already_concluded(tree) {
-            Some(conclusions) => Ok(conclusions),
-            None => {
-                pool.map_err(std::io::Error::other)?.install(|| self.try_all(tree, run, progress))
+    ) -> io::Result<Tested> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(STACK_SIZE);
+        match pool
+            .build()
+            .map_err(io::Error::other)?
+            .install(|| self.try_run(journal, run, progress))
+        {
+            Ok(tested) => Ok(tested),
+            Err(RunError::Interrupted) => {
+                run.interrupted = true;
+                Ok(Tested::default())
             }
-        };
-        let Ok(conclusions) = conclusions else {
-            run.interrupted = true;
-            return Ok(Tested::default());
-        };
-
-        let paths: Vec<PathBuf> =
-            conclusions.iter().map(|it| resolve(tree.root(), &it.name)).collect();
-        self.lit.put_on_record(
-            paths.iter().map(PathBuf::as_path).zip(conclusions.iter().map(|it| it.summary.is_red)),
-        );
-        let red = conclusions.iter().filter(|it| it.summary.is_red).count();
-        let has_passed = |it: &journal::Conclusion| {
-            it.summary.result.verdict == Verdict::Passed || it.evidence.before.is_some()
-        };
-        let proves_nothing = red > 0 && !conclusions.iter().any(has_passed);
-        let has_no_before = |it: &&journal::Conclusion| {
-            matches!(
-                it.summary.result.reason.as_deref(),
-                Some(trial::NO_BEFORE | trial::NO_OLD_RELEASE)
-            )
-        };
-        match conclusions.iter().filter(has_no_before).count() {
-            _ if proves_nothing => run.warnings.push(
-                "no test passes, before or after, so this run proves nothing; see whether the tools that the tests call are built".to_owned(),
-            ),
-            0 if conclusions.is_empty() && self.purpose == Purpose::Apply => {
-                run.warnings.push("no test has run, since none is affected; `irmigrate test` runs them all".to_owned());
-            }
-            0 => {}
-            count => run.warnings.push(format!(
-                "nothing shows whether {count} of the failing tests passed before; --old-lit or an earlier `irmigrate test --record` would"
-            )),
+            Err(error) => Err(io::Error::other(error)),
         }
-        Ok(Tested { verdicts: conclude::carry_out(conclusions, tree, run), proves_nothing })
     }
 
-    fn try_all(
+    fn try_run(
         &self,
-        tree: &Tree,
+        journal: &Journal,
         run: &mut Run,
         progress: &ProgressBar,
-    ) -> Result<Vec<journal::Conclusion>, Interrupted> {
-        let runner = Runner { tree, limits: self.limits, progress, stuck: Default::default() };
-        let tests = self.choose(tree, run).into_iter().map(|test| {
-            let findings = result_for(run, &test.name).findings.clone();
-            (test, findings)
-        });
-        let mut trial = Trial::begin(self, &runner, tests.collect())?;
-        let concluded = trial.finish().map(|()| trial.conclude());
-        if concluded.is_err() {
-            self.lit.put_on_record(
-                trial
-                    .subjects
-                    .iter()
-                    .map(|it| (it.test.path.as_path(), it.is_red() || it.repaired.is_some())),
-            );
+    ) -> Result<Tested, RunError> {
+        let (runner, mut last) = (Runner::new(journal, &self.lit, progress), journal.conclusions());
+        originals::follow_moves(journal, &self.lit.list, &mut last);
+        let mut has_edits = false;
+        if self.purpose != Purpose::Apply {
+            self.list_named_tests(journal.root(), run);
+            has_edits = journal.resume_changes(run, true);
         }
-        for (name, error) in runner.stuck.lock().unwrap_or_else(PoisonError::into_inner).drain(..) {
-            let result = result_for(run, &name);
-            (result.status, result.error) = (
-                engine::Status::Error,
-                Some(format!("cannot put it back after a test run: {error}")),
-            );
+        let originals = match self.purpose {
+            Purpose::Test { since: Some(revision), .. } => Originals::since(journal, revision)
+                .map_err(|error| io::Error::other(format!("--since {revision}: {error}")))?,
+            _ => Originals::of_journal(journal, run),
+        };
+        let mut session = TestSession::new(self, runner, originals, last);
+        let tests = session.choose(run);
+        session.run_tests(tests, run)?;
+        session.look_back(&mut run.warnings)?;
+        let proven = session.explain()?;
+        if self.repairs {
+            session.repair(proven)?;
         }
-        concluded
-    }
-
-    /// The tests that the command line names, as a run that has changed nothing.
-    pub fn listing(&self, journal: &Journal) -> Run {
-        let catalogue = &self.lit.catalogue;
-        let named =
-            catalogue.tests.iter().filter(|(_, address)| catalogue.lies_under(address, self.paths));
-        let names = named
-            .map(|(path, _)| engine::relative(journal.root(), path))
-            .filter(|name| self.selection.in_shard(name));
-        let mut files: Vec<_> =
-            names.map(|name| engine::FileResult::new(&name, false, Vec::new())).collect();
-        files.sort_by(|a, b| a.name.as_os_str().cmp(b.name.as_os_str()));
-        Run { scanned: files.len(), files, ..Run::default() }
+        session.drop_rare_causes();
+        session.watch_negative_checks()?;
+        let tested = session.conclude(run)?;
+        Ok(Tested { has_edits: has_edits || tested.has_edits, ..tested })
     }
 
     fn records(&self) -> bool {
@@ -191,12 +158,5 @@ impl Suite<'_> {
     /// A test that is excluded runs all the same, but is not ours to edit.
     fn may_edit(&self, name: &Path, text: &[u8]) -> bool {
         self.selection.objection(name).is_none() && !pipeline::is_skipped(text)
-    }
-
-    fn verified(&self, name: &Path, bytes: &[u8], keep: Keep) -> Outcome {
-        match self.verification {
-            Some(verification) => verification.migrate(name, bytes, keep),
-            None => self.planner.migrate(name, bytes, keep),
-        }
     }
 }

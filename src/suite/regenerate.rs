@@ -9,7 +9,6 @@ use std::process::Command;
 use bstr::ByteSlice;
 
 use super::lit;
-use super::places::StandIn;
 use crate::checks::{PartKind, Script, Suffix};
 use crate::document::{self, Settings};
 use crate::engine::process::{self, Limits, PYTHON};
@@ -19,13 +18,13 @@ use crate::syntax::is_name_byte;
 const MOST_WARNINGS_SHOWN: usize = 3;
 
 /// The folder of update scripts that the user trusts.
-pub(crate) struct Scripts<'a> {
+pub(crate) struct UpdateScripts<'a> {
     folder: PathBuf,
     search_path: Option<OsString>,
     limits: Limits<'a>,
 }
 
-impl<'a> Scripts<'a> {
+impl<'a> UpdateScripts<'a> {
     pub fn find(
         folder: &Path,
         llvm_bin: Option<&Path>,
@@ -47,21 +46,20 @@ impl<'a> Scripts<'a> {
     }
 
     /// The test with the checks that `script` writes, and its warnings as the end of a message.
+    /// `copy` is a file with the text `test`, for the script to rewrite.
     pub(super) fn run(
         &self,
         script: &str,
-        path: &Path,
+        copy: &Path,
         test: &[u8],
         settings: &Settings,
     ) -> Result<(Vec<u8>, String), String> {
-        // The scripts write in place, and not all at once.
-        let stand_in = StandIn::new(path, test).map_err(|error| error.to_string())?;
         let mut command = Command::new(PYTHON);
-        command.arg(self.folder.join(script)).arg(process::plain(&stand_in.path));
+        command.arg(self.folder.join(script)).arg(copy);
         command.envs(self.search_path.iter().map(|path| ("PATH", path)));
         let printed = process::capture(&mut command, b"", self.limits)
             .map_err(|failure| failure.to_string())?;
-        let said = stand_in.unmask(&[printed.stdout, printed.stderr].concat());
+        let said = [printed.stdout, printed.stderr].concat();
         if !printed.status.success() {
             return Err(format!("ended with {}: {}", printed.status, lit::last_words(&said)));
         }
@@ -71,8 +69,7 @@ impl<'a> Scripts<'a> {
             .take(MOST_WARNINGS_SHOWN)
             .map(|line| format!("; it says: {}", shortened(line)))
             .collect();
-        let written =
-            stand_in.unmask(&fs::read(&stand_in.path).map_err(|error| error.to_string())?);
+        let written = fs::read(copy).map_err(|error| error.to_string())?;
         match checked(test, settings).difference(&checked(&written, settings)).next() {
             Some((_, function)) if function.is_empty() => {
                 Err(format!("would leave a RUN line without checks{warnings}"))

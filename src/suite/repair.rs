@@ -1,226 +1,227 @@
-//! `--repair`: tries other versions of the tests, and keeps those that lit passes.
+//! `--repair`: tries other versions of the tests, and adopts those that lit passes.
 
 use std::collections::BTreeMap;
 
+use super::explain::TestVersion;
 use super::findings::{
-    CHECKS_REGENERATED, CHECKS_REPAIRED, FLAG_SLIPS_PAST, TEST_FAILS, TYPE_CHECK_DELETED,
+    CHECKS_REGENERATED, CHECKS_REPAIRED, FLAG_SLIPS_PAST, MIGRATION_TAKEN_BACK, TEST_FAILS,
+    TYPE_CHECK_DELETED, finding_on_line,
 };
-use super::lit::{Dumps, Observation, Status};
+use super::lit::{LitStatus, RunError};
 use super::result::{Mending, TestResult, Verdict};
-use super::runner::{Interrupted, Question, Version};
-use super::subject::{Candidate, Lineage, Subject};
-use super::trial::Trial;
+use super::runner::{Attempt, Confirmation, Inputs, Overlay};
+use super::session::{TestSession, TestState};
 use crate::document::Finding;
 use crate::mend::{Examination, NewFlags};
 use crate::verify::{CASTS_NEEDED, Keep};
 
-impl Trial<'_> {
+/// Texts under which a test may pass.
+pub(super) struct RepairCandidate {
+    pub files: Overlay,
+    /// All that the test has if they stay.
+    pub findings: Vec<Finding>,
+    pub repairs: Vec<Mending>,
+}
+
+impl TestSession<'_> {
     /// The repair of a version whose lines differ only as the migration explains.
     pub fn proven(
         &self,
-        subject: &Subject,
-        lineage: &Lineage,
+        test: &TestState,
+        version: &TestVersion,
         examination: &Examination,
         mut findings: Vec<Finding>,
         mut repairs: Vec<Mending>,
-    ) -> Option<Candidate> {
-        let (text, line) = examination.mended.as_ref().ok()?.as_ref()?;
-        let name = &subject.test.name;
-        let is_stable = || {
-            let settles = |text: &[u8]| {
-                self.suite.planner.migrate(name, text, Keep::Nothing).output.is_none()
-            };
-            settles(text) || !settles(&lineage.text)
-        };
-        if !(self.suite.repairs
-            && examination.is_proven()
-            && self.suite.may_edit(name, text)
-            && is_stable())
-        {
+    ) -> Option<RepairCandidate> {
+        let (name, (text, line)) = (&test.file.name, examination.mended.as_ref().ok()?.as_ref()?);
+        let settles =
+            |text: &[u8]| self.suite.planner.migrate(name, text, Keep::Nothing).output.is_none();
+        let is_allowed =
+            self.suite.repairs && examination.is_proven() && self.suite.may_edit(name, text);
+        if !is_allowed || !settles(text) && settles(&version.text) {
             return None;
         }
-        lineage.report(
-            &mut findings,
-            &CHECKS_REPAIRED,
-            Some(*line),
-            "mended the stale checks, of which this is the first",
-        );
+        let message = "mended the stale checks, of which this is the first";
+        version.report(&mut findings, &CHECKS_REPAIRED, Some(*line), message);
         if let Some(&first) = examination.lost_types.first() {
-            let message = format!(
-                "deleted the checks of types that are no longer printed: {}",
-                examination.lost_types.len()
-            );
-            lineage.report(&mut findings, &TYPE_CHECK_DELETED, Some(first), message);
+            let count = examination.lost_types.len();
+            let message =
+                format!("deleted the checks of types that are no longer printed: {count}");
+            version.report(&mut findings, &TYPE_CHECK_DELETED, Some(first), message);
         }
         repairs.push(Mending::ChecksRepaired);
-        Some(lineage.candidate(text.clone(), findings, repairs))
+        Some(version.candidate(text.clone(), findings, repairs))
     }
 
-    pub fn repair(&mut self, proven: Vec<(usize, Candidate)>) -> Result<(), Interrupted> {
+    pub fn repair(&mut self, proven: Vec<(usize, RepairCandidate)>) -> Result<(), RunError> {
         self.adopt(proven)?;
         for keep in [Keep::ZeroGeps, Keep::Everything] {
-            let candidates = self.keeping(keep)?;
-            self.adopt(candidates)?;
+            self.adopt(self.keeping(keep)?)?;
+        }
+        for with_inputs in [false, true] {
+            self.adopt(self.untouched(with_inputs)?)?;
         }
         self.regenerate()
     }
 
-    /// Runs the candidates in their tests' places. Those that pass are to stay.
-    fn adopt(&mut self, candidates: Vec<(usize, Candidate)>) -> Result<(), Interrupted> {
-        let questions = candidates.iter().map(|(index, candidate)| {
-            let test = &self.subjects[*index].test;
-            // A recording has to follow its test.
-            let dumps = if self.suite.records()
-                || self.runner.tree.journal.recording(&test.name).is_some()
-            {
-                Dumps::All
-            } else {
-                Dumps::None
-            };
-            Question { test, version: Version::Other(&candidate.text), dumps }
-        });
-        let answers = self.runner.ask(
-            "Confirming repairs",
-            &self.suite.lit,
-            &questions.collect::<Vec<_>>(),
-        )?;
-        for ((index, Candidate { text, findings, repairs }), answer) in
-            candidates.into_iter().zip(answers)
+    /// Has lit try the candidates. Those that pass, and break no other test, are to stay.
+    fn adopt(&mut self, candidates: Vec<(usize, RepairCandidate)>) -> Result<(), RunError> {
+        let attempts = candidates
+            .iter()
+            .map(|(index, it)| Attempt { test: &self.tests[*index].file, files: &it.files });
+        let confirmations = self.runner.confirm(&Vec::from_iter(attempts), &self.adopted)?;
+        for ((index, candidate), Confirmation { result, harm }) in
+            candidates.into_iter().zip(confirmations)
         {
-            let subject = &mut self.subjects[index];
-            if answer.status == Status::Passed {
-                let is_real = repairs.contains(&Mending::ChecksRegenerated);
-                let [difference, group] =
-                    [&mut subject.result.difference, &mut subject.result.group]
-                        .map(|it| it.take().filter(|_| is_real));
-                subject.result =
-                    TestResult { repairs, difference, group, ..TestResult::new(Verdict::Passed) };
-                (subject.findings, subject.repaired, subject.after) =
-                    (findings, Some(text), answer);
-                (subject.causes, subject.proposal) = (Vec::new(), None);
-            } else if let Some(diagnosis) = subject
-                .result
-                .diagnosis
-                .as_mut()
-                .filter(|_| subject.proposal.as_ref() == Some(&text))
+            let (test, RepairCandidate { files, findings, repairs }) =
+                (&mut self.tests[index], candidate);
+            if *result.status() == LitStatus::Passed && harm.is_none() {
+                let mut result = TestResult { repairs, ..TestResult::new(Verdict::Passed) };
+                if result.repairs.contains(&Mending::ChecksRegenerated) {
+                    (result.difference, result.group) =
+                        (test.result.difference.take(), test.result.group.take());
+                }
+                (test.result, test.findings, test.causes, test.proposal) =
+                    (result, findings, Vec::new(), None);
+                self.adopted.extend(files);
+            } else if test.proposal.as_ref().map(|(text, _)| text) == files.get(&test.file.name)
+                && let Some(diagnosis) =
+                    test.result.diagnosis.as_mut().filter(|it| it.proposal.is_some())
             {
-                (diagnosis.unexplained, diagnosis.proposal, subject.proposal) = (true, None, None);
-                subject.result.reason = Some(format!(
-                    "it fails with mended checks too: {}",
-                    answer.log().complaint.describe()
-                ));
+                (diagnosis.unexplained, diagnosis.proposal, test.proposal) = (true, None, None);
+                let failure = || format!("it fails with mended checks too: {}", result.describe());
+                test.result.reason = Some(harm.unwrap_or_else(failure));
             }
         }
         Ok(())
     }
 
     /// The failing tests as they are migrated with `keep`, with their checks mended if they need it.
-    fn keeping(&self, keep: Keep) -> Result<Vec<(usize, Candidate)>, Interrupted> {
-        let may_differ = |it: &Subject| {
-            it.is_newly_failing()
-                && it.before.is_some()
-                && self.runner.tree.is_edited(&it.test.name)
+    fn keeping(&self, keep: Keep) -> Result<Vec<(usize, RepairCandidate)>, RunError> {
+        let suite = self.suite;
+        let may_differ = |it: &TestState| {
+            it.is_newly_failing() && it.before.is_some() && self.originals.has(&it.file.name)
         };
-        let versions = self.each(may_differ, |index, subject| {
-            let (lineage, name) = (self.lineage(&self.subjects[index]), &subject.test.name);
-            let output = |keep| self.suite.planner.migrate(name, &lineage.original, keep).output;
+        let versions = self.each(may_differ, |index, test| {
+            let (version, name) = (self.version(&self.tests[index]), &test.file.name);
+            let output = |keep| suite.planner.migrate(name, &version.original, keep).output;
             // Most files have no zero GEP or no cast to keep.
             let own =
-                output(keep).filter(|own| lineage.is_as_migrated() && *own != lineage.text)?;
-            (keep == Keep::ZeroGeps || output(Keep::ZeroGeps) != Some(own)).then_some(())?;
-            lineage.with(self.suite.verified(name, &lineage.original, keep))
+                output(keep).filter(|own| version.is_as_migrated() && *own != version.text)?;
+            if keep == Keep::Everything && output(Keep::ZeroGeps) == Some(own) {
+                return None;
+            }
+            version.with(match suite.verification {
+                Some(verification) => verification.migrate(name, &version.original, keep),
+                None => suite.planner.migrate(name, &version.original, keep),
+            })
         })?;
-        let questions = versions.iter().map(|(index, lineage)| Question {
-            test: &self.subjects[*index].test,
-            version: Version::Other(&lineage.text),
-            dumps: Dumps::All,
-        });
-        let answers = self.runner.ask(
-            "Running with their casts",
-            &self.suite.lit,
-            &questions.collect::<Vec<_>>(),
-        )?;
+        let files = || versions.iter().map(|(index, version)| (&self.tests[*index].file, version));
+        let mut overlay = self.adopted.clone();
+        overlay.extend(files().map(|(file, version)| (file.name.clone(), version.text.clone())));
+        let requests = Vec::from_iter(files().map(|(file, _)| (file, Inputs::Always)));
+        let results =
+            self.runner.run_other("Running with their casts", &suite.lit, &overlay, &requests)?;
 
-        let incomplete =
-            versions.iter().zip(&answers).filter(|(_, answer)| answer.status == Status::Failed);
-        let questions = incomplete.filter_map(|((index, lineage), answer)| {
-            let Subject { test, before, .. } = &self.subjects[*index];
-            Some((
-                *index,
-                Self::to_complete(
-                    test,
-                    &lineage.text,
-                    false,
-                    [&before.as_ref()?.log(), &answer.log()],
-                )?,
-            ))
-        });
-        let (indices, questions): (Vec<usize>, Vec<Question>) = questions.unzip();
-        let complete: BTreeMap<usize, Observation> = indices
-            .into_iter()
-            .zip(self.runner.ask("Reading outputs", &self.suite.lit, &questions)?)
-            .collect();
-
-        let versions: BTreeMap<usize, _> = versions
+        let versions = versions
             .iter()
-            .zip(&answers)
-            .map(|((index, lineage), answer)| (*index, (lineage, answer)))
-            .collect();
-        self.each(may_differ, |index, subject| {
-            let &(lineage, answer) = versions.get(&index)?;
-            let examination = lineage.examine(
-                &subject.before.as_ref()?.log(),
-                &complete.get(&index).unwrap_or(answer).log(),
-            );
-            let (mut findings, repairs) = (lineage.findings().to_vec(), vec![Mending::CastsKept]);
+            .zip(&results)
+            .map(|((index, version), result)| (*index, (version, result)));
+        let versions: BTreeMap<usize, _> = versions.collect();
+        self.each(may_differ, |index, test| {
+            let &(version, result) = versions.get(&index)?;
+            let examination =
+                version.examine(&test.before.as_ref()?.observation, &result.observation);
+            let (mut findings, repairs) = (version.findings().to_vec(), vec![Mending::CastsKept]);
             let kept = if keep == Keep::ZeroGeps { "zero GEPs" } else { "casts and zero GEPs" };
-            lineage.report(
-                &mut findings,
-                &CASTS_NEEDED,
-                subject.after.log().complaint.line,
-                format!("the test passes only with its {kept}"),
-            );
+            let message = format!("the test passes only with its {kept}");
+            version.report(&mut findings, &CASTS_NEEDED, test.after.complaint.line, message);
             match examination.mended {
-                Ok(Some(_)) => self.proven(subject, lineage, &examination, findings, repairs),
+                Ok(Some(_)) => self.proven(test, version, &examination, findings, repairs),
                 Err(ref obstacle) if obstacle.line.is_some() => None,
-                _ => (answer.status == Status::Passed).then(|| Candidate {
-                    text: lineage.text.clone(),
-                    findings,
-                    repairs,
-                }),
+                _ if *result.status() != LitStatus::Passed => None,
+                _ => Some(version.candidate(version.text.clone(), findings, repairs)),
             }
         })
     }
 
+    /// The red tests as they were before the migration, which may be all that has broken them. A file
+    /// that a person has edited since is not ours to take back.
+    fn untouched(&self, with_inputs: bool) -> Result<Vec<(usize, RepairCandidate)>, RunError> {
+        self.each(
+            |it| it.result.is_red && self.is_edited(it),
+            |_, test| {
+                let TestState { file, after, .. } = test;
+                let is_ours = |name: &&_| {
+                    matches!(self.originals.edits.get(*name), Some((_, true)))
+                        && !self.adopted.contains_key(*name)
+                };
+                let inputs =
+                    Vec::from_iter(file.inputs.keys().filter(|_| with_inputs).filter(is_ours));
+                let names =
+                    Some(&file.name).filter(is_ours).into_iter().chain(inputs.iter().copied());
+                let files: Overlay = names
+                    .map(|it| Some((it.clone(), self.originals.text(it)?)))
+                    .collect::<Option<_>>()?;
+                if files.is_empty() || with_inputs && inputs.is_empty() {
+                    return None;
+                }
+                let kept =
+                    Vec::from_iter(files.keys().map(|name| name.display().to_string())).join(", ");
+                let message = format!(
+                    "left {kept} unmigrated, since the test passes so and would fail with: {}",
+                    after.describe()
+                );
+                let (text, mut findings) = match files.get(&file.name) {
+                    Some(original) => (original.clone(), Vec::new()),
+                    None => (self.text(test), test.findings.clone()),
+                };
+                let line =
+                    test.findings.iter().find(|it| it.code == TEST_FAILS.code).map(|it| it.line);
+                findings.retain(|finding| !super::says_that_test_fails(finding));
+                findings.push(finding_on_line(&text, &MIGRATION_TAKEN_BACK, line, message));
+                Some(RepairCandidate { files, findings, repairs: vec![Mending::LeftUnmigrated] })
+            },
+        )
+    }
+
     /// Has each generated test's own script write its checks anew.
-    fn regenerate(&mut self) -> Result<(), Interrupted> {
+    fn regenerate(&mut self) -> Result<(), RunError> {
         let Some(scripts) = &self.suite.scripts else { return Ok(()) };
-        let results = self.each(Subject::is_newly_failing, |_, subject| {
-            let lineage = self.lineage(subject);
-            let script = scripts
-                .of(&lineage.text)
-                .filter(|_| self.suite.may_edit(&subject.test.name, &lineage.text))?;
-            let settings = self.suite.planner.settings(&subject.test.name);
-            let written = scripts.run(script, &subject.test.path, &lineage.text, &settings);
+        let root = self.runner.journal.root();
+        let generated = self.each(TestState::is_newly_failing, |_, test| {
+            let text = self.text(test);
+            let is_wanted =
+                scripts.of(&text).is_some() && self.suite.may_edit(&test.file.name, &text);
+            is_wanted.then(|| (super::index::resolve(root, &test.file.name), text))
+        })?;
+        // The scripts write in place, and not all at once.
+        let scratch = &self.suite.lit.scratch;
+        scratch.make_shadow(
+            &generated.iter().map(|(_, (path, text))| (path.clone(), &text[..])).collect(),
+        )?;
+        let generated: BTreeMap<usize, _> = generated.into_iter().collect();
+        let results = self.each(TestState::is_newly_failing, |index, test| {
+            let ((path, text), version) = (generated.get(&index)?, self.version(test));
+            let (script, settings) =
+                (scripts.of(text)?, self.suite.planner.settings(&test.file.name));
+            let written = scripts.run(script, &scratch.in_shadow(path), text, &settings);
             let candidate = written.map(|(text, warnings)| {
-                let complaint = subject.after.log().complaint;
-                let mut findings = subject.findings.clone();
+                let (complaint, mut findings) = (&test.after.complaint, test.findings.clone());
                 findings.retain(|finding| finding.code != TEST_FAILS.code);
                 let message = format!(
                     "`{script}` wrote the checks anew, after {}{warnings}",
                     complaint.describe()
                 );
-                lineage.report(&mut findings, &CHECKS_REGENERATED, complaint.line, message);
-                lineage.candidate(text, findings, vec![Mending::ChecksRegenerated])
+                version.report(&mut findings, &CHECKS_REGENERATED, complaint.line, message);
+                version.candidate(text, findings, vec![Mending::ChecksRegenerated])
             });
             Some(candidate.map_err(|reason| format!(" (`{script}` {reason})")))
         })?;
         let mut candidates = Vec::new();
         for (index, result) in results {
-            let failure = self.subjects[index]
-                .findings
-                .iter_mut()
-                .find(|finding| finding.code == TEST_FAILS.code);
+            let failure =
+                self.tests[index].findings.iter_mut().find(|it| it.code == TEST_FAILS.code);
             match (result, failure) {
                 (Ok(candidate), _) => candidates.push((index, candidate)),
                 (Err(remark), Some(failure)) => failure.message += &remark,
@@ -231,48 +232,46 @@ impl Trial<'_> {
     }
 
     /// Reports or mends the negative checks of passing tests that a new flag slips past.
-    pub fn watch_negative_checks(&mut self) -> Result<(), Interrupted> {
+    pub fn watch_negative_checks(&mut self) -> Result<(), RunError> {
         let mut flags = NewFlags::default();
         match self.suite.releases {
             Some((old, new)) => flags.add_releases(old, new),
             // Of a compiler without a release, only the other tests tell what it has begun to print.
             None => self
-                .subjects
+                .tests
                 .iter()
                 .flat_map(|it| &it.causes)
                 .for_each(|it| flags.add_cause(&it.cause.name)),
         }
-        let passes = |it: &Subject| !flags.is_empty() && it.result.verdict == Verdict::Passed;
-        let slips = self.each(passes, |_, subject| {
-            let name = &subject.test.name;
-            let slip = flags.slip(&subject.text(), &self.suite.planner.settings(name))?;
-            let lineage = self.lineage(subject);
-            let with = |kind, message: String| {
-                let mut findings = subject.findings.clone();
-                lineage.report(&mut findings, kind, Some(slip.line), message);
-                findings
-            };
-            let mended = slip
-                .mended
-                .clone()
-                .filter(|text| self.suite.repairs && self.suite.may_edit(name, text));
-            let candidate = mended.map(|text| {
-                let mut repairs = subject.result.repairs.clone();
-                repairs.extend(
-                    (!repairs.contains(&Mending::ChecksRepaired))
-                        .then_some(Mending::ChecksRepaired),
-                );
-                lineage.candidate(
-                    text,
-                    with(&CHECKS_REPAIRED, format!("{}, and now allows for it", slip.message)),
-                    repairs,
-                )
-            });
-            Some((with(&FLAG_SLIPS_PAST, slip.message.clone()), candidate))
-        })?;
+        let slips = self.each(
+            |it| !flags.is_empty() && it.passes(),
+            |_, test| {
+                let name = &test.file.name;
+                let slip = flags.slip(&self.text(test), &self.suite.planner.settings(name))?;
+                let version = self.version(test);
+                let with = |kind, message: String| {
+                    let mut findings = test.findings.clone();
+                    version.report(&mut findings, kind, Some(slip.line), message);
+                    findings
+                };
+                let may_edit =
+                    self.suite.repairs && !test.result.repairs.contains(&Mending::LeftUnmigrated);
+                let mended =
+                    slip.mended.clone().filter(|text| may_edit && self.suite.may_edit(name, text));
+                let candidate = mended.map(|text| {
+                    let mut repairs = test.result.repairs.clone();
+                    repairs.retain(|it| *it != Mending::ChecksRepaired);
+                    repairs.push(Mending::ChecksRepaired);
+                    let findings =
+                        with(&CHECKS_REPAIRED, format!("{}, and now allows for it", slip.message));
+                    version.candidate(text, findings, repairs)
+                });
+                Some((with(&FLAG_SLIPS_PAST, slip.message.clone()), candidate))
+            },
+        )?;
         let mut candidates = Vec::new();
         for (index, (findings, candidate)) in slips {
-            self.subjects[index].findings = findings;
+            self.tests[index].findings = findings;
             candidates.extend(candidate.map(|candidate| (index, candidate)));
         }
         self.adopt(candidates)

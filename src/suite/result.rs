@@ -1,12 +1,26 @@
 //! What became of one test, as the JSON report has it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Not;
 
 use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+use super::lit::{LitResult, LitStatus};
+
+const MARKED_XFAIL: &str = "it is marked XFAIL";
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct TestResult {
     pub verdict: Verdict,
+    /// Whether lit counts it as a failure. Reports of the last release lack this.
+    #[serde(default, rename = "red", skip_serializing_if = "Not::not")]
+    pub is_red: bool,
+    /// If the file is several tests, lit's names for those that fail.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub failing: BTreeSet<String>,
+    /// What a program objects to. It is equal for tests that fail in the same way.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub error: Option<String>,
     /// What it took to make the test pass.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub repairs: Vec<Mending>,
@@ -37,7 +51,7 @@ pub(crate) struct Diagnosis {
     pub generated: bool,
     /// By the name of the cause.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
-    pub examples: BTreeMap<String, Example>,
+    pub examples: BTreeMap<String, CauseExample>,
     /// How many instructions the code has gained, where no cause explains that.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub growth: Option<i64>,
@@ -48,18 +62,19 @@ pub(crate) struct Diagnosis {
 
 /// What a cause means, with one line that it covers.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Example {
+pub(crate) struct CauseExample {
     pub meaning: String,
     pub old: String,
     pub new: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Verdict {
     Passed,
     NewlyFailing,
     AlreadyFailing,
+    #[default]
     NotRun,
 }
 
@@ -70,16 +85,41 @@ pub(crate) enum Mending {
     ChecksRepaired,
     ChecksRegenerated,
     ChecksAccepted,
+    LeftUnmigrated,
 }
 
 impl TestResult {
     pub(super) fn new(verdict: Verdict) -> Self {
-        let (repairs, reason, nearest, difference, group, diagnosis) = Default::default();
-        Self { verdict, repairs, reason, nearest, difference, group, diagnosis }
+        Self { verdict, ..Self::default() }
     }
 
-    pub(super) fn because(verdict: Verdict, reason: impl Into<String>) -> Self {
-        Self { reason: Some(reason.into()), ..Self::new(verdict) }
+    /// What lit's result alone says.
+    pub(super) fn of(result: &LitResult) -> Self {
+        let (verdict, reason) = match result.status() {
+            LitStatus::Passed => (Verdict::Passed, None),
+            LitStatus::Failed => (Verdict::NewlyFailing, None),
+            LitStatus::FailedAsExpected => (Verdict::AlreadyFailing, Some(MARKED_XFAIL.to_owned())),
+            LitStatus::NotRun(_) | LitStatus::Broke(_) => {
+                (Verdict::NotRun, Some(result.describe()))
+            }
+        };
+        Self {
+            is_red: result.status().is_red(),
+            failing: result.failing.clone(),
+            error: result.complaint.error.clone(),
+            nearest: result.complaint.nearest.clone(),
+            reason,
+            ..Self::new(verdict)
+        }
+    }
+
+    /// Whether the test fails, also in a report of the last release.
+    pub fn fails(&self) -> bool {
+        match self.verdict {
+            Verdict::NewlyFailing => true,
+            Verdict::AlreadyFailing => self.reason.as_deref() != Some(MARKED_XFAIL),
+            Verdict::Passed | Verdict::NotRun => self.is_red,
+        }
     }
 }
 

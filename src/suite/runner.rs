@@ -1,81 +1,68 @@
 //! Has lit run versions of tests, each at most once in a run, however often that is stopped.
 
-use std::collections::BTreeMap;
-use std::io;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use blake3::Hash;
 use indicatif::ProgressBar;
 
-use super::lit::{Address, Dumps, Lit, Log, Observation, Status};
-use super::places::{StandIn, Swap};
-use super::tree::Tree;
-use crate::engine::process::Limits;
-use crate::syntax::{Edits, Span};
-use crate::testfile;
+use super::index::{TestFile, TestIndex, resolve};
+use super::journal::Journal;
+use super::lit::{Lit, LitJob, LitResult, LitStatus, LitTest, RunError, for_reports};
+use super::stamps::Stamps;
 
-/// A test's file.
-#[derive(Clone)]
-pub(super) struct Test {
-    pub name: PathBuf,
-    pub path: PathBuf,
-    pub content: Hash,
-    /// The other files that it reads, by name, each with its content.
-    pub inputs: Vec<(PathBuf, Hash)>,
-    /// The most that FileCheck may be asked to print.
-    pub most_dumps: Dumps,
+/// Other texts for some files, by name.
+pub(super) type Overlay = BTreeMap<PathBuf, Vec<u8>>;
+
+/// What a run has to tell of FileCheck's inputs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Inputs {
+    /// Only the verdict matters.
+    Unneeded,
+    /// Those of all calls, if the test fails.
+    OnFailure,
+    /// Those of all calls, if the test passes.
+    OnSuccess,
+    Always,
 }
 
-pub(super) enum Version<'a> {
-    Present,
-    /// The test and the files that it reads, as they were.
-    Original,
-    Other(&'a [u8]),
-    /// This text, with RUN lines that go on after one has failed, so that every FileCheck gets its input.
-    ToTheEnd(&'a [u8]),
+/// A test with texts under which it may pass.
+pub(super) struct Attempt<'a> {
+    pub test: &'a TestFile,
+    pub files: &'a Overlay,
 }
 
-pub(super) struct Question<'a> {
-    pub test: &'a Test,
-    pub version: Version<'a>,
-    pub dumps: Dumps,
+pub(super) struct Confirmation {
+    pub result: LitResult,
+    /// Which other test the texts would break, and how.
+    pub harm: Option<String>,
 }
-
-/// The run was told to stop.
-pub(super) struct Interrupted;
 
 pub(super) struct Runner<'a> {
-    pub tree: &'a Tree<'a>,
-    pub limits: Limits<'a>,
+    pub journal: &'a Journal,
+    pub lit: &'a Lit<'a>,
+    pub index: TestIndex<'a>,
     pub progress: &'a ProgressBar,
-    /// The files that another version could not make way in, by name.
-    pub stuck: Mutex<Vec<(PathBuf, io::Error)>>,
+    stamps: Stamps,
+    /// The results of the present tests so far, by their ids, for lit's own reports.
+    reported: Mutex<BTreeMap<String, (&'static str, String)>>,
 }
 
-impl Question<'_> {
-    fn dumps(&self) -> Dumps {
-        self.dumps.min(self.test.most_dumps)
+impl<'a> Runner<'a> {
+    pub fn new(journal: &'a Journal, lit: &'a Lit<'a>, progress: &'a ProgressBar) -> Self {
+        let index = TestIndex::new(journal.root(), &lit.list);
+        Self {
+            journal,
+            lit,
+            index,
+            progress,
+            stamps: Stamps::default(),
+            reported: Mutex::default(),
+        }
     }
 
-    fn key(&self, lit: &Lit) -> Hash {
-        let (sort, text): (u8, &[u8]) = match self.version {
-            Version::Present => (0, b""),
-            Version::Original => (1, b""),
-            Version::Other(text) => (2, text),
-            Version::ToTheEnd(text) => (3, text),
-        };
-        let Test { name, content, inputs, .. } = self.test;
-        let mut hasher = blake3::Hasher::new();
-        hasher
-            .update(&[sort, self.dumps() as u8])
-            .update(lit.build.as_bytes())
-            .update(content.as_bytes());
-        hasher.update(format!("{name:?}{inputs:?}").as_bytes()).update(text).finalize()
-    }
-}
-
-impl Runner<'_> {
     /// Starts a phase of the run on the progress bar.
     pub fn begin(&self, phase: &'static str, tests: usize) {
         self.progress.set_message(phase);
@@ -83,147 +70,186 @@ impl Runner<'_> {
         self.progress.reset();
     }
 
-    /// One answer for each question.
-    pub fn ask(
+    /// Runs tests as they are, in their places. Only these results are verdicts.
+    pub fn run_present(
+        &self,
+        phase: &'static str,
+        tests: &[(&TestFile, Inputs)],
+    ) -> Result<Vec<LitResult>, RunError> {
+        self.run(phase, self.lit, None, tests)
+    }
+
+    /// Runs tests with the texts of `overlay` in the place of their own and their inputs'.
+    pub fn run_other(
         &self,
         phase: &'static str,
         lit: &Lit,
-        questions: &[Question],
-    ) -> Result<Vec<Observation>, Interrupted> {
-        let mut answers: Vec<_> =
-            questions.iter().map(|it| self.tree.journal.observation(&it.key(lit))).collect();
-        self.begin(phase, questions.len());
-        self.progress.inc(answers.iter().flatten().count() as u64);
-        self.progress.reset_eta();
-        let mut open = BTreeMap::<Dumps, Vec<(Address, usize)>>::new();
-        for (index, question) in questions.iter().enumerate() {
-            match lit.catalogue.tests.get(&question.test.path) {
-                _ if answers[index].is_some() => {}
-                Some(address) => {
-                    open.entry(question.dumps()).or_default().push((address.clone(), index))
-                }
-                None => {
-                    answers[index] = Some(Observation::bare(Status::NotRun(
-                        "lit does not take it for a test".to_owned(),
-                    )))
-                }
-            }
+        overlay: &Overlay,
+        tests: &[(&TestFile, Inputs)],
+    ) -> Result<Vec<LitResult>, RunError> {
+        self.run(phase, lit, Some(overlay), tests)
+    }
+
+    /// Tries edits before they are written, on their own tests and on those that read the same
+    /// files. Every repair and every accepted proposal comes through here. `adopted` has the
+    /// earlier edits that are still to be written.
+    pub fn confirm(
+        &self,
+        attempts: &[Attempt],
+        adopted: &Overlay,
+    ) -> Result<Vec<Confirmation>, RunError> {
+        let mut overlay = adopted.clone();
+        overlay.extend(attempts.iter().flat_map(|attempt| attempt.files.clone()));
+        let changed = self.index.changed(attempts.iter().flat_map(|it| it.files.keys().cloned()));
+        let own: BTreeSet<&Path> = attempts.iter().map(|it| &*it.test.name).collect();
+        let mut readers = self.index.readers(&changed);
+        readers.retain(|reader| !own.contains(&*reader.name));
+
+        let tests = attempts.iter().map(|attempt| attempt.test).chain(&readers);
+        let tests = Vec::from_iter(tests.map(|test| (test, Inputs::Unneeded)));
+        let mut results = self.run_other("Confirming", self.lit, &overlay, &tests)?;
+        let of_readers = readers.iter().zip(results.split_off(attempts.len()));
+        let red = Vec::from_iter(of_readers.filter(|(_, result)| result.status().is_red()));
+        let tests = Vec::from_iter(red.iter().map(|(test, _)| (*test, Inputs::Unneeded)));
+        let without = self.run_other("Confirming", self.lit, adopted, &tests)?;
+        let mut harms = BTreeMap::new();
+        for ((reader, with), _) in red.iter().zip(without).filter(|(_, it)| !it.status().is_red()) {
+            let harm =
+                format!("the edit would break {}: {}", reader.name.display(), with.describe());
+            harms.extend(reader.inputs.keys().map(|input| (input, harm.clone())));
         }
-        for (dumps, tests) in open {
-            for batch in lit.batches(tests).into_iter().take_while(|_| !self.limits.is_stopped()) {
-                let batch: Vec<_> = batch
-                    .into_iter()
-                    .map(|(address, index)| (address, index, &questions[index]))
-                    .collect();
-                self.run(lit, &batch, dumps, &mut |index, answer| answers[index] = Some(answer));
-            }
-        }
-        answers
-            .into_iter()
-            .collect::<Option<_>>()
-            .filter(|_| !self.limits.is_stopped())
-            .ok_or(Interrupted)
+        let confirmations = attempts.iter().zip(results).map(|(attempt, result)| Confirmation {
+            result,
+            harm: attempt.files.keys().find_map(|name| harms.get(name)).cloned(),
+        });
+        Ok(confirmations.collect())
+    }
+
+    /// Runs the tests among the files that have just been written, and those that read them.
+    pub fn run_written(
+        &self,
+        names: &BTreeSet<PathBuf>,
+    ) -> Result<Vec<(TestFile, LitResult)>, RunError> {
+        let changed = self.index.changed(names.iter().cloned());
+        let mut tests = self.index.readers(&changed);
+        tests.retain(|reader| !names.contains(&reader.name));
+        let own = names.iter().filter(|name| self.lit.list.files.contains_key(*name));
+        tests.extend(own.map(|name| self.index.test(name, &changed)));
+        let requests = Vec::from_iter(tests.iter().map(|test| (test, Inputs::OnSuccess)));
+        let results = self.run_present("Running what was edited", &requests)?;
+        Ok(tests.into_iter().zip(results).collect())
     }
 
     fn run(
         &self,
+        phase: &'static str,
         lit: &Lit,
-        batch: &[(Address, usize, &Question)],
-        dumps: Dumps,
-        answer: &mut dyn FnMut(usize, Observation),
-    ) {
-        let (versions, mut failures) = self.versions(batch.iter().map(|(.., question)| *question));
-        let versions: Vec<_> =
-            versions.iter().map(|(name, (content, text))| (*name, *content, &text[..])).collect();
-        let (swap, unplaced) = Swap::new(self.tree.root(), &versions);
-        failures.extend(unplaced);
-
-        let (mut addresses, mut running) = (Vec::new(), Vec::new());
-        for &(ref address, index, question) in batch {
-            let Test { name, path, inputs, .. } = question.test;
-            let failure = failures.iter().find(|(failed, _)| {
-                failed == name || inputs.iter().any(|(input, _)| input == failed)
-            });
-            let stand_in = match (failure, &question.version) {
-                (Some((name, error)), _) => Err(format!("{}: {error}", name.display())),
-                (None, Version::ToTheEnd(text)) => StandIn::new(path, &running_to_the_end(text))
-                    .map(Some)
-                    .map_err(|it| it.to_string()),
-                (None, _) => Ok(None),
-            };
-            match stand_in {
-                Ok(stand_in) => {
-                    addresses.push(
-                        stand_in
-                            .as_ref()
-                            .map_or_else(|| address.clone(), |it| address.beside(&it.path)),
-                    );
-                    running.push((index, question, stand_in));
-                }
-                Err(reason) => answer(
-                    index,
-                    Observation::bare(Status::NotRun(format!("cannot be put in place: {reason}"))),
-                ),
+        overlay: Option<&Overlay>,
+        tests: &[(&TestFile, Inputs)],
+    ) -> Result<Vec<LitResult>, RunError> {
+        let root = self.journal.root();
+        // For each of lit's tests: the index of its file, the key of its result, and the result.
+        let mut slots: Vec<(usize, &LitTest, Hash, Option<LitResult>)> = Vec::new();
+        let (mut jobs, mut shadowed) = (Vec::new(), BTreeMap::<PathBuf, &[u8]>::new());
+        let own_texts: Vec<Option<Vec<u8>>> = tests
+            .iter()
+            .map(|(test, _)| {
+                let overlay = overlay.filter(|it| !it.contains_key(&test.name))?;
+                let is_needed = test.inputs.keys().any(|input| overlay.contains_key(input));
+                is_needed.then(|| fs::read(root.join(&test.name)).ok())?
+            })
+            .collect();
+        for (index, &(test, inputs)) in tests.iter().enumerate() {
+            let other = |name: &PathBuf| Some(&overlay?.get(name)?[..]);
+            let own_text = other(&test.name).or(own_texts[index].as_deref());
+            let mut version = blake3::Hasher::new();
+            version.update(&[overlay.is_some().into(), inputs as u8]);
+            for (name, content) in [(&test.name, &test.content)].into_iter().chain(&test.inputs) {
+                version.update(name.as_os_str().as_encoded_bytes());
+                version.update(other(name).map_or(*content, blake3::hash).as_bytes());
             }
-        }
-        lit.run(&addresses, dumps, &mut |test, status, output| {
-            let (index, question, stand_in) = &running[test];
-            let unmasked = stand_in.as_ref().map(|stand_in| stand_in.unmask(output));
-            let log = Log::read(
-                unmasked.as_deref().unwrap_or(output),
-                &question.test.path,
-                status == Status::Failed,
-            );
-            let observation = Observation::new(status, &log);
-            self.tree.journal.observe(&question.test.name, &question.key(lit), &observation);
-            self.progress.inc(1);
-            answer(*index, observation);
-        });
-        let stand_ins =
-            addresses.iter().zip(&running).filter(|(_, (.., stand_in))| stand_in.is_some());
-        stand_ins.for_each(|(address, _)| lit.remove_traces(address));
-        self.stuck.lock().unwrap_or_else(PoisonError::into_inner).extend(swap.undo());
-    }
-
-    /// What has to be in which file's place, with the content that is there now, and what cannot be had.
-    fn versions<'q>(
-        &self,
-        questions: impl Iterator<Item = &'q Question<'q>>,
-    ) -> (Versions<'q>, Vec<(PathBuf, io::Error)>) {
-        let (mut versions, mut lost) = (Versions::new(), Vec::new());
-        for Question { test, version, .. } in questions {
-            match version {
-                Version::Other(text) => {
-                    drop(versions.insert(&test.name, (test.content, text.to_vec())))
-                }
-                Version::Original => {
-                    let inputs = test.inputs.iter().map(|(name, content)| (name, content));
-                    for (name, content) in inputs.chain([(&test.name, &test.content)]) {
-                        if self.tree.is_edited(name) && !versions.contains_key(name.as_path()) {
-                            match self.tree.original(name) {
-                                Some(text) => drop(versions.insert(name, (*content, text))),
-                                None => lost
-                                    .push((name.clone(), io::Error::other("its original is lost"))),
-                            }
-                        }
+            for variant in self.variants(lit, &test.name) {
+                let configuration = self.stamps.of_configuration(lit, variant);
+                let key = version
+                    .clone()
+                    .update(variant.id.as_bytes())
+                    .update(configuration.as_bytes())
+                    .finalize();
+                let earlier = self.journal.earlier_result(&key);
+                let earlier =
+                    earlier.filter(|(stamp, result)| self.stamps.of_result(result) == *stamp);
+                if earlier.is_none() {
+                    let job = LitJob {
+                        number: slots.len(),
+                        is_shadowed: own_text.is_some(),
+                        wants_inputs: matches!(inputs, Inputs::OnSuccess | Inputs::Always),
+                        runs_to_the_end: matches!(inputs, Inputs::OnFailure | Inputs::Always),
+                    };
+                    jobs.push((variant, job));
+                    if let Some(text) = own_text {
+                        let paths = [variant.source.to_path(), resolve(root, &test.name)];
+                        shadowed.extend(
+                            paths.into_iter().filter(|it| it.is_file()).map(|it| (it, text)),
+                        );
+                        shadowed.extend(
+                            test.inputs
+                                .keys()
+                                .filter_map(|it| Some((resolve(root, it), other(it)?))),
+                        );
                     }
                 }
-                Version::Present | Version::ToTheEnd(_) => {}
+                slots.push((index, variant, key, earlier.map(|(_, result)| result)));
             }
         }
-        (versions, lost)
-    }
-}
 
-type Versions<'a> = BTreeMap<&'a Path, (Hash, Vec<u8>)>;
-
-fn running_to_the_end(test: &[u8]) -> Vec<u8> {
-    let mut edits = Edits::new();
-    for pipeline in testfile::pipelines(test) {
-        let last = pipeline.commands.last().and_then(|command| command.words.last());
-        if let Some(word) = last.filter(|word| !word.span.is_empty()) {
-            edits.insert(word.span.end, " || true");
+        self.begin(phase, slots.len());
+        self.progress.inc((slots.len() - jobs.len()) as u64);
+        self.progress.reset_eta();
+        let mut reported = self.reported.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut note_for_reports = |slots: &[(_, &LitTest, _, Option<LitResult>)]| {
+            overlay.is_none().then(|| {
+                let results = slots.iter().filter_map(|(_, test, _, it)| {
+                    Some((test.id.clone(), for_reports(it.as_ref()?)))
+                });
+                let earlier = if lit.list.has_reports {
+                    std::mem::take(&mut *reported)
+                } else {
+                    BTreeMap::new()
+                };
+                *reported = earlier.into_iter().chain(results).collect();
+                reported.clone()
+            })
+        };
+        let known = note_for_reports(&slots);
+        if !jobs.is_empty() || known.is_some() && !slots.is_empty() {
+            lit.scratch.make_shadow(&shadowed)?;
+            lit.run(&jobs, known, &mut |number, result| {
+                let (index, _, key, slot) = &mut slots[number];
+                // That lit has crashed or hung says nothing for certain about the test.
+                if !matches!(result.status(), LitStatus::Broke(_)) {
+                    let stamp = self.stamps.of_result(&result);
+                    self.journal.note_result(&tests[*index].0.name, key, &stamp, &result);
+                }
+                *slot = Some(result);
+                self.progress.inc(1);
+            })?;
+            note_for_reports(&slots);
         }
+        let mut results = vec![Vec::new(); tests.len()];
+        for (index, variant, _, result) in slots {
+            results[index].extend(result.map(|result| (variant.name.as_str(), result)));
+        }
+        Ok(results.into_iter().map(LitResult::merge).collect())
     }
-    edits.render(test, Span::new(0, test.len()))
+
+    /// The tests of a file under `lit`. The selection is always that of the present lit, since a shard
+    /// of another build may hold other tests. A file that is wholly left out has been asked for by name.
+    fn variants<'l>(&self, lit: &'l Lit, name: &Path) -> Vec<&'l LitTest> {
+        let own = lit.list.files.get(name).map_or(&[][..], Vec::as_slice);
+        let present = self.lit.list.files.get(name).map_or(&[][..], Vec::as_slice);
+        if own.len() != present.len() || present.iter().all(|test| !test.is_selected) {
+            return own.iter().collect();
+        }
+        own.iter().zip(present).filter(|(_, it)| it.is_selected).map(|(test, _)| test).collect()
+    }
 }

@@ -6,13 +6,11 @@ use std::path::{Path, PathBuf};
 
 use bstr::ByteSlice;
 
-use super::accept::Ledger;
-use super::findings::{CHECK_MOVED, FINDINGS};
-use super::journal::Edit;
+use super::accept::LastResults;
+use super::findings::{CHECK_MOVED, clear_predictions, is_found_by_each_run};
+use super::journal::FileEdit;
 use super::result::Verdict;
-use super::subject::clear_predictions;
 use crate::document::{Finding, Severity};
-use crate::verify::TOOL_FAILED;
 
 /// The journal's key for the findings that have been seen. The version of the format is part of it.
 const SEEN: &str = "seen-1";
@@ -23,14 +21,14 @@ fn identity(name: &Path, finding: &Finding) -> String {
     blake3::hash(whole.as_bytes()).to_hex()[..16].to_owned()
 }
 
-impl Ledger<'_> {
+impl LastResults<'_> {
     fn seen(&self) -> BTreeSet<String> {
         self.journal.fact(SEEN).unwrap_or_default().split_whitespace().map(Into::into).collect()
     }
 
     /// The edits with findings whose files are still as they were written.
-    fn standing_edits(&self, is_wanted: impl Fn(&Edit) -> bool) -> Vec<Edit> {
-        let mut edits = self.journal.edits(false);
+    fn standing_edits(&self, is_wanted: impl Fn(&FileEdit) -> bool) -> Vec<FileEdit> {
+        let mut edits = Vec::from_iter(self.journal.edits().into_values().flatten());
         edits.retain(|edit| {
             is_wanted(edit)
                 && fs::read(self.journal.root().join(&edit.name))
@@ -46,13 +44,10 @@ impl Ledger<'_> {
         reported: Vec<(PathBuf, bool, Vec<Finding>)>,
         predictions: &[&str],
     ) -> BTreeMap<PathBuf, Vec<Finding>> {
-        let mut all: Vec<(PathBuf, Vec<Finding>)> = self
-            .conclusions
-            .values()
-            .map(|it| (it.name.clone(), it.summary.findings.clone()))
-            .collect();
+        let mut all: Vec<(PathBuf, Vec<Finding>)> =
+            self.conclusions.iter().map(|(name, it)| (name.clone(), it.findings.clone())).collect();
         let needs_review =
-            |edit: &Edit| edit.findings.iter().any(|it| it.severity == Severity::Review);
+            |edit: &FileEdit| edit.findings.iter().any(|it| it.severity == Severity::Review);
         let edits =
             self.standing_edits(needs_review).into_iter().map(|it| (it.name, true, it.findings));
         for (name, is_edited, mut findings) in edits.chain(reported) {
@@ -65,12 +60,10 @@ impl Ledger<'_> {
             if let Some(conclusion) = self
                 .conclusions
                 .get(&name)
-                .filter(|it| it.content == blake3::hash(&text) || !is_edited)
+                .filter(|it| blake3::hash(&text) == it.content || !is_edited)
             {
-                findings.retain(|it| {
-                    it.code != TOOL_FAILED.code && FINDINGS.iter().all(|kind| kind.code != it.code)
-                });
-                let result = &conclusion.summary.result;
+                findings.retain(|it| !is_found_by_each_run(it));
+                let result = &conclusion.result;
                 if matches!(result.verdict, Verdict::Passed | Verdict::AlreadyFailing) {
                     clear_predictions(&mut findings, predictions);
                 }
@@ -96,12 +89,10 @@ impl Ledger<'_> {
             let seen = findings.iter_mut().filter(|it| new.contains(&identity(name, it)));
             seen.for_each(|finding| finding.severity = Severity::Note);
         };
-        let (mut conclusions, mut edits) =
-            (Vec::new(), self.standing_edits(|it| names.contains(&*it.name)));
+        let mut edits = self.standing_edits(|it| names.contains(&*it.name));
         for name in &names {
             if let Some(conclusion) = self.conclusions.get_mut(*name) {
-                demote(name, &mut conclusion.summary.findings);
-                conclusions.push(conclusion.clone());
+                demote(name, &mut conclusion.findings);
             }
         }
         for edit in &mut edits {
@@ -109,15 +100,17 @@ impl Ledger<'_> {
             // The original was kept only because a check had gone astray. With it, each run would say so again.
             let is_settled = self.conclusions.get(&edit.name).is_some_and(|it| {
                 let mut moved =
-                    it.summary.findings.iter().filter(|it| it.code == CHECK_MOVED.code).peekable();
-                it.content == edit.content
-                    && it.summary.result.verdict == Verdict::Passed
+                    it.findings.iter().filter(|it| it.code == CHECK_MOVED.code).peekable();
+                edit.content == it.content
+                    && it.result.verdict == Verdict::Passed
                     && moved.peek().is_some()
                     && moved.all(|it| it.severity == Severity::Note)
             });
             edit.original.take_if(|_| is_settled);
         }
-        self.journal.conclude(&conclusions, &edits, &[]);
+        self.journal
+            .conclude(self.conclusions.iter().filter(|(name, _)| names.contains(name.as_path())));
+        self.journal.update_edits(&edits);
         self.journal.set_fact(SEEN, &Vec::from_iter(&self.seen() | &new).join(" "));
     }
 }

@@ -18,7 +18,7 @@ use crate::engine::Status;
 use crate::passes::Registry;
 use crate::pipeline::Finding;
 use crate::report::{count, display_path};
-use crate::suite::{Chosen, Decision, Journal, Ledger};
+use crate::suite::{ChosenTest, Decision, Journal, LastResults};
 
 /// The journal's key for the steps that have been skipped. The version of the format is part of it.
 const SKIPPED: &str = "skipped-1";
@@ -51,7 +51,7 @@ pub(super) struct Desk<'a> {
     pub registry: &'a Registry,
     pub workspace: &'a Workspace,
     console: &'a Console,
-    pub ledger: Ledger<'a>,
+    pub ledger: LastResults<'a>,
     pub agenda: Agenda,
     pub tally: Tally,
     /// The causes that this session has accepted.
@@ -69,7 +69,7 @@ impl<'a> Desk<'a> {
         workspace: &'a Workspace,
         console: &'a Console,
     ) -> anyhow::Result<Self> {
-        let ledger = Ledger::open(journal);
+        let ledger = LastResults::open(journal);
         let paths: Vec<_> =
             saved::last_reports(workspace).into_iter().rev().filter(|it| it.exists()).collect();
         ensure!(
@@ -110,7 +110,7 @@ impl<'a> Desk<'a> {
     /// Reads the journal again, which alone knows what has really been done.
     fn refresh(&mut self) {
         self.journal.finish();
-        self.ledger = Ledger::open(self.journal);
+        self.ledger = LastResults::open(self.journal);
         let findings = self.ledger.unseen(self.reported.clone(), &predictions(self.registry));
         self.agenda = Agenda::new(&self.ledger, findings, &self.tried);
     }
@@ -166,7 +166,7 @@ impl<'a> Desk<'a> {
     /// Returns how many of the chosen rewrites lit has confirmed, and so have been made.
     fn confirm(
         &mut self,
-        chosen: &mut [Chosen],
+        chosen: &mut [ChosenTest],
         causes: &BTreeSet<String>,
     ) -> anyhow::Result<usize> {
         let Self { ledger, tools, registry, workspace, console, .. } = self;
@@ -174,9 +174,9 @@ impl<'a> Desk<'a> {
         let is_finished =
             accepting::mend(ledger, chosen, tools, registry, workspace, console, &outputs);
         drop(outputs.close());
-        self.tried.extend(causes.iter().filter(|_| matches!(is_finished, Ok(true))).cloned());
+        self.tried.extend(causes.iter().filter(|_| matches!(is_finished, Ok(Some(_)))).cloned());
         self.refresh();
-        ensure!(is_finished?, "interrupted");
+        ensure!(is_finished?.is_some(), "interrupted");
         Ok(chosen.iter().filter(|it| it.rewrite.is_ok()).count())
     }
 
@@ -216,8 +216,8 @@ impl<'a> Desk<'a> {
     }
 }
 
-fn first_failure(chosen: &[Chosen]) -> Option<String> {
-    chosen.iter().find_map(|Chosen { name, rewrite, .. }| {
+fn first_failure(chosen: &[ChosenTest]) -> Option<String> {
+    chosen.iter().find_map(|ChosenTest { name, rewrite, .. }| {
         Some(format!("{} is not mended: {}.", display_path(name), rewrite.as_ref().err()?))
     })
 }

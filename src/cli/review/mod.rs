@@ -22,6 +22,7 @@ use super::console::Console;
 use super::workspace::Workspace;
 use super::{Exit, STOP, journaling, watch_for_interrupts};
 use crate::passes::Registry;
+use crate::suite::{Journal, TreeAccess};
 use desk::Desk;
 use screen::Screen;
 use walk::Walk;
@@ -39,8 +40,9 @@ impl ReviewArguments {
             "`review` needs a terminal; without one, use `irmigrate accept`"
         );
         let workspace = Workspace::current()?;
-        let journal = journaling::open(&workspace, "review", console);
-        let mut desk = Desk::open(&journal, &self.tools, registry, &workspace, console)?;
+        let journal = Journal::open(&workspace.root, TreeAccess::Exclusive)?.for_command("review");
+        let tools = self.tools.or_remembered(&workspace, console);
+        let mut desk = Desk::open(&journal, &tools, registry, &workspace, console)?;
         let mut walked = Ok(());
         if !desk.agenda.steps.is_empty() {
             watch_for_interrupts();
@@ -57,9 +59,7 @@ impl ReviewArguments {
         } else {
             console.tell(format_args!("Left to review: {}.", desk.agenda.describe()), false);
             let tools = match console.invocation.tools() {
-                _ if self.tools.lit.is_none() && !desk.agenda.red.is_empty() => {
-                    "--lit lit".to_owned()
-                }
+                _ if tools.lit.is_none() && !desk.agenda.red.is_empty() => "--lit lit".to_owned(),
                 tools => tools,
             };
             console.tell(format!("Next: irmigrate review {tools}").trim_end(), false);

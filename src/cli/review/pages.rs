@@ -11,7 +11,7 @@ use super::steps::{Agenda, Red, Step};
 use super::text::{BOLD, CYAN, FAINT, GREEN, Line, PLAIN, RED, YELLOW, diff, side_by_side, wrap};
 use crate::pipeline::{Finding, FindingKind};
 use crate::report::{count, display_path};
-use crate::suite::Ledger;
+use crate::suite::LastResults;
 
 const EXAMPLES: usize = 3;
 /// From this width on, the difference in output stands beside the proposed edit, and not above it.
@@ -21,7 +21,7 @@ const CONTEXT: [usize; 2] = [3, 25];
 
 pub(super) struct Pages<'a> {
     pub agenda: &'a Agenda,
-    pub ledger: &'a Ledger<'a>,
+    pub ledger: &'a LastResults<'a>,
     pub root: &'a Path,
     pub kinds: &'a [&'static FindingKind],
     pub shows_more: bool,

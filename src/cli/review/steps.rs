@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use crate::engine::Run;
 use crate::pipeline::Finding;
 use crate::report::{Command, Report, count, display_path};
-use crate::suite::{Diagnosis, Ledger, TestResult, Verdict};
+use crate::suite::{Diagnosis, LastResults, TestResult, Verdict};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Step {
@@ -64,7 +64,7 @@ impl Agenda {
     /// `tried` has the causes that have been accepted in this session. Any other comes up again if it
     /// covers a test whole, since lit may have been stopped before it confirmed that.
     pub fn new(
-        ledger: &Ledger,
+        ledger: &LastResults,
         mut findings: BTreeMap<PathBuf, Vec<Finding>>,
         tried: &BTreeSet<String>,
     ) -> Self {

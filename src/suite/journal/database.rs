@@ -1,4 +1,5 @@
-//! The journal's file. It never fails a run: its first problem becomes a warning.
+//! The journal's file. It never fails a run: its first problem becomes a warning, and the
+//! run goes on with a new file or, failing that, with a journal in memory.
 //!
 //! Unlike the cache, it is written once for each file and test, so it uses a write-ahead log. As
 //! with the tests themselves, nothing is synced.
@@ -10,6 +11,7 @@ use std::time::Duration;
 
 use rusqlite::{Connection, ErrorCode};
 
+use super::version_1;
 use crate::engine::cache;
 
 /// The numbered SQL files, in order. `PRAGMA user_version` counts those that have run.
@@ -20,7 +22,7 @@ const FILE: &str = "journal.sqlite";
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Debug, thiserror::Error)]
-pub(super) enum Error {
+pub(super) enum JournalError {
     #[error(transparent)]
     Io(#[from] io::Error),
     #[error(transparent)]
@@ -31,7 +33,7 @@ pub(super) enum Error {
     Newer,
 }
 
-impl Error {
+impl JournalError {
     /// Whether the file is at fault, so that a new one would do better.
     fn is_damage(&self) -> bool {
         match self {
@@ -47,18 +49,18 @@ impl Error {
     }
 }
 
-pub(super) struct Database {
+pub(super) struct JournalFile {
     folder: PathBuf,
     connection: Option<Connection>,
-    is_given_up: bool,
-    /// Counts the times that a damaged file has made way for a new one.
-    pub generation: usize,
+    is_in_memory: bool,
+    /// Counts the times that a file has had to make way.
+    generation: usize,
     pub warnings: Vec<String>,
 }
 
-impl Database {
+impl JournalFile {
     pub fn new(folder: PathBuf) -> Self {
-        Self { folder, connection: None, is_given_up: false, generation: 0, warnings: Vec::new() }
+        Self { folder, connection: None, is_in_memory: false, generation: 0, warnings: Vec::new() }
     }
 
     pub fn path(&self) -> PathBuf {
@@ -70,23 +72,27 @@ impl Database {
     pub fn with<T>(
         &mut self,
         creates: bool,
-        mut action: impl FnMut(&mut Connection, usize) -> Result<T, Error>,
+        mut action: impl FnMut(&mut Connection) -> Result<T, JournalError>,
     ) -> Option<T> {
-        while !self.is_given_up && (creates || self.connection.is_some() || self.path().exists()) {
-            let opened = self.connection.take().map_or_else(|| open(&self.folder), Ok);
-            let error =
-                match opened.and_then(|it| action(self.connection.insert(it), self.generation)) {
-                    Ok(value) => return Some(value),
-                    Err(error) => error,
-                };
+        while creates || self.connection.is_some() || !self.is_in_memory && self.path().exists() {
+            let opened = match self.connection.take() {
+                Some(connection) => Ok(connection),
+                None if self.is_in_memory => upgrade(Connection::open_in_memory().ok()?),
+                None => open(&self.folder),
+            };
+            let error = match opened.and_then(|it| action(self.connection.insert(it))) {
+                Ok(value) => return Some(value),
+                Err(_) if self.is_in_memory => return None,
+                Err(error) => error,
+            };
             self.connection = None;
             let is_replaced =
                 error.is_damage() && self.generation == 0 && remove(&self.folder).is_ok();
-            (self.is_given_up, self.generation) = (!is_replaced, self.generation + 1);
+            (self.is_in_memory, self.generation) = (!is_replaced, self.generation + 1);
             let path = self.path();
             self.warnings.push(match is_replaced {
                 true => format!(
-                    "the journal {} was damaged and is begun anew, so the findings and originals of earlier runs are lost; `irmigrate test --since REV` takes originals from git: {error}",
+                    "the journal {} was damaged and is begun anew, so the verdicts and outputs of earlier runs are lost; `irmigrate test` finds them again: {error}",
                     path.display()
                 ),
                 false => format!("cannot use the journal {}, so a later run cannot build on this one: {error}", path.display()),
@@ -96,24 +102,30 @@ impl Database {
     }
 }
 
-fn open(folder: &Path) -> Result<Connection, Error> {
+fn open(folder: &Path) -> Result<Connection, JournalError> {
     cache::prepare_folder(folder)?;
     // SQLite does not wait for a lock while it sets up a log. Where there are no locks, a run may warn.
     let gate = File::options().append(true).create(true).open(folder.join("journal.lock"))?;
     let _ = gate.lock();
     let path = folder.join(FILE);
     if fs::metadata(&path).is_ok_and(|metadata| metadata.len() == 0) {
-        return Err(Error::Unreadable);
+        return Err(JournalError::Unreadable);
     }
-    let mut connection = Connection::open(path)?;
+    upgrade(Connection::open(path)?)
+}
+
+fn upgrade(mut connection: Connection) -> Result<Connection, JournalError> {
     connection.busy_timeout(PATIENCE)?;
     let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
-    let pending = SCHEMA.get(version as usize..).ok_or(Error::Newer)?;
+    let pending = SCHEMA.get(version as usize..).ok_or(JournalError::Newer)?;
     connection.pragma_update(None, "synchronous", "OFF")?;
     if !pending.is_empty() {
         connection.execute_batch("PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL")?;
         let transaction = connection.transaction()?;
         pending.iter().try_for_each(|(_, step)| transaction.execute_batch(step))?;
+        if version < 2 {
+            version_1::convert_conclusions(&transaction)?;
+        }
         transaction.pragma_update(None, "user_version", SCHEMA.len() as u32)?;
         transaction.commit()?;
     }

@@ -1,181 +1,152 @@
-//! What the journal knows of the files that `apply` has rewritten.
+//! What the journal knows of the files that have been rewritten.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
-use rusqlite::{Connection, OptionalExtension, params};
-use rustc_hash::FxHashSet;
+use rusqlite::params;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::database::Error;
-use super::{Journal, hash_of, key, name_of};
+use super::database::JournalError;
+use super::{Journal, history, key, name_and_content};
 use crate::pipeline::Finding;
-use crate::suite::git;
+use crate::suite::{Mending, git};
 
-/// Where a file is as it was before it was migrated.
+/// Where an earlier text of a file is. The journal stores this by the order of the variants.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(in crate::suite) enum Original {
-    /// In the table of originals, under this hash.
-    Stored([u8; 32]),
-    /// In git, under this name. Its length shows a file that git only took for unchanged.
+pub(in crate::suite) enum StoredText {
+    /// In the table `originals`, under this hash, where version 1 of the journal put it.
+    InTable([u8; 32]),
+    /// A length shows a file that git only took for unchanged.
     InGit {
         object: String,
         length: Option<usize>,
     },
-    InMemory(Vec<u8>),
+    InHistory {
+        file: String,
+        offset: u64,
+        length: u64,
+        checksum: u32,
+    },
 }
 
-pub(in crate::suite) struct Edit {
+impl StoredText {
+    pub(super) fn encode(&self) -> Vec<u8> {
+        postcard::to_stdvec(self).unwrap_or_default()
+    }
+
+    pub(super) fn decode(bytes: Vec<u8>) -> Result<Self, JournalError> {
+        postcard::from_bytes(&bytes).map_err(|_| JournalError::Unreadable)
+    }
+}
+
+#[derive(Clone)]
+pub(in crate::suite) struct FileEdit {
     pub name: PathBuf,
     /// What the file has been given.
     pub content: Hash,
     /// None once the migrated test has passed.
-    pub original: Option<Original>,
+    pub original: Option<StoredText>,
     pub findings: Vec<Finding>,
-    /// Whether the run that made it has not yet reported it.
-    pub is_unreported: bool,
+    pub repairs: Vec<Mending>,
 }
 
-/// The files with an original from an earlier run.
-pub(super) fn unsettled_names(connection: &Connection) -> Result<FxHashSet<Vec<u8>>, Error> {
-    let mut query = connection.prepare("SELECT name FROM edits WHERE original IS NOT NULL")?;
-    Ok(query.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
+pub(super) fn encode_list(list: &[impl Serialize]) -> Option<String> {
+    if list.is_empty() { None } else { serde_json::to_string(list).ok() }
 }
 
-fn decode(original: &[u8]) -> Result<Original, Error> {
-    postcard::from_bytes(original).map_err(|_| Error::Unreadable)
+fn decode_list<T: DeserializeOwned>(json: Option<String>) -> Result<Vec<T>, JournalError> {
+    json.map_or(Ok(Vec::new()), |it| {
+        serde_json::from_str(&it).map_err(|_| JournalError::Unreadable)
+    })
 }
 
 impl Journal {
-    /// Notes that the file `name` is about to get the bytes `new`. If its `old` bytes are themselves a
-    /// migration that no test has confirmed, the original of that one stays, and is returned.
-    pub(in crate::suite) fn note_edit(
-        &self,
-        name: &Path,
-        old: &[u8],
-        new: &[u8],
-        findings: &[Finding],
-    ) -> Option<Original> {
-        let unsettled =
-            self.unsettled.get_or_init(|| self.read(unsettled_names).unwrap_or_default());
-        let earlier =
-            unsettled.contains(key(name)).then(|| blake3::hash(old)).and_then(|content| {
-                self.read(|connection| {
-                    let sql = "SELECT original FROM edits WHERE name = ?1 AND content = ?2";
-                    let found: Option<Option<Vec<u8>>> = connection
-                        .prepare_cached(sql)?
-                        .query_row(params![key(name), content.as_bytes()], |row| row.get(0))
-                        .optional()?;
-                    found.flatten().as_deref().map(decode).transpose()
-                })?
-            });
-        let in_git = || {
-            let object = self.tracked().get(name)?.clone();
-            Some(Original::InGit { object, length: Some(old.len()) })
-        };
-        let held = earlier.clone().or_else(in_git);
-        let stored = held.is_none().then(|| blake3::hash(old));
-        let original = held.or(stored.map(|content| Original::Stored(content.into())));
-        let edit = Edit {
-            name: name.to_owned(),
-            content: blake3::hash(new),
-            original,
-            findings: findings.to_vec(),
-            is_unreported: true,
-        };
-        // An original in full goes straight into the database, to be written only once.
-        let unlogged = if stored.is_some() { Err(edit.row()) } else { self.log(edit.row()) };
-        if let Err(row) = unlogged {
-            self.write(|connection, run| {
-                if let Some(content) = stored {
-                    let sql = "INSERT OR IGNORE INTO originals VALUES (?1, ?2)";
-                    connection.prepare_cached(sql)?.execute(params![content.as_bytes(), old])?;
-                }
-                row.save(connection, run)
-            });
-        }
-        earlier
-    }
-
-    /// Every edit or, with `only_unreported`, those of unfinished runs.
-    pub(in crate::suite) fn edits(&self, only_unreported: bool) -> Vec<Edit> {
-        let edits = self.read(|connection| {
-            let sql = "SELECT name, content, original, findings, run IN (SELECT id FROM runs) AS is_unreported
-                       FROM edits WHERE is_unreported OR NOT ?1";
-            let mut query = connection.prepare(sql)?;
-            let (mut rows, mut edits) = (query.query([only_unreported])?, Vec::new());
-            while let Some(row) = rows.next()? {
-                let findings = row.get::<_, Option<String>>(3)?.map(|json| serde_json::from_str(&json));
-                edits.push(Edit {
-                    name: name_of(row.get(0)?)?,
-                    content: hash_of(row.get(1)?),
-                    original: row.get::<_, Option<Vec<u8>>>(2)?.as_deref().map(decode).transpose()?,
-                    findings: findings.transpose().map_err(|_| Error::Unreadable)?.unwrap_or_default(),
-                    is_unreported: row.get(4)?,
-                });
-            }
-            Ok(edits)
+    /// The edits of each file, the oldest first.
+    pub(in crate::suite) fn edits(&self) -> BTreeMap<PathBuf, Vec<FileEdit>> {
+        self.enter_history();
+        let sql = "SELECT name, content, original, findings, repairs FROM edits ORDER BY rowid";
+        let edits = self.rows(sql, [], |row| {
+            let (name, content) = name_and_content(row)?;
+            let original = row.get::<_, Option<_>>(2)?.map(StoredText::decode).transpose()?;
+            let (findings, repairs) = (decode_list(row.get(3)?)?, decode_list(row.get(4)?)?);
+            Ok(FileEdit { name, content, original, findings, repairs })
         });
-        edits.unwrap_or_default()
+        let mut by_name = BTreeMap::<_, Vec<_>>::new();
+        edits.into_iter().for_each(|edit| by_name.entry(edit.name.clone()).or_default().push(edit));
+        by_name
     }
 
-    /// Makes these edits the present run's, as they are given.
-    pub(in crate::suite) fn restate(&self, edits: &[Edit]) {
-        if !edits.is_empty() {
-            self.write(|connection, run| {
-                edits.iter().try_for_each(|edit| edit.row().save(connection, run))
-            });
+    /// Stores the originals and findings that these edits have now.
+    pub(in crate::suite) fn update_edits(&self, edits: &[FileEdit]) {
+        let sql = "UPDATE edits SET original = ?3, findings = ?4 WHERE name = ?1 AND content = ?2";
+        self.write(|connection| {
+            for FileEdit { name, content, original, findings, .. } in edits {
+                let original = original.as_ref().map(StoredText::encode);
+                let row = params![key(name), content.as_bytes(), original, encode_list(findings)];
+                connection.prepare_cached(sql)?.execute(row)?;
+            }
+            Ok(())
+        });
+    }
+
+    /// The files that this run or, unless `own_only`, a stopped one has changed, each with the text that it first had.
+    pub(in crate::suite) fn unreported_changes(
+        &self,
+        own_only: bool,
+    ) -> BTreeMap<PathBuf, StoredText> {
+        self.enter_history();
+        let sql = "SELECT name, content, former FROM changes
+                   WHERE run IN (SELECT id FROM runs WHERE command = ?1 OR NOT ?2) ORDER BY rowid DESC";
+        let read =
+            |row: &rusqlite::Row| Ok((name_and_content(row)?.0, StoredText::decode(row.get(2)?)?));
+        // Of equal keys, the last one stays.
+        self.rows(sql, params![self.command.as_bytes(), own_only], read).into_iter().collect()
+    }
+
+    /// Makes the changes that stopped runs have made to these files this run's own, which reports them.
+    pub(in crate::suite) fn adopt_changes(&self, names: &[PathBuf]) {
+        if names.is_empty() {
+            return;
         }
+        let run = self.run();
+        let sql = "UPDATE changes SET run = ?1 WHERE name = ?2 AND run IN (SELECT id FROM runs)";
+        self.write(|connection| {
+            let mut update = connection.prepare_cached(sql)?;
+            names
+                .iter()
+                .try_for_each(|name| Ok(update.execute(params![run, key(name)]).map(drop)?))
+        });
     }
 
-    /// The bytes of an original, unless they have been lost.
-    pub(in crate::suite) fn original(&self, name: &Path, original: &Original) -> Option<Vec<u8>> {
-        match original {
-            Original::InMemory(bytes) => Some(bytes.clone()),
-            Original::InGit { object, length } => git::content(&self.root, name, object)
-                .ok()
-                .filter(|bytes| length.is_none_or(|it| it == bytes.len())),
-            Original::Stored(content) => self.read(|connection| {
+    /// Gives a file that has been moved what the journal knows under its old name.
+    pub(in crate::suite) fn follow_move(&self, old: &Path, new: &Path) {
+        self.write(|connection| {
+            for table in super::VERSIONED_TABLES {
+                let sql = format!("UPDATE OR IGNORE {table} SET name = ?2 WHERE name = ?1");
+                connection.prepare_cached(&sql)?.execute([key(old), key(new)])?;
+            }
+            Ok(())
+        });
+    }
+
+    /// An earlier text of the file `name`, unless it has been lost.
+    pub(in crate::suite) fn text(&self, name: &Path, stored: &StoredText) -> Option<Vec<u8>> {
+        match stored {
+            StoredText::InHistory { file, offset, length, checksum } => {
+                let text = self.read_history(file, *offset, *length).ok();
+                text.filter(|text| history::checksum(text) == *checksum)
+            }
+            StoredText::InGit { object, length } => {
+                let text = git::content(&self.root, name, object).ok();
+                text.filter(|text| length.is_none_or(|it| it == text.len()))
+            }
+            StoredText::InTable(content) => {
                 let sql = "SELECT bytes FROM originals WHERE content = ?1";
-                match connection
-                    .query_row(sql, [content], |row| row.get::<_, Vec<u8>>(0))
-                    .optional()?
-                {
-                    Some(bytes) if blake3::hash(&bytes) != *content => Err(Error::Unreadable),
-                    bytes => Ok(bytes),
-                }
-            })?,
+                let text: Option<Vec<u8>> = self.rows(sql, [content], |row| Ok(row.get(0)?)).pop();
+                text.filter(|text| blake3::hash(text) == *content)
+            }
         }
-    }
-}
-
-/// An edit as the table has it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Row {
-    name: Vec<u8>,
-    content: [u8; 32],
-    original: Option<Vec<u8>>,
-    findings: Option<String>,
-}
-
-impl Edit {
-    pub(super) fn row(&self) -> Row {
-        Row {
-            name: key(&self.name).to_vec(),
-            content: self.content.into(),
-            original: self.original.as_ref().and_then(|it| postcard::to_stdvec(it).ok()),
-            findings: serde_json::to_string(&self.findings)
-                .ok()
-                .filter(|_| !self.findings.is_empty()),
-        }
-    }
-}
-
-impl Row {
-    pub(super) fn save(&self, connection: &Connection, run: i64) -> Result<(), Error> {
-        let Self { name, content, original, findings } = self;
-        let sql = "INSERT OR REPLACE INTO edits VALUES (?1, ?2, ?3, ?4, ?5)";
-        connection.prepare_cached(sql)?.execute(params![name, content, run, original, findings])?;
-        Ok(())
     }
 }

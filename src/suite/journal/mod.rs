@@ -1,53 +1,66 @@
-//! Remembers what a later command cannot derive: the findings about edits, the originals that git
-//! does not hold, verdicts, outputs and decisions. The schema is in `migrations/journal`.
+//! Remembers what a later command cannot derive: the former text of each file that was replaced,
+//! findings, verdicts, outputs and decisions. The schema is in `migrations/journal`.
 
 mod database;
 mod edits;
+mod history;
 mod packing;
-mod pending;
+mod undo;
 mod verdicts;
+mod version_1;
 
+use std::fs::{self, File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use blake3::Hash;
 use bstr::ByteVec;
-use rusqlite::{Connection, TransactionBehavior};
-use rustc_hash::{FxHashMap, FxHashSet};
+use rusqlite::{Connection, Row, TransactionBehavior, params};
 
-use super::git;
 use crate::engine::cache;
-use database::{Database, Error};
-pub(super) use edits::{Edit, Original};
+use database::{JournalError, JournalFile};
+pub(super) use edits::{FileEdit, StoredText};
 pub(super) use packing::{pack, unpack};
-pub(super) use verdicts::{Concluded, Conclusion, Evidence, Summary};
+pub(crate) use undo::Undone;
+pub(super) use verdicts::{Conclusion, Proposal, Recording};
 
-/// Beyond this many bytes, the oldest outputs and originals go.
+/// Beyond this many bytes, the oldest outputs go. So do the oldest former texts, counted apart.
 const MOST_BYTES: i64 = 1 << 30;
 /// How many stopped runs can be resumed.
 const MOST_RUNS: i64 = 8;
+/// The tables in which the newest row of a name counts.
+const VERSIONED_TABLES: [&str; 3] = ["edits", "recordings", "conclusions"];
 
 pub(crate) struct Journal {
     root: PathBuf,
     /// Stands for the command line and the configuration, so that the same command finds its stopped run.
     command: Hash,
-    state: Mutex<State>,
-    pending: Mutex<Option<pending::Log>>,
-    /// The paths of the command line, if the root is in a repository.
-    paths_in_git: Option<Vec<PathBuf>>,
-    tracked: OnceLock<FxHashMap<PathBuf, String>>,
-    unsettled: OnceLock<FxHashSet<Vec<u8>>>,
+    state: Mutex<JournalState>,
+    history: Mutex<history::HistoryWriter>,
+    _lock: Option<File>,
 }
 
-struct State {
-    database: Database,
-    /// This run's row, and the generation of the file that has it.
-    run: Option<(i64, usize)>,
+struct JournalState {
+    file: JournalFile,
+    /// This run's number, once it has written anything.
+    run: Option<i64>,
+}
+
+/// What a command needs the tree for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum TreeAccess {
+    /// It only looks at the journal.
+    Reading,
+    /// It rewrites files, as other commands may do at the same time.
+    Shared,
+    /// It runs tests or takes edits back, so no other command may.
+    Exclusive,
 }
 
 #[derive(Default)]
-pub(crate) struct Statistics {
+pub(crate) struct JournalStatistics {
     pub bytes: i64,
     pub edits: i64,
     pub originals: i64,
@@ -57,28 +70,26 @@ pub(crate) struct Statistics {
 }
 
 impl Journal {
-    /// Opens nothing yet, unless a killed run has left a log: a run that has nothing to note leaves no file.
-    pub fn new(root: &Path, command: &str) -> Self {
-        let database = Database::new(root.join(cache::FOLDER));
+    /// Fails if another command is in the way. A plain `apply` that has nothing to note leaves no file.
+    pub fn open(root: &Path, access: TreeAccess) -> io::Result<Self> {
+        let folder = root.join(cache::FOLDER);
         let journal = Self {
             root: root.to_owned(),
-            command: blake3::hash(command.as_bytes()),
-            state: Mutex::new(State { database, run: None }),
-            paths_in_git: None,
-            tracked: OnceLock::new(),
-            unsettled: OnceLock::new(),
-            pending: Mutex::default(),
+            command: blake3::hash(b""),
+            _lock: lock(&folder, access)?,
+            state: Mutex::new(JournalState { file: JournalFile::new(folder), run: None }),
+            history: Mutex::default(),
         };
-        journal.take_in_logs_of_killed_runs();
-        journal
+        journal.recover_from_version_1();
+        Ok(journal)
     }
 
-    /// Leaves the originals under these paths to git, where it has them.
-    pub fn relying_on_git(self, paths: Vec<PathBuf>) -> Self {
-        Self { paths_in_git: Some(paths), ..self }
+    /// Says which command this is, by all that decides its result.
+    pub fn for_command(self, identity: impl std::fmt::Debug) -> Self {
+        Self { command: blake3::hash(format!("{identity:?}").as_bytes()), ..self }
     }
 
-    pub(super) fn root(&self) -> &Path {
+    pub fn root(&self) -> &Path {
         &self.root
     }
 
@@ -86,49 +97,64 @@ impl Journal {
         self.root.join(cache::FOLDER)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
+    fn state(&self) -> MutexGuard<'_, JournalState> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    /// The object of each file that git holds as it is. It is asked before the first file is written.
-    fn tracked(&self) -> &FxHashMap<PathBuf, String> {
-        let ask = || git::unchanged_files(&self.root, self.paths_in_git.as_ref()?).ok();
-        self.tracked.get_or_init(|| ask().unwrap_or_default())
+    fn warn(&self, warning: String) {
+        self.state().file.warnings.push(warning);
     }
 
-    fn read<T>(&self, mut action: impl FnMut(&Connection) -> Result<T, Error>) -> Option<T> {
-        self.state().database.with(false, |connection, _| action(connection))
+    fn read<T>(&self, mut action: impl FnMut(&Connection) -> Result<T, JournalError>) -> Option<T> {
+        self.state().file.with(false, |connection| action(connection))
     }
 
-    /// Does `action` in one transaction, with the number of this run.
-    fn write<T>(&self, mut action: impl FnMut(&Connection, i64) -> Result<T, Error>) -> Option<T> {
-        let State { database, run } = &mut *self.state();
-        database.with(true, |connection, generation| {
+    /// The rows of a query.
+    fn rows<T>(
+        &self,
+        sql: &str,
+        parameters: impl rusqlite::Params + Copy,
+        read: impl Fn(&Row) -> Result<T, JournalError>,
+    ) -> Vec<T> {
+        self.read(|it| it.prepare_cached(sql)?.query_and_then(parameters, &read)?.collect())
+            .unwrap_or_default()
+    }
+
+    /// Does `action` in one transaction.
+    fn write<T>(
+        &self,
+        mut action: impl FnMut(&Connection) -> Result<T, JournalError>,
+    ) -> Option<T> {
+        self.state().file.with(true, |connection| {
             let transaction =
                 connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-            let id = match run.filter(|(_, of)| *of == generation) {
-                Some((id, _)) => id,
-                None => {
-                    let sql = "INSERT INTO runs (command) VALUES (?1)
-                               ON CONFLICT DO UPDATE SET command = command RETURNING id";
-                    transaction.query_row(sql, [self.command.as_bytes()], |row| row.get(0))?
-                }
-            };
-            let value = action(&transaction, id)?;
+            let value = action(&transaction)?;
             transaction.commit()?;
-            *run = Some((id, generation));
             Ok(value)
         })
     }
 
+    /// The number of this run, or of the stopped run that it resumes. It is the time of its start,
+    /// so that the history stays in order even if the database is begun anew.
+    fn run(&self) -> i64 {
+        if let Some(run) = self.state().run {
+            return run;
+        }
+        let sql = "INSERT INTO runs VALUES (?1, ?2)
+                   ON CONFLICT DO UPDATE SET command = command RETURNING id";
+        let parameters = params![microseconds(), self.command.as_bytes()];
+        let run = self.write(|it| Ok(it.query_row(sql, parameters, |row| row.get(0))?));
+        *self.state().run.get_or_insert(run.unwrap_or_else(microseconds))
+    }
+
     pub fn fact(&self, key: &str) -> Option<String> {
-        let sql = "SELECT max(value) FROM facts WHERE key = ?1";
-        self.read(|connection| Ok(connection.query_row(sql, [key], |row| row.get(0))?))?
+        self.rows("SELECT value FROM facts WHERE key = ?1", [key], |row| Ok(row.get(0)?)).pop()
     }
 
     pub fn set_fact(&self, key: &str, value: &str) {
-        let sql = "INSERT OR REPLACE INTO facts VALUES (?1, ?2)";
-        self.write(|connection, _| Ok(connection.execute(sql, [key, value])?));
+        self.write(|it| {
+            Ok(it.execute("INSERT OR REPLACE INTO facts VALUES (?1, ?2)", [key, value])?)
+        });
     }
 
     /// Whether this run has written anything.
@@ -136,69 +162,102 @@ impl Journal {
         self.state().run.is_some()
     }
 
+    pub fn has_stopped_runs(&self) -> bool {
+        !self.rows("SELECT 1 FROM runs", [], |_| Ok(())).is_empty()
+    }
+
     /// Ends the run, so that nothing of it is replayed, and drops what is no longer needed.
     pub fn finish(&self) {
-        let sql = "SELECT count(*) > 0 FROM runs WHERE command = ?1";
-        let is_open =
-            self.read(|it| Ok(it.query_row(sql, [self.command.as_bytes()], |row| row.get(0))?));
-        if is_open != Some(true) {
+        let command = [self.command.as_bytes()];
+        if self.rows("SELECT 1 FROM runs WHERE command = ?1", command, |_| Ok(())).is_empty() {
             return;
         }
-        let is_cut = self.write(|connection, run| {
-            for sql in [
-                "DELETE FROM runs WHERE id = ?1",
-                "DELETE FROM edits WHERE run < ?1 AND run NOT IN (SELECT id FROM runs)
-                    AND EXISTS (SELECT 1 FROM edits AS own WHERE own.name = edits.name AND own.run = ?1)",
-                // What another stopped run saw of these tests is older than what this one has seen.
-                "DELETE FROM observations WHERE name IN (SELECT name FROM conclusions WHERE run = ?1)",
-            ] {
-                connection.execute(sql, [run])?;
-            }
-            connection.execute("DELETE FROM runs WHERE id NOT IN (SELECT id FROM runs ORDER BY id DESC LIMIT ?1)", [MOST_RUNS])?;
-            // An `Original` that the journal holds is stored as one byte of tag and its hash.
-            connection.execute_batch(
-                "DELETE FROM observations WHERE run NOT IN (SELECT id FROM runs);
-                 DELETE FROM originals WHERE content NOT IN (SELECT substr(original, 2) FROM edits WHERE length(original) = 33)",
+        self.close_history();
+        let is_cut = self.write(|connection| {
+            // What another stopped run saw of these tests is older than what this one has seen.
+            let sql = "DELETE FROM observations WHERE name IN (SELECT name FROM observations JOIN runs ON run = id WHERE command = ?1)";
+            connection.execute(sql, command)?;
+            connection.execute("DELETE FROM runs WHERE command = ?1", command)?;
+            connection.execute(
+                "DELETE FROM runs WHERE id NOT IN (SELECT id FROM runs ORDER BY id DESC LIMIT ?1)",
+                [MOST_RUNS],
             )?;
+            connection.execute("DELETE FROM observations WHERE run NOT IN (SELECT id FROM runs)", [])?;
+            for table in VERSIONED_TABLES {
+                connection.execute_batch(&format!(
+                    "DELETE FROM {table} WHERE rowid NOT IN (SELECT max(rowid) FROM {table} GROUP BY name)
+                        AND name NOT IN (SELECT name FROM changes)"
+                ))?;
+            }
             cut_to(connection, MOST_BYTES)
         });
-        let mut state = self.state();
-        state.run = None;
-        if is_cut == Some(true) {
-            state.database.warnings.push("the journal has reached its limit of 1 GiB, so its oldest outputs and originals are dropped".to_owned());
+        self.state().run = None;
+        if self.cut_history_to(MOST_BYTES as u64) | (is_cut == Some(true)) {
+            self.warn("the journal has reached its limit of 1 GiB, so its oldest outputs or former texts are dropped".to_owned());
         }
     }
 
     /// What has gone wrong since the last call.
     pub fn take_warnings(&self) -> Vec<String> {
-        std::mem::take(&mut self.state().database.warnings)
+        std::mem::take(&mut self.state().file.warnings)
     }
 
     pub fn path(&self) -> PathBuf {
-        self.state().database.path()
+        self.state().file.path()
     }
 
-    pub fn statistics(&self) -> Statistics {
+    pub fn statistics(&self) -> JournalStatistics {
+        self.enter_history();
+        let history: u64 = self.history_files().iter().map(|(_, length)| length).sum();
         let statistics = self.read(|connection| {
-            let count = |table: &str| {
-                connection.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| row.get(0))
+            let count = |what: &str| {
+                connection.query_row(&format!("SELECT count({what}"), [], |row| row.get(0))
             };
-            Ok(Statistics {
-                bytes: size(connection)?,
-                edits: count("edits")?,
-                originals: count("originals")?,
-                verdicts: count("conclusions")?,
-                recordings: count("recordings")?,
-                stopped_runs: count("runs")?,
+            Ok(JournalStatistics {
+                bytes: size(connection)? + history as i64,
+                edits: count("DISTINCT name) FROM edits")?,
+                originals: count("*) FROM changes")?,
+                verdicts: count("DISTINCT name) FROM conclusions")?,
+                recordings: count("DISTINCT name) FROM recordings")?,
+                stopped_runs: count("*) FROM runs")?,
             })
         });
         statistics.unwrap_or_default()
     }
 
     pub fn clear(&self) -> io::Result<()> {
-        pending::logs_in(&self.folder()).try_for_each(std::fs::remove_file)?;
+        self.history_files().into_iter().try_for_each(|(path, _)| fs::remove_file(path))?;
         database::remove(&self.folder())
     }
+}
+
+/// Where there is no file to lock, or the file system has no locks, the command goes on without.
+fn lock(folder: &Path, access: TreeAccess) -> io::Result<Option<File>> {
+    let path = folder.join("tests.lock");
+    let (file, locked) = match access {
+        TreeAccess::Reading => return Ok(None),
+        TreeAccess::Shared => {
+            let Ok(file) = File::open(path) else { return Ok(None) };
+            let locked = file.try_lock_shared();
+            (file, locked)
+        }
+        TreeAccess::Exclusive => {
+            let open = |()| File::options().append(true).read(true).create(true).open(path);
+            let Ok(file) = cache::prepare_folder(folder).and_then(open) else { return Ok(None) };
+            let locked = file.try_lock();
+            (file, locked)
+        }
+    };
+    match locked {
+        Err(TryLockError::WouldBlock) => Err(io::Error::other(
+            "another irmigrate is at work in this tree; try again once it has ended",
+        )),
+        _ => Ok(Some(file)),
+    }
+}
+
+fn microseconds() -> i64 {
+    SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_micros() as i64
 }
 
 fn size(connection: &Connection) -> rusqlite::Result<i64> {
@@ -207,7 +266,7 @@ fn size(connection: &Connection) -> rusqlite::Result<i64> {
 }
 
 /// Drops the oldest rows until the rest fit in `most` bytes, and gives the space back. Says whether any went.
-fn cut_to(connection: &Connection, most: i64) -> Result<bool, Error> {
+fn cut_to(connection: &Connection, most: i64) -> Result<bool, JournalError> {
     let is_too_large = size(connection)? > most;
     for table in ["observations", "recordings", "originals", "conclusions"] {
         let oldest = format!(
@@ -223,31 +282,17 @@ fn key(name: &Path) -> &[u8] {
     name.as_os_str().as_encoded_bytes()
 }
 
-fn name_of(key: Vec<u8>) -> Result<PathBuf, Error> {
-    key.into_path_buf().map_err(|_| Error::Unreadable)
+/// Reads the two columns with which most rows begin.
+fn name_and_content(row: &Row) -> Result<(PathBuf, Hash), JournalError> {
+    let name = row.get::<_, Vec<u8>>(0)?.into_path_buf().map_err(|_| JournalError::Unreadable)?;
+    Ok((name, row.get::<_, [u8; 32]>(1)?.into()))
 }
 
-fn hash_of(bytes: [u8; 32]) -> Hash {
-    bytes.into()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_oldest_originals_go_first_when_the_journal_is_too_large() {
-        let folder = tempfile::tempdir().unwrap();
-        let journal = Journal::new(folder.path(), "apply");
-        let old = |index: u32| index.to_le_bytes().repeat(2000);
-        for index in 0..200 {
-            journal.note_edit(Path::new(&format!("{index:03}.ll")), &old(index), b"new", &[]);
-        }
-        assert_eq!(journal.write(|connection, _| cut_to(connection, 1 << 20)), Some(true));
-        journal.finish();
-        assert!(journal.statistics().bytes <= 1 << 20);
-        let edits = journal.edits(false);
-        let original = |edit: &Edit| journal.original(&edit.name, edit.original.as_ref().unwrap());
-        assert_eq!((original(&edits[0]), original(&edits[199])), (None, Some(old(199))));
-    }
+/// The files in the journal's folder whose names start with `prefix`, in order.
+fn files_named(folder: &Path, prefix: &str) -> Vec<PathBuf> {
+    let entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    let own = entries.filter(|it| it.file_name().as_encoded_bytes().starts_with(prefix.as_bytes()));
+    let mut paths: Vec<PathBuf> = own.map(|entry| entry.path()).collect();
+    paths.sort();
+    paths
 }

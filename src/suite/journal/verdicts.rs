@@ -1,157 +1,154 @@
 //! What the journal knows of the tests that lit has run.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use blake3::Hash;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 
-use super::database::Error;
-use super::{Edit, Journal, hash_of, key, name_of, pack, unpack};
+use super::database::JournalError;
+use super::{Journal, key, name_and_content, pack, unpack};
 use crate::pipeline::Finding;
 use crate::suite::TestResult;
-use crate::suite::lit::Observation;
+use crate::suite::lit::{LitResult, Observation};
 
 /// What last became of a test.
-#[derive(Clone)]
-pub(in crate::suite) struct Conclusion {
-    pub name: PathBuf,
-    /// That of the test once the run has written it.
-    pub content: Hash,
-    pub summary: Summary,
-    pub evidence: Evidence,
-}
-
 #[derive(Clone, Serialize, Deserialize)]
-pub(in crate::suite) struct Summary {
+pub(in crate::suite) struct Conclusion {
+    /// That of the test as it ran.
+    #[serde(skip)]
+    pub content: [u8; 32],
     pub result: TestResult,
     pub findings: Vec<Finding>,
-    /// Whether lit counts it as a failure.
-    pub is_red: bool,
     /// The causes that a person has accepted for it.
     pub accepted: BTreeSet<String>,
+    #[serde(skip)]
+    pub proposal: Option<Proposal>,
 }
 
-#[derive(Clone, Default, Serialize, Deserialize)]
-pub(in crate::suite) struct Evidence {
-    /// The test before and after the run's own repair.
-    pub repair: Option<(Vec<u8>, Vec<u8>)>,
-    /// The test with checks that fit the new output.
-    pub proposal: Option<Vec<u8>>,
+/// A red test with checks that fit the new output.
+#[derive(Clone, Serialize, Deserialize)]
+pub(in crate::suite) struct Proposal {
+    pub text: Vec<u8>,
+    /// What these checks no longer see, if anything. Only `accept --lossy` takes them then.
+    pub loss: Option<String>,
     /// The other files that the test reads, each with its content.
     pub inputs: Vec<(Vec<u8>, [u8; 32])>,
-    /// The run in which it last passed.
-    pub before: Option<Observation>,
 }
 
-/// Which conclusions to read.
-#[derive(Clone, Copy)]
-pub(in crate::suite) enum Concluded {
-    Ever,
-    Red,
-    /// By the unfinished run that this one resumes.
-    InThisRun,
+/// A run of a test that later runs can be held against.
+#[derive(Clone)]
+pub(in crate::suite) struct Recording {
+    pub content: Hash,
+    /// Version 1 of the journal kept only the hash.
+    pub text: Option<Vec<u8>>,
+    pub observation: Observation,
 }
 
 impl Journal {
-    /// What lit said to this question earlier in the same run.
-    pub(in crate::suite) fn observation(&self, question: &Hash) -> Option<Observation> {
-        self.read(|connection| {
-            let sql = "SELECT packed FROM observations JOIN runs ON run = id WHERE command = ?1 AND key = ?2";
-            let mut query = connection.prepare_cached(sql)?;
-            let packed = query.query_row([self.command.as_bytes(), question.as_bytes()], |row| row.get(0));
-            packed.optional()?.map(observation).transpose()
-        })?
+    /// What lit has said so far in the stopped run that this one resumes. Each result comes with the
+    /// stamp that its programs and files had then.
+    pub(in crate::suite) fn earlier_result(&self, request: &Hash) -> Option<([u8; 32], LitResult)> {
+        let sql =
+            "SELECT packed FROM observations JOIN runs ON run = id WHERE command = ?1 AND key = ?2";
+        let parameters = [self.command.as_bytes(), request.as_bytes()];
+        let packed: Vec<u8> = self.rows(sql, parameters, |row| Ok(row.get(0)?)).pop()?;
+        postcard::from_bytes(&packed).ok()
     }
 
-    pub(in crate::suite) fn observe(
+    pub(in crate::suite) fn note_result(
         &self,
         name: &Path,
-        question: &Hash,
-        observation: &Observation,
+        request: &Hash,
+        stamp: &Hash,
+        result: &LitResult,
     ) {
-        let packed = postcard::to_stdvec(observation).unwrap_or_default();
-        self.write(|connection, run| {
+        let (run, packed) =
+            (self.run(), postcard::to_stdvec(&(stamp.as_bytes(), result)).unwrap_or_default());
+        self.write(|connection| {
             let mut insert = connection
                 .prepare_cached("INSERT OR REPLACE INTO observations VALUES (?1, ?2, ?3, ?4)")?;
-            Ok(insert.execute(params![run, question.as_bytes(), key(name), packed])?)
+            Ok(insert.execute(params![run, request.as_bytes(), key(name), packed])?)
         });
     }
 
-    /// The recorded run of a test, with the content that the test had then.
-    pub(in crate::suite) fn recording(&self, name: &Path) -> Option<(Hash, Observation)> {
-        self.read(|connection| {
-            let mut query = connection
-                .prepare_cached("SELECT content, packed FROM recordings WHERE name = ?1")?;
-            let found =
-                query.query_row([key(name)], |row| Ok((row.get(0)?, row.get(1)?))).optional()?;
-            found.map(|(content, packed)| Ok((hash_of(content), observation(packed)?))).transpose()
-        })?
+    /// The content that each recorded test had.
+    pub(in crate::suite) fn recorded_tests(&self) -> BTreeMap<PathBuf, Hash> {
+        let sql = "SELECT name, content, max(rowid) FROM recordings GROUP BY name";
+        self.rows(sql, [], name_and_content).into_iter().collect()
     }
 
-    pub(in crate::suite) fn conclusions(&self, which: Concluded) -> Vec<Conclusion> {
-        let conclusions = self.read(|connection| {
-            let condition = match which {
-                Concluded::Ever => "?1 IS NOT NULL",
-                Concluded::Red => "is_red AND ?1 IS NOT NULL",
-                Concluded::InThisRun => "run IN (SELECT id FROM runs WHERE command = ?1)",
-            };
-            let sql = format!("SELECT name, content, summary, evidence FROM conclusions WHERE {condition} ORDER BY name");
-            let mut query = connection.prepare(&sql)?;
-            let (mut rows, mut conclusions) = (query.query([self.command.as_bytes()])?, Vec::new());
-            while let Some(row) = rows.next()? {
-                conclusions.push(Conclusion {
-                    name: name_of(row.get(0)?)?,
-                    content: hash_of(row.get(1)?),
-                    summary: serde_json::from_str(&row.get::<_, String>(2)?).map_err(|_| Error::Unreadable)?,
-                    evidence: unpack(&row.get::<_, Vec<u8>>(3)?).ok_or(Error::Unreadable)?,
-                });
-            }
-            Ok(conclusions)
+    pub(in crate::suite) fn recording(&self, name: &Path) -> Option<Recording> {
+        let sql = "SELECT name, content, packed, text FROM recordings WHERE name = ?1 ORDER BY rowid DESC LIMIT 1";
+        let mut rows = self.rows(sql, [key(name)], |row| {
+            Ok((
+                name_and_content(row)?.1,
+                row.get::<_, Vec<u8>>(2)?,
+                row.get::<_, Option<Vec<u8>>>(3)?,
+            ))
         });
-        conclusions.unwrap_or_default()
+        let (content, packed, text) = rows.pop()?;
+        let observation = postcard::from_bytes(&packed).ok()?;
+        Some(Recording { content, text: text.and_then(|it| unpack(&it)), observation })
     }
 
-    /// Stores all that a run has found out, at once.
-    pub(in crate::suite) fn conclude(
+    pub(in crate::suite) fn record(&self, name: &Path, text: &[u8], observation: &Observation) {
+        let (content, text) = (blake3::hash(text), pack(&text));
+        self.write(|it| {
+            save_recording(it, key(name), content.as_bytes(), Some(&text), observation)
+        });
+    }
+
+    pub(in crate::suite) fn conclusions(&self) -> BTreeMap<PathBuf, Conclusion> {
+        let sql = "SELECT name, content, is_red, summary, proposal, max(rowid) FROM conclusions GROUP BY name";
+        let conclusions = self.rows(sql, [], |row| {
+            let (name, content) = name_and_content(row)?;
+            let mut conclusion: Conclusion = serde_json::from_str(&row.get::<_, String>(3)?)
+                .map_err(|_| JournalError::Unreadable)?;
+            (conclusion.content, conclusion.result.is_red) = (content.into(), row.get(2)?);
+            let proposal: Vec<u8> = row.get(4)?;
+            conclusion.proposal = if proposal.is_empty() { None } else { unpack(&proposal) };
+            Ok((name, conclusion))
+        });
+        conclusions.into_iter().collect()
+    }
+
+    pub(in crate::suite) fn conclude<'c>(
         &self,
-        conclusions: &[Conclusion],
-        edits: &[Edit],
-        recordings: &[(&Path, Hash, &Observation)],
+        conclusions: impl Iterator<Item = (&'c PathBuf, &'c Conclusion)> + Clone,
     ) {
-        self.write(|connection, run| {
-            conclusions.iter().try_for_each(|conclusion| conclusion.save(connection, run))?;
-            edits.iter().try_for_each(|edit| edit.row().save(connection, run))?;
-            for (name, content, observation) in recordings {
-                let packed = postcard::to_stdvec(observation).unwrap_or_default();
-                let mut insert = connection
-                    .prepare_cached("INSERT OR REPLACE INTO recordings VALUES (?1, ?2, ?3)")?;
-                insert.execute(params![key(name), content.as_bytes(), packed])?;
+        self.write(|connection| {
+            for (name, it) in conclusions.clone() {
+                let summary = serde_json::json!(it).to_string();
+                let row = (key(name), &it.content, it.result.is_red, &*summary);
+                save_conclusion(connection, row, it.proposal.as_ref())?;
             }
             Ok(())
         });
     }
 }
 
-fn observation(packed: Vec<u8>) -> Result<Observation, Error> {
-    postcard::from_bytes(&packed).ok().filter(Observation::is_whole).ok_or(Error::Unreadable)
+pub(super) fn save_recording(
+    connection: &Connection,
+    name: &[u8],
+    content: &[u8; 32],
+    text: Option<&[u8]>,
+    observation: &Observation,
+) -> Result<(), JournalError> {
+    let packed = postcard::to_stdvec(observation).unwrap_or_default();
+    let sql = "INSERT OR REPLACE INTO recordings VALUES (?1, ?2, ?3, ?4)";
+    connection.prepare_cached(sql)?.execute(params![name, content, packed, text])?;
+    Ok(())
 }
 
-impl Conclusion {
-    fn save(&self, connection: &Connection, run: i64) -> Result<(), Error> {
-        let (summary, evidence) =
-            (serde_json::json!(self.summary).to_string(), pack(&self.evidence));
-        let mut insert = connection
-            .prepare_cached("INSERT OR REPLACE INTO conclusions VALUES (?1, ?2, ?3, ?4, ?5, ?6)")?;
-        insert.execute(params![
-            key(&self.name),
-            self.content.as_bytes(),
-            run,
-            self.summary.is_red,
-            summary,
-            evidence
-        ])?;
-        Ok(())
-    }
+pub(super) fn save_conclusion(
+    connection: &Connection,
+    (name, content, is_red, summary): (&[u8], &[u8; 32], bool, &str),
+    proposal: Option<&Proposal>,
+) -> Result<(), JournalError> {
+    let proposal = proposal.map(pack).unwrap_or_default();
+    let sql = "INSERT OR REPLACE INTO conclusions VALUES (?1, ?2, ?3, ?4, ?5)";
+    connection.prepare_cached(sql)?.execute(params![name, content, is_red, summary, proposal])?;
+    Ok(())
 }

@@ -1,59 +1,61 @@
-//! Runs tests through the user's lit.
+//! Runs the user's lit with a plugin of ours inside it (`irmigrate_lit.py`).
+//!
+//! The option `--config-prefix`, given through `LIT_OPTS`, makes lit load the plugin before any
+//! suite. The plugin then reports the tests that lit finds, and the result of each that it runs.
 
-mod discovery;
-mod log;
-mod records;
-mod transcript;
+mod complaint;
+mod listing;
+mod protocol;
+mod scratch;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::fs;
 use std::path::{self, Path, PathBuf};
-use std::process::Command;
-use std::{env, iter};
+use std::process::ExitStatus;
+use std::{env, fs, iter};
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::journal::{pack, unpack};
 use crate::engine::process::{self, Failure, Flow, Limits, Pipe};
-use crate::mend::shortened;
-pub(super) use discovery::Address;
-use discovery::Catalogue;
-pub(crate) use discovery::Reach;
-pub(super) use log::Log;
-use transcript::Transcript;
+use crate::mend::{Call, shortened};
+pub(super) use complaint::Complaint;
+pub(crate) use listing::Reach;
+pub(super) use listing::{LitTest, TestList};
+pub(super) use protocol::{LitJob, for_reports};
+use protocol::{PluginAnswer, PluginRequest};
+use scratch::ScratchFolder;
 
-/// The names of a batch fit on one command line, even that of a `.cmd` file, and twice in the environment.
-const BATCH_BYTES: usize = if cfg!(windows) { 7_000 } else { 100_000 };
+/// How much of the end of lit's own messages is kept, to say why it failed.
+const MOST_STDERR: usize = 1 << 20;
 
 /// The programs of one release, as the user names them.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug)]
 pub(crate) struct Toolchain<'a> {
-    pub llvm_bin: Option<&'a Path>,
     pub lit: &'a str,
+    pub llvm_bin: Option<&'a Path>,
+    /// The folder from which relative paths in the two count.
+    pub folder: &'a Path,
 }
 
 pub(crate) struct Lit<'a> {
     program: PathBuf,
     arguments: Vec<String>,
+    folder: PathBuf,
     search_path: Option<OsString>,
-    limits: Limits<'a>,
-    pub(super) catalogue: Catalogue,
-    /// Changes when the programs that it is known to run are rebuilt.
-    pub(super) build: blake3::Hash,
+    pub(super) limits: Limits<'a>,
+    pub(super) scratch: ScratchFolder,
+    /// What every call of the plugin starts from.
+    request: PluginRequest,
+    /// lit refuses to start without a path, and also with one that follows a flag after its own.
+    needs_a_path: bool,
+    pub(super) list: TestList,
 }
 
-/// Which calls of FileCheck print all their input. That costs FileCheck a system call for each byte.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Dumps {
-    None,
-    Failing,
-    All,
-}
-
+/// The journal stores this by the order of the variants.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) enum Status {
+pub(super) enum LitStatus {
     Passed,
     FailedAsExpected,
     Failed,
@@ -63,216 +65,239 @@ pub(super) enum Status {
     Broke(String),
 }
 
-/// What lit said about one test. A suite's outputs are large, so they stay compressed until needed.
+impl LitStatus {
+    pub fn is_red(&self) -> bool {
+        matches!(self, Self::Failed | Self::Broke(_))
+    }
+}
+
+/// How a test ended, and what its calls of FileCheck were given.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(super) struct Observation {
-    pub status: Status,
-    log: Vec<u8>,
+    pub status: LitStatus,
+    /// A suite's outputs are large, so they stay compressed until they are needed.
+    calls: Vec<u8>,
 }
 
 impl Observation {
-    pub fn new(status: Status, log: &Log) -> Self {
-        Self { status, log: pack(log) }
+    pub fn new(status: LitStatus, calls: &[Call]) -> Self {
+        Self { status, calls: if calls.is_empty() { Vec::new() } else { pack(&calls) } }
     }
 
-    pub fn bare(status: Status) -> Self {
-        Self::new(status, &Log::default())
+    pub fn has_calls(&self) -> bool {
+        !self.calls.is_empty()
     }
 
-    pub fn log(&self) -> Log {
-        unpack(&self.log).unwrap_or_default()
+    pub fn calls(&self) -> Vec<Call> {
+        unpack(&self.calls).unwrap_or_default()
+    }
+}
+
+/// All that lit has said about a test, or about the tests of one file.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct LitResult {
+    pub observation: Observation,
+    pub complaint: Complaint,
+    /// If the file is several tests, the names of those that fail.
+    pub failing: BTreeSet<String>,
+    /// The programs that it ran, and the files that it named to them.
+    pub programs: BTreeSet<protocol::RawText>,
+    pub files: BTreeSet<protocol::RawText>,
+}
+
+impl LitResult {
+    pub fn bare(status: LitStatus) -> Self {
+        let (complaint, failing, programs, files) = Default::default();
+        Self { observation: Observation::new(status, &[]), complaint, failing, programs, files }
     }
 
-    pub fn is_whole(&self) -> bool {
-        unpack::<Log>(&self.log).is_some()
+    pub fn status(&self) -> &LitStatus {
+        &self.observation.status
     }
+
+    /// Why it does not pass.
+    pub fn describe(&self) -> String {
+        match self.status() {
+            LitStatus::Passed => String::new(),
+            LitStatus::FailedAsExpected => "it is marked XFAIL".to_owned(),
+            LitStatus::Failed => self.complaint.describe(),
+            LitStatus::NotRun(reason) => reason.clone(),
+            LitStatus::Broke(reason) => format!("lit {reason}"),
+        }
+    }
+
+    /// The result of a file that is several tests: the worst status, with the calls of them all.
+    pub fn merge(results: Vec<(&str, Self)>) -> Self {
+        let red = results.iter().filter(|(_, result)| result.status().is_red());
+        let failing: BTreeSet<String> = red.map(|(name, _)| (*name).to_owned()).collect();
+        let mut results = Vec::from_iter(results.into_iter().map(|(_, result)| result));
+        let rank = |result: &Self| match result.status() {
+            LitStatus::Failed => 0,
+            LitStatus::Broke(_) => 1,
+            LitStatus::Passed => 2,
+            LitStatus::FailedAsExpected => 3,
+            LitStatus::NotRun(_) => 4,
+        };
+        if results.len() == 1 {
+            return results.remove(0);
+        }
+        let Some(worst) = results.iter().min_by_key(|it| rank(it)) else {
+            return Self::bare(LitStatus::NotRun("lit does not take it for a test".to_owned()));
+        };
+        let is_checked = |it: &&Self| matches!(it.status(), LitStatus::Passed | LitStatus::Failed);
+        let calls = results.iter().filter(is_checked).flat_map(|it| it.observation.calls());
+        let mut complaint = worst.complaint.clone();
+        if !failing.is_empty() {
+            complaint.message +=
+                &format!(" (in {})", Vec::from_iter(failing.iter().cloned()).join(", "));
+        }
+        Self {
+            observation: Observation::new(worst.status().clone(), &calls.collect::<Vec<_>>()),
+            complaint,
+            failing,
+            programs: results.iter().flat_map(|it| it.programs.clone()).collect(),
+            files: results.iter().flat_map(|it| it.files.clone()).collect(),
+        }
+    }
+}
+
+/// Why a run of the suite cannot go on.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum RunError {
+    #[error("interrupted")]
+    Interrupted,
+    #[error("{0}")]
+    Lit(String),
+    #[error(transparent)]
+    Io(#[from] std::io::Error),
 }
 
 impl<'a> Lit<'a> {
-    /// Asks lit for its tests. The command is split into words as a shell would, but no shell runs it.
+    /// Asks lit for its tests, which also shows that it works. The command is split into words as a
+    /// shell would, but no shell runs it.
     pub fn find(tools: Toolchain, reach: &Reach, limits: Limits<'a>) -> Result<Self, String> {
-        let command = tools.lit;
+        let Toolchain { lit: command, folder, .. } = tools;
+        let llvm_bin = tools.llvm_bin.map(|it| folder.join(it));
+        if let Some(folder) = llvm_bin.as_ref().filter(|it| !has_programs(it)) {
+            return Err(format!("there is no program in {}", process::plain(folder).display()));
+        }
         let words = process::words(command);
         let (program, arguments) =
             words.split_first().ok_or_else(|| format!("`{command}` is not a command"))?;
-        let search_path = search_path(tools.llvm_bin);
-        let program =
-            which::which(program).or_else(|_| which::which_in(program, tools.llvm_bin, "."));
-        let program = program.map_err(|error| format!("`{command}` could not be run: {error}"))?;
+        let program = which::which_in(program, env::var_os("PATH"), folder)
+            .or_else(|_| which::which_in(program, llvm_bin.as_ref(), folder))
+            .map_err(|error| format!("`{command}` could not be run: {error}"))?;
+        let scratch = ScratchFolder::new()
+            .map_err(|error| format!("cannot make a temporary folder for lit: {error}"))?;
         let mut lit = Self {
-            build: build_of(tools.llvm_bin.into_iter().chain(program.parent())),
             program,
-            arguments: without_quiet(arguments.iter().cloned()),
-            search_path,
+            arguments: arguments.to_vec(),
+            folder: folder.to_owned(),
+            search_path: search_path(llvm_bin.as_deref()),
             limits,
-            catalogue: Catalogue::default(),
+            request: PluginRequest::new(reach.root, &scratch.shadow()),
+            scratch,
+            needs_a_path: true,
+            list: TestList::default(),
         };
-        lit.catalogue = lit.discover(reach).map_err(|reason| format!("`{command}` {reason}"))?;
+        lit.discover(reach).map_err(|reason| format!("`{command}` {reason}"))?;
         Ok(lit)
     }
 
-    /// Cuts tests into the runs that one call of lit can take.
-    pub(super) fn batches<T>(&self, mut tests: Vec<(Address, T)>) -> Vec<Vec<(Address, T)>> {
-        tests.sort_by_key(|(address, _)| address.suite);
-        let (mut batches, mut bytes) = (Vec::<Vec<(Address, T)>>::new(), 0);
-        for (address, test) in tests {
-            let length = self.catalogue.argument(&address).as_os_str().len() + 40;
-            match batches
-                .last_mut()
-                .filter(|batch| batch[0].0.suite == address.suite && bytes + length <= BATCH_BYTES)
-            {
-                Some(batch) => batch.push((address, test)),
-                None => {
-                    batches.push(vec![(address, test)]);
-                    bytes = 0;
-                }
-            }
-            bytes += length;
-        }
-        batches
-    }
-
-    /// Runs one batch, and hands `report` each test's index, status and output as soon as lit has it.
-    /// After an interrupt, some tests have none.
+    /// Runs tests, and hands `report` each job's number and result as soon as lit has it.
+    ///
+    /// With `known`, these are the present tests, so lit writes its reports and its file of times.
+    /// Those also get the known results.
     pub(super) fn run(
         &self,
-        tests: &[Address],
-        dumps: Dumps,
-        report: &mut dyn FnMut(usize, Status, &[u8]),
-    ) {
-        let mut parts = vec![Vec::from_iter(0..tests.len())];
-        while let Some(part) = parts.pop().filter(|_| !self.limits.is_stopped()) {
-            let mut left = BTreeSet::from_iter(part.iter().copied());
-            let addresses: Vec<&Address> = part.iter().map(|&test| &tests[test]).collect();
-            let failure = self.run_once(&addresses, dumps, &mut |index, status, output| {
-                if left.remove(&part[index]) {
-                    report(part[index], status, output);
+        jobs: &[(&LitTest, LitJob)],
+        mut known: Option<BTreeMap<String, (&'static str, String)>>,
+        report: &mut dyn FnMut(usize, LitResult),
+    ) -> Result<(), RunError> {
+        let mut batches = vec![BTreeMap::from_iter(jobs.iter().map(|job| (job.1.number, job)))];
+        while let Some(mut left) = batches.pop() {
+            let jobs = Some(left.values().map(|(test, job)| (test.id.clone(), *job)).collect());
+            let request = PluginRequest { jobs, known: known.clone(), ..self.request.clone() };
+            let (mut running, mut has_red) = (BTreeSet::new(), false);
+            let mut finish = |test: &LitTest, number, result: LitResult| {
+                if let Some(known) = &mut known {
+                    known.insert(test.id.clone(), protocol::for_reports(&result));
                 }
+                report(number, result);
+            };
+            let ended = self.call(&request, &mut |answer, inputs| match answer {
+                PluginAnswer::Started(number) => drop(running.insert(number)),
+                PluginAnswer::Finished(result) => {
+                    if let Some((test, job)) = left.remove(&result.number) {
+                        has_red |= result.is_failure;
+                        finish(test, job.number, result.read(inputs, &test.source.to_path()));
+                    }
+                }
+                PluginAnswer::Listing(_) => {}
             });
-            let left = Vec::from_iter(left);
-            match failure {
-                _ if self.limits.is_stopped() => return,
-                // Smaller parts find the one test that is at fault.
-                Some(_) if part.len() > 1 => parts
-                    .extend(left.chunks(left.len().div_ceil(2).max(1)).rev().map(<[_]>::to_vec)),
-                Some(reason) => {
-                    left.iter().for_each(|&test| report(test, Status::Broke(reason.clone()), b""))
-                }
-                None => {
-                    let status = Status::NotRun("the options of lit leave it out".to_owned());
-                    left.iter().for_each(|&test| report(test, status.clone(), b""));
-                }
+            has_red |= request.known.iter().flatten().any(|(_, (code, _))| *code == "FAIL");
+            let reason = match &ended {
+                _ if self.limits.is_stopped() => return Err(RunError::Interrupted),
+                Ok((status, _)) if left.is_empty() && (status.success() || has_red) => continue,
+                Ok((status, stderr)) => format!("ended with {status}: {}", last_words(stderr)),
+                Err(failure) => failure.to_string(),
+            };
+
+            // lit has crashed or hung. A test that was running then is at fault if it was the only one.
+            let (suspects, others): (BTreeMap<_, _>, _) =
+                left.into_iter().partition(|(number, _)| running.contains(number));
+            if suspects.is_empty() {
+                return Err(RunError::Lit(format!("lit {reason}")));
+            }
+            batches.extend(Some(others).filter(|others| !others.is_empty()));
+            if suspects.len() > 1 && !matches!(ended, Err(Failure::Hung(_))) {
+                batches.extend(suspects.into_iter().map(|suspect| BTreeMap::from([suspect])));
+                continue;
+            }
+            for (number, (test, _)) in suspects {
+                finish(test, number, LitResult::bare(LitStatus::Broke(reason.clone())));
             }
         }
+        Ok(())
     }
 
-    /// Why lit did not get through, if it did not.
-    fn run_once(
+    /// Starts lit once. Returns how it has ended, and the end of its messages.
+    fn call(
         &self,
-        tests: &[&Address],
-        dumps: Dumps,
-        report: &mut dyn FnMut(usize, Status, &[u8]),
-    ) -> Option<String> {
-        let results = match tempfile::NamedTempFile::new() {
-            Ok(results) => results,
-            Err(error) => return Some(format!("has no file for its results: {error}")),
-        };
-        let limit = format!("-Doutput_limit={}", transcript::MOST_BYTES);
-        let mut command = self.command(&[
-            "-vv",
-            "-a",
-            "--no-progress-bar",
-            &limit,
-            "-o",
-            &results.path().to_string_lossy(),
-        ]);
-        if dumps != Dumps::None {
-            let when = if dumps == Dumps::All { "always" } else { "fail" };
-            let mut options = env::var_os("FILECHECK_OPTS").unwrap_or_default();
-            options.push(format!(" --dump-input={when} --dump-input-filter=all"));
-            command.env("FILECHECK_OPTS", options);
-        }
-        let names: Vec<String> = tests.iter().map(|test| self.catalogue.full_name(test)).collect();
-        if self.catalogue.has_own_paths {
-            // These only give lit's options their defaults, and one is enough if the user sets the other.
-            let any =
-                names.iter().map(|name| regex_syntax::escape(name)).collect::<Vec<_>>().join("|");
-            let filters = [
-                ("LIT_FILTER", format!("^(?:{any})$")),
-                ("LIT_FILTER_OUT", format!("^(?!(?:{any})$)")),
-            ];
-            command
-                .envs(filters.into_iter().filter(|(variable, _)| env::var_os(variable).is_none()));
-        } else {
-            command.args(tests.iter().map(|test| self.catalogue.argument(test)));
-        }
-
-        let (mut transcript, mut stderr) = (Transcript::new(&names, report), Vec::new());
-        let ended = process::watch(&mut command, b"", self.limits, |pipe, bytes| {
-            let has_progressed = pipe == Pipe::Stdout && transcript.read(bytes);
-            stderr.extend_from_slice(if pipe == Pipe::Stderr { bytes } else { b"" });
-            match has_progressed {
-                _ if transcript.is_flooded() || stderr.len() > transcript::MOST_BYTES => {
-                    Flow::TooMuch
-                }
-                true => Flow::Progress,
-                false => Flow::Waiting,
-            }
-        });
-        let selects_nothing = ["did not discover any tests", "filter did not match any tests"];
-        match ended {
-            Ok(_) if transcript.finish(results.path()) => None,
-            Ok(_) if selects_nothing.iter().any(|words| stderr.contains_str(words)) => None,
-            Ok(status) => Some(format!("ended with {status}: {}", last_words(&stderr))),
-            Err(Failure::Interrupted) => None,
-            Err(failure) => Some(failure.to_string()),
-        }
-    }
-
-    /// `options` go into the environment, where they pass any wrapper, follow the user's own and win.
-    fn command(&self, options: &[&str]) -> Command {
-        let own = shlex::split(&env::var("LIT_OPTS").unwrap_or_default()).unwrap_or_default();
-        let options = without_quiet(own)
-            .into_iter()
-            .chain(options.iter().map(|&it| it.to_owned()))
-            .collect::<Vec<_>>();
+        request: &PluginRequest,
+        receive: &mut dyn FnMut(PluginAnswer, &[u8]),
+    ) -> Result<(ExitStatus, Vec<u8>), Failure> {
+        self.scratch.put_request(request)?;
+        // In the environment, options pass any wrapper, follow the user's own and win.
+        let mut options = env::var_os("LIT_OPTS").unwrap_or_default();
+        options.push(self.scratch.lit_options(self.needs_a_path));
         let mut command = process::command(&self.program);
-        command.args(&self.arguments).env("PYTHONUNBUFFERED", "1");
-        command.env(
-            "LIT_OPTS",
-            shlex::try_join(options.iter().map(String::as_str)).unwrap_or_default(),
-        );
-        command.envs(self.search_path.iter().map(|path| ("PATH", path)));
-        command
+        command.args(&self.arguments).current_dir(process::plain(&self.folder));
+        command.env("LIT_OPTS", options).envs(self.search_path.iter().map(|path| ("PATH", path)));
+
+        let mut stderr = Vec::new();
+        let ended = process::watch(&mut command, b"", self.limits, |pipe, bytes| {
+            if pipe == Pipe::Stderr {
+                stderr.extend_from_slice(bytes);
+                stderr.drain(..stderr.len().saturating_sub(MOST_STDERR));
+            }
+            if self.scratch.take_answers(receive) { Flow::Progress } else { Flow::Waiting }
+        });
+        self.scratch.take_answers(receive);
+        Ok((ended?, stderr))
     }
 }
 
-/// Before LLVM 22, no later option undoes `-q`.
-fn without_quiet(words: impl IntoIterator<Item = String>) -> Vec<String> {
-    let loud = |word: String| match word.strip_prefix('-') {
-        Some("q" | "-quiet") => None,
-        Some(letters) if letters.chars().all(|letter| "qsva".contains(letter)) => {
-            Some(word.replace('q', ""))
-        }
-        _ => Some(word),
-    };
-    words.into_iter().filter_map(loud).collect()
-}
-
-/// A hash of when the programs in some folders were written.
-fn build_of<'p>(folders: impl Iterator<Item = &'p Path>) -> blake3::Hash {
-    let entries = folders.flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
-    let programs = entries.filter(|path| which::which(path).is_ok());
-    let times: BTreeSet<_> = programs
-        .filter_map(|path| Some((fs::metadata(&path).ok()?.modified().ok()?, path)))
-        .collect();
-    blake3::hash(format!("{times:?}").as_bytes())
+fn has_programs(folder: &Path) -> bool {
+    let mut entries = fs::read_dir(folder).into_iter().flatten().flatten();
+    entries.any(|entry| which::which(entry.path()).is_ok())
 }
 
 /// The `PATH` under which a program finds the tools of `folder` first.
 pub(super) fn search_path(folder: Option<&Path>) -> Option<OsString> {
-    let inherited = env::var_os("PATH").unwrap_or_default();
-    env::join_paths(iter::once(path::absolute(folder?).ok()?).chain(env::split_paths(&inherited)))
+    let (first, inherited) =
+        (path::absolute(folder?).ok()?, env::var_os("PATH").unwrap_or_default());
+    env::join_paths(iter::once(process::plain(&first).into()).chain(env::split_paths(&inherited)))
         .ok()
 }
 

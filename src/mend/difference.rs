@@ -180,7 +180,7 @@ fn rows(explainer: &Explainer, section: usize, counted: &BTreeSet<usize>) -> Vec
     let is_added =
         |line: &usize| comparison.origin(*line).is_none_or(|origin| comparison.has_moved(origin));
     let names = |change: Change| {
-        let names = change.causes.iter().map(|cause| cause.name.clone());
+        let names = change.causes.iter().map(|cause| cause.name());
         (!change.is_unexplained).then(|| names.collect::<Vec<_>>())
     };
     for line in old.essential(lines.clone()) {

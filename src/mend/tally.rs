@@ -6,10 +6,23 @@ use super::causes::{Cause, Change};
 use super::compare::Comparison;
 use super::shortened;
 
+#[derive(Clone, Debug)]
+pub(crate) struct NamedCause {
+    pub name: String,
+    pub meaning: String,
+    pub must_recur: bool,
+}
+
+impl From<&Cause> for NamedCause {
+    fn from(cause: &Cause) -> Self {
+        Self { name: cause.name(), meaning: cause.meaning(), must_recur: cause.must_recur() }
+    }
+}
+
 /// A cause, with the first line that it covers.
 #[derive(Clone, Debug)]
 pub(crate) struct Sighting {
-    pub cause: Cause,
+    pub cause: NamedCause,
     /// How many checked lines it covers.
     pub lines: usize,
     /// As the two compilers printed it.
@@ -44,6 +57,7 @@ impl Tally {
                     .map(|it| shortened(comparison.new.line(it)))
                     .unwrap_or_default()
             };
+            let cause = NamedCause::from(&cause);
             let entry = self.causes.entry(cause.name.clone());
             entry.or_insert_with(|| Sighting { cause, lines: 0, old: old(), new: new() }).lines +=
                 1;

@@ -11,7 +11,10 @@ pub(super) const GENERATED: &str =
 pub(super) fn examine(checks: &str, calls: &[(&str, &str, &str)]) -> (Examination, usize) {
     let runs = calls.iter().map(|(flags, ..)| format!("// RUN: opt -S %s | FileCheck %s{flags}\n"));
     let header: String = runs.collect();
-    let test = header + &checks.lines().map(|line| format!("// {line}\n")).collect::<String>();
+    let is_ir = |line: &str| line.starts_with("define ") || line.starts_with("declare ");
+    let lines =
+        checks.lines().map(|line| [if is_ir(line) { "" } else { "// " }, line, "\n"].concat());
+    let test = header + &lines.collect::<String>();
     let registry = Registry::builtin();
     let mut options = PassOptions::default();
     for option in ["keep-casts", "keep-zero-geps"] {

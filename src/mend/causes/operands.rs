@@ -4,52 +4,95 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::phrases::Side;
+use super::line::OutputLine;
 use super::{Cause, own_key};
 use crate::mend::compare::{Language, Word, hash};
+use crate::syntax::vocabulary::is_among;
 use crate::syntax::{Bracket, Kind, is_type_keyword};
 
 const COMMUTATIVE_INTRINSICS: &[&str] = &[
-    "smax", "smin", "umax", "umin", "maxnum", "minnum", "maximum", "minimum", "sadd", "uadd",
-    "smul", "umul",
+    "smax",
+    "smin",
+    "umax",
+    "umin",
+    "maxnum",
+    "minnum",
+    "maximum",
+    "minimum",
+    "sadd",
+    "uadd",
+    "smul",
+    "umul",
+    "maximumnum",
+    "minimumnum",
+    "fma",
+    "fmuladd",
+];
+
+#[rustfmt::skip]
+const COMMUTATIVE_OPERATIONS: &[&str] = &[
+    "arith.addi", "arith.muli", "arith.andi", "arith.ori", "arith.xori", "arith.addf", "arith.mulf",
+    "llvm.add", "llvm.mul", "llvm.and", "llvm.or", "llvm.xor", "llvm.fadd", "llvm.fmul",
 ];
 
 /// The words of `old` with its operands in the other order, if that computes the same. `key` is
 /// what a word of `old` must equal in `new`.
 pub(super) fn reordered(
-    old: &Side,
-    new: &Side,
+    old: &OutputLine,
+    new: &OutputLine,
     key: impl Fn(&Word) -> u64,
 ) -> Option<(Vec<Word>, Cause)> {
-    let opcode = old.opcode().filter(|_| old.language() == Language::Ir)?;
-    let has = |words: &[&str]| {
-        (opcode..opcode + 4).any(|at| words.iter().any(|it| it.as_bytes() == old.text(at)))
-    };
+    let opcode =
+        old.opcode().filter(|_| matches!(old.language(), Language::Ir | Language::Mlir))?;
+    let has = |words: &[&str]| (opcode..opcode + 4).any(|at| is_among(old.text(at), words));
     let start = match old.text(opcode) {
+        _ if old.language() == Language::Mlir => {
+            if !is_among(old.text(opcode), COMMUTATIVE_OPERATIONS)
+                || old.kind(opcode + 1) != Kind::Local
+            {
+                return None;
+            }
+            return swapped_values(old, opcode + 1);
+        }
         b"phi" => return reordered_phi(old, new, key),
         b"add" | b"mul" | b"and" | b"or" | b"xor" | b"fadd" | b"fmul" => after_type(old, opcode)?,
         b"icmp" | b"fcmp" if has(&["eq", "ne", "oeq", "one", "ueq", "une", "ord", "uno"]) => {
             after_type(old, opcode)?
         }
         b"call" => {
-            let callee = (opcode..old.words.len()).find(|&at| old.kind(at) == Kind::Global)?;
+            let callee = (opcode..old.len()).find(|&at| old.kind(at) == Kind::Global)?;
             let name = old.text(callee).strip_prefix(b"@llvm.")?.split_str(".").next()?;
-            COMMUTATIVE_INTRINSICS
-                .iter()
-                .any(|known| known.as_bytes() == name)
-                .then_some(callee + 2)?
+            if !is_among(name, COMMUTATIVE_INTRINSICS) {
+                return None;
+            }
+            callee + 2
         }
         _ => return None,
     };
     let comma = Some(old.operand_end(start)).filter(|&end| old.kind(end) == Kind::Comma)?;
-    let end = old.operand_end(comma + 1).min(old.words.len());
-    let order = [0..start, comma + 1..end, comma..comma + 1, start..comma, end..old.words.len()];
-    let meaning = "The two operands of a commutative operation have changed places.".to_owned();
-    Some((in_order(old, order), Cause::new(&[b"commutative-operands-swapped"], meaning)))
+    let end = old.operand_end(comma + 1).min(old.len());
+    Some(swapped(old, start..end, comma))
+}
+
+/// The words of an operation of MLIR with its two operands exchanged. Each may be like `%x#1`.
+fn swapped_values(old: &OutputLine, start: usize) -> Option<(Vec<Word>, Cause)> {
+    let after = |value: usize| value + 1 + usize::from(old.kind(value + 1) == Kind::Hash);
+    let comma = Some(after(start))
+        .filter(|&it| old.kind(it) == Kind::Comma && old.kind(it + 1) == Kind::Local)?;
+    Some(swapped(old, start..after(comma + 1), comma))
+}
+
+fn swapped(
+    old: &OutputLine,
+    Range { start, end }: Range<usize>,
+    comma: usize,
+) -> (Vec<Word>, Cause) {
+    let order = [0..start, comma + 1..end, comma..comma + 1, start..comma, end..old.len()];
+    (in_order(old, order), Cause::OperandsSwapped)
 }
 
 /// The words of `old` with a GEP for each constant address that it computes through integers.
-pub(super) fn with_geps(old: &Side) -> Option<(Vec<Word>, Cause)> {
+pub(super) fn with_geps(old: &OutputLine) -> Option<(Vec<Word>, Cause)> {
     const SUM: &str = "inttoptr ( _ add ( _ ptrtoint ( ptr _ to _ ) , _ _ ) to ptr )";
     let (mut words, mut index) = (Vec::new(), 0);
     while let Some(&word) = old.words.get(index) {
@@ -74,23 +117,25 @@ pub(super) fn with_geps(old: &Side) -> Option<(Vec<Word>, Cause)> {
         ]);
         index += 20;
     }
-    let meaning = "A constant address is a GEP, where it was a sum of integers with the same base and offset.";
-    (words.len() < old.words.len())
-        .then(|| (words, Cause::new(&[b"inttoptr-becomes-getelementptr"], meaning.to_owned())))
+    (words.len() < old.len()).then_some((words, Cause::SumBecomesGep))
 }
 
-fn in_order(side: &Side, runs: impl IntoIterator<Item = Range<usize>>) -> Vec<Word> {
+fn in_order(side: &OutputLine, runs: impl IntoIterator<Item = Range<usize>>) -> Vec<Word> {
     runs.into_iter().flatten().map(|index| side.words[index]).collect()
 }
 
 /// Where the first operand starts, past the flags and the type.
-fn after_type(side: &Side, opcode: usize) -> Option<usize> {
+fn after_type(side: &OutputLine, opcode: usize) -> Option<usize> {
     let is_type = |&at: &usize| side.kind(at) != Kind::Word || is_type_keyword(side.text(at));
-    let end = side.skip((opcode + 1..side.words.len()).find(is_type)?);
+    let end = side.skip((opcode + 1..side.len()).find(is_type)?);
     Some(if side.text(end) == b"addrspace" { side.skip(end + 1) } else { end })
 }
 
-fn reordered_phi(old: &Side, new: &Side, key: impl Fn(&Word) -> u64) -> Option<(Vec<Word>, Cause)> {
+fn reordered_phi(
+    old: &OutputLine,
+    new: &OutputLine,
+    key: impl Fn(&Word) -> u64,
+) -> Option<(Vec<Word>, Cause)> {
     let (mut entries, wanted) = (incoming(old)?, incoming(new)?);
     let (start, end) = (entries.first()?.start, entries.last()?.end);
     let comma = entries[0].end..entries[0].end + 1;
@@ -102,15 +147,12 @@ fn reordered_phi(old: &Side, new: &Side, key: impl Fn(&Word) -> u64) -> Option<(
         order.extend([entries.remove(same), comma.clone()]);
     }
     order.pop();
-    order.push(end..old.words.len());
-    let meaning = "A `phi` lists the same values for the same blocks, in another order.".to_owned();
-    entries
-        .is_empty()
-        .then(|| (in_order(old, order), Cause::new(&[b"phi-operands-reordered"], meaning)))
+    order.push(end..old.len());
+    entries.is_empty().then(|| (in_order(old, order), Cause::PhiReordered))
 }
 
 /// Each `[ value, %block ]`.
-fn incoming(side: &Side) -> Option<Vec<Range<usize>>> {
+fn incoming(side: &OutputLine) -> Option<Vec<Range<usize>>> {
     let entry = |start: usize| {
         let entry = start..side.skip(start);
         (side.kind(start) == Kind::Open(Bracket::Square) && entry.len() >= 5).then_some(entry)

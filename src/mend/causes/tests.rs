@@ -134,7 +134,7 @@ fn a_renaming_is_one_to_one_and_keeps_the_control_flow() {
 fn a_register_that_others_rely_on_is_never_just_renamed() {
     let old = "movl (%rdi), %ecx\naddl %esi, %ecx\nmovl %ecx, %eax\nretq";
     let of_a = |result: &str, old: &str, from: &str, to: &str| {
-        let definition = format!("define {result} @f(");
+        let definition = format!("define {result} @f( ; aarch64");
         causes_in(&definition, &assembly(old), &assembly(&old.replace(from, to)))
     };
     let of = |old: &str, from: &str, to: &str| of_a("i32", old, from, to);
@@ -166,4 +166,169 @@ fn metadata_counts_by_content() {
     };
     assert_eq!(causes(&module(0, 1), &module(1, 1)), "metadata-renumbered");
     assert!(causes(&module(0, 1), &module(1, 2)).ends_with('?'));
+}
+
+#[test]
+fn an_attribute_that_moves_is_neither_gained_nor_lost() {
+    let of = |old: &str, new: &str| {
+        causes(
+            &function(&format!("call void @g({old})")),
+            &function(&format!("call void @g({new})")),
+        )
+    };
+    assert_eq!(of("ptr noalias align 8 %p", "ptr align 8 noalias %p"), "attributes-reordered");
+    assert_eq!(
+        of("ptr noalias nonnull %p", "ptr nonnull noundef noalias %p"),
+        "argument-gains-noundef attributes-reordered"
+    );
+    assert_eq!(of("i32 noundef %x, i32 %y", "i32 %x, i32 noundef %y"), "?");
+}
+
+#[test]
+fn a_keyword_that_says_what_is_computed_is_no_flag() {
+    for (old, new) in [
+        (
+            "%r = atomicrmw uinc_wrap ptr %p, i32 %x monotonic",
+            "%r = atomicrmw udec_wrap ptr %p, i32 %x monotonic",
+        ),
+        (
+            "%r = load atomic i32, ptr %p seq_cst, align 4",
+            "%r = load atomic i32, ptr %p acquire, align 4",
+        ),
+        ("fence seq_cst", "fence syncscope(\"agent\") seq_cst"),
+        ("call void @g(ptr byval(float) %p)", "call void @g(ptr byval(double) %p)"),
+        (
+            "%r = call i32 @llvm.smax.i32(i32 %x, i32 %y)",
+            "%r = call i32 @llvm.smin.i32(i32 %x, i32 %y)",
+        ),
+        ("%r = add i32 %x, 1", "%r = add nuw i32 %y, 7"),
+        ("call void @g()\ncall void @h()", "call void @h()\ncall void @h()"),
+    ] {
+        assert_eq!(causes(&function(old), &function(new)), "?", "{new}");
+    }
+    assert_eq!(causes(&function("call void @g()"), &function("call void @h()")), "g-becomes-h");
+}
+
+#[test]
+fn prose_has_no_causes_but_an_instruction_that_it_quotes_has() {
+    assert_eq!(
+        causes("error: no load or store here\n", "error: no load or volatile store here\n"),
+        "?"
+    );
+    assert_eq!(causes("note: value is undef\n", "note: value is poison\n"), "?");
+    let cost = |flag: &str| format!("Found a cost of 1 for: %r = add {flag}i32 %x, %y\n");
+    assert_eq!(causes(&cost(""), &cost("nuw ")), "add-gains-nuw");
+}
+
+#[test]
+fn a_predicate_or_a_shift_in_assembly_is_no_cause() {
+    for (old, new) in [
+        ("setl %al", "setg %al"),
+        ("cmovlel %esi, %eax", "cmovll %esi, %eax"),
+        ("cset w0, lt", "cset w0, gt"),
+        ("add x0, x0, w1, sxtw", "add x0, x0, w1, uxtw"),
+        ("setp.lt.s32 %p1, %r1, %r2;", "setp.lt.u32 %p1, %r1, %r2;"),
+        ("ld.param.s8 %r1, [a];", "ld.param.b8 %r1, [a];"),
+    ] {
+        assert_eq!(causes(&assembly(old), &assembly(new)), "?", "{new}");
+    }
+}
+
+#[test]
+fn machine_ir_has_flags_but_no_other_predicates_or_registers() {
+    let of = |old: &str, new: &str| {
+        let [old, new] = [old, new].map(|it| format!("name: f\nbody: |\n bb.0:\n {it}\n...\n"));
+        causes(&old, &new)
+    };
+    assert_eq!(
+        of("%0:_(s8) = G_OR $w0, $w1", "%0:_(s8) = disjoint G_OR $w0, $w1"),
+        "G_OR-gains-disjoint"
+    );
+    assert_eq!(of("RET 0", "RET 0, implicit $eax"), "operand-gains-implicit-eax");
+    assert_eq!(of("RET 0, implicit $eax", "RET 0, implicit $ebx"), "?");
+    assert_eq!(of("ADD killed $w0, $w1", "ADD $w0, killed $w1"), "?");
+    assert_eq!(of("%0:_(s1) = G_ICMP intpred(eq), $w0", "%0:_(s1) = G_ICMP intpred(ne), $w0"), "?");
+}
+
+#[test]
+fn a_clause_of_several_tokens_is_one_cause_in_mlir() {
+    let of = |old: &str, new: &str| {
+        let [old, new] =
+            [old, new].map(|it| format!("func.func @f(%a: i32) {{\n {it}\n return\n}}\n"));
+        causes(&old, &new)
+    };
+    for (old, new, expected) in [
+        (
+            "%0 = x.addi %a, %a : i32",
+            "%0 = x.addi %a, %a overflow<nsw, nuw> : i32",
+            "x.addi-gains-overflow-nsw-nuw",
+        ),
+        (
+            "%0:2 = x.declare %a {b = 1} : i32",
+            "%0:2 = x.declare %a arg 2 {b = 1} : i32",
+            "x.declare-gains-arg",
+        ),
+        ("x.use %a : i32", "x.use %a {pure, n = 3} : i32", "x.use-gains-n x.use-gains-pure"),
+        (
+            "%0 = x.call @g(%a) : (i32) -> none",
+            "x.call @g(%a) : (i32) -> ()",
+            "none-result-dropped",
+        ),
+        ("%0 = x.call @g(%a) : (i32) -> i32", "x.call @g(%a) : (i32) -> ()", "?"),
+        ("%0 = x.cmp less, %a, %a : i32", "%0 = x.cmp greater, %a, %a : i32", "?"),
+        ("x.use %a {kind = #x.kind<add>}", "x.use %a {kind = #x.kind<mul>}", "?"),
+        ("x.use %a arg 1 : i32", "x.use %a arg 2 : i32", "?"),
+        ("%0 = x.alloca f32", "%0 = x.alloca f64", "?"),
+        ("%0 = x.addi %a, %a : i32", "%0 = x.subi %a, %a : i32", "?"),
+    ] {
+        assert_eq!(of(old, new), expected, "{new}");
+    }
+}
+
+#[test]
+fn a_location_on_another_line_is_not_just_renumbered() {
+    let module = |number: u8, line: u8| {
+        let nodes = format!(
+            "!{number} = !DILocation(line: 1, scope: !7)\n!7 = distinct !DISubprogram(line: {line})\n"
+        );
+        function(&format!("ret void, !dbg !{number}")) + &nodes
+    };
+    let of = |line| {
+        let (examination, _) =
+            examine("CHECK: ret void, !dbg !0", &[("", &module(0, 2), &module(1, line))]);
+        (examination.causes.len(), examination.is_unexplained)
+    };
+    assert_eq!((of(2), of(90)), ((1, false), (0, true)));
+}
+
+#[test]
+fn registers_are_followed_along_every_path_and_through_calls() {
+    let of = |head: &str, old: &str, from: &str, to: &str| {
+        let [old, new] =
+            [old.to_owned(), old.replace(from, to)].map(|it| assembly(&it).replace("\n |", "\n"));
+        causes_in(&format!("\n{head} @f(\ndeclare void @g()"), &old, &new)
+    };
+    let (void, renamed) = ("define void", "registers-renamed");
+    let join = |first: &str| {
+        format!("{first}\nje .LBB0_2\nmovl (%rcx), %esi\n|.LBB0_2:\nmovl %esi, (%rdx)\nretq")
+    };
+    assert_eq!(of(void, &join("xorl %esi, %esi"), "%esi", "%r10d"), renamed);
+    assert_eq!(of(void, &join("nop"), "%esi", "%r10d"), "?");
+
+    let store = "movl 4(%esp), %ecx\nmovl %eax, (%ecx)\nretl";
+    assert_eq!(of(void, store, "%ecx", "%edx"), renamed);
+    assert_eq!(of(void, store, "%ecx", "%esi"), "?");
+
+    let copy = |between: &str| format!("movl (%rdi), %r10d\n{between}\nmovl %r10d, (%rsi)\nretq");
+    assert_eq!(of(void, &copy("nop"), "%r10d", "%eax"), renamed);
+    assert_eq!(of("define void", &copy("nop").replace("retq", "jmp g"), "%r10d", "%r11d"), renamed);
+    assert_eq!(of(void, &copy("nop").replace("retq", "jmp __thunk"), "%r10d", "%r11d"), "?");
+    assert_eq!(of("define preserve_allcc void", &copy("nop"), "%r10d", "%eax"), "?");
+    for between in ["lock cmpxchgl %edx, (%rdi)", "cltd", "callq g", "movb $1, %al", "imull %ecx"] {
+        assert_eq!(of(void, &copy(between), "%r10d", "%eax"), "?", "{between}");
+    }
+    assert_eq!(
+        of(void, "movb $1, %cl\nmovl %ecx, (%rdi)\nretq", "%cl\nmovl %ecx", "%dl\nmovl %edx"),
+        "?"
+    );
 }

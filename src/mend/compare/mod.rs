@@ -17,7 +17,7 @@ use std::ops::Range;
 use crate::syntax::{LineIndex, Span, contains};
 pub(crate) use language::Language;
 pub(super) use leeway::Leeway;
-pub(crate) use listing::{Class, Listing, Strictness, Word};
+pub(crate) use listing::{Class, Listing, Section, Strictness, Word};
 pub(super) use listing::{Role, bare, hash, readable, without_predecessors};
 pub(super) use pairing::opcode;
 use pairing::{Level, Pairing};

@@ -4,6 +4,8 @@
 
 use std::ops::Range;
 
+use rustc_hash::FxHashMap;
+
 use super::addresses::is_zero;
 use crate::syntax::{Kind, Tokens};
 
@@ -62,4 +64,23 @@ pub(in crate::mend) fn any(line: &Tokens) -> Option<NoOp> {
         Some((result, *value..value + 1))
     };
     cast_or_gep(line, true).or_else(|| NEUTRAL.into_iter().find_map(arithmetic))
+}
+
+/// For each no-op, the value at the start of its chain. `operands` has each one's own operand.
+/// In dead code they may go round in a circle, and those are left out.
+pub(in crate::mend) fn ends_of_chains(
+    mut operands: FxHashMap<Vec<u8>, Vec<u8>>,
+) -> FxHashMap<Vec<u8>, Vec<u8>> {
+    let mut ends = FxHashMap::<Vec<u8>, Vec<u8>>::default();
+    for first in operands.keys().cloned().collect::<Vec<_>>() {
+        let (mut chain, mut name) = (Vec::new(), first);
+        while let Some(operand) = operands.remove(&name) {
+            chain.push(std::mem::replace(&mut name, operand));
+        }
+        if !chain.contains(&name) {
+            let end = ends.get(&name).cloned().unwrap_or(name);
+            ends.extend(chain.into_iter().map(|result| (result, end.clone())));
+        }
+    }
+    ends
 }

@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use bstr::ByteSlice;
 
-use super::filecheck_calls;
 use crate::checks::{Check, PartKind, Script, Suffix};
 use crate::document::Settings;
 use crate::ir::Opcode;
+use crate::mend::filecheck_calls;
 use crate::syntax::vocabulary::INTEGER_FLAGS;
 use crate::syntax::{Edits, Span, is_name_byte, is_type_keyword};
 

@@ -150,10 +150,10 @@ Examples:
   irmigrate report run.json --patch-dir patches --report review.html")]
     Report(ReportArguments),
 
-    /// List the recipes, passes and findings
+    /// List the recipes, passes, rules and findings
     List,
 
-    /// Describe a recipe, a pass or a finding, with an example
+    /// Describe a recipe, a pass, a rule or a finding, with an example
     #[command(after_help = "\
 Examples:
   irmigrate explain drop-casts
@@ -277,6 +277,9 @@ pub(super) struct MigrationArguments {
     /// Run these passes instead of a recipe
     #[arg(long, value_name = "A,B", value_delimiter = ',', group = "recipe")]
     pub passes: Vec<String>,
+    /// Also rewrite tokens, as in '@old($A, $B) => @new($B, $A)'. Without a recipe or passes, it runs alone. May repeat
+    #[arg(long, value_name = "MATCH => REWRITE", allow_hyphen_values = true)]
+    pub rule: Vec<String>,
     /// Set an option of a pass, or a setting such as scope=checks. May repeat
     #[arg(long, value_name = "PASS.OPTION=VALUE")]
     pub set: Vec<String>,

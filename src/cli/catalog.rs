@@ -7,11 +7,14 @@ use bstr::ByteSlice;
 use clap::{Args, FromArgMatches};
 
 use super::arguments::MigrationArguments;
-use super::config::Layer;
+use super::config::{Config, Layer};
 use super::plan::Plan;
+use super::workspace::Workspace;
 use crate::engine::Step;
-use crate::passes::{Pass, Registry};
-use crate::pipeline::{self, FileKind, FindingKind, Outcome, Recipe, Severity, unknown};
+use crate::passes::{Pass, Registry, RuleDefinition};
+use crate::pipeline::{
+    self, CONFIG_FILE, FileKind, FindingKind, Outcome, Recipe, Rules, Severity, unknown,
+};
 use crate::{engine, hosts, suite, verify};
 
 /// Every kind of finding that a run can report, by code.
@@ -33,11 +36,43 @@ pub(super) fn recipes(registry: &Registry) -> anyhow::Result<Vec<Recipe>> {
     Ok(Recipe::built_in().map(|name| Recipe::load(registry, name)).collect::<Result<_, _>>()?)
 }
 
+/// The built-in rules, and those that the configuration of the current folder adds.
+fn rules(registry: &Registry) -> anyhow::Result<Rules> {
+    let path = Workspace::current()?.root.join(CONFIG_FILE);
+    let config = Config::load(registry, Some(path.as_path()).filter(|path| path.exists()))?;
+    let mut rules = Recipe::built_in_rules().clone();
+    for layer in [&config.base].into_iter().chain(config.overrides.iter().map(|(_, layer)| layer)) {
+        rules.extend(&layer.recipe.as_ref().map(Recipe::rules).unwrap_or_default());
+        rules.extend(&layer.rules);
+    }
+    Ok(rules)
+}
+
+/// A rule with just the keys that it sets, as it could be copied into a configuration.
+fn describe_rule(rule: &RuleDefinition) -> anyhow::Result<String> {
+    const FIRST: [&str; 4] = ["name", "match", "rewrite", "report"];
+    let defaults = toml::Table::try_from(RuleDefinition::default())?;
+    let mut keys = Vec::from_iter(toml::Table::try_from(rule)?);
+    keys.retain(|(key, value)| defaults.get(key) != Some(value));
+    keys.sort_by_key(|(key, _)| FIRST.iter().position(|first| first == key).unwrap_or(FIRST.len()));
+    let lines: String = keys.iter().map(|(key, value)| format!("{key} = {value}\n")).collect();
+    let verb = if rule.rewrite.is_some() { "rewrites" } else { "reports" };
+    let release =
+        rule.release.map(|it| format!(", in an upgrade to LLVM {it} or later")).unwrap_or_default();
+    Ok(format!(
+        "It {verb} `{}`{release}.\n\n```toml\n[[rule]]\n{lines}```\n",
+        rule.patterns.join("` and `")
+    ))
+}
+
 pub(super) fn list(registry: &Registry) -> anyhow::Result<String> {
     let recipes = recipes(registry)?;
-    let sections: [(&str, Vec<(&str, &str)>); 3] = [
+    let (rules, mut seen) = (rules(registry)?, HashSet::new());
+    let distinct = rules.definitions().filter(|rule| seen.insert(&rule.name));
+    let sections: [(&str, Vec<(&str, &str)>); 4] = [
         ("Recipes", recipes.iter().map(|recipe| (recipe.name(), recipe.description())).collect()),
         ("Passes", registry.passes().iter().map(|pass| (pass.name, pass.summary)).collect()),
+        ("Rules", distinct.map(|rule| (rule.name.as_str(), rule.patterns[0].as_str())).collect()),
         ("Findings", findings(registry).iter().map(|kind| (kind.code, kind.summary)).collect()),
     ];
     let mut text = String::new();
@@ -66,9 +101,20 @@ pub(super) fn explain(registry: &Registry, name: &str) -> anyhow::Result<String>
         parts
             .push(format!("# {name} (finding)\n\n{}", describe_finding(registry, &recipes, kind)?));
     }
+    let rules = rules(registry)?;
+    for rule in rules.definitions().filter(|rule| rule.name == name) {
+        let part = format!("# {name} (rule)\n\n{}", describe_rule(rule)?);
+        if !parts.contains(&part) {
+            parts.push(part);
+        }
+    }
     if parts.is_empty() {
         let passes = registry.passes().iter().map(|pass| pass.name);
         let known = Recipe::built_in().chain(passes).chain(findings.iter().map(|kind| kind.code));
+        let known = rules
+            .definitions()
+            .map(|rule| rule.name.as_str())
+            .chain(known.map(|it| -> &str { it }));
         return Err(unknown("name", name, known).into());
     }
     Ok(parts.join("\n"))
@@ -102,6 +148,13 @@ pub(super) fn describe_pass(
             option.default_value(),
             option.help
         )?;
+    }
+    let rules: Vec<_> = Recipe::built_in_rules()
+        .definitions()
+        .filter(|it| it.pass.as_deref() == Some(pass.name))
+        .collect();
+    if !rules.is_empty() {
+        writeln!(text, "\nIts rules are {}.", names(rules.iter().map(|rule| rule.name.as_str())))?;
     }
     if !pass.findings.is_empty() {
         writeln!(text, "\nIt can report {}.", names(pass.findings.iter().map(|kind| kind.code)))?;
@@ -181,7 +234,12 @@ fn example(
         ));
     };
     let choice = if registry.pass(&recipe).is_some() { "--passes" } else { "-m" };
-    let mut text = format!("\nWith `{choice} {recipe}{flags}`, this file\n\n{}", block(input));
+    let flags = if flags.contains("--rule") {
+        flags.trim().to_owned()
+    } else {
+        format!("{choice} {recipe}{flags}")
+    };
+    let mut text = format!("\nWith `{flags}`, this file\n\n{}", block(input));
     text += &match &outcome.output {
         Some(output) => format!("\nbecomes\n\n{}", block(&output.to_str_lossy())),
         None => "\nstays as it is.\n".to_owned(),

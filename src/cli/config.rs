@@ -8,7 +8,7 @@ use toml::{Spanned, Table, Value};
 
 use crate::engine::{Choice, Endings, Patterns, Selection};
 use crate::passes::Registry;
-use crate::pipeline::{Error, PassOptions, Recipe, Section, Settings, TomlFile};
+use crate::pipeline::{Error, PassOptions, Recipe, Rules, Section, Settings, TomlFile};
 
 /// The commented default configuration, and the one source of defaults.
 pub(super) const DEFAULTS: &str = include_str!("../../config.toml");
@@ -55,6 +55,10 @@ pub(super) struct Layer {
     /// Fields of [`Settings`].
     pub settings: Table,
     pub options: PassOptions,
+    /// They run after the recipe, and after those of the layers below.
+    pub rules: Rules,
+    /// Whether it names all that is to run, so that the rules of the layers below do not.
+    pub runs_alone: bool,
 }
 
 impl Layer {
@@ -69,6 +73,8 @@ impl Layer {
             recipe: section.take("migration")?.map(load).transpose()?,
             settings: section.take_fields_of::<Settings>()?,
             options: PassOptions::read(registry, section.take_section("options")?)?,
+            rules: Rules::read(section, None, &[])?,
+            runs_alone: false,
         })
     }
 
@@ -79,6 +85,10 @@ impl Layer {
         }
         merge(&mut self.settings, upper.settings.clone());
         self.options.extend(&upper.options);
+        if upper.runs_alone {
+            self.rules = Rules::default();
+        }
+        self.rules.extend(&upper.rules);
     }
 }
 

@@ -13,7 +13,9 @@ use super::releases;
 use crate::engine::{Endings, Patterns, Step, Territories};
 use crate::hosts::{HostMigration, Search};
 use crate::passes::Registry;
-use crate::pipeline::{FileKind, Fingerprint, Migration, Outcome, Recipe, Settings, TomlFile};
+use crate::pipeline::{
+    FileKind, Fingerprint, Migration, Outcome, Recipe, Rules, Settings, TomlFile,
+};
 use crate::verify::Keep;
 
 /// What `--keep-bitcasts` is short for.
@@ -127,7 +129,7 @@ fn build<'a>(
 ) -> (String, HostMigration) {
     let mut all = Layer::default();
     layers.into_iter().for_each(|layer| all.cover_with(layer));
-    let recipe = all.recipe.expect("the defaults name a recipe");
+    let recipe = all.recipe.expect("the defaults name a recipe").with_rules(all.rules);
     let mut settings: Settings =
         all.settings.try_into().expect("each setting was checked when it was read");
     settings.stand_in = stand_in;
@@ -138,6 +140,11 @@ impl MigrationArguments {
     /// What these flags say, which wins over the whole configuration.
     pub(super) fn layer(&self, registry: &Registry) -> anyhow::Result<Layer> {
         let mut layer = Layer { recipe: self.recipe(registry)?, ..Layer::default() };
+        for rule in &self.rule {
+            layer.rules.add(rule).context("--rule")?;
+        }
+        let names_recipe = self.migration.is_some() || self.to.is_some();
+        layer.runs_alone = layer.recipe.is_some() && !names_recipe;
         if self.force {
             layer.settings.insert("force".to_owned(), Value::Boolean(true));
         }
@@ -162,6 +169,7 @@ impl MigrationArguments {
             (Some(name), _) => Recipe::load(registry, name)?,
             (_, Some(release)) => Recipe::load(registry, &releases::recipe(release)?)?,
             _ if !self.passes.is_empty() => Recipe::of_passes(registry, &self.passes)?,
+            _ if !self.rule.is_empty() => Recipe::of_rules(Rules::default()),
             _ => return Ok(None),
         }))
     }

@@ -5,13 +5,19 @@ use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
 use super::config::FileKeys;
-use crate::passes::{PassOption, Registry};
+use crate::passes::{PassOption, Registry, RuleDefinition};
 use crate::pipeline::{Recipe, Settings};
 
 pub(super) fn generate(registry: &Registry) -> String {
     let reference = |name: &str| json!({"$ref": format!("#/definitions/{name}")});
     let mut definitions = fields_of::<Settings>();
     definitions.insert("options".into(), options(registry));
+    let mut rule = table(
+        "A rewrite of tokens, or a report, which adds to the recipe.",
+        fields_of::<RuleDefinition>(),
+    );
+    rule["required"] = json!(["name", "match"]);
+    definitions.insert("rule".into(), json!({"type": "array", "items": rule}));
     definitions.insert(
         "migration".into(),
         json!({

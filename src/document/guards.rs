@@ -32,9 +32,14 @@ impl Document<'_> {
     /// Has a check reported that still holds a spelling once all passes have run.
     pub(crate) fn retire(&self, spelling: Retired) {
         // No later pass brings it back, and the checks are now at hand.
-        if !self.holders_of(&spelling).is_empty() {
+        if self.wants_findings() && !self.holders_of(&spelling).is_empty() {
             self.retired.borrow_mut().push(spelling);
         }
+    }
+
+    /// Whether a regex in a check may make up part of a word, which no search then finds.
+    pub(crate) fn has_pieced_checks(&self) -> bool {
+        !self.fact(PiecedChecks::of).0.is_empty()
     }
 
     /// What is known of the original, if it is to be compared with the result. Called before the first edit.

@@ -54,6 +54,8 @@ pub struct Document<'a> {
     sieve: OnceCell<Sieve>,
     history: History,
     findings: RefCell<Vec<Pending>>,
+    /// False in the run that only tests whether a result is stable.
+    wants_findings: bool,
     refused: Cell<bool>,
     /// The spellings that passes have taken out of use.
     retired: RefCell<Vec<Retired>>,
@@ -75,6 +77,7 @@ impl<'a> Document<'a> {
             sieve: OnceCell::new(),
             history: History::default(),
             findings: RefCell::default(),
+            wants_findings: true,
             refused: Cell::new(false),
             retired: RefCell::default(),
             original_layout: None,
@@ -89,14 +92,18 @@ impl<'a> Document<'a> {
 
     /// Where `needle` stands in the text, from left to right.
     pub(crate) fn places<'s>(&'s self, needle: &'s str) -> impl Iterator<Item = usize> + 's {
-        let sieve = self.sieve.get_or_init(|| Sieve::new(&self.text));
         let search = || memmem::find_iter(&self.text, needle);
-        sieve.may_hold(needle.as_bytes()).then(search).into_iter().flatten()
+        self.may_hold(needle).then(search).into_iter().flatten()
+    }
+
+    /// False only if the text lacks `needle`. It takes no search.
+    pub(crate) fn may_hold(&self, needle: &str) -> bool {
+        self.sieve.get_or_init(|| Sieve::new(&self.text)).may_hold(needle.as_bytes())
     }
 
     /// Whether `needle` stands anywhere in the text.
     pub(crate) fn holds(&self, needle: &str) -> bool {
-        self.places(needle).next().is_some()
+        self.may_hold(needle) && memmem::find(&self.text, needle.as_bytes()).is_some()
     }
 
     /// A fact about the text that several passes need. It is derived once for each revision, and
@@ -203,6 +210,11 @@ impl<'a> Document<'a> {
         self.findings.borrow_mut().push(pending);
     }
 
+    /// Whether anybody reads the findings. If not, a pass may skip the work that only reports.
+    pub(crate) fn wants_findings(&self) -> bool {
+        self.wants_findings
+    }
+
     /// A number that grows with each finding.
     pub(crate) fn finding_count(&self) -> usize {
         self.findings.borrow().len()
@@ -233,6 +245,7 @@ impl<'a> Document<'a> {
             Document {
                 layout: std::mem::take(&mut self.layout),
                 sieve: std::mem::take(&mut self.sieve),
+                wants_findings: false,
                 ..Document::new(&self.text, self.kind, self.settings)
             }
         })

@@ -35,6 +35,7 @@ mod target;
 #[cfg(test)]
 mod tests;
 mod text;
+mod triple;
 mod types;
 mod uses;
 mod value;
@@ -60,4 +61,5 @@ pub(crate) use parse::ParseError;
 pub(crate) use renames::{Fate, Renames};
 pub(crate) use target::Runs;
 pub(crate) use text::list;
+pub(crate) use triple::Triple;
 pub(crate) use types::{integer_width, same_tokens};

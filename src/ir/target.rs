@@ -2,7 +2,7 @@
 //! replaces a written one with its target's.
 
 use super::layout::DataLayout;
-use super::{Module, Type};
+use super::{Module, Triple, Type};
 use crate::syntax::contains;
 
 /// What a test's RUN lines say about the targets of its modules.
@@ -14,35 +14,6 @@ pub(crate) struct Runs {
     pub has_back_end: bool,
     /// Whether one of them gives a layout of its own.
     pub has_layout: bool,
-}
-
-fn architecture(triple: &[u8]) -> &[u8] {
-    match triple {
-        b"x86-64" => b"x86_64",
-        _ => triple.split(|&byte| byte == b'-').next().unwrap_or_default(),
-    }
-}
-
-/// The part of a target's data layout that is about pointers, in every release.
-fn pointer_layout(triple: &[u8]) -> Option<&'static str> {
-    let machine = str::from_utf8(architecture(triple)).ok()?;
-    let starts = |names: &str| names.split(' ').any(|name| machine.starts_with(name));
-    let is_narrow_abi = ["x32", "ilp32", "abin32", "-lv2"].iter().any(|it| contains(triple, it));
-    Some(match machine {
-        "amdgcn" | "amdgpu" => "p:64:64-p2:32:32-p3:32:32-p5:32:32-p6:32:32-A5",
-        "r600" => "p:32:32-A5",
-        "avr" => "p:16:8-P1",
-        "msp430" => "p:16:16",
-        _ if is_narrow_abi || machine.contains("32") => "p:32:32",
-        _ if machine.contains("64") || starts("s390x systemz sparcv9 bpf ve") => "p:64:64",
-        "spirv" => return None,
-        _ if starts("i386 i486 i586 i686 x86 arm thumb mips ppc powerpc sparc hexagon")
-            || starts("nvptx spir dxil lanai xcore m68k xtensa csky") =>
-        {
-            "p:32:32"
-        }
-        _ => return None,
-    })
 }
 
 impl<'a> Module<'a> {
@@ -58,7 +29,7 @@ impl<'a> Module<'a> {
 
     /// What all its targets say about pointers, if they agree.
     fn implied_layout(&self) -> Option<&'static str> {
-        let mut layouts = self.triples().map(pointer_layout);
+        let mut layouts = self.triples().map(|triple| Triple(triple).pointer_layout());
         layouts.next()?.filter(|&first| layouts.all(|other| other == Some(first)))
     }
 
@@ -103,7 +74,9 @@ impl<'a> Module<'a> {
             let Some(written) = self.index().data_layout.filter(|it| !it.is_empty()) else {
                 return has_target || runs.has_layout;
             };
-            let is_foreign = |triple: &[u8]| architecture(triple) != architecture(self.triple());
+            let is_foreign = |triple: &[u8]| {
+                Triple(triple).architecture() != Triple(self.triple()).architecture()
+            };
             runs.has_layout
                 || runs.has_back_end && (self.triple().is_empty() || self.triples().any(is_foreign))
                 // Most targets came to align this type more widely.

@@ -1,12 +1,20 @@
-//! The rewrites: one file and one line of its family's `PASSES` for each. None does any I/O.
+//! The rewrites. What is a shape of tokens is a rule in a recipe, which `rules/` applies. Any other is
+//! a pass: one file and one line of its family's `PASSES` for each. None does any I/O.
 
+mod attributes;
 mod cleanup;
 mod compiler;
+mod error_checks;
 mod invalid_input;
+mod machine_code;
 mod opaque;
+mod operands;
 mod options;
 mod pass;
+mod reader_tests;
 mod registry;
+mod release;
+mod rules;
 mod target;
 mod upgrade;
 
@@ -16,7 +24,10 @@ pub use registry::Registry;
 
 pub(crate) use opaque::checks_need_casts_dropped;
 pub(crate) use pass::Condition;
-pub(crate) use upgrade::{NO_COMMON_SPELLING, REWRITTEN, WEAKENED, older_than, tests_the_reader};
+pub(crate) use reader_tests::tests_the_reader;
+pub(crate) use release::{NO_COMMON_SPELLING, WEAKENED};
+pub(crate) use rules::{Rule, RuleDefinition, RuleError, apply as apply_rules};
+pub(crate) use upgrade::{REWRITTEN, older_than};
 
 use target::{edit_for_target, runs};
 

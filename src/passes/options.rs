@@ -1,5 +1,8 @@
 //! A pass's options: how it declares them, and how it reads their values.
 
+use std::any::Any;
+use std::panic::AssertUnwindSafe;
+use std::sync::{Arc, OnceLock};
 use toml::{Table, Value};
 
 /// An option that a pass reads. Its default fixes its type.
@@ -30,12 +33,21 @@ impl PassOption {
 /// The value of each option of one pass.
 ///
 /// Reading an option that the pass does not declare, or as the wrong type, is a bug in the pass and panics.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Options(Vec<Setting>);
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    values: Vec<OptionValue>,
+    prepared: Arc<AssertUnwindSafe<OnceLock<Box<dyn Any + Send + Sync>>>>,
+}
+
+impl PartialEq for Options {
+    fn eq(&self, other: &Self) -> bool {
+        self.values == other.values
+    }
+}
 
 /// An option's value. Passes read it for each file, so a table's rows are laid out flat.
 #[derive(Clone, Debug, PartialEq)]
-struct Setting {
+struct OptionValue {
     name: String,
     value: Value,
     rows: Vec<(String, String)>,
@@ -50,13 +62,19 @@ impl Options {
                 rows.filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())));
             let mut rows: Vec<_> = rows.collect();
             rows.sort_unstable();
-            Setting { name, rows, value }
+            OptionValue { name, rows, value }
         };
-        Self(values.into_iter().map(setting).collect())
+        Self { values: values.into_iter().map(setting).collect(), prepared: Arc::default() }
     }
 
-    fn read<'a, T>(&'a self, name: &str, convert: impl Fn(&'a Setting) -> Option<T>) -> T {
-        let value = self.0.iter().find(|setting| setting.name == name).and_then(convert);
+    /// What the pass derives from its options, once for all files. A pass can have one such value.
+    pub(crate) fn prepared<T: Any + Send + Sync>(&self, derive: fn(&Self) -> T) -> &T {
+        let prepared: &dyn Any = &**self.prepared.get_or_init(|| Box::new(derive(self)));
+        prepared.downcast_ref().expect("a pass prepares one type")
+    }
+
+    fn read<'a, T>(&'a self, name: &str, convert: impl Fn(&'a OptionValue) -> Option<T>) -> T {
+        let value = self.values.iter().find(|setting| setting.name == name).and_then(convert);
         value.unwrap_or_else(|| panic!("no option `{name}` of this type is declared"))
     }
 

@@ -1,6 +1,6 @@
 //! What a pass declares about itself.
 
-use super::{Options, PassOption};
+use super::{Options, PassOption, RuleDefinition};
 use crate::document::{Document, FileKind, FindingKind};
 
 /// One rewrite, with its documentation.
@@ -24,7 +24,9 @@ pub struct Pass {
     pub findings: &'static [FindingKind],
     /// Whether it only changes how a program is written, so that `--verify` can demand the same program.
     pub(crate) respells: bool,
-    /// The rewrite itself.
+    /// Reads the rows of its options into rules.
+    pub(crate) rows: Option<fn(&Options) -> Vec<RuleDefinition>>,
+    /// The rewrite itself. The rules that name the pass run after it.
     pub(crate) run: fn(&mut Document, &Options),
 }
 
@@ -45,8 +47,18 @@ impl Pass {
             options: &[],
             findings: &[],
             respells: false,
+            rows: None,
             run,
         }
+    }
+
+    /// A pass that has nothing but rules.
+    pub(crate) const fn of_rules(name: &'static str, summary: &'static str) -> Self {
+        Self::new(name, summary, |_, _| ())
+    }
+
+    pub(crate) const fn rows(self, read: fn(&Options) -> Vec<RuleDefinition>) -> Self {
+        Self { rows: Some(read), ..self }
     }
 
     /// Adds its rules and limits.

@@ -42,6 +42,7 @@ impl Registry {
         let mut kinds: Vec<_> = of_passes
             .chain(of_conditions)
             .chain(CHECK_FINDINGS)
+            .chain(super::rules::FINDINGS)
             .chain([&NESTING_TOO_DEEP])
             .collect();
         kinds.sort_by_key(|kind| kind.code);

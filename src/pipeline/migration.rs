@@ -5,11 +5,12 @@ use std::panic::{self, AssertUnwindSafe};
 
 use super::comments::{Comments, UNKNOWN_COMMENT};
 use super::refusals::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
+use super::stage::{ConfiguredPass, MigrationStage};
 use super::variants::Variants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
 use super::{ignore_case, run_line_scripts, two_releases};
 use crate::document::{Document, Scope};
-use crate::passes::{Condition, Options, Pass, checks_need_casts_dropped, tests_the_reader};
+use crate::passes::{checks_need_casts_dropped, tests_the_reader};
 
 /// A recipe with `repeat` that still edits after so many rounds is taken to go round in circles.
 const MOST_ROUNDS: usize = 32;
@@ -34,48 +35,32 @@ impl Fingerprint {
 /// Migrates files. It is immutable, so threads can share it.
 #[derive(Clone, Debug)]
 pub struct Migration {
-    stages: Vec<Stage>,
+    stages: Vec<MigrationStage>,
     settings: Settings,
     release: Option<u32>,
     fingerprint: [u8; 32],
 }
 
-#[derive(Clone, Debug)]
-struct Stage {
-    condition: Option<(&'static Condition, Options)>,
-    steps: Vec<(Pass, Options)>,
-    optional: Vec<&'static str>,
-    repeat: bool,
+/// A pass or a rule that made an edit.
+struct Editor<'a> {
+    name: &'a str,
+    respells: bool,
+    /// How many passes a second run must repeat on its account. Those after the last edit have seen
+    /// the final text already, and left it as it is.
+    passes_to_repeat: usize,
 }
 
 impl Migration {
     /// `options` win over those that the recipe sets.
     pub fn new(recipe: &Recipe, settings: Settings, options: &PassOptions) -> Self {
         // JSON sets each field apart from the next, whatever it holds.
-        let mut identity = vec![serde_json::json!([env!("IRMIGRATE_BUILD"), settings])];
-        let mut stages = Vec::new();
-        for stage in &recipe.stages {
-            identity.push(serde_json::json!([
-                stage.condition.map(|(condition, _)| condition.name),
-                stage.repeat,
-                stage.optional
-            ]));
-            let mut values = stage.options.clone();
-            values.extend(options);
-            let mut resolve = |pass: &Pass| {
-                let table = values.resolve(pass);
-                identity.push(serde_json::json!([pass.name, pass.version, table]));
-                Options::new(table)
-            };
-            stages.push(Stage {
-                condition: stage.condition.map(|(condition, pass)| {
-                    (condition, pass.as_ref().map(&mut resolve).unwrap_or_default())
-                }),
-                steps: stage.passes.iter().map(|pass| (*pass, resolve(pass))).collect(),
-                optional: stage.optional.clone(),
-                repeat: stage.repeat,
-            });
-        }
+        let mut identity =
+            vec![serde_json::json!([env!("IRMIGRATE_BUILD"), settings, recipe.release])];
+        let stages = recipe
+            .stages
+            .iter()
+            .map(|it| MigrationStage::new(it, options, &mut identity))
+            .collect();
         let fingerprint =
             blake3::hash(serde_json::Value::from(identity).to_string().as_bytes()).into();
         Self { stages, settings, release: recipe.release, fingerprint }
@@ -130,7 +115,12 @@ impl Migration {
         };
         let variants = Variants::new(&settings);
         let mut document = Document::new(bytes, kind, &settings);
-        self.run_stages(&mut document, &variants, |pass| pass.respells, &Cell::new(""));
+        self.run_stages(
+            &mut document,
+            &variants,
+            |_, pass| pass.changes_spellings(),
+            &Cell::new(""),
+        );
         document.finish()
     }
 
@@ -163,15 +153,22 @@ impl Migration {
             let outcome = self.run_twice(&copy, kind, comments, running);
             return ignore_case::in_original_case(bytes, outcome);
         }
-        if self.stages.iter().any(|stage| stage.condition.is_none() && !stage.optional.is_empty()) {
+        if self.stages.iter().any(|stage| stage.condition.is_none() && stage.has_optional_passes())
+        {
             variants.infer_age(&mut first);
         }
-        let editors = self.run_stages(&mut first, &variants, |_| true, running);
+        let editors = self.run_stages(&mut first, &variants, |_, _| true, running);
         running.set("the guards of checks");
+        let revision = first.revision();
         first.guard_checks();
+        let last = editors.last().filter(|_| first.revision() == revision);
+        let repeated = last.map_or(usize::MAX, |editor| editor.passes_to_repeat);
         run_line_scripts::report(self, bytes, &first);
         let relapse = first.successor().filter(Document::is_test).and_then(|mut second| {
-            let editor = self.run_stages(&mut second, &variants, |_| true, running).first()?.name;
+            let editor = self
+                .run_stages(&mut second, &variants, |index, _| index < repeated, running)
+                .first()?
+                .name;
             Some((editor, second.finish().changes().first()?.0.start))
         });
         let mut outcome = first.finish();
@@ -189,22 +186,28 @@ impl Migration {
     pub(super) fn run_once(&self, bytes: &[u8], kind: FileKind, settings: &Settings) -> Outcome {
         let variants = Variants::new(settings);
         let mut document = Document::new(bytes, kind, settings);
-        self.run_stages(&mut document, &variants, |_| true, &Cell::new(""));
+        self.run_stages(&mut document, &variants, |_, _| true, &Cell::new(""));
         document.finish()
     }
 
-    /// Returns the passes that made an edit, in order.
+    /// Runs the passes that `is_wanted` accepts, by their index among all. Returns those that made an edit.
     fn run_stages<'a>(
         &self,
         document: &mut Document<'a>,
         variants: &'a Variants,
-        is_wanted: fn(&Pass) -> bool,
+        is_wanted: impl Fn(usize, &ConfiguredPass) -> bool,
         running: &Cell<&'static str>,
-    ) -> Vec<&Pass> {
-        let mut editors: Vec<&Pass> = Vec::new();
-        let mut is_about_reader = None;
+    ) -> Vec<Editor<'_>> {
+        let mut editors = Vec::new();
+        let (mut is_about_reader, mut end) = (None, 0);
         for stage in &self.stages {
-            if let Some((condition, options)) = &stage.condition {
+            let start = end;
+            end += stage.passes.len();
+            let wanted =
+                || (start..).zip(&stage.passes).filter(|&(index, pass)| is_wanted(index, pass));
+            if wanted().next().is_none() {
+                continue;
+            } else if let Some((condition, options)) = &stage.condition {
                 running.set(condition.name);
                 if !(condition.holds)(document, options) {
                     continue;
@@ -212,7 +215,7 @@ impl Migration {
             }
             let required_only = document.settings().required_only;
             let keeps_input = match stage.condition {
-                _ if stage.optional.is_empty() => false,
+                _ if !stage.has_optional_passes() => false,
                 // Typed pointers go from a test of the reader too, since it is not about them.
                 Some(_) => required_only && !checks_need_casts_dropped(document),
                 None => {
@@ -222,21 +225,25 @@ impl Migration {
             };
             for round in 1.. {
                 let earlier = editors.len();
-                for (pass, options) in stage.steps.iter().filter(|(pass, _)| is_wanted(pass)) {
+                for (index, pass) in wanted() {
                     if document.is_refused() {
                         return editors;
                     }
-                    let revision = document.revision();
-                    running.set(pass.name);
-                    match keeps_input && stage.optional.contains(&pass.name) {
-                        true => {
-                            variants.on_checks(document, |document| (pass.run)(document, options))
-                        }
-                        false => (pass.run)(document, options),
+                    running.set(pass.pass.name);
+                    let mut name = None;
+                    match keeps_input && pass.is_optional {
+                        true => variants.on_checks(document, |document| name = pass.run(document)),
+                        false => name = pass.run(document),
                     }
-                    editors.extend((document.revision() != revision).then_some(pass));
+                    let passes_to_repeat =
+                        if stage.condition.is_some() || stage.repeat { end } else { index + 1 };
+                    editors.extend(name.map(|name| Editor {
+                        name,
+                        respells: pass.pass.respells,
+                        passes_to_repeat,
+                    }));
                 }
-                let editor = editors.get(earlier).map(|pass| pass.name);
+                let editor = editors.get(earlier).map(|editor| editor.name);
                 let Some(editor) = editor.filter(|_| stage.repeat) else { break };
                 if round == MOST_ROUNDS {
                     document.refuse(
@@ -248,10 +255,16 @@ impl Migration {
                 }
             }
         }
-        let revision = document.revision();
-        running.set(two_releases::JOINING.name);
+        // A second run may no longer take it for a test of the reader, and then edits more.
+        if let Some(last) = editors.last_mut().filter(|_| is_about_reader == Some(true)) {
+            last.passes_to_repeat = usize::MAX;
+        }
+        let (revision, name) = (document.revision(), two_releases::JOINING.name);
+        running.set(name);
         two_releases::accept_both(document, self);
-        editors.extend((document.revision() != revision).then_some(&two_releases::JOINING));
+        if document.revision() != revision {
+            editors.push(Editor { name, respells: true, passes_to_repeat: usize::MAX });
+        }
         editors
     }
 }

@@ -21,7 +21,9 @@ mod migration;
 mod options;
 mod recipe;
 mod refusals;
+mod rules;
 mod run_line_scripts;
+mod stage;
 #[cfg(test)]
 mod tests;
 mod toml_file;
@@ -39,6 +41,7 @@ pub use recipe::Recipe;
 pub(crate) use refusals::{
     CR_LINE_ENDS, MAX_FILE_SIZE, UNSTABLE_REWRITE, WIDE_ENCODING, refuse, unresolved_conflict,
 };
+pub use rules::Rules;
 pub(crate) use toml_file::{Section, TomlFile};
 
 /// The name of a tree's configuration.

@@ -65,6 +65,25 @@ impl PassOptions {
         self.0.extend(upper.0.clone());
     }
 
+    /// The same, except that the rows of a table or a list add to those that are there.
+    pub(super) fn add(&mut self, upper: &Self) {
+        for (key, value) in &upper.0 {
+            match (self.0.get_mut(key), value.clone()) {
+                (Some(Value::Table(rows)), Value::Table(more)) => rows.extend(more),
+                (Some(Value::Array(items)), Value::Array(more)) => items.extend(more),
+                (_, value) => drop(self.0.insert(*key, value)),
+            }
+        }
+    }
+
+    /// Gives a recipe's release to those of its passes that take one, unless they have their own.
+    pub(super) fn default_release(&mut self, passes: &[Pass], release: u32) {
+        for pass in passes.iter().filter(|pass| pass.options.iter().any(|it| it.name == "release"))
+        {
+            self.0.entry((pass.name, "release")).or_insert(release.into());
+        }
+    }
+
     /// A value for every option of `pass`.
     pub(super) fn resolve(&self, pass: &Pass) -> Table {
         let value = |option: &PassOption| {

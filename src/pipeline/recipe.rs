@@ -1,10 +1,11 @@
 //! Recipes: TOML files that list passes, built in or the user's own.
 
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use toml::Spanned;
 
-use super::{Error, PassOptions, TomlFile, unknown};
+use super::{Error, PassOptions, Rules, TomlFile, unknown};
 use crate::passes::{Condition, Pass, Registry};
 
 /// The name and text of each file in `migrations/recipes`.
@@ -15,14 +16,16 @@ const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/recipes.rs
 pub struct Recipe {
     name: String,
     description: String,
-    pub(super) stages: Vec<Stage>,
-    /// The release of LLVM that it upgrades to: that of the latest `llvm-N` among it and its includes.
+    pub(super) stages: Vec<RecipeStage>,
+    /// The release of LLVM that it upgrades to: the latest `release` among it and its includes.
     pub(super) release: Option<u32>,
 }
 
 /// What one recipe file adds, apart from its includes.
-#[derive(Clone, Debug)]
-pub(super) struct Stage {
+#[derive(Clone, Debug, Default)]
+pub(super) struct RecipeStage {
+    pub is_built_in: bool,
+    pub release: Option<u32>,
     /// With the pass whose options it reads.
     pub condition: Option<(&'static Condition, Option<Pass>)>,
     pub passes: Vec<Pass>,
@@ -30,6 +33,7 @@ pub(super) struct Stage {
     pub optional: Vec<&'static str>,
     pub repeat: bool,
     pub options: PassOptions,
+    pub rules: Rules,
 }
 
 impl Recipe {
@@ -42,16 +46,12 @@ impl Recipe {
     pub(crate) fn load_from(registry: &Registry, name: &str, folder: &Path) -> Result<Self, Error> {
         let (origin, file) = open(name, folder)?;
         let mut loader =
-            Loader { registry, stages: Vec::new(), open: Vec::new(), done: Vec::new() };
+            RecipeLoader { registry, stages: Vec::new(), open: Vec::new(), done: Vec::new() };
         let description = loader.add(origin, &file)?;
-        let releases = loader.done.iter().filter_map(|origin| match origin {
-            Origin::BuiltIn(name) => Self::release_of(name),
-            Origin::File(_) => None,
-        });
         Ok(Self {
             name: name.to_owned(),
             description,
-            release: releases.max(),
+            release: loader.stages.iter().filter_map(|stage| stage.release).max(),
             stages: loader.stages,
         })
     }
@@ -66,14 +66,42 @@ impl Recipe {
             name: passes.iter().map(|pass| pass.name).collect::<Vec<_>>().join(","),
             description: String::new(),
             release: None,
-            stages: vec![Stage {
-                condition: None,
-                passes,
-                optional: Vec::new(),
-                repeat: false,
-                options: PassOptions::default(),
-            }],
+            stages: vec![RecipeStage { passes, ..RecipeStage::default() }],
         })
+    }
+
+    /// A recipe that runs nothing but these rules.
+    pub fn of_rules(rules: Rules) -> Self {
+        Self {
+            name: "rules".to_owned(),
+            description: String::new(),
+            stages: Vec::new(),
+            release: None,
+        }
+        .with_rules(rules)
+    }
+
+    /// The same recipe, and after it these rules.
+    pub fn with_rules(mut self, rules: Rules) -> Self {
+        if !rules.is_empty() {
+            self.stages.push(RecipeStage { rules, ..RecipeStage::default() });
+        }
+        self
+    }
+
+    /// Its rules, those of included recipes too.
+    pub(crate) fn rules(&self) -> Rules {
+        Rules(self.stages.iter().flat_map(|stage| &stage.rules.0).cloned().collect())
+    }
+
+    /// The rules of all built-in recipes.
+    pub(crate) fn built_in_rules() -> &'static Rules {
+        static RULES: LazyLock<Rules> = LazyLock::new(|| {
+            let latest =
+                Recipe::built_in().max_by_key(|name| Recipe::release_of(name)).unwrap_or_default();
+            Recipe::load(&Registry::builtin(), latest).expect("a test loads every recipe").rules()
+        });
+        &RULES
     }
 
     /// The names of the built-in recipes.
@@ -110,54 +138,56 @@ pub(super) fn find_pass<'a>(registry: &'a Registry, name: &str) -> Result<&'a Pa
 
 /// Tells recipes apart, however they were named.
 #[derive(Clone, PartialEq)]
-enum Origin {
+enum RecipeSource {
     BuiltIn(&'static str),
     File(PathBuf),
 }
 
-fn open(name: &str, folder: &Path) -> Result<(Origin, TomlFile), Error> {
+fn open(name: &str, folder: &Path) -> Result<(RecipeSource, TomlFile), Error> {
     if let Some((name, text)) = BUILT_IN.iter().find(|(known, _)| *known == name) {
-        return Ok((Origin::BuiltIn(name), TomlFile::new(format!("{name}.toml"), *text)));
+        return Ok((RecipeSource::BuiltIn(name), TomlFile::new(format!("{name}.toml"), *text)));
     }
     let path = folder.join(name);
     if !name.ends_with(".toml") && !path.is_file() {
         return Err(unknown("recipe", name, Recipe::built_in()));
     }
     let file = TomlFile::read(&path)?;
-    Ok((Origin::File(path.canonicalize().unwrap_or(path)), file))
+    Ok((RecipeSource::File(path.canonicalize().unwrap_or(path)), file))
 }
 
-struct Loader<'a> {
+struct RecipeLoader<'a> {
     registry: &'a Registry,
-    stages: Vec<Stage>,
+    stages: Vec<RecipeStage>,
     /// The recipes that are being loaded, outermost first.
-    open: Vec<Origin>,
-    done: Vec<Origin>,
+    open: Vec<RecipeSource>,
+    done: Vec<RecipeSource>,
 }
 
-impl Loader<'_> {
+impl RecipeLoader<'_> {
     /// Adds the recipe's includes and then its own passes. Returns its description.
-    fn add(&mut self, origin: Origin, file: &TomlFile) -> Result<String, Error> {
+    fn add(&mut self, origin: RecipeSource, file: &TomlFile) -> Result<String, Error> {
         let mut table = file.parse()?;
         let description = table.take::<String>("description")?.map(Spanned::into_inner);
         let includes = table.take_names("include")?;
         let condition = table.take::<String>("only-if")?;
-        let has_passes = table.keys().iter().any(|key| key.get_ref() == "passes");
+        let release = table.take::<u32>("release")?.map(Spanned::into_inner);
+        let has_work =
+            table.keys().iter().any(|key| matches!(&key.get_ref()[..], "passes" | "rule"));
         let names = table.take_names("passes")?;
         let optional = table.take_names("optional")?;
         let repeat = table.take::<bool>("repeat")?.is_some_and(Spanned::into_inner);
         let options = table.take_section("options")?;
-        table.finish()?;
-        if !has_passes && includes.is_empty() {
-            return Err(file.error(0..0, "a recipe needs `passes` or `include`"));
-        }
-
         let passes = names.iter().map(|name| {
             find_pass(self.registry, name.get_ref())
                 .copied()
                 .map_err(|error| file.error(name.span(), error))
         });
         let passes = passes.collect::<Result<Vec<_>, _>>()?;
+        let rules = Rules::read(&mut table, release, &passes)?;
+        table.finish()?;
+        if !has_work && includes.is_empty() {
+            return Err(file.error(0..0, "a recipe needs `passes`, `include` or a `[[rule]]`"));
+        }
         let optional = optional.iter().map(|name| {
             let own = passes.iter().find(|pass| pass.name == name.get_ref()).map(|pass| pass.name);
             let message =
@@ -171,7 +201,10 @@ impl Loader<'_> {
             })
             .transpose()?;
         let keys = options.iter().flat_map(|options| options.keys()).collect::<Vec<_>>();
-        let options = PassOptions::read(self.registry, options)?;
+        let mut options = PassOptions::read(self.registry, options)?;
+        if let Some(release) = release {
+            options.default_release(&passes, release);
+        }
         let readers = passes.iter().chain(condition.iter().flat_map(|(_, pass)| pass));
         if let Some(key) =
             keys.iter().find(|key| readers.clone().all(|pass| pass.name != key.get_ref()))
@@ -184,9 +217,10 @@ impl Loader<'_> {
         }
 
         let folder = match &origin {
-            Origin::File(path) => path.parent().unwrap_or(path).to_owned(),
-            Origin::BuiltIn(_) => PathBuf::new(),
+            RecipeSource::File(path) => path.parent().unwrap_or(path).to_owned(),
+            RecipeSource::BuiltIn(_) => PathBuf::new(),
         };
+        let is_built_in = matches!(origin, RecipeSource::BuiltIn(_));
         self.open.push(origin);
         for name in includes {
             let (origin, included) =
@@ -201,7 +235,16 @@ impl Loader<'_> {
             }
         }
         self.done.extend(self.open.pop());
-        self.stages.push(Stage { condition, passes, optional, repeat, options });
+        self.stages.push(RecipeStage {
+            is_built_in,
+            release,
+            condition,
+            passes,
+            optional,
+            repeat,
+            options,
+            rules,
+        });
         Ok(description.unwrap_or_default())
     }
 

@@ -159,7 +159,7 @@ fn a_faulty_recipe_is_named_with_its_line() {
         ("include = ['r.toml']", "r.toml:1:12: `r.toml` includes itself"),
         ("version = 2\nnew = 1", "r.toml:1:11: this irmigrate reads version 1, not 2"),
         ("passes = 'grow'", "r.toml:1:10: invalid type"),
-        ("", "r.toml:1:1: a recipe needs `passes` or `include`"),
+        ("", "r.toml:1:1: a recipe needs `passes`, `include` or"),
     ] {
         let error = load(&[("r.toml", text)]).unwrap_err().to_string();
         assert!(error.contains(expected), "{error}");

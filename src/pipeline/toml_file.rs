@@ -144,6 +144,22 @@ impl<'a> Section<'a> {
         }
     }
 
+    /// Reads the whole table as a `T`.
+    pub(super) fn decode<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        let table = Spanned::new(self.span.clone(), DeValue::Table(self.entries.clone()));
+        Ok(self.file.decode(table)?.into_inner())
+    }
+
+    /// Where byte `offset` of the string `text` stands in the value of `key`. If escapes hide that,
+    /// it is the start of the value, and without the key that of the table.
+    pub(super) fn place_of(&self, key: &str, text: &str, offset: usize) -> Range<usize> {
+        let Some(value) = self.entries.get(key).map(Spanned::span) else {
+            return self.span.clone();
+        };
+        let inside = self.file.text[value.clone()].find(text).map_or(0, |start| start + offset);
+        value.start + inside..value.end
+    }
+
     /// The keys that have not been taken, in the order of the file.
     pub(crate) fn keys(&self) -> Vec<Spanned<String>> {
         let keys =

@@ -267,6 +267,8 @@ impl<'a> Lexer<'a> {
             [b'+' | b'-', rest @ ..] if let Some(length) = special_float(rest) => {
                 self.take(length + 1, Kind::Number)
             }
+            // The arrow of MLIR's function types closes no bracket.
+            [b'-', b'>', ..] => self.take(2, Kind::Other),
             [b'+', b'0'..=b'9', ..]
             | [b'a'..=b'z' | b'A'..=b'Z' | b'0'..=b'9' | b'-' | b'$' | b'.' | b'_', ..] => {
                 self.word()

@@ -142,6 +142,12 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// The index of the token that holds byte `offset`, or else of the next.
+    #[inline]
+    pub(crate) fn index_at(&self, offset: usize) -> usize {
+        self.list.0.partition_point(|(token, _)| token.span().end <= offset)
+    }
+
     /// The bytes from the first to the last of a run of tokens.
     pub fn span_of(&self, run: Range<usize>) -> Span {
         let start = self.span(run.start).start;

@@ -1,87 +1,95 @@
-//! What `tools/derive` found by running each release beside the one before.
-//! `migrations/tables/derived/README.md` gives the format.
+//! What `tools/derive` found by running each release beside the one before, as one index from a
+//! name to its rows in all releases. `migrations/tables/derived/README.md` gives the format.
 
+use memchr::memmem;
+use rustc_hash::FxHashMap;
 use std::sync::OnceLock;
 
 /// The number and the text of each table.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/derived.rs"));
 
-/// The sorted lines of one release's table. Nothing is parsed until it is asked for.
+/// The rows of one kind. They are indexed when they are first asked for.
+pub(super) struct DerivedTable {
+    kind: &'static str,
+    by_key: OnceLock<FxHashMap<&'static [u8], Vec<DerivedRow>>>,
+}
+
+pub(super) static INTRINSICS: DerivedTable = DerivedTable::new("intrinsic");
+pub(super) static FUNCTION_ATTRIBUTE_LABELS: DerivedTable =
+    DerivedTable::new("function-attributes-of");
+pub(super) static FUNCTION_ATTRIBUTES: DerivedTable = DerivedTable::new("function-attributes");
+pub(super) static VALUE_ATTRIBUTE_LABELS: DerivedTable = DerivedTable::new("value-attributes-of");
+pub(super) static VALUE_ATTRIBUTES: DerivedTable = DerivedTable::new("value-attributes");
+pub(super) static PASSES: DerivedTable = DerivedTable::new("pass");
+pub(super) static MACHINE_PASSES: DerivedTable = DerivedTable::new("machine-pass");
+pub(super) static FLAGS: DerivedTable = DerivedTable::new("flag");
+pub(super) static NEW_FLAGS: DerivedTable = DerivedTable::new("new-flag");
+pub(super) static DRIVER_FLAGS: DerivedTable = DerivedTable::new("clang-flag");
+pub(super) static FRONT_END_FLAGS: DerivedTable = DerivedTable::new("cc1-flag");
+pub(super) static FEATURES: DerivedTable = DerivedTable::new("feature");
+pub(super) static PROCESSORS: DerivedTable = DerivedTable::new("processor");
+pub(super) static STRING_ATTRIBUTES: DerivedTable = DerivedTable::new("string-attribute");
+pub(super) static MACHINE_OPCODES: DerivedTable = DerivedTable::new("machine-opcode");
+
 #[derive(Clone, Copy)]
-pub(super) struct Table {
+pub(super) struct DerivedRow {
     pub release: u32,
-    lines: &'static [&'static str],
+    /// Those after its kind, of which the first is the key. Those past the last are empty.
+    pub fields: [&'static str; 6],
 }
 
-/// The fields of a line after its kind. Those past the last are empty.
-#[derive(Clone, Copy)]
-pub(super) struct Fields(&'static str);
-
-impl Fields {
-    pub fn get(self, index: usize) -> &'static str {
-        self.0.split('\t').nth(index).unwrap_or_default()
-    }
-}
-
-impl Table {
-    /// The tables of all releases, from the oldest.
-    pub fn all() -> impl Iterator<Item = Self> {
-        (0..FILES.len()).map(Self::load)
+impl DerivedTable {
+    const fn new(kind: &'static str) -> Self {
+        Self { kind, by_key: OnceLock::new() }
     }
 
-    pub fn of(release: u32) -> Option<Self> {
-        FILES.iter().position(|(name, _)| name.parse() == Ok(release)).map(Self::load)
+    /// Reads all rows, from the oldest release. The lines of one kind stand together.
+    pub fn read(&self) -> impl Iterator<Item = DerivedRow> {
+        FILES.iter().flat_map(|&(name, text)| {
+            let release = name.parse().expect("a table is named after its release");
+            let start = memmem::find(text.as_bytes(), format!("\n{}\t", self.kind).as_bytes());
+            let lines = text[start.map_or(text.len(), |it| it + 1)..].lines();
+            lines.map_while(|line| line.strip_prefix(self.kind)?.strip_prefix('\t')).map(
+                move |line| {
+                    let mut fields = line.split('\t');
+                    DerivedRow {
+                        release,
+                        fields: std::array::from_fn(|_| fields.next().unwrap_or_default()),
+                    }
+                },
+            )
+        })
     }
 
-    fn load(index: usize) -> Self {
-        static LINES: [OnceLock<Vec<&str>>; FILES.len()] = [const { OnceLock::new() }; FILES.len()];
-        let (name, text) = FILES[index];
-        let lines = LINES[index].get_or_init(|| text.lines().skip(1).collect());
-        Self { release: name.parse().expect("a table is named after its release"), lines }
+    /// The rows with this key, from the oldest release.
+    pub fn rows(&'static self, key: &[u8]) -> &'static [DerivedRow] {
+        let index = self.by_key.get_or_init(|| {
+            let mut index = FxHashMap::<_, Vec<_>>::default();
+            for row in self.read() {
+                index
+                    .entry(row.fields[0].as_bytes())
+                    .or_insert_with(|| Vec::with_capacity(1))
+                    .push(row);
+            }
+            index
+        });
+        index.get(key).map_or(&[], Vec::as_slice)
     }
 
-    /// The lines that start with `kind`, which has its tab.
-    fn of_kind(self, kind: &str) -> &'static [&'static str] {
-        let rest = &self.lines[self.lines.partition_point(|&line| line < kind)..];
-        &rest[..rest.partition_point(|line| line.starts_with(kind))]
+    pub fn row(&'static self, release: u32, key: &[u8]) -> Option<&'static DerivedRow> {
+        self.rows(key).iter().find(|row| row.release == release)
     }
 
-    pub fn rows(self, kind: &str) -> impl Iterator<Item = Fields> + use<> {
-        let start = kind.len() + 1;
-        self.of_kind(&format!("{kind}\t")).iter().map(move |line| Fields(&line[start..]))
-    }
-
-    pub fn row(self, kind: &str, key: &[u8]) -> Option<Fields> {
-        let head = |line: &'static str| {
-            let (own, fields) = line.split_once('\t').unwrap_or_default();
-            (own, Fields(fields).get(0).as_bytes())
-        };
-        let found = self.lines.binary_search_by_key(&(kind, key), |line| head(line)).ok()?;
-        Some(Fields(&self.lines[found][kind.len() + 1..]))
-    }
-
-    /// The row for the longest start of a dotted name.
-    pub fn row_by_prefix(self, kind: &str, name: &[u8]) -> Option<Fields> {
-        let ends = memchr::memrchr_iter(b'.', name);
-        [name.len()].into_iter().chain(ends).find_map(|end| self.row(kind, &name[..end]))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn every_row_is_found_by_its_key() {
-        for table in Table::all() {
-            for line in table.lines {
-                let (kind, fields) = line.split_once('\t').unwrap();
-                let found = table.row(kind, Fields(fields).get(0).as_bytes());
-                assert_eq!(found.map(|it| it.0), Some(fields), "LLVM {}", table.release);
+    /// For each release that has one, the row for the longest start of a dotted name.
+    pub fn rows_by_prefix(&'static self, name: &[u8]) -> Vec<&'static DerivedRow> {
+        let mut found = Vec::<&DerivedRow>::new();
+        for end in [name.len()].into_iter().chain(memchr::memrchr_iter(b'.', name)) {
+            for row in self.rows(&name[..end]) {
+                if found.iter().all(|longer| longer.release != row.release) {
+                    found.push(row);
+                }
             }
         }
-        assert!(
-            Table::of(23).unwrap().row_by_prefix("intrinsic", b"llvm.returnaddress.x").is_some()
-        );
+        found
     }
 }

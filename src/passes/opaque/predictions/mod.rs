@@ -39,7 +39,7 @@ pub(super) const PASS: Pass = Pass::new("predict-failures", "Reports the tests t
 type Sign = (usize, String);
 
 fn run(document: &mut Document, options: &Options) {
-    if !shows_typed_pointers(document) {
+    if !document.wants_findings() || !shows_typed_pointers(document) {
         return;
     }
     let report = |kind: &FindingKind, sign: Option<Sign>| {

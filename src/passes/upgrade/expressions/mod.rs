@@ -3,10 +3,10 @@
 mod checks;
 mod fold;
 
-use super::reader_tests::only_reprints;
-use super::step::{self, RELEASE, Step, shown};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::compiler::break_expressions;
+use crate::passes::reader_tests::only_reprints;
+use crate::passes::release::{self, RELEASE, ReleaseChange, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Kind, Tokens, find_bytes, is_constant_opcode};
 use rustc_hash::FxHashSet;
@@ -52,12 +52,12 @@ fn run(document: &mut Document, options: &Options) {
     if present.is_empty() {
         return;
     }
-    let step = Step::portable(step::release(options));
-    step.rewrite(document, &present, |document, piece, tokens, edits| {
+    let release_change = ReleaseChange::portable(release::of(options));
+    release_change.rewrite(document, &present, |document, piece, tokens, edits| {
         let start = |opcode| tokens.span(opcode).start;
         for opcode in expressions(tokens, &present) {
-            if !piece.is_check() && step::is_frozen(document, start(opcode)) {
-                step.endangers(document, start(opcode));
+            if !piece.is_check() && release::is_frozen(document, start(opcode)) {
+                release_change.endangers(document, start(opcode));
             } else if let Some((literal, end)) = fold::expression(tokens, opcode) {
                 edits.replace(tokens.span_of(opcode..end), literal.spelled());
                 let result = shown(&literal.spelled()).into_owned();
@@ -65,19 +65,20 @@ fn run(document: &mut Document, options: &Options) {
                     && only_reprints(document)
                     && !document.pieces_in_checks(&[&result]).is_empty()
                 {
-                    let message = format!("since LLVM {}, nothing here folds this", step.release);
+                    let message =
+                        format!("since LLVM {}, nothing here folds this", release_change.release);
                     document.report(&FOLDING_TESTED, start(opcode), message);
                 }
             }
         }
     });
     let holders = |document: &Document| -> Vec<Piece> {
-        let mut pieces = step::pieces(document, &present);
+        let mut pieces = release::pieces(document, &present);
         pieces.retain(|piece| expressions(&document.tokens(piece), &present).next().is_some());
         pieces
     };
     if holders(document).iter().any(|piece| is_in_function(document, piece)) {
-        break_expressions(document, &present, step::is_frozen);
+        break_expressions(document, &present, release::is_frozen);
     }
 
     let left = holders(document);
@@ -87,7 +88,7 @@ fn run(document: &mut Document, options: &Options) {
         let kind = if piece.is_check() { &IN_CHECK } else { &IN_INITIALIZER };
         let message = format!(
             "since LLVM {}, `{}` is no constant expression",
-            step::release(options),
+            release::of(options),
             shown(tokens.text(opcode))
         );
         document.report(kind, tokens.span(opcode).start, message);

@@ -1,8 +1,8 @@
 //! LLVM 23 names the classes in the mask of `llvm.is.fpclass`, in a comment before it.
 
 use crate::document::Document;
-use crate::passes::upgrade::operands::List;
-use crate::passes::upgrade::step::Step;
+use crate::passes::operands::OperandList;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Kind, contains, number};
 
@@ -36,27 +36,35 @@ const CLASSES: &[(&str, usize)] = &[
 ];
 
 fn run(document: &mut Document, _: &Options) {
-    Step::printed(23).rewrite(document, &["is.fpclass"], |document, piece, tokens, edits| {
-        if !piece.is_check()
-            || tokens.is(0, "declare")
-            || contains(&document.text()[piece.span], "/*")
-        {
-            return;
-        }
-        for name in (0..tokens.len()).filter(|&at| contains(tokens.text(at), "is.fpclass")) {
-            let list = List::parenthesized(tokens, name + 1);
-            let Some([_, mask]) = list.as_ref().map(|list| &list.items[..]) else { continue };
-            let (start, value) = (tokens.span(mask.start).start, mask.start + 1);
-            match number(tokens.text(value)).filter(|_| tokens.is(value + 1, ")")) {
-                _ if !tokens.is(mask.start, "i32") => {}
-                Some(bits) => edits.insert(start, format!("/* ({}) */ ", classes(bits))),
-                None if matches!(tokens.kind(value), Kind::Hole | Kind::Number | Kind::Space) => {
-                    edits.insert(start, "/* ({{[a-z ]+}}) */ ");
-                }
-                None => {}
+    ReleaseChange::printed(23).rewrite(
+        document,
+        &["is.fpclass"],
+        |document, piece, tokens, edits| {
+            if !piece.is_check()
+                || tokens.is(0, "declare")
+                || contains(&document.text()[piece.span], "/*")
+            {
+                return;
             }
-        }
-    });
+            for name in (0..tokens.len()).filter(|&at| contains(tokens.text(at), "is.fpclass")) {
+                let list = OperandList::parenthesized(tokens, name + 1);
+                let Some([_, mask]) = list.as_ref().map(|list| &list.items[..]) else { continue };
+                let (start, value) = (tokens.span(mask.start).start, mask.start + 1);
+                match number(tokens.text(value)).filter(|_| tokens.is(value + 1, ")")) {
+                    _ if !tokens.is(mask.start, "i32") => {}
+                    Some(bits) => edits.insert(start, format!("/* ({}) */ ", classes(bits))),
+                    None if matches!(
+                        tokens.kind(value),
+                        Kind::Hole | Kind::Number | Kind::Space
+                    ) =>
+                    {
+                        edits.insert(start, "/* ({{[a-z ]+}}) */ ");
+                    }
+                    None => {}
+                }
+            }
+        },
+    );
 }
 
 fn classes(mut bits: usize) -> String {

@@ -1,9 +1,9 @@
 //! LLVM 23 prints floats in decimal, as `+inf` or `+qnan`, or as `f0x` and their own bits.
 
 use super::float_text::respelled;
-use super::type_of;
 use crate::document::{Document, FindingKind, Piece};
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::operands::type_of;
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Mode, Tokens, contains};
 use crate::testfile::Reading;
@@ -26,7 +26,7 @@ const UNCLEAR: FindingKind = FindingKind::prediction(
 )
 .example("; RUN: opt -S %s | FileCheck %s\n; CHECK: ret float 0x3FB9{{.*}}\n");
 
-const STEP: Step = Step::printed(23);
+const CHANGE: ReleaseChange = ReleaseChange::printed(23);
 const TYPES: &[&str] = &["half", "bfloat", "float", "double", "x86_fp80", "fp128", "ppc_fp128"];
 
 fn run(document: &mut Document, _: &Options) {
@@ -35,9 +35,9 @@ fn run(document: &mut Document, _: &Options) {
     }
     let mut edits = Edits::new();
     let in_module = LazyCell::new(|| types_in_module(document));
-    for piece in step::pieces(document, &["0x"]) {
+    for piece in release::pieces(document, &["0x"]) {
         let tokens = document.tokens(&piece);
-        step::edit_piece(document, &piece, &mut edits, |edits| {
+        release::edit_piece(document, &piece, &mut edits, |edits| {
             for at in (0..tokens.len()).filter(|&at| is_old(&tokens, at)) {
                 let (literal, ty) = (tokens.text(at), float_type(&tokens, at));
                 let is_wide = literal.len() == "0x".len() + 16
@@ -78,7 +78,7 @@ fn run(document: &mut Document, _: &Options) {
         });
     }
     drop(in_module);
-    STEP.commit(document, edits);
+    CHANGE.commit(document, edits);
 }
 
 /// Whether a token is an old literal, or a regex that matches nothing else.

@@ -1,7 +1,7 @@
 //! LLVM 23 prints `module asm` once, and each line of the assembly under it.
 
 use crate::document::{Document, Origin};
-use crate::passes::upgrade::step::Step;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Span, indentation, line_ending};
 use crate::testfile::Suffix;
@@ -16,7 +16,7 @@ const HEAD: &str = "module asm";
 fn run(document: &mut Document, _: &Options) {
     // The prefixes that have checked the heading.
     let mut opened = Vec::new();
-    Step::printed(23).rewrite(document, &[HEAD], |document, piece, tokens, edits| {
+    ReleaseChange::printed(23).rewrite(document, &[HEAD], |document, piece, tokens, edits| {
         if !piece.is_check()
             || !tokens.is(0, "module")
             || !tokens.is(1, "asm")

@@ -1,8 +1,8 @@
 //! Since LLVM 19, a machine function that sets up a call frame must say that it adjusts the stack.
 
-use super::{has_machine_code, machine_lines};
 use crate::document::Document;
-use crate::passes::upgrade::step::{Step, may_predate};
+use crate::passes::machine_code::{has_machine_code, machine_lines};
+use crate::passes::release::{ReleaseChange, may_predate};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, indentation, line_ending, lines};
 use crate::testfile::machine_functions;
@@ -38,7 +38,7 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     }
-    Step::portable(19).commit(document, edits);
+    ReleaseChange::portable(19).commit(document, edits);
 }
 
 fn set_field(text: &[u8], function: Span, edits: &mut Edits) -> Option<()> {

@@ -1,8 +1,8 @@
 //! The syntax of MIR that changed between LLVM 7 and 13.
 
-use super::{has_machine_code, machine_lines};
 use crate::document::{Document, FindingKind};
-use crate::passes::upgrade::step::{Step, predates};
+use crate::passes::machine_code::{has_machine_code, machine_lines};
+use crate::passes::release::{ReleaseChange, predates};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Span, Tokens, contains, is_type_keyword, line_around, number};
 
@@ -63,7 +63,7 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     }
-    Step::PORTABLE.commit(document, edits);
+    ReleaseChange::PORTABLE.commit(document, edits);
 }
 
 /// Until LLVM 7, `%eax` was a physical register. Since then it is a virtual one with a name.

@@ -1,8 +1,8 @@
 //! Since LLVM 16, a machine block says whether its own address is taken or that of its IR block.
 
-use super::{has_machine_code, machine_lines};
 use crate::document::Document;
-use crate::passes::upgrade::step::Step;
+use crate::passes::machine_code::{has_machine_code, machine_lines};
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Mode, Span, Tokens, line_end, unquoted};
 use crate::text;
@@ -45,7 +45,7 @@ fn run(document: &mut Document, _: &Options) {
             None => edits.replace(word, "machine-block-address-taken"),
         }
     }
-    Step::rejected(16).commit(document, edits);
+    ReleaseChange::rejected(16).commit(document, edits);
 }
 
 /// The IR block of `bb.1.name (...)` or `bb.1 (%ir-block.0, ...)`.

@@ -1,9 +1,10 @@
 //! LLVM 23 has `denormal_fpenv(...)`, and ignores the two string attributes that it replaces.
 
-use super::PRINTED_DIFFERENTLY;
-use super::string_attributes::{places, replace};
 use crate::document::{Document, Piece};
-use crate::passes::upgrade::step::Step;
+use crate::passes::attributes::replace_attribute;
+use crate::passes::operands::remove_tokens;
+use crate::passes::release::PRINTED_DIFFERENTLY;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Tokens, unquoted};
 use std::ops::Range;
@@ -22,12 +23,12 @@ fn run(document: &mut Document, _: &Options) {
     }
     let revision = document.revision();
     let shared = groups_of_calls(document);
-    Step::rejected(23).rewrite(
+    ReleaseChange::rejected(23).rewrite(
         document,
         &["denormal-fp-math"],
         |document, piece, tokens, edits| {
             let [all, float] = ["\"denormal-fp-math\"", "\"denormal-fp-math-f32\""]
-                .map(|name| places(tokens, name).last());
+                .map(|name| last_attribute(tokens, name));
             let is_call =
                 ["call", "invoke", "callbr"].iter().any(|it| tokens.find_all(it).next().is_some());
             // Only a function may have the new attribute, and a call never used the old one.
@@ -49,8 +50,8 @@ fn run(document: &mut Document, _: &Options) {
                     && !(0..tokens.len()).any(|at| tokens.is_wildcard(at));
             match (both.next(), attribute(tokens, &all, &float)) {
                 (Some(first), Some(new)) if is_whole && !(piece.is_check() && first.len() == 1) => {
-                    replace(piece, tokens, first, &new, edits);
-                    both.for_each(|second| replace(piece, tokens, second, "", edits));
+                    replace_attribute(tokens, first, &new, piece.is_check(), edits);
+                    both.for_each(|second| remove_tokens(tokens, second, edits));
                 }
                 _ if piece.is_check() => {
                     unclear("LLVM 23 prints `denormal_fpenv(...)` for the denormal modes")
@@ -68,6 +69,12 @@ fn run(document: &mut Document, _: &Options) {
             "LLVM 23 lists `denormal_fpenv(...)` in this comment too",
         );
     }
+}
+
+/// The last string attribute called `name`, with its value if it has one.
+fn last_attribute(tokens: &Tokens, name: &str) -> Option<Range<usize>> {
+    let at = tokens.find_all(name).filter(|&at| !tokens.is(at.wrapping_sub(1), "=")).last()?;
+    Some(at..at + if tokens.is(at + 1, "=") { 3 } else { 1 })
 }
 
 /// The attribute groups that calls name.

@@ -1,10 +1,10 @@
 //! Since LLVM 18, `opt` gives a module without a data layout that of its target. Before, it had LLVM's default.
 
-use super::MEANING_CHANGED;
 use crate::document::{Document, ToolRole};
-use crate::ir::Module;
-use crate::passes::upgrade::reader_tests::only_reprints;
-use crate::passes::upgrade::step::{self, Step};
+use crate::ir::{Module, Triple};
+use crate::passes::reader_tests::only_reprints;
+use crate::passes::release::MEANING_CHANGED;
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass, runs};
 use crate::syntax::{Edits, Mode, Span, Tokens, contains, line_ending};
 use crate::testfile::Reading;
@@ -28,29 +28,14 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .findings(&[MEANING_CHANGED]);
 
-const STEP: Step = Step::portable(18);
-const BIG_ENDIAN: &[&str] = &[
-    "aarch64_be",
-    "armeb",
-    "thumbeb",
-    "mips",
-    "mips64",
-    "powerpc",
-    "powerpc64",
-    "ppc",
-    "ppc64",
-    "s390x",
-    "sparc",
-    "sparcv9",
-];
-
+const CHANGE: ReleaseChange = ReleaseChange::portable(18);
 fn run(document: &mut Document, _: &Options) {
     let is_read = |stream| {
         document
             .producer(stream)
             .is_some_and(|it| it.role(document.settings()) == Some(ToolRole::Opt))
     };
-    if !step::may_predate(document, STEP.release)
+    if !release::may_predate(document, CHANGE.release)
         || !document.holds("triple")
         || document.holds("target datalayout")
         || !document.checks().streams.iter().any(is_read)
@@ -67,11 +52,12 @@ fn run(document: &mut Document, _: &Options) {
     };
     runs.has_back_end = false;
     module.run_for(|| runs);
-    let (layout, machine) =
-        (module.data_layout(), triple.split(|&byte| byte == b'-').next().unwrap_or_default());
+    let (layout, machine) = (module.data_layout(), Triple(&triple).architecture());
     let is_narrow = layout.pointer_bits(0) < 64;
     // The alignment that the default layout gives, for the types where this target's differs.
-    let aligns_i64 = !matches!(machine, [b'i', _, b'8', b'6'] | b"x86" | b"avr" | b"msp430");
+    let aligns_i64 = !(is_narrow
+        && ["x86", "avr", "msp430"].iter().any(|it| Triple(machine).is(it))
+        && machine != b"x86_64");
     let is_arm64 = matches!(machine, b"aarch64" | b"arm64");
     let pads_slots = is_arm64 && !["apple", "windows"].iter().any(|it| contains(&triple, it));
     let aligns_i128 = is_arm64 || matches!(machine, b"x86_64" | b"riscv64" | b"nvptx64");
@@ -124,11 +110,11 @@ fn run(document: &mut Document, _: &Options) {
                 it.ends_with(b"{") && !contains(it, "addrspace") && !contains(it, "{{.*}} {")
             })
     };
-    let is_big_endian = BIG_ENDIAN.iter().any(|it| it.as_bytes() == machine);
+    let is_big_endian = Triple(&triple).is_big_endian();
     let consulted = layout_dependent(text, statements(), is_narrow, is_big_endian)
         .filter(|_| !only_reprints(document));
     let mut edits = Edits::new();
-    if consulted.is_some() && step::predates(document, STEP.release)
+    if consulted.is_some() && release::predates(document, CHANGE.release)
         || defaults.iter().any(is_implied)
         || has_wide_index()
         || has_plain_functions()
@@ -142,7 +128,7 @@ fn run(document: &mut Document, _: &Options) {
         document.report(&MEANING_CHANGED, span.start, message);
     }
     drop(module);
-    STEP.commit(document, edits);
+    CHANGE.commit(document, edits);
 }
 
 /// The first statement of which a pass may make something else under the target's layout.

@@ -1,10 +1,11 @@
 //! Since LLVM 21, most of `!nvvm.annotations` becomes a calling convention or attributes as it is read.
 
-use super::PRINTED_DIFFERENTLY;
 use crate::document::Document;
-use crate::passes::upgrade::operands::List;
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::operands::OperandList;
+use crate::passes::release::PRINTED_DIFFERENTLY;
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
+use crate::syntax::vocabulary::LINKAGES;
 use crate::syntax::{Kind, Mode, Tokens, contains};
 use rustc_hash::FxHashMap;
 
@@ -17,30 +18,11 @@ pub(super) const PASS: Pass = Pass::new(
 .example("define void @k() {\n  ret void\n}\n!nvvm.annotations = !{!0}\n!0 = !{ptr @k, !\"kernel\", i32 1}\n")
 .findings(&[PRINTED_DIFFERENTLY]);
 
-const STEP: Step = Step::printed(21);
+const CHANGE: ReleaseChange = ReleaseChange::printed(21);
 /// How the keys start that become attributes of a function, and of its parameters.
 const OF_FUNCTION: &[&str] =
     &["!\"maxntid", "!\"reqntid", "!\"cluster_", "!\"maxclusterrank", "!\"minctasm", "!\"maxnreg"];
 const OF_PARAMETER: &[&str] = &["!\"align\"", "!\"grid_constant\""];
-/// What LLVM prints before a calling convention.
-const EARLIER: &[&str] = &[
-    "define",
-    "declare",
-    "private",
-    "internal",
-    "available_externally",
-    "linkonce",
-    "linkonce_odr",
-    "weak",
-    "weak_odr",
-    "extern_weak",
-    "dso_local",
-    "hidden",
-    "protected",
-    "dllimport",
-    "dllexport",
-];
-
 #[derive(Default)]
 struct Gains {
     convention: bool,
@@ -72,7 +54,7 @@ fn run(document: &mut Document, _: &Options) {
         return;
     }
     let adds_groups = gains.values().any(|it| it.function_attributes);
-    STEP.rewrite(
+    CHANGE.rewrite(
         document,
         &["define", "declare", "attributes #"],
         |document, piece, tokens, edits| {
@@ -86,7 +68,11 @@ fn run(document: &mut Document, _: &Options) {
             else {
                 return;
             };
-            let place = (0..name).find(|&at| !tokens.is_any(at, EARLIER)).unwrap_or(name);
+            let place = (0..name)
+                .find(|&at| {
+                    !tokens.is_any(at, &["define", "declare"]) && !tokens.is_any(at, LINKAGES)
+                })
+                .unwrap_or(name);
             let is_hidden = tokens.kind(place) == Kind::Hole;
             if own.convention
                 && place > 0
@@ -98,7 +84,7 @@ fn run(document: &mut Document, _: &Options) {
             {
                 edits.insert(tokens.span(place).start, "ptx_kernel ");
             }
-            let list = List::parenthesized(tokens, name + 1);
+            let list = OperandList::parenthesized(tokens, name + 1);
             let shows_parameters = list.as_ref().is_some_and(|list| !list.items.is_empty());
             let rest =
                 list.and_then(|list| list.close).map_or(0..0, |close| close + 1..tokens.len());
@@ -124,7 +110,7 @@ fn run(document: &mut Document, _: &Options) {
 /// What each annotated function gains, by its name. The input is read even where it may not change.
 fn gains(document: &Document) -> FxHashMap<Vec<u8>, Gains> {
     let (text, mut all) = (document.text(), FxHashMap::<_, Gains>::default());
-    if !document.holds("!nvvm.annotations") || step::keeps_its_error(document) {
+    if !document.holds("!nvvm.annotations") || release::keeps_its_error(document) {
         return all;
     }
     let statements = document.regions().modules.iter().flat_map(|module| &module.statements.list);

@@ -1,7 +1,7 @@
 //! Since LLVM 21, `print<access-info>` numbers its groups, where it printed their addresses.
 
 use crate::document::Document;
-use crate::passes::upgrade::step::Step;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Span, contains, find, holes};
 
@@ -15,7 +15,7 @@ fn run(document: &mut Document, _: &Options) {
     if !document.holds("access-info") {
         return;
     }
-    Step::rejected(21).rewrite(document, HEADINGS, |document, piece, _, edits| {
+    ReleaseChange::rejected(21).rewrite(document, HEADINGS, |document, piece, _, edits| {
         let (text, span) = (document.text(), piece.span);
         let mut ends =
             HEADINGS.iter().filter_map(|it| Some(span.start + find(&text[span], it)? + it.len()));

@@ -1,8 +1,8 @@
 //! LLVM 19 prints calls of `llvm.dbg.*` as records, such as `#dbg_value(...)`.
 
 use crate::document::{Document, Origin, Piece};
-use crate::passes::upgrade::operands::{List, remove_token};
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::operands::{OperandList, remove_token};
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Span, Tokens, contains, line_around};
 use crate::testfile::Reading;
@@ -23,9 +23,10 @@ pub(super) const PASS: Pass = Pass::new(
      call void @llvm.dbg.value(metadata i32 %x, metadata !1, metadata !DIExpression()), !dbg !2\n  \
      ret void\n}\ndeclare void @llvm.dbg.value(metadata, metadata, metadata)\n",
 )
-.options(&[step::KEEP_CALLS]);
+.options(&[release::KEEP_CALLS])
+.findings(&[release::PRINTED_DIFFERENTLY]);
 
-const STEP: Step = Step::printed(19);
+const CHANGE: ReleaseChange = ReleaseChange::printed(19);
 
 /// Each record, with the number of operands of its intrinsic.
 const RECORDS: &[(&str, usize)] = &[("value", 3), ("declare", 3), ("assign", 6), ("label", 1)];
@@ -44,20 +45,20 @@ fn run(document: &mut Document, options: &Options) {
         return;
     }
     // A wildcard may hide the name, but hardly any other call wraps a pointer in metadata.
-    STEP.retire(document, "(metadata ptr", "dbg_", |before, _| !before.contains(&b'@'));
-    STEP.retire(document, "llvm.dbg", "dbg_", |before, after| {
+    CHANGE.retire(document, "(metadata ptr", "dbg_", |before, _| !before.contains(&b'@'));
+    CHANGE.retire(document, "llvm.dbg", "dbg_", |before, after| {
         !before.ends_with(b"!") && !contains(&after[..after.len().min(5)], "cu")
     });
     for (record, _) in RECORDS {
         let old = format!("dbg.{record}");
-        STEP.retire(document, &old, "dbg_", |_, after| !after.starts_with(b" "));
+        CHANGE.retire(document, &old, "dbg_", |_, after| !after.starts_with(b" "));
         // A check may stop inside the name.
-        STEP.retire(document, &old[.."dbg.val".len()], "dbg_", |before, after| {
+        CHANGE.retire(document, &old[.."dbg.val".len()], "dbg_", |before, after| {
             !before.ends_with(b"%") && after.len() < 4 && after.iter().all(u8::is_ascii_lowercase)
         });
     }
-    let mut pieces = document.whole_lines(step::pieces(document, &["dbg.", "@llvm.dbg"]));
-    pieces.retain(|piece| piece.is_check() || !options.flag(step::KEEP_CALLS.name));
+    let mut pieces = document.whole_lines(release::pieces(document, &["dbg.", "@llvm.dbg"]));
+    pieces.retain(|piece| piece.is_check() || !options.flag(release::KEEP_CALLS.name));
     let mut edits = Edits::new();
     let mut modules: FxHashMap<usize, Option<Edits>> = FxHashMap::default();
     let mut declarations = Vec::new();
@@ -83,14 +84,14 @@ fn run(document: &mut Document, options: &Options) {
             // No line of output has two, so this is left for the guard to report.
             _ if (mention.index + 1..tokens.len())
                 .any(|at| self::mention(piece, &tokens, at).is_some()) => {}
-            _ => step::edit_piece(document, piece, &mut edits, |edits| {
+            _ => release::edit_piece(document, piece, &mut edits, |edits| {
                 edit_pattern(document, piece, &tokens, &mention, edits);
             }),
         }
     }
     modules.into_values().flatten().for_each(|own| edits.append(own));
     document.remove_checks(declarations, &mut edits);
-    STEP.commit(document, edits);
+    CHANGE.commit(document, edits);
 }
 
 fn prints_intrinsics(document: &Document) -> bool {
@@ -135,7 +136,7 @@ fn edit_input(tokens: &Tokens, mention: &Mention, edits: &mut Edits) -> bool {
         }
         return true;
     }
-    let Some(list) = List::parenthesized(tokens, mention.index + 1) else { return false };
+    let Some(list) = OperandList::parenthesized(tokens, mention.index + 1) else { return false };
     let location =
         list.close.and_then(|close| (close..tokens.len()).find(|&at| tokens.is(at, "!dbg")));
     let is_plain = tokens.is_any(0, &["call", "tail", "notail"])
@@ -175,6 +176,15 @@ fn edit_pattern(
     let call =
         (0..mention.index).rev().take_while(in_call).filter(|&at| !tokens.is_wildcard(at)).last();
     let start = call.map_or(mention.head.start, |call| tokens.span(call).start);
+    let is_regex =
+        |at| tokens.kind(at) == Kind::Hole && tokens.is_joined(at) && !tokens.is_wildcard(at);
+    if let Some(at) =
+        tokens.find_all("metadata").find(|&at| is_regex(at + 1) && !CHANGE.is_held_back(document))
+    {
+        let message =
+            "since LLVM 19, no `metadata` and no blank stand before what this regex matches";
+        document.report(&release::PRINTED_DIFFERENTLY, tokens.span(at).start, message);
+    }
     let style = document.style(piece);
     // LLVM indents a record further than a call.
     let is_anchored = match tokens.source()[piece.span.start..start].trim_ascii_end() {

@@ -3,9 +3,9 @@
 use crate::checks::as_use;
 use crate::checks::guards::Retired;
 use crate::document::{Document, FindingKind, Origin, Piece};
-use crate::passes::upgrade::operands::List;
+use crate::passes::operands::OperandList;
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::upgrade::pointers::{Operand, Pointers, value_at};
-use crate::passes::upgrade::step::{self, Step};
 use crate::passes::{Options, Pass, tests_the_reader};
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, find, indentation, line_ending};
 use crate::text;
@@ -20,7 +20,7 @@ pub(super) const PASS: Pass =
             "define void @f() {\n  %a = alloca i32\n  call void @llvm.lifetime.start.p0(i64 4, ptr %a)\n  ret void\n}\n\
              declare void @llvm.lifetime.start.p0(i64, ptr)\n",
         )
-        .options(&[step::KEEP_CALLS])
+        .options(&[release::KEEP_CALLS])
         .findings(&[DROPPED]);
 
 const DROPPED: FindingKind = FindingKind::review(
@@ -30,7 +30,7 @@ const DROPPED: FindingKind = FindingKind::review(
 )
 .example("define void @f(ptr %p) {\n  call void @llvm.lifetime.end.p0(i64 4, ptr %p)\n  ret void\n}\n");
 
-const STEP: Step = Step::printed(22);
+const CHANGE: ReleaseChange = ReleaseChange::printed(22);
 
 /// Whether a size follows a regex that hides so much of the name that the call is not known for a marker.
 fn hides_name(_: &[u8], after: &[u8]) -> bool {
@@ -39,7 +39,7 @@ fn hides_name(_: &[u8], after: &[u8]) -> bool {
 }
 
 fn run(document: &mut Document, options: &Options) {
-    if !STEP.is_held_back(document) {
+    if !CHANGE.is_held_back(document) {
         let message = "since LLVM 22, a lifetime marker has no size";
         document.retire(Retired { confirm: hides_name, ..Retired::new("lifetime", "", message) });
     }
@@ -48,9 +48,9 @@ fn run(document: &mut Document, options: &Options) {
     let pointers = LazyCell::new(|| Pointers::of(document));
     let mut declarations: FxHashMap<usize, (Span, FxHashSet<&[u8]>)> = FxHashMap::default();
     let mut needed = BTreeSet::new();
-    let pieces = document.whole_lines(step::pieces_to_commit(document, &["lifetime."]));
+    let pieces = document.whole_lines(release::pieces_to_commit(document, &["lifetime."]));
     // The input is read even where it stays, since LLVM drops the same markers.
-    let keeps_calls = options.flag(step::KEEP_CALLS.name)
+    let keeps_calls = options.flag(release::KEEP_CALLS.name)
         || document.settings().required_only
         || !pieces.is_empty() && tests_the_reader(document);
     let (mut input_edits, mut dropped, mut checked) =
@@ -62,14 +62,14 @@ fn run(document: &mut Document, options: &Options) {
             && !tokens.is(0, "declare")
             && tokens.kind(list.items[0].end - 1) == Kind::Number
         {
-            STEP.weakens(
+            CHANGE.weakens(
                 document,
                 tokens.span(name).start,
                 "a lifetime marker has no size to check",
             );
         }
         let edits = if piece.is_check() { &mut edits } else { &mut input_edits };
-        step::edit_piece(document, &piece, edits, |edits| {
+        release::edit_piece(document, &piece, edits, |edits| {
             list.remove(&tokens, |position| position == 0, edits)
         });
         let module = if let Origin::Module(module) = piece.origin { Some(module) } else { None };
@@ -94,7 +94,7 @@ fn run(document: &mut Document, options: &Options) {
             let function = module
                 .and_then(|it| document.modules()[it].statements.function_around(piece.span.start));
             dropped.insert((function, plain_name(written)));
-            if !STEP.is_held_back(document) && !step::is_frozen(document, piece.span.start) {
+            if !CHANGE.is_held_back(document) && !release::is_frozen(document, piece.span.start) {
                 document.report(
                     &DROPPED,
                     piece.span.start,
@@ -146,7 +146,7 @@ fn run(document: &mut Document, options: &Options) {
         edits.append(input_edits);
     }
     drop(pointers);
-    STEP.commit(document, edits);
+    CHANGE.commit(document, edits);
 }
 
 /// What `%p.addr` has in common with `[[P_ADDR:%.*]]`, which LLVM's scripts write for it.
@@ -156,14 +156,14 @@ fn plain_name(written: &[u8]) -> Vec<u8> {
 }
 
 /// The name and the operands of a marker that has a size.
-fn old_marker(tokens: &Tokens) -> Option<(usize, List)> {
+fn old_marker(tokens: &Tokens) -> Option<(usize, OperandList)> {
     let is_marker = |name: &[u8]| {
         let named = |part| contains(name, part);
         (name.starts_with(b"@llvm.") || tokens.mode() != Mode::Ir)
             && (named("lifetime.start") || named("lifetime.end") || named("llvm.lifetime.{{"))
     };
     let name = (0..tokens.len()).find(|&index| is_marker(tokens.text(index)))?;
-    let list = List::parenthesized(
+    let list = OperandList::parenthesized(
         tokens,
         tokens.outermost(name + 1..tokens.len()).find(|&at| !tokens.is_wildcard(at))?,
     )?;

@@ -1,8 +1,8 @@
 //! Since LLVM 16, RISC-V's `vsetvli` says `ma` where no instruction has a mask for `mu` to act on.
 
-use super::assembly::Assembly;
 use crate::document::{Document, FileKind, update_script};
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::release::{self, ReleaseChange};
+use crate::passes::target::AssemblyChecks;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, contains};
 use crate::testfile::{Directive, Suffix};
@@ -18,19 +18,19 @@ pub(super) const PASS: Pass =
              ; RUN: llc -mtriple=riscv64 -mattr=+v < %s | FileCheck %s\n\
              ; CHECK: vsetvli zero, a0, e8, m1, ta, mu\n; CHECK-NEXT: vadd.vv v8, v8, v9\n",
         )
-        .findings(&[step::NO_COMMON_SPELLING]);
+        .findings(&[release::NO_COMMON_SPELLING]);
 
 fn run(document: &mut Document, _: &Options) {
     let text = document.text();
     if document.kind() != FileKind::Ir
-        || !step::may_predate(document, 16)
+        || !release::may_predate(document, 16)
         || !(document.holds("ta, mu") || document.holds("tu, mu"))
         || update_script(text).is_none()
         || document.pieces(&["vsetvl", "vsetivl"]).iter().any(|piece| !piece.is_check())
     {
         return;
     }
-    let assembly = document.fact(Assembly::of);
+    let assembly = document.fact(AssemblyChecks::of);
     let directives: Vec<&Directive> = assembly.directives(&["riscv"]).collect();
     let sets = |directive: &Directive| text[directive.pattern].starts_with(b"vset");
     let keeps =
@@ -50,5 +50,5 @@ fn run(document: &mut Document, _: &Options) {
             edits.replace(Span::new(end - "mu".len(), end), "ma");
         }
     }
-    Step::rejected(16).commit(document, edits);
+    ReleaseChange::rejected(16).commit(document, edits);
 }

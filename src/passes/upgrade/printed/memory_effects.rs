@@ -1,9 +1,9 @@
 //! LLVM 16 joined six function attributes into `memory(...)`. Three of them live on for parameters.
 
 use crate::document::{Document, Origin, Piece};
-use crate::passes::upgrade::attributes::{attribute_end, printed_position};
-use crate::passes::upgrade::operands::remove_token;
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::attributes::{attribute_end, printed_position};
+use crate::passes::operands::remove_token;
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Edits, Kind, Tokens};
 use crate::testfile::{Reading, Suffix};
@@ -19,7 +19,7 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .example("declare i32 @f(ptr readonly) argmemonly nounwind readonly\n");
 
-const STEP: Step = Step::printed(16);
+const CHANGE: ReleaseChange = ReleaseChange::printed(16);
 const ACCESSES: &[&str] = &["readnone", "readonly", "writeonly"];
 const LOCATIONS: &[&str] = &["argmemonly", "inaccessiblememonly", "inaccessiblemem_or_argmemonly"];
 
@@ -35,7 +35,7 @@ enum Owner {
 fn run(document: &mut Document, _: &Options) {
     let (mut doubtful, mut last_asked) = (Vec::new(), (0, false));
     let triggers = ["readnone", "readonly", "writeonly", "memonly"];
-    STEP.rewrite(document, &triggers, |document, piece, tokens, edits| {
+    CHANGE.rewrite(document, &triggers, |document, piece, tokens, edits| {
         let is_old = |&at: &usize| tokens.is_any(at, ACCESSES) || tokens.is_any(at, LOCATIONS);
         let mut next = 0;
         while let Some(first) = (next..tokens.len()).find(is_old) {
@@ -65,22 +65,22 @@ fn run(document: &mut Document, _: &Options) {
             if document.is_negative(piece) && !tokens.is(first, "readnone") {
                 let message =
                     "this forbids only one of several `memory(...)` that had the attribute";
-                STEP.weakens(document, tokens.span(first).start, message);
+                CHANGE.weakens(document, tokens.span(first).start, message);
             }
             join(tokens, &old, edits);
         }
         // In a file that needed no edit so far, the check is taken to be about a parameter.
-        if document.revision() > 0 || step::predates(document, 16) {
+        if document.revision() > 0 || release::predates(document, 16) {
             for offset in doubtful.drain(..) {
-                STEP.weakens(document, offset, "this forbids the attribute on parameters only");
+                CHANGE.weakens(document, offset, "this forbids the attribute on parameters only");
             }
         }
     });
-    STEP.retire(document, "memonly", "memory", |_, after| {
+    CHANGE.retire(document, "memonly", "memory", |_, after| {
         !after.starts_with(b"_") && !after.starts_with(b"(")
     });
     for access in ACCESSES {
-        STEP.retire(document, access, "memory", |before, _| {
+        CHANGE.retire(document, access, "memory", |before, _| {
             before.starts_with(b"attributes ") || before.starts_with(b"; Function Attrs:")
         });
     }

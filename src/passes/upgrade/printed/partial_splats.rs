@@ -3,22 +3,35 @@
 use crate::checks::as_use;
 use crate::checks::guards::Retired;
 use crate::document::{Document, update_script};
-use crate::passes::upgrade::step::Step;
+use crate::passes::release::ReleaseChange;
 use crate::syntax::{contains, is_type_keyword};
 use crate::testfile::Reading;
 use bstr::ByteSlice;
 
 /// Reports them. A script spells every element, so its checks are not searched.
-pub(super) fn report(document: &Document, step: Step) {
-    if step.is_held_back(document) || update_script(document.text()).is_some() {
+pub(super) fn report(document: &Document, release_change: ReleaseChange) {
+    if !document.wants_findings()
+        || release_change.is_held_back(document)
+        || update_script(document.text()).is_some()
+    {
         return;
     }
     let message =
         "since LLVM 20, a vector whose elements are all this one is printed as `splat (...)`";
     let vector = Retired { confirm: may_be_splat, ..Retired::new("<", "splat", message) };
-    let pieces = document.pieces_in_checks(&["<i", "<float ", "<double ", "<half ", "<{{"]);
+    let pieces = document.pieces_in_checks(&["<i", "<float ", "<double ", "<half ", "<{{", "<("]);
+    let broadcast =
+        Retired { confirm: may_be_broadcast, ..Retired::new("shufflevector (", "splat", message) };
+    document.retire(broadcast);
     let patterns = pieces.iter().filter(|piece| piece.reading == Reading::Ir);
     document.raise(patterns.filter_map(|piece| vector.find(&document.pattern(piece)?)));
+}
+
+/// Whether the text after `shufflevector (` may copy one number to every lane of a scalable vector.
+fn may_be_broadcast(_: &[u8], after: &[u8]) -> bool {
+    let is_partial =
+        contains(after, "{{") || contains(after, "[[") || !contains(after, "zeroinitializer)");
+    is_partial && contains(after, "insertelement") && !after.contains(&b'@')
 }
 
 /// Whether the text after a `<` is a vector of which a regex hides a part, or that is cut short,
@@ -39,8 +52,10 @@ fn may_be_splat(before: &[u8], after: &[u8]) -> bool {
         && elements
             .next()
             .is_some_and(|first| first.ends_with(b"]]") && elements.all(|it| it == first));
+    let is_in_regex =
+        before.rfind("{{").max(before.rfind("[[")) > before.rfind("}}").max(before.rfind("]]"));
     repeats_variable
-        || (end.is_none() || contains(vector, "{{"))
+        || (end.is_none() || contains(vector, "{{") || is_in_regex)
             && !words.contains(&&b"x"[..])
             && values.next().is_some_and(|first| {
                 is_number(first) && is_nonzero(first) && values.all(|it| it == first)

@@ -2,7 +2,7 @@
 //! predicated count that says nothing new.
 
 use crate::document::{Document, Origin};
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, contains, find};
 use crate::testfile::Suffix;
@@ -11,40 +11,18 @@ pub(super) const PASS: Pass = Pass::new("trip-counts", "Follows how `print<scala
     .details("A constant count gains a pattern for its type. The checks of a predicated count go if they show the plain count, and no predicate.")
     .example("; RUN: opt -passes='print<scalar-evolution>' %s 2>&1 | FileCheck %s\n; CHECK: Loop %l: backedge-taken count is 8\n");
 
-const STEP: Step = Step::rejected(19);
+const CHANGE: ReleaseChange = ReleaseChange::rejected(19);
 const COUNT: &str = "backedge-taken count is ";
-const EXIT: &str = "exit count for ";
 const PREDICATED: &str = "Predicated backedge-taken count is ";
 
 fn run(document: &mut Document, _: &Options) {
-    if !step::may_predate(document, STEP.release) || !document.holds("scalar-evolution") {
+    if !release::may_predate(document, CHANGE.release) || !document.holds("scalar-evolution") {
         return;
     }
-    drop_repetitions(document);
-    STEP.rewrite(document, &[COUNT, EXIT], |document, piece, _, edits| {
-        let pattern = &document.text()[piece.span];
-        let after = |text: &str| Some(find(pattern, text)? + text.len());
-        let start = after(COUNT).or_else(|| {
-            let block = after(EXIT)?;
-            Some(block + find(&pattern[block..], ": ")? + ": ".len())
-        });
-        let is_constant = |&start: &usize| {
-            matches!(&pattern[start..], [b'0'..=b'9', ..] | [b'-', b'0'..=b'9', ..])
-                || matches!(&pattern[start..], b"true" | b"false")
-        };
-        if let Some(start) =
-            start.filter(is_constant).filter(|_| matches!(piece.origin, Origin::Check(_)))
-        {
-            edits.insert(piece.span.start + start, "{{i[0-9]+}} ");
-        }
-    });
-}
-
-fn drop_repetitions(document: &mut Document) {
     let (text, directives) = (document.text(), &document.checks().directives);
     let pattern = |index: usize| directives.get(index).map_or(&b""[..], |it| &text[it.pattern]);
     let (mut repeated, mut plain) = (Vec::new(), None);
-    for piece in step::pieces(document, &[COUNT]) {
+    for piece in release::pieces(document, &[COUNT]) {
         let (Origin::Check(index), Some(count)) = (piece.origin, find(&text[piece.span], COUNT))
         else {
             continue;
@@ -62,5 +40,5 @@ fn drop_repetitions(document: &mut Document) {
     }
     let mut edits = Edits::new();
     document.remove_checks(repeated, &mut edits);
-    STEP.commit(document, edits);
+    CHANGE.commit(document, edits);
 }

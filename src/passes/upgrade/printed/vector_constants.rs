@@ -1,8 +1,8 @@
 //! Vector constants: `poison` in shuffle masks since LLVM 17, and `splat` since 20.
 
 use crate::document::Document;
-use crate::passes::upgrade::operands::List;
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::operands::OperandList;
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Bracket, Kind, Mode, Tokens, contains, find_bytes, is_type_keyword};
 use std::ops::Range;
@@ -47,11 +47,11 @@ fn splat_indices(document: &mut Document, _: &Options) {
                     && old_splat_indices(&Tokens::new(text, span, Mode::Ir)).next().is_some()
             })
         };
-        if step::may_predate(document, 16)
-            && !step::pieces(document, triggers).is_empty()
+        if release::may_predate(document, 16)
+            && !release::pieces(document, triggers).is_empty()
             && !is_in_input()
         {
-            Step::rejected(16).rewrite(document, triggers, |_, _, tokens, edits| {
+            ReleaseChange::rejected(16).rewrite(document, triggers, |_, _, tokens, edits| {
                 old_splat_indices(tokens).for_each(|ty| edits.replace(tokens.span(ty), "i64"));
             });
         }
@@ -72,7 +72,7 @@ fn old_splat_indices<'a>(tokens: &'a Tokens) -> impl Iterator<Item = usize> + 'a
 }
 
 fn poison_masks(document: &mut Document, _: &Options) {
-    Step::printed(17).rewrite(document, &["shufflevector"], |_, _, tokens, edits| {
+    ReleaseChange::printed(17).rewrite(document, &["shufflevector"], |_, _, tokens, edits| {
         for index in masks(tokens).flatten().filter(|&index| tokens.is(index, "undef")) {
             edits.replace(tokens.span(index), "poison");
         }
@@ -89,7 +89,7 @@ fn splats(document: &mut Document, _: &Options) {
     let mut triggers = vec!["<i", "<f", "<d", "<h", "<b", "<x86_fp80", "<ppc_fp128"];
     triggers.retain(|start| letters[usize::from(start.as_bytes()[1])]);
     triggers.extend(letters[usize::from(b'v')].then_some("insertelement ("));
-    Step::printed(20).rewrite(document, &triggers, |_, _, tokens, edits| {
+    ReleaseChange::printed(20).rewrite(document, &triggers, |_, _, tokens, edits| {
         let masks: Vec<_> = masks(tokens).collect();
         for index in 0..tokens.len() {
             let splat = match tokens.kind(index) {
@@ -112,7 +112,7 @@ fn splats(document: &mut Document, _: &Options) {
             }
         }
     });
-    super::partial_splats::report(document, Step::printed(20));
+    super::partial_splats::report(document, ReleaseChange::printed(20));
 }
 
 /// The mask of each shuffle, with its type.
@@ -137,7 +137,7 @@ fn repeated_element(tokens: &Tokens, open: usize) -> Option<(usize, usize)> {
     if !is_type_keyword(tokens.text(open + 1)) {
         return None;
     }
-    let list = List::new(tokens, open);
+    let list = OperandList::new(tokens, open);
     let repeats = list.items.iter().all(|item| tokens.same(item.clone(), open + 1..open + 3));
     Some((open + 1, list.close.filter(|_| repeats)? + 1))
 }
@@ -151,7 +151,9 @@ fn broadcast_element(tokens: &Tokens, keyword: usize) -> Option<(usize, usize)> 
         return None;
     };
     let is_broadcast = tokens.is(mask.end - 1, "zeroinitializer")
-        && [base, second].iter().all(|it| tokens.is_any(it.end - 1, &["undef", "poison"]))
+        && [base, second].iter().all(|it| {
+            ["undef", "poison"].iter().any(|word| contains(tokens.text(it.end - 1), word))
+        })
         && tokens.is(lane.end - 1, "0")
         && element.len() == 2;
     is_broadcast.then_some((element.start, all.end + 1))

@@ -1,8 +1,8 @@
 //! Until LLVM 15, `callbr` also passed each indirect label as a `blockaddress` argument.
 
 use crate::document::Document;
-use crate::passes::upgrade::operands::List;
-use crate::passes::upgrade::step::Step;
+use crate::passes::operands::OperandList;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, Tokens, line_around};
 
@@ -17,11 +17,12 @@ pub(super) const PASS: Pass = Pass::new(
 );
 
 fn run(document: &mut Document, _: &Options) {
-    Step::PORTABLE.rewrite(document, &["callbr"], |document, piece, tokens, edits| {
+    ReleaseChange::PORTABLE.rewrite(document, &["callbr"], |document, piece, tokens, edits| {
         let Some(open) = tokens.find_all("asm").next().and_then(|asm| tokens.value_end(asm)) else {
             return;
         };
-        let Some(arguments) = List::parenthesized(tokens, open).filter(|list| list.close.is_some())
+        let Some(arguments) =
+            OperandList::parenthesized(tokens, open).filter(|list| list.close.is_some())
         else {
             return;
         };

@@ -1,7 +1,7 @@
 //! Since LLVM 22, `llvm.coro.end` returns nothing.
 
 use crate::document::{Document, Origin};
-use crate::passes::upgrade::step::{self, REMOVED, Step, keeps_its_error};
+use crate::passes::release::{self, REMOVED, ReleaseChange, keeps_its_error};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, Tokens};
 use crate::text;
@@ -14,12 +14,12 @@ pub(super) const PASS: Pass =
              declare i1 @llvm.coro.end(ptr, i1, token)\n",
         );
 
-const STEP: Step = Step::rejected(22);
+const CHANGE: ReleaseChange = ReleaseChange::rejected(22);
 const NAME: &str = "@llvm.coro.end";
 
 fn run(document: &mut Document, _: &Options) {
     let has_result = |document: &Document| {
-        step::pieces(document, &[NAME])
+        release::pieces(document, &[NAME])
             .iter()
             .any(|piece| result_type(&document.tokens(piece)).is_some())
     };
@@ -37,7 +37,7 @@ fn run(document: &mut Document, _: &Options) {
     });
     if is_used {
         return;
-    } else if !STEP.is_held_back(document) {
+    } else if !CHANGE.is_held_back(document) {
         // A result may have a number, so the values after it get new ones.
         document.edit_functions(&[NAME], |_, function| {
             let calls: Vec<_> = function
@@ -59,7 +59,7 @@ fn run(document: &mut Document, _: &Options) {
         });
     }
     let mut edits = Edits::new();
-    for piece in step::pieces(document, &[NAME]) {
+    for piece in release::pieces(document, &[NAME]) {
         let tokens = document.tokens(&piece);
         let Some(ty) = result_type(&tokens) else { continue };
         edits.replace(tokens.span(ty), "void");
@@ -67,7 +67,7 @@ fn run(document: &mut Document, _: &Options) {
             edits.delete(Span::new(piece.span.start, tokens.span(2).start));
         }
     }
-    STEP.commit(document, edits);
+    CHANGE.commit(document, edits);
 }
 
 /// The `i1` before the intrinsic's name.

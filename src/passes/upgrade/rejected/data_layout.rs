@@ -1,7 +1,7 @@
 //! Data layouts that LLVM once let pass.
 
 use crate::document::{Document, FindingKind};
-use crate::passes::upgrade::step::{self, RELEASE, Step};
+use crate::passes::release::{self, RELEASE, ReleaseChange};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Kind, Span};
 use bstr::ByteSlice;
@@ -28,8 +28,8 @@ const WIDE_BYTES: FindingKind = FindingKind::review(
 .example("target datalayout = \"e-m:e-p:32:32-i1:32-i8:32\"\n");
 
 fn run(document: &mut Document, options: &Options) {
-    let is_strict = step::release(options) >= 20;
-    Step::portable(step::release(options)).rewrite(
+    let is_strict = release::of(options) >= 20;
+    ReleaseChange::portable(release::of(options)).rewrite(
         document,
         &["datalayout"],
         |document, piece, tokens, edits| {
@@ -51,9 +51,9 @@ fn run(document: &mut Document, options: &Options) {
                 if entry.starts_with(b"i8:") && entry.split_str(":").nth(1) != Some(b"8") {
                     if options.flag("align-bytes") {
                         entry = b"i8:8";
-                    } else if !piece.is_check() && !step::is_frozen(document, span.start) {
+                    } else if !piece.is_check() && !release::is_frozen(document, span.start) {
                         let message =
-                            format!("since LLVM 16, `{}` is an error", step::shown(entry));
+                            format!("since LLVM 16, `{}` is an error", release::shown(entry));
                         document.report(&WIDE_BYTES, span.start, message);
                     }
                 }

@@ -3,7 +3,7 @@
 use super::debug_node::Node;
 use crate::document::{Document, FindingKind};
 use crate::ir::list;
-use crate::passes::upgrade::step::{Step, keeps_its_error};
+use crate::passes::release::{ReleaseChange, keeps_its_error};
 use crate::passes::{Options, Pass};
 use crate::syntax::{
     Bracket, Edits, Kind, Mode, Span, Tokens, contains, indentation, line_around, line_ending,
@@ -94,7 +94,7 @@ fn run(document: &mut Document, _: &Options) {
         graph.link_types(&mut edits);
         graph.attach(&mut edits);
     }
-    Step::PORTABLE.commit(document, edits);
+    ReleaseChange::PORTABLE.commit(document, edits);
 }
 
 /// Whether a node shows that the module's debug info is older than LLVM 4.

@@ -1,6 +1,6 @@
 //! Numbered metadata nodes, read from their statements.
 
-use crate::passes::upgrade::operands::List;
+use crate::passes::operands::OperandList;
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, find_any, is_name_byte};
 use crate::testfile::ModuleRegion;
 use rustc_hash::FxHashMap;
@@ -11,7 +11,7 @@ pub(super) struct Node<'a> {
     pub tokens: Tokens<'a>,
     /// The index of its `!DIName` or `!`.
     pub kind: usize,
-    pub items: List,
+    pub items: OperandList,
 }
 
 impl<'a> Node<'a> {
@@ -19,7 +19,7 @@ impl<'a> Node<'a> {
         let tokens = Tokens::new(text, span, Mode::Ir);
         let kind = 2 + usize::from(tokens.is(2, "distinct"));
         tokens.inside(kind + 1)?;
-        Some(Self { items: List::new(&tokens, kind + 1), tokens, kind })
+        Some(Self { items: OperandList::new(&tokens, kind + 1), tokens, kind })
     }
 
     pub fn name(&self) -> &'a [u8] {
@@ -106,7 +106,7 @@ impl<'a> Nodes<'a> {
             return self.named(node.tokens.text(value.start));
         }
         let tokens = node.tokens.clone();
-        Some(Node { items: List::new(&tokens, value.start + 1), tokens, kind: value.start })
+        Some(Node { items: OperandList::new(&tokens, value.start + 1), tokens, kind: value.start })
     }
 
     pub fn subprogram_of(&self, node: Node<'a>) -> Option<Node<'a>> {

@@ -2,8 +2,8 @@
 
 use crate::document::{Document, FindingKind, Origin};
 use crate::ir::Module;
-use crate::passes::upgrade::operands::remove_token;
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::operands::remove_token;
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass, runs};
 use crate::syntax::{Edits, Span, Statements, Tokens};
 use std::ops::Range;
@@ -60,7 +60,7 @@ fn run(document: &mut Document, _: &Options) {
                     );
                     remove_token(&tokens, marker, &mut edits);
                 }
-                None if step::is_frozen(document, piece.span.start) => {}
+                None if release::is_frozen(document, piece.span.start) => {}
                 None => document.report(
                     &UNKNOWN_RANGE,
                     tokens.span(marker).start,
@@ -70,7 +70,7 @@ fn run(document: &mut Document, _: &Options) {
         }
     }
     drop((modules, stand_in));
-    Step::rejected(19).commit(document, edits);
+    ReleaseChange::rejected(19).commit(document, edits);
 }
 
 /// The bytes that the marked index selects, relative to the result.

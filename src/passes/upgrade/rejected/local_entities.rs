@@ -4,7 +4,7 @@
 use super::debug_node::{Node, Nodes};
 use super::subprogram_types::{RENUMBERED, report_numbers};
 use crate::document::Document;
-use crate::passes::upgrade::step::Step;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, contains};
 use crate::text;
@@ -60,7 +60,7 @@ fn run(document: &mut Document, _: &Options) {
                 .and_then(|subprogram| retain(&nodes, &subprogram, gained, &mut edits));
         }
     }
-    Step::rejected(23).commit(document, edits);
+    ReleaseChange::rejected(23).commit(document, edits);
     if document.revision() > revision {
         report_numbers(document, "since LLVM 23, a subprogram retains what is local to it");
     }

@@ -2,7 +2,7 @@
 
 use super::debug_node::{Node, Nodes};
 use crate::document::Document;
-use crate::passes::upgrade::step::{self, RELEASE, REMOVED, keeps_its_error};
+use crate::passes::release::{self, RELEASE, REMOVED, keeps_its_error};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Mode, Tokens};
 use rustc_hash::FxHashSet;
@@ -21,7 +21,7 @@ pub(super) const PASS: Pass = Pass::new(
 .options(&[PassOption { default: "15", ..RELEASE }])
 .findings(&[REMOVED]);
 
-struct Rule {
+struct MetadataRequirement {
     /// The first release, of those supported, that enforces it.
     release: u32,
     /// What stands before the name of the nodes that it is about.
@@ -33,8 +33,8 @@ struct Rule {
     message: &'static str,
 }
 
-const RULES: &[Rule] = &[
-    Rule {
+const REQUIREMENTS: &[MetadataRequirement] = &[
+    MetadataRequirement {
         release: 15,
         marks: &["!tbaa "],
         has_owner: false,
@@ -49,7 +49,7 @@ const RULES: &[Rule] = &[
         },
         message: "the access type of a TBAA tag needs a parent",
     },
-    Rule {
+    MetadataRequirement {
         release: 15,
         marks: &["!alias.scope ", "!noalias "],
         has_owner: false,
@@ -58,7 +58,7 @@ const RULES: &[Rule] = &[
         },
         message: "an alias scope needs a domain",
     },
-    Rule {
+    MetadataRequirement {
         release: 17,
         marks: &["!associated "],
         has_owner: true,
@@ -68,7 +68,7 @@ const RULES: &[Rule] = &[
         },
         message: "a global cannot be associated with itself",
     },
-    Rule {
+    MetadataRequirement {
         release: 21,
         marks: &["!prof "],
         has_owner: false,
@@ -82,7 +82,7 @@ const RULES: &[Rule] = &[
         },
         message: "a `!prof` holds `branch_weights`, `VP` or an entry count",
     },
-    Rule {
+    MetadataRequirement {
         release: 22,
         marks: &["retainedNodes: "],
         has_owner: true,
@@ -96,8 +96,11 @@ const RULES: &[Rule] = &[
 ];
 
 fn run(document: &mut Document, options: &Options) {
-    let (text, release) = (document.text(), step::release(options));
-    for rule in RULES.iter().filter(|rule| rule.release == release) {
+    if !document.wants_findings() {
+        return;
+    }
+    let (text, release) = (document.text(), release::of(options));
+    for rule in REQUIREMENTS.iter().filter(|rule| rule.release == release) {
         let ends = |mark: &'static str| document.places(mark).map(|at| at + mark.len());
         let places: Vec<usize> = rule.marks.iter().copied().flat_map(ends).collect();
         if places.is_empty() || keeps_its_error(document) {

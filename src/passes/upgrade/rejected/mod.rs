@@ -14,7 +14,6 @@ mod old_metadata;
 mod personalities;
 mod pointer_masks;
 mod statepoints;
-mod stricter_rules;
 mod subprogram_types;
 mod traced_operands;
 
@@ -36,7 +35,6 @@ pub(super) const PASSES: &[Pass] = &[
     subprogram_types::PASS,
     local_entities::PASS,
     traced_operands::PASS,
-    stricter_rules::PASS,
     metadata_rules::PASS,
 ];
 

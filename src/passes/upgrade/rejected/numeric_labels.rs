@@ -1,7 +1,7 @@
 //! Until LLVM 9, the label `1:` was the name "1". Since then it is the block's number.
 
 use crate::document::Document;
-use crate::passes::upgrade::step::Step;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, number};
 use crate::text;
@@ -21,7 +21,7 @@ const OLD_COMMENT: &str = "<label>:";
 
 fn run(document: &mut Document, _: &Options) {
     quote_names(document);
-    Step::PORTABLE.rewrite(document, &[OLD_COMMENT], |_, piece, tokens, edits| {
+    ReleaseChange::PORTABLE.rewrite(document, &[OLD_COMMENT], |_, piece, tokens, edits| {
         let comment = tokens
             .find_all("label")
             .find(|&at| at > 0 && tokens.text_of(at - 1..at + 3) == OLD_COMMENT.as_bytes());
@@ -77,5 +77,5 @@ fn quote_names(document: &mut Document) {
             }
         }
     }
-    Step::PORTABLE.commit(document, edits);
+    ReleaseChange::PORTABLE.commit(document, edits);
 }

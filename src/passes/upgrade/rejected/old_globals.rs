@@ -1,9 +1,9 @@
 //! Top-level syntax that LLVM dropped between 3.6 and 15.
 
 use crate::document::{Document, Origin};
-use crate::passes::upgrade::attributes::attribute_end;
-use crate::passes::upgrade::operands::{List, remove_token};
-use crate::passes::upgrade::step::Step;
+use crate::passes::attributes::attribute_end;
+use crate::passes::operands::{OperandList, remove_token};
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{
     Edits, Kind, Mode, Span, Statement, Tokens, contains, line_around, line_ending, number,
@@ -45,7 +45,7 @@ fn run(document: &mut Document, _: &Options) {
         " protected ",
         " alias ",
     ];
-    Step::PORTABLE.rewrite(document, &triggers, |_, piece, tokens, edits| {
+    ReleaseChange::PORTABLE.rewrite(document, &triggers, |_, piece, tokens, edits| {
         let is_in_module = matches!(piece.origin, Origin::Module(_));
         let is_local =
             (0..tokens.len().min(4)).any(|index| tokens.is_any(index, &["internal", "private"]));
@@ -73,7 +73,7 @@ fn run(document: &mut Document, _: &Options) {
     for module in document.modules() {
         mend_statements(document.text(), &module.statements.list, &mut edits);
     }
-    Step::PORTABLE.commit(document, edits);
+    ReleaseChange::PORTABLE.commit(document, edits);
 }
 
 /// LLVM prints no type before an expression there.
@@ -89,7 +89,8 @@ fn add_third_fields(tokens: &Tokens, edits: &mut Edits) -> Option<()> {
     const ENTRY: &str = "{ i32, ptr, ptr }";
     let array = tokens.find_all("[").next()?;
     let element = array + 3..tokens.partner(array)?;
-    let has_two = |open: usize| tokens.is(open, "{") && List::new(tokens, open).items.len() == 2;
+    let has_two =
+        |open: usize| tokens.is(open, "{") && OperandList::new(tokens, open).items.len() == 2;
     let entries = tokens.split(tokens.inside(element.end + 1).unwrap_or_default());
     let values: Vec<usize> =
         entries.iter().map(|entry| tokens.type_end(entry.start)).collect::<Option<_>>()?;
@@ -190,7 +191,7 @@ fn drop_alignments(tokens: &Tokens, edits: &mut Edits) -> bool {
         .outermost(0..tokens.len())
         .find(|&at| tokens.kind(at) == Kind::Global && tokens.is(at + 1, "("));
     let mut found = false;
-    for item in callee.map_or(Vec::new(), |callee| List::new(tokens, callee + 1).items) {
+    for item in callee.map_or(Vec::new(), |callee| OperandList::new(tokens, callee + 1).items) {
         let Some(end) = tokens.type_end(item.start) else { continue };
         let is_pointer = (item.start..end)
             .any(|at| tokens.is_any(at, &["ptr", "*"]) || tokens.kind(at) == Kind::Local);

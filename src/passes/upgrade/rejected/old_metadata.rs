@@ -1,8 +1,8 @@
 //! Metadata as LLVM 3.5 wrote it, and operations that `!DIExpression` no longer has.
 
 use crate::document::Document;
-use crate::passes::upgrade::operands::remove_token;
-use crate::passes::upgrade::step::{REMOVED, Step};
+use crate::passes::operands::remove_token;
+use crate::passes::release::{REMOVED, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Tokens};
 use rustc_hash::FxHashSet;
@@ -16,9 +16,8 @@ pub(super) const PASS: Pass = Pass::new(
 .findings(&[REMOVED]);
 
 fn run(document: &mut Document, _: &Options) {
-    let triggers =
-        ["= metadata", "metadata !{", "DW_OP_plus,", "DW_OP_minus,", "DIFlagBlockByrefStruct"];
-    Step::PORTABLE.rewrite(document, &triggers, |document, piece, tokens, edits| {
+    let triggers = ["= metadata", "metadata !{"];
+    ReleaseChange::PORTABLE.rewrite(document, &triggers, |document, piece, tokens, edits| {
         // The end of the outermost node that is open.
         let mut node_end = 0;
         for index in 0..tokens.len() {
@@ -50,14 +49,6 @@ fn run(document: &mut Document, _: &Options) {
                 b"metadata" if index < node_end || (index > 0 && tokens.is(index - 1, "=")) => {
                     remove_token(tokens, index, edits);
                 }
-                b"DW_OP_plus" if tokens.kind(index + 2) == Kind::Number => {
-                    edits.replace(tokens.span(index), "DW_OP_plus_uconst");
-                }
-                b"DW_OP_minus" if tokens.kind(index + 2) == Kind::Number => {
-                    edits.replace(tokens.span(index), "DW_OP_constu");
-                    edits.insert(tokens.span(index + 2).end, ", DW_OP_minus");
-                }
-                b"DIFlagBlockByrefStruct" => edits.replace(tokens.span(index), "DIFlagZero"),
                 _ => {}
             }
         }
@@ -73,7 +64,7 @@ fn drop_null_parents(document: &mut Document) {
     let nodes = document.pieces(&["= !{!\""]);
     let lexed = nodes.iter().map(|piece| document.tokens(piece)).filter(is_named);
     let parents: FxHashSet<Vec<u8>> = lexed.map(|tokens| tokens.text(6).to_vec()).collect();
-    Step::PORTABLE.rewrite(document, &[", null}"], |_, _, tokens, edits| {
+    ReleaseChange::PORTABLE.rewrite(document, &[", null}"], |_, _, tokens, edits| {
         if is_named(tokens)
             && tokens.is(6, "null")
             && tokens.len() == 8

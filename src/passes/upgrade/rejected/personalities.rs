@@ -1,7 +1,7 @@
 //! Until LLVM 3.7, each `landingpad` named the personality that its function now names.
 
 use crate::document::{Document, Origin};
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Mode, Span, Tokens};
 use rustc_hash::FxHashSet;
@@ -17,7 +17,7 @@ fn run(document: &mut Document, _: &Options) {
     let text = document.text();
     let mut edits = Edits::new();
     let mut served = FxHashSet::default();
-    for piece in step::pieces(document, &["personality"]) {
+    for piece in release::pieces(document, &["personality"]) {
         if text[piece.span].starts_with(b"define") {
             continue;
         }
@@ -47,7 +47,7 @@ fn run(document: &mut Document, _: &Options) {
         }
         edits.delete_statement(text, tokens.span_of(keyword..end));
     }
-    Step::PORTABLE.commit(document, edits);
+    ReleaseChange::PORTABLE.commit(document, edits);
 }
 
 fn add_to_header(header: &Tokens, clause: &[u8], edits: &mut Edits) {

@@ -2,7 +2,7 @@
 
 use crate::document::Document;
 use crate::ir::{Function, Instruction, Integer, Type, integer_width};
-use crate::passes::upgrade::step::keeps_its_error;
+use crate::passes::release::keeps_its_error;
 use crate::passes::{Options, Pass, edit_for_target};
 use crate::text;
 

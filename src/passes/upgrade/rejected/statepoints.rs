@@ -2,8 +2,8 @@
 
 use crate::document::Document;
 use crate::ir;
-use crate::passes::upgrade::operands::List;
-use crate::passes::upgrade::step::{self, REMOVED, Step};
+use crate::passes::operands::OperandList;
+use crate::passes::release::{self, REMOVED, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span, Tokens, number};
 use crate::text;
@@ -30,7 +30,7 @@ const FAMILY: &str = "@llvm.experimental.gc.";
 
 fn run(document: &mut Document, _: &Options) {
     let mut edits = Edits::new();
-    let pieces = step::pieces(document, &[FAMILY]);
+    let pieces = release::pieces(document, &[FAMILY]);
     // For each token, the position of its first live value; a later function overwrites it.
     let mut first_live: FxHashMap<&[u8], usize> = FxHashMap::default();
     for piece in &pieces {
@@ -40,7 +40,7 @@ fn run(document: &mut Document, _: &Options) {
         else {
             continue;
         };
-        let Some(list) = List::parenthesized(&tokens, name + 1) else { continue };
+        let Some(list) = OperandList::parenthesized(&tokens, name + 1) else { continue };
         let kind = &tokens.text(name)[FAMILY.len()..];
         if kind.starts_with(b"statepoint") {
             let result = tokens.type_start(name).filter(|&result| tokens.is(result, "i32"));
@@ -67,11 +67,11 @@ fn run(document: &mut Document, _: &Options) {
         }
     }
     drop(first_live);
-    Step::PORTABLE.commit(document, edits);
+    ReleaseChange::PORTABLE.commit(document, edits);
 }
 
 /// The positions of the transition, deoptimization and live arguments, if there are any.
-fn inline_groups(tokens: &Tokens, list: &List) -> Option<[Range<usize>; 3]> {
+fn inline_groups(tokens: &Tokens, list: &OperandList) -> Option<[Range<usize>; 3]> {
     let counted = |count: usize, skipped: usize| {
         let length = number(tokens.text(list.items.get(count)?.end - 1))?;
         Some(count + 1 + skipped..(count + 1 + skipped).checked_add(length)?)
@@ -85,7 +85,12 @@ fn inline_groups(tokens: &Tokens, list: &List) -> Option<[Range<usize>; 3]> {
     (is_whole && groups.iter().any(|group| !group.is_empty())).then_some(groups)
 }
 
-fn move_to_bundles(tokens: &Tokens, list: &List, groups: &[Range<usize>; 3], edits: &mut Edits) {
+fn move_to_bundles(
+    tokens: &Tokens,
+    list: &OperandList,
+    groups: &[Range<usize>; 3],
+    edits: &mut Edits,
+) {
     let Some(close) = list.close else { return };
     let named = ["gc-transition", "deopt", "gc-live"]
         .into_iter()

@@ -1,8 +1,8 @@
 //! Since LLVM 23, every `!DISubprogram` has a `type:`.
 
 use crate::document::{Document, FindingKind, Piece};
-use crate::passes::upgrade::operands::List;
-use crate::passes::upgrade::step::Step;
+use crate::passes::operands::OperandList;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::{Kind, Mode, Tokens, contains};
 use crate::testfile::Reading;
@@ -36,7 +36,7 @@ fn run(document: &mut Document, _: &Options) {
     if !has_untyped_input {
         return;
     }
-    Step::portable(23).rewrite(document, &[NODE], |_, piece, tokens, edits| {
+    ReleaseChange::portable(23).rewrite(document, &[NODE], |_, piece, tokens, edits| {
         let new = if piece.is_check() { "!{{[0-9]+}}" } else { "!DISubroutineType(types: null)" };
         for fields in nodes(tokens) {
             let later = fields.items.iter().find(|item| !tokens.is_any(item.start, EARLIER));
@@ -78,12 +78,12 @@ pub(super) fn report_numbers(document: &Document, message: &str) {
     }
 }
 
-fn nodes<'a>(tokens: &'a Tokens) -> impl Iterator<Item = List> + 'a {
-    tokens.find_all(NODE).filter_map(|node| List::parenthesized(tokens, node + 1))
+fn nodes<'a>(tokens: &'a Tokens) -> impl Iterator<Item = OperandList> + 'a {
+    tokens.find_all(NODE).filter_map(|node| OperandList::parenthesized(tokens, node + 1))
 }
 
 /// Where the value of `type:` starts.
-fn type_field(tokens: &Tokens, fields: &List) -> Option<usize> {
+fn type_field(tokens: &Tokens, fields: &OperandList) -> Option<usize> {
     let all = fields.open..fields.close.unwrap_or(tokens.len());
     tokens.outermost(all.start + 1..all.end).find(|&at| tokens.is(at, "type:")).map(|at| at + 1)
 }

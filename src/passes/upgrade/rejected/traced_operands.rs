@@ -2,9 +2,9 @@
 
 use crate::checks::as_use;
 use crate::document::{Document, Origin, Piece};
-use crate::passes::upgrade::operands::List;
+use crate::passes::operands::OperandList;
+use crate::passes::release::{self, REMOVED, ReleaseChange};
 use crate::passes::upgrade::pointers::{Pointers, value_at};
-use crate::passes::upgrade::step::{self, REMOVED, Step};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, contains};
 use std::cell::LazyCell;
@@ -19,15 +19,15 @@ pub(super) const PASS: Pass = Pass::new(
 )
 .findings(&[REMOVED]);
 
-const STEP: Step = Step::portable(23);
+const CHANGE: ReleaseChange = ReleaseChange::portable(23);
 
 fn run(document: &mut Document, _: &Options) {
     let (pointers, mut edits) = (LazyCell::new(|| Pointers::of(document)), Edits::new());
-    for piece in step::pieces_to_commit(document, &["@llvm.coro.id("]) {
+    for piece in release::pieces_to_commit(document, &["@llvm.coro.id("]) {
         name_promise(document, &pointers, &piece, &mut edits);
     }
     let has_cast = document.holds("musttail") && document.holds("bitcast");
-    let pieces = step::pieces_to_commit(
+    let pieces = release::pieces_to_commit(
         document,
         if has_cast { &["musttail call", "bitcast", "ret "] } else { &[] },
     );
@@ -39,7 +39,7 @@ fn run(document: &mut Document, _: &Options) {
         }
     }
     drop(pointers);
-    STEP.commit(document, edits);
+    CHANGE.commit(document, edits);
 }
 
 fn name_promise<'a>(
@@ -49,7 +49,8 @@ fn name_promise<'a>(
     edits: &mut Edits,
 ) -> Option<()> {
     let tokens = document.tokens(piece);
-    let operands = List::parenthesized(&tokens, tokens.find_all("@llvm.coro.id").next()? + 1)?;
+    let operands =
+        OperandList::parenthesized(&tokens, tokens.find_all("@llvm.coro.id").next()? + 1)?;
     let promise = operands.items.get(1).map(|it| tokens.span(it.end - 1))?;
     let root =
         pointers.root(value_at(document, piece, promise)?).filter(|root| root.ty == b"ptr")?;
@@ -66,7 +67,7 @@ fn drop_cast(document: &Document, cast: &Piece, ret: &Piece, edits: &mut Edits) 
         // The values after it would need new numbers.
         _ if matches!(casting.text(0), [b'%', b'0'..=b'9', ..]) => {
             let message = "since LLVM 23, the `ret` must follow a `musttail` call at once, without a `bitcast`";
-            let is_reported = !cast.is_check() && !step::is_frozen(document, cast.span.start);
+            let is_reported = !cast.is_check() && !release::is_frozen(document, cast.span.start);
             is_reported.then(|| document.report(&REMOVED, cast.span.start, message))?;
             return None;
         }

@@ -1,8 +1,8 @@
 //! Applies a row of the `intrinsics` pass to one call, declaration or pattern.
 
 use super::signature::{Row, Source, is_constant, mangled};
-use crate::passes::upgrade::attributes::{attribute_end, printed_position};
-use crate::passes::upgrade::operands::List;
+use crate::passes::attributes::{attribute_end, printed_position};
+use crate::passes::operands::OperandList;
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains};
 use std::ops::Range;
 
@@ -15,7 +15,7 @@ pub(super) struct Call<'t, 'a> {
     index: usize,
     /// Without `@` and quotes.
     pub name: Span,
-    operands: Option<List>,
+    operands: Option<OperandList>,
     pub is_declaration: bool,
 }
 
@@ -28,7 +28,7 @@ impl<'t, 'a> Call<'t, 'a> {
             (Kind::Word, word) if word.contains(&b'.') => span,
             _ => return None,
         };
-        let operands = List::parenthesized(tokens, index + 1);
+        let operands = OperandList::parenthesized(tokens, index + 1);
         Some(Self { tokens, index, name, operands, is_declaration: tokens.is(0, "declare") })
     }
 

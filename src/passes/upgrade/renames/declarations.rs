@@ -1,9 +1,10 @@
 //! LLVM prints an intrinsic's own attributes whatever the module declares, and most releases change some.
 
-use super::intrinsics::{Names, calls};
+use super::intrinsics::calls;
+use super::names::IntrinsicNames;
 use crate::document::{Document, FindingKind, Origin, Piece};
-use crate::passes::upgrade::derived::Table;
-use crate::passes::upgrade::step::{self, RELEASE, Step};
+use crate::passes::release::{self, RELEASE, ReleaseChange};
+use crate::passes::upgrade::derived::{self, DerivedTable};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Span, Tokens, contains, find, holes};
 use crate::testfile::Reading;
@@ -36,39 +37,93 @@ const ATTRIBUTES_CHANGED: FindingKind = FindingKind::prediction(
 );
 
 /// The attributes before a release, and after it.
-type Change = [&'static str; 2];
+type AttributeChange = [&'static str; 2];
 
-fn change_of(table: Table, kind: &str, name: &[u8]) -> Option<Change> {
-    let label = table.row_by_prefix(&format!("{kind}-of"), name)?.get(1);
-    table.row(kind, label.as_bytes()).map(|row| [row.get(1), row.get(2)])
+/// The tables that give a name its label, and a label its change.
+type AttributeTables = [&'static DerivedTable; 2];
+static OF_FUNCTION: AttributeTables =
+    [&derived::FUNCTION_ATTRIBUTE_LABELS, &derived::FUNCTION_ATTRIBUTES];
+static OF_VALUES: AttributeTables = [&derived::VALUE_ATTRIBUTE_LABELS, &derived::VALUE_ATTRIBUTES];
+
+/// The change in each release that has one.
+fn changes_of(
+    [labels, changes]: AttributeTables,
+    name: &[u8],
+) -> impl Iterator<Item = (u32, AttributeChange)> + use<> {
+    let rows = labels
+        .rows_by_prefix(name)
+        .into_iter()
+        .filter_map(|it| changes.row(it.release, it.fields[1].as_bytes()));
+    rows.map(|row| (row.release, [row.fields[1], row.fields[2]]))
+}
+
+fn change_of(tables: AttributeTables, release: u32, name: &[u8]) -> Option<AttributeChange> {
+    changes_of(tables, name).find(|it| it.0 == release).map(|it| it.1)
+}
+
+/// The checks that may show attributes, and how each release changed those of the file's intrinsics.
+#[derive(Default)]
+struct CheckedAttributes {
+    pieces: Vec<Piece>,
+    of_functions: Vec<(u32, AttributeChange)>,
+    releases_of_values: Vec<u32>,
+}
+
+impl CheckedAttributes {
+    fn of(document: &Document) -> Self {
+        let mut found = Self::default();
+        if !document.checks().are_foreign() && !document.fact(IntrinsicNames::of).all().is_empty() {
+            found.pieces =
+                document.pieces_in_checks(&["declare", "attributes", "Attrs:", "nounwind"]);
+            let shows_attributes = |it: &[u8]| {
+                it.starts_with(b"declare") || contains(it, "Attrs:") || contains(it, "= {")
+            };
+            found.pieces.retain(|it| {
+                it.is_check()
+                    && it.reading == Reading::Ir
+                    && shows_attributes(&document.text()[it.span])
+            });
+        }
+        if !found.pieces.is_empty() {
+            for intrinsic in document.fact(IntrinsicNames::of).all() {
+                found.of_functions.extend(changes_of(OF_FUNCTION, &intrinsic.name));
+                found
+                    .releases_of_values
+                    .extend(changes_of(OF_VALUES, &intrinsic.name).map(|it| it.0));
+            }
+        }
+        found
+    }
 }
 
 fn run(document: &mut Document, options: &Options) {
-    let release = step::release(options);
-    let is_wanted = step::may_predate(document, release) && document.holds("llvm.");
-    let triggers =
-        if is_wanted { &["declare", "attributes", "Attrs:", "nounwind"][..] } else { &[] };
-    let mut pieces = document.pieces_in_checks(triggers);
-    pieces.retain(|piece| piece.is_check() && piece.reading == Reading::Ir);
-    let Some(table) = pieces.first().and_then(|_| Table::of(release)) else { return };
+    let release = release::of(options);
+    if !release::may_predate(document, release) {
+        return;
+    }
+    let checked = document.fact(CheckedAttributes::of);
+    let changes: Vec<_> =
+        checked.of_functions.iter().filter(|it| it.0 == release).map(|it| it.1).collect();
+    if changes.is_empty() && !checked.releases_of_values.contains(&release) {
+        return;
+    }
     let mut edits = Edits::new();
-    for piece in &pieces {
+    for piece in &checked.pieces {
         let tokens = document.tokens(piece);
         for call in calls(&tokens).filter(|call| call.is_declaration) {
-            if let Some(change) = change_of(table, "value-attributes", &document.text()[call.name])
-            {
+            if let Some(change) = change_of(OF_VALUES, release, &document.text()[call.name]) {
                 call.replace_attributes(change.map(|lists| lists.split('|').collect()), &mut edits);
             }
         }
         if !document.is_negative(piece) {
-            follow_list(document, table, piece, &tokens, &mut edits);
+            follow_list(document, release, &changes, piece, &tokens, &mut edits);
         }
     }
-    Step::printed(release).commit(document, edits);
+    ReleaseChange::printed(release).commit(document, edits);
 }
 
 /// Whose function attributes a check lists.
-enum Owners<'a> {
+enum AttributeOwners<'a> {
     /// These functions' and no others, each by its name or as empty.
     Known(Vec<&'a [u8]>),
     Unknown,
@@ -76,7 +131,8 @@ enum Owners<'a> {
 
 fn follow_list(
     document: &Document,
-    table: Table,
+    release: u32,
+    all_changes: &[AttributeChange],
     piece: &Piece,
     tokens: &Tokens,
     edits: &mut Edits,
@@ -96,18 +152,19 @@ fn follow_list(
             })
             .is_some()
     };
-    let names = document.fact(Names::of);
-    let change = |name| change_of(table, "function-attributes", name);
-    let is_broken = |[old, new]: Change| matches(old) && !matches(new);
-    let broken = names.iter().filter_map(change).find(|&it| is_broken(it))?;
-    let changes: Vec<Option<Change>> = match owners(document, index, tokens, is_comment) {
-        Owners::Known(owners) => owners.into_iter().map(change).collect(),
+    let change = |name| change_of(OF_FUNCTION, release, name);
+    let is_broken = |[old, new]: AttributeChange| matches(old) && !matches(new);
+    let broken = all_changes.iter().copied().find(|&it| is_broken(it))?;
+    let changes: Vec<Option<AttributeChange>> = match owners(document, index, tokens, is_comment) {
+        AttributeOwners::Known(owners) => owners.into_iter().map(change).collect(),
         // Any function may have a short list, and a test that has the new list is up to date.
-        Owners::Unknown if broken[0].split(' ').count() < 4 || document.holds(broken[1]) => {
+        AttributeOwners::Unknown
+            if broken[0].split(' ').count() < 4 || document.holds(broken[1]) =>
+        {
             return None;
         }
-        Owners::Unknown => {
-            names.iter().filter_map(change).filter(|it| matches(it[0])).map(Some).collect()
+        AttributeOwners::Unknown => {
+            all_changes.iter().copied().filter(|it| matches(it[0])).map(Some).collect()
         }
     };
     let [old, new] = changes.iter().flatten().copied().find(|&it| is_broken(it))?;
@@ -117,8 +174,7 @@ fn follow_list(
     } else if text[list] == *printed(old).as_bytes()
         || new.contains("memory(") == old.contains("memory(")
     {
-        let message =
-            format!("LLVM {} prints `{new}` for an intrinsic that had `{old}`", table.release);
+        let message = format!("LLVM {release} prints `{new}` for an intrinsic that had `{old}`");
         document.report(&ATTRIBUTES_CHANGED, list.start, message);
     }
     Some(())
@@ -136,7 +192,7 @@ fn owners<'a>(
     index: usize,
     tokens: &Tokens,
     is_comment: bool,
-) -> Owners<'a> {
+) -> AttributeOwners<'a> {
     let (text, directives) = (document.text(), &document.checks().directives);
     let function = |index: usize| {
         let tokens = document.tokens(&document.check_piece(index));
@@ -146,7 +202,8 @@ fn owners<'a>(
     if is_comment {
         let next = (index + 1..directives.len())
             .find(|&it| directives[it].prefix == directives[index].prefix);
-        return next.map_or(Owners::Unknown, |next| Owners::Known(vec![function(next)]));
+        return next
+            .map_or(AttributeOwners::Unknown, |next| AttributeOwners::Known(vec![function(next)]));
     }
     let group = tokens
         .find_all("=")
@@ -174,5 +231,5 @@ fn owners<'a>(
             && !text[pattern].starts_with(b"attributes")
     };
     let users: Vec<_> = (0..directives.len()).filter(uses_it).map(function).collect();
-    if users.is_empty() { Owners::Unknown } else { Owners::Known(users) }
+    if users.is_empty() { AttributeOwners::Unknown } else { AttributeOwners::Known(users) }
 }

@@ -1,12 +1,13 @@
 //! Intrinsics that a release renamed, gave other operands or removed.
 
 use super::call::Call;
+use super::names::IntrinsicNames;
 use super::signature::{Row, Signature, stem};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::ir::Module;
-use crate::passes::upgrade::step::{self, RELEASE, REMOVED, Step, shown};
+use crate::passes::release::{self, RELEASE, REMOVED, ReleaseChange, shown};
 use crate::passes::{Options, Pass, PassOption, runs};
-use crate::syntax::{Edits, Span, Statements, Tokens, is_name_byte};
+use crate::syntax::{Edits, Span, Statements, Tokens};
 use crate::testfile::Reading;
 use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Value;
@@ -38,7 +39,7 @@ pub(super) const PASS: Pass = Pass::new(
     ),
     PassOption::new("removed", "{}", "Each name that is reported, and what to do about it."),
 ])
-.findings(&[NOT_CONVERTED, REMOVED, step::WEAKENED, step::HELD_BACK, step::NO_COMMON_SPELLING]);
+.findings(&[NOT_CONVERTED, REMOVED, release::WEAKENED, release::HELD_BACK, release::NO_COMMON_SPELLING]);
 
 pub(super) const NOT_CONVERTED: FindingKind = FindingKind::review(
     "intrinsic-not-converted",
@@ -52,71 +53,23 @@ fn check_rows(rows: &Value) -> Result<(), String> {
 }
 
 fn run(document: &mut Document, options: &Options) {
-    let step = Step::printed(step::release(options));
-    let names = document.fact(Names::of);
+    let release_change = ReleaseChange::printed(release::of(options));
+    let names = document.fact(IntrinsicNames::of);
     let present = |table| names.present(document, options.rows(table));
     let (changed, declared, removed) =
         (present("changed"), present("declared"), present("removed"));
-    report_removed(document, step, &removed);
+    report_removed(document, release_change, &removed);
     if !changed.is_empty() {
-        let edits = change(document, step, &changed);
-        step.commit(document, edits);
+        let edits = change(document, release_change, &changed);
+        release_change.commit(document, edits);
     }
-    super::leftovers::report(document, step, options.rows("changed"));
-    if !(changed.is_empty() && declared.is_empty()) {
-        follow_declarations(document, step, &options.table("declared").collect::<Vec<_>>());
-    }
-}
-
-/// The names in a file that start with `llvm.`, sorted, which spares a search for each row.
-pub(super) struct Names(Vec<Vec<u8>>);
-
-impl Names {
-    pub fn of(document: &Document) -> Self {
-        let name = |start: usize| {
-            let rest = &document.text()[start..];
-            &rest[..rest.iter().take(256).take_while(|&&byte| is_name_byte(byte)).count()]
-        };
-        let distinct: FxHashSet<_> = document.places("llvm.").map(name).collect();
-        let mut sorted: Vec<_> = distinct.into_iter().map(<[u8]>::to_vec).collect();
-        sorted.sort_unstable();
-        Self(sorted)
-    }
-
-    pub fn iter(&self) -> impl Iterator<Item = &[u8]> {
-        self.0.iter().map(Vec::as_slice)
-    }
-
-    /// Those of the sorted `rows` that are about these names. An absent family, such as `llvm.riscv`,
-    /// is skipped at once.
-    pub fn present<'r>(
-        &self,
-        document: &Document,
-        mut rows: &'r [(String, String)],
-    ) -> Vec<(&'r str, &'r str)> {
-        let has = |start: &str| match start.starts_with("llvm.") {
-            true => {
-                let next = self.0.partition_point(|name| &name[..] < start.as_bytes());
-                self.0.get(next).is_some_and(|name| name.starts_with(start.as_bytes()))
-            }
-            false => document.holds(start),
-        };
-        let mut present = Vec::new();
-        while let Some((old, new)) = rows.first() {
-            let stem = stem(old);
-            let ends =
-                stem.bytes().enumerate().filter(|&(_, byte)| byte == b'.').map(|(dot, _)| dot + 1);
-            match ends.chain([stem.len()]).map(|end| &stem[..end]).find(|start| !has(start)) {
-                Some(absent) => {
-                    rows = &rows[rows.partition_point(|(old, _)| old.starts_with(absent)).max(1)..]
-                }
-                None => {
-                    present.push((old.as_str(), new.as_str()));
-                    rows = &rows[1..];
-                }
-            }
-        }
-        present
+    super::leftovers::report(document, release_change, options);
+    if !(options.rows("declared").is_empty() || changed.is_empty() && declared.is_empty()) {
+        follow_declarations(
+            document,
+            release_change,
+            &options.table("declared").collect::<Vec<_>>(),
+        );
     }
 }
 
@@ -130,7 +83,7 @@ pub(super) fn calls<'t, 'a>(tokens: &'t Tokens<'a>) -> impl Iterator<Item = Call
 
 /// What happens to one intrinsic in one module.
 #[derive(Default)]
-struct Plan {
+struct IntrinsicEdits {
     edits: Edits,
     /// Its declaration, with the new name.
     declaration: Option<(Span, Vec<u8>)>,
@@ -139,20 +92,34 @@ struct Plan {
     misfit: Option<usize>,
 }
 
-pub(super) fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> Edits {
+pub(super) fn change(
+    document: &Document,
+    release_change: ReleaseChange,
+    rows: &[(&str, &str)],
+) -> Edits {
     let text = document.text();
-    let parsed: Vec<Row> = rows.iter().map(|(old, new)| Row::new(old, new)).collect();
+    let mut by_stem = FxHashMap::<_, Vec<_>>::default();
+    for (old, new) in rows {
+        by_stem.entry(stem(old).as_bytes()).or_default().push(Row::new(old, new));
+    }
     let mut edits = Edits::new();
-    let mut plans: FxHashMap<(usize, &[u8]), Plan> = FxHashMap::default();
-    for piece in document.whole_lines(step::pieces_to_commit(document, &stems(rows))) {
+    let mut plans: FxHashMap<(usize, &[u8]), IntrinsicEdits> = FxHashMap::default();
+    for piece in
+        document.whole_lines(document.fact(IntrinsicNames::of).pieces(document, stems(rows)))
+    {
         let tokens = document.tokens(&piece);
         let mut of_pattern = Edits::new();
         for call in calls(&tokens) {
             let name = &text[call.name];
-            let named = parsed.iter().filter_map(|row| Some((row, row.old.rest_of(name)?)));
             // The row of `a.*` is not for `a.mask.i8`, if `a.mask.*` has rows of its own.
-            let Some(shortest) = named.clone().map(|(_, rest)| rest.len()).min() else { continue };
-            let mut named = named.filter(|(_, rest)| rest.len() == shortest);
+            let ends = [name.len()].into_iter().chain(memchr::memrchr2_iter(b'.', b'{', name));
+            let mut by_length = ends.filter_map(|end| by_stem.get(&name[..end])).map(|rows| {
+                rows.iter().filter_map(|row| Some((row, row.old.rest_of(name)?))).peekable()
+            });
+            let Some(mut named) = by_length.find_map(|mut it| it.peek().is_some().then_some(it))
+            else {
+                continue;
+            };
             let mut own = Edits::new();
             let done = named.find(|(row, _)| call.has_operands_of(row)).and_then(|(row, rest)| {
                 Some((
@@ -177,13 +144,17 @@ pub(super) fn change(document: &Document, step: Step, rows: &[(&str, &str)]) -> 
             } else if let Some((_, loses_operand)) = done {
                 of_pattern.append(own);
                 if loses_operand && piece.is_check() {
-                    step.weakens(document, call.name.start, "an operand that this checked is gone");
+                    release_change.weakens(
+                        document,
+                        call.name.start,
+                        "an operand that this checked is gone",
+                    );
                 }
             }
         }
-        step::edit_piece(document, &piece, &mut edits, |edits| edits.append(of_pattern));
+        release::edit_piece(document, &piece, &mut edits, |edits| edits.append(of_pattern));
     }
-    carry_out(document, step, plans, &mut edits);
+    carry_out(document, release_change, plans, &mut edits);
     edits
 }
 
@@ -205,8 +176,8 @@ fn alignment(document: &Document, piece: &Piece, ty: &[u8]) -> Option<u64> {
 
 fn carry_out(
     document: &Document,
-    step: Step,
-    plans: FxHashMap<(usize, &[u8]), Plan>,
+    release_change: ReleaseChange,
+    plans: FxHashMap<(usize, &[u8]), IntrinsicEdits>,
     edits: &mut Edits,
 ) {
     let mut plans: Vec<_> = plans.into_iter().filter(|(_, plan)| plan.is_changed).collect();
@@ -214,10 +185,10 @@ fn carry_out(
     let is_renamed = plans.iter().any(|(_, plan)| plan.declaration.is_some());
     let mut declared = if is_renamed { declared_names(document) } else { FxHashSet::default() };
     for ((module, name), plan) in plans {
-        if let Some(offset) = plan.misfit.filter(|&it| !step::is_frozen(document, it)) {
+        if let Some(offset) = plan.misfit.filter(|&it| !release::is_frozen(document, it)) {
             let message = format!(
                 "LLVM {} changed `{}`, and this use does not fit",
-                step.release,
+                release_change.release,
                 shown(name)
             );
             document.report(&NOT_CONVERTED, offset, message);
@@ -244,7 +215,11 @@ fn declared_names(document: &Document) -> FxHashSet<(usize, Vec<u8>)> {
 }
 
 /// LLVM prints an intrinsic's own attributes, whatever the module declares.
-fn follow_declarations(document: &mut Document, step: Step, rows: &[(&str, &str)]) {
+fn follow_declarations(
+    document: &mut Document,
+    release_change: ReleaseChange,
+    rows: &[(&str, &str)],
+) {
     let mut edits = Edits::new();
     let text = document.text();
     for (index, directive) in document.checks().directives.iter().enumerate() {
@@ -268,12 +243,22 @@ fn follow_declarations(document: &mut Document, step: Step, rows: &[(&str, &str)
             }
         }
     }
-    step.commit(document, edits);
+    release_change.commit(document, edits);
 }
 
-pub(super) fn report_removed(document: &Document, step: Step, rows: &[(&str, &str)]) {
+pub(super) fn report_removed(
+    document: &Document,
+    release_change: ReleaseChange,
+    rows: &[(&str, &str)],
+) {
+    if rows.is_empty() || !document.wants_findings() {
+        return;
+    }
     let mut seen = FxHashSet::default();
-    for piece in step::pieces(document, &stems(rows)).iter().filter(|piece| !piece.is_check()) {
+    let pieces = document.fact(IntrinsicNames::of).pieces(document, stems(rows));
+    for piece in
+        pieces.iter().filter(|it| !it.is_check() && !release::is_frozen(document, it.span.start))
+    {
         for call in calls(&document.tokens(piece)) {
             let name = &document.text()[call.name];
             let row = rows.iter().find(|(old, _)| {
@@ -282,8 +267,11 @@ pub(super) fn report_removed(document: &Document, step: Step, rows: &[(&str, &st
             });
             if let Some((old, advice)) = row.filter(|(old, _)| seen.insert(*old)) {
                 let form = if old.ends_with(')') { " with these operands" } else { "" };
-                let message =
-                    format!("LLVM {} has no `{}`{form}: {advice}", step.release, stem(old));
+                let message = format!(
+                    "LLVM {} has no `{}`{form}: {advice}",
+                    release_change.release,
+                    stem(old)
+                );
                 document.report(&REMOVED, call.name.start, message);
             }
         }

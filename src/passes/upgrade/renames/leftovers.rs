@@ -3,42 +3,67 @@
 use super::intrinsics::NOT_CONVERTED;
 use super::signature::{Row, Source, stem};
 use crate::document::{Document, update_script};
-use crate::passes::upgrade::operands::List;
-use crate::passes::upgrade::step::Step;
+use crate::passes::Options;
+use crate::passes::operands::OperandList;
+use crate::passes::release::ReleaseChange;
 use crate::syntax::{Kind, Tokens, contains, is_name_byte};
+use std::collections::BTreeMap;
 
-/// Reports them, once `rows` have been applied. A script writes whole calls, so its checks are not searched.
-pub(super) fn report(document: &Document, step: Step, rows: &[(String, String)]) {
-    if document.checks().are_foreign()
-        || step.is_held_back(document)
+/// For each word, the rows whose name has it as its longest. Without it, no check shows that name.
+fn rows_by_word(options: &Options) -> Vec<(String, Vec<usize>)> {
+    let mut words = BTreeMap::<_, Vec<_>>::new();
+    for (index, (old, _)) in options.rows("changed").iter().enumerate() {
+        let word = short_name(old).split('.').max_by_key(|word| word.len());
+        words.entry(word.unwrap_or_default().to_owned()).or_default().push(index);
+    }
+    words.into_iter().collect()
+}
+
+/// A check may leave out the `llvm.`.
+fn short_name(row: &str) -> &str {
+    stem(row).trim_start_matches("llvm.")
+}
+
+/// Reports them, once the rows have been applied. A script writes whole calls, so its checks are not searched.
+pub(super) fn report(document: &Document, release_change: ReleaseChange, options: &Options) {
+    if !document.wants_findings()
+        || document.checks().are_foreign()
+        || release_change.is_held_back(document)
         || update_script(document.text()).is_some()
     {
         return;
     }
-    for (old, new) in rows {
-        // A check may leave out the `llvm.`.
-        let [name, new_name] = [old, new].map(|it| stem(it).trim_start_matches("llvm."));
-        let word = name.split('.').max_by_key(|word| word.len()).unwrap_or(name);
-        if !document.holds(word) {
-            continue;
-        } else if new_name.strip_prefix(name).is_some_and(|rest| rest.starts_with(".{")) {
+    let present = options.prepared(rows_by_word).iter().filter(|(word, _)| document.holds(word));
+    for (old, new) in
+        present.flat_map(|(_, rows)| rows).map(|&index| &options.rows("changed")[index])
+    {
+        let (name, new_name) = (short_name(old), short_name(new));
+        if new_name.strip_prefix(name).is_some_and(|rest| rest.starts_with(".{")) {
             // The name has gained an ending, so no parenthesis follows it any more.
-            step.retire(document, &format!("{name}("), &format!("{name}."), |before, _| {
-                before.is_empty() || before.ends_with(b"llvm.")
-            });
+            release_change.retire(
+                document,
+                &format!("{name}("),
+                &format!("{name}."),
+                |before, _| before.is_empty() || before.ends_with(b"llvm."),
+            );
         }
         if name.contains('.') && !new_name.contains(name) {
-            step.retire(document, name, new_name, |before, after| {
+            release_change.retire(document, name, new_name, |before, after| {
                 let is_letter = |byte: &u8| is_name_byte(*byte) && *byte != b'.';
                 !before.last().is_some_and(is_letter) && !after.first().is_some_and(is_letter)
             });
-        } else if step.release > Step::PORTABLE.release {
-            report_hidden_operands(document, step, name, &Row::new(old, new));
+        } else if release_change.release > ReleaseChange::PORTABLE.release {
+            report_hidden_operands(document, release_change, name, &Row::new(old, new));
         }
     }
 }
 
-fn report_hidden_operands(document: &Document, step: Step, name: &str, row: &Row) -> Option<()> {
+fn report_hidden_operands(
+    document: &Document,
+    release_change: ReleaseChange,
+    name: &str,
+    row: &Row,
+) -> Option<()> {
     let (operands, sources) = (row.old.operands.as_ref()?, row.sources()?);
     let is_kept = |at| {
         sources.iter().any(|it| matches!(it, Source::Kept { position, .. } if *position == at))
@@ -51,7 +76,8 @@ fn report_hidden_operands(document: &Document, step: Step, name: &str, row: &Row
         if let Some(at) =
             callee.and_then(|it| hidden_operand(tokens, it, ty, operands.len() - position))
         {
-            let message = format!("since LLVM {}, `{name}` has no such operand", step.release);
+            let message =
+                format!("since LLVM {}, `{name}` has no such operand", release_change.release);
             document.report(&NOT_CONVERTED, tokens.span(at).start, message);
         }
     }
@@ -60,7 +86,8 @@ fn report_hidden_operands(document: &Document, step: Step, name: &str, row: &Row
 
 /// The token after a wildcard that starts an operand of type `ty`, which is number `from_end` of a closed list.
 fn hidden_operand(tokens: &Tokens, callee: usize, ty: &str, from_end: usize) -> Option<usize> {
-    let list = List::parenthesized(tokens, callee + 1).unwrap_or_else(|| List::new(tokens, callee));
+    let list = OperandList::parenthesized(tokens, callee + 1)
+        .unwrap_or_else(|| OperandList::new(tokens, callee));
     let is_wild =
         |at| tokens.is_wildcard(at) || (at == callee && contains(tokens.text(at), "{{.*}}"));
     let wildcard = (callee..tokens.len()).find(|&at| is_wild(at))?;

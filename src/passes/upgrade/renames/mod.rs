@@ -2,12 +2,10 @@
 //! of a recipe or of a derived table.
 
 mod call;
-mod debug_addresses;
 mod declarations;
 mod intrinsics;
-mod keywords;
 mod leftovers;
-mod metadata_fields;
+mod names;
 mod signature;
 mod splices;
 mod table;
@@ -16,13 +14,5 @@ use crate::passes::Pass;
 
 pub(crate) use table::REWRITTEN;
 
-pub(super) const PASSES: &[Pass] = &[
-    keywords::PASS,
-    metadata_fields::PASS,
-    intrinsics::PASS,
-    debug_addresses::PASS,
-    splices::PASS,
-    table::RENAMES,
-    table::REPORTS,
-    declarations::PASS,
-];
+pub(super) const PASSES: &[Pass] =
+    &[intrinsics::PASS, splices::PASS, table::RENAMES, table::REPORTS, declarations::PASS];

@@ -3,7 +3,7 @@
 use super::intrinsics::calls;
 use super::signature::is_mangled_type;
 use crate::document::{Document, Origin};
-use crate::passes::upgrade::step::{self, Step};
+use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Span, Tokens, indentation, line_ending};
 use crate::text;
@@ -24,7 +24,7 @@ fn run(document: &mut Document, _: &Options) {
     // For each name in each module, the sides that its calls take.
     let mut sides: FxHashMap<(usize, &[u8]), BTreeSet<&str>> = FxHashMap::default();
     let mut declarations = Vec::new();
-    for piece in step::pieces(document, &[STEM]) {
+    for piece in release::pieces(document, &[STEM]) {
         let tokens = document.tokens(&piece);
         for call in calls(&tokens) {
             let name = &text[call.name];
@@ -58,7 +58,7 @@ fn run(document: &mut Document, _: &Options) {
             );
         }
     }
-    Step::printed(22).commit(document, edits);
+    ReleaseChange::printed(22).commit(document, edits);
 }
 
 /// Takes the sign from the offset at `index`, and returns the side that it meant.

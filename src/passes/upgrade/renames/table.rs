@@ -1,12 +1,13 @@
 //! The intrinsics that `tools/derive` saw a release change.
 
 use super::call::Call;
-use super::intrinsics::{self, Names, calls};
+use super::intrinsics::{self, calls};
+use super::names::{IntrinsicName, IntrinsicNames};
 use super::signature::is_mangled_type;
 use crate::document::{Document, FindingKind, Piece};
 use crate::ir::same_tokens;
-use crate::passes::upgrade::derived::{Fields, Table};
-use crate::passes::upgrade::step::{self, RELEASE, REMOVED, Step, shown};
+use crate::passes::release::{self, RELEASE, REMOVED, ReleaseChange, shown};
+use crate::passes::upgrade::derived::DerivedRow;
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::Tokens;
 use crate::testfile::Reading;
@@ -43,41 +44,43 @@ pub(crate) const REWRITTEN: FindingKind = FindingKind::prediction(
 .example("$ --to 22\n; RUN: opt -S %s | FileCheck %s\n; CHECK: call i32 @llvm.amdgcn.atomic.inc.i32.p1(\n");
 
 /// A row of kind `intrinsic`, for one name.
-struct Entry<'n> {
-    fields: Fields,
+struct DerivedIntrinsic<'n> {
+    fields: [&'static str; 6],
     /// The types in the name.
     suffix: Vec<&'n [u8]>,
 }
 
-impl<'n> Entry<'n> {
-    fn find(table: Table, name: &'n [u8]) -> Option<Self> {
-        let fields = table.row_by_prefix("intrinsic", name)?;
-        let parts = name[fields.get(0).len()..].split(|&byte| byte == b'.').skip(1);
+impl<'n> DerivedIntrinsic<'n> {
+    fn find(release: u32, IntrinsicName { name, rows, .. }: &'n IntrinsicName) -> Option<Self> {
+        let &&DerivedRow { fields, .. } = rows.iter().find(|row| row.release == release)?;
+        let parts = name[fields[0].len()..].split(|&byte| byte == b'.').skip(1);
         let entry = Self { fields, suffix: parts.filter(|part| !part.is_empty()).collect() };
         let is_suffix = |first: &&[u8]| entry.overloads() > 0 && is_mangled_type(first);
         entry.suffix.first().is_none_or(is_suffix).then_some(entry)
     }
 
     fn verdict(&self) -> &'static str {
-        self.fields.get(1)
+        self.fields[1]
     }
 
     fn overloads(&self) -> usize {
-        self.fields.get(2).parse().unwrap_or_default()
+        self.fields[2].parse().unwrap_or_default()
     }
 
     /// The signatures before and after, with `_` for a type that varies. The second is empty if the name is gone.
     fn shapes(&self) -> [&'static str; 2] {
-        [self.fields.get(3), self.fields.get(4)]
+        [self.fields[3], self.fields[4]]
     }
 
     fn detail(&self) -> &'static str {
-        self.fields.get(5)
+        self.fields[5]
     }
 
     /// The row of the `intrinsics` pass for just this name.
     fn row(&self, name: &[u8]) -> Option<(String, String)> {
-        (self.verdict() == "changed" && self.suffix.len() == self.overloads()).then_some(())?;
+        if self.verdict() != "changed" || self.suffix.len() != self.overloads() {
+            return None;
+        }
         let (mut old, mut new) = (shown(name).into_owned(), self.detail().to_owned());
         for (index, part) in self.suffix.iter().enumerate() {
             new = new.replace(&format!("{{{}}}", index + 1), &shown(part));
@@ -129,8 +132,12 @@ fn fits(call: &Call, shape: &str) -> bool {
 
 /// Calls `visit` for each use of one of `names`.
 fn each_use(document: &Document, names: &[&[u8]], mut visit: impl FnMut(&Piece, &Call, usize)) {
-    let triggers: Vec<&str> = names.iter().filter_map(|name| str::from_utf8(name).ok()).collect();
-    for piece in step::pieces(document, &triggers) {
+    let starts = names.iter().filter_map(|name| str::from_utf8(name).ok());
+    let pieces = document.fact(IntrinsicNames::of).pieces(document, starts);
+    for piece in pieces
+        .into_iter()
+        .filter(|it| it.is_check() || !release::is_frozen(document, it.span.start))
+    {
         for call in calls(&document.tokens(&piece)) {
             let written = &document.text()[call.name];
             let literal = written.split(|byte| b"{[".contains(byte)).next().unwrap_or(written);
@@ -142,13 +149,18 @@ fn each_use(document: &Document, names: &[&[u8]], mut visit: impl FnMut(&Piece, 
 }
 
 /// The names that have a row, sorted, and the row of each.
-fn entries<'n>(names: &'n Names, options: &Options) -> (Vec<&'n [u8]>, Vec<Entry<'n>>) {
-    let table = names.iter().next().and_then(|_| Table::of(step::release(options)));
-    names.iter().filter_map(|name| Some((name, Entry::find(table?, name)?))).unzip()
+fn entries<'n>(
+    names: &'n IntrinsicNames,
+    options: &Options,
+) -> (Vec<&'n [u8]>, Vec<DerivedIntrinsic<'n>>) {
+    let with_rows = names.all().iter().filter(|it| !it.rows.is_empty());
+    with_rows
+        .filter_map(|it| Some((&it.name[..], DerivedIntrinsic::find(release::of(options), it)?)))
+        .unzip()
 }
 
 fn rename(document: &mut Document, options: &Options) {
-    let all = document.fact(Names::of);
+    let all = document.fact(IntrinsicNames::of);
     let (names, entries) = entries(&all, options);
     let mut rows: Vec<_> =
         names.iter().zip(&entries).map(|(name, entry)| entry.row(name)).collect();
@@ -160,17 +172,23 @@ fn rename(document: &mut Document, options: &Options) {
         rows[index].take_if(|_| !fits(call, entries[index].shapes()[0]));
     });
     let rows: Vec<_> = rows.iter().flatten().map(|(old, new)| (&old[..], &new[..])).collect();
-    let step = Step::printed(step::release(options));
-    let edits = intrinsics::change(document, step, &rows);
-    step.commit(document, edits);
+    let release_change = ReleaseChange::printed(release::of(options));
+    let edits = intrinsics::change(document, release_change, &rows);
+    release_change.commit(document, edits);
 }
 
 fn report(document: &mut Document, options: &Options) {
-    let (release, all) = (step::release(options), document.fact(Names::of));
+    if !document.wants_findings() {
+        return;
+    }
+    let (release, all) = (release::of(options), document.fact(IntrinsicNames::of));
     let advised = all.present(document, options.rows("removed"));
-    intrinsics::report_removed(document, Step::printed(release), &advised);
+    intrinsics::report_removed(document, ReleaseChange::printed(release), &advised);
     let (names, entries) = entries(&all, options);
-    let is_held_back = Step::printed(release).is_held_back(document);
+    if names.is_empty() {
+        return;
+    }
+    let is_held_back = ReleaseChange::printed(release).is_held_back(document);
     let mut reported = FxHashSet::default();
     each_use(document, &names, |piece, call, index| {
         let (entry, [old, new]) = (&entries[index], entries[index].shapes());
@@ -181,7 +199,7 @@ fn report(document: &mut Document, options: &Options) {
             None => {
                 entry.verdict() == "rewritten"
                     && call.shows_all_operands()
-                    && step::predates(document, release)
+                    && release::predates(document, release)
             }
             Some(is_old) => is_old && (new.is_empty() || call.shows_operands()),
         };
@@ -193,7 +211,7 @@ fn report(document: &mut Document, options: &Options) {
         if !is_old || !matters || !reported.insert((index, piece.is_check())) {
             return;
         }
-        let name = entry.fields.get(0);
+        let name = entry.fields[0];
         let message =
             match entry.detail().split(['{', '(']).next().unwrap_or_default().trim_end_matches('.')
             {

@@ -1,9 +1,10 @@
 //! Flags that a release respelled or removed.
 
+use super::summary::RunLineSummary;
 use super::tables;
-use crate::document::{Document, FindingKind, ToolRole};
-use crate::passes::upgrade::derived::Table;
-use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
+use crate::document::{Document, ToolRole};
+use crate::passes::release::{self, FLAG_REMOVED, RELEASE, ReleaseChange, shown};
+use crate::passes::upgrade::derived::{DRIVER_FLAGS, FRONT_END_FLAGS};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Span, find};
 use crate::testfile::{Command, Word, remove_words};
@@ -24,18 +25,11 @@ pub(super) const PASS: Pass = Pass::new(
     PassOption::new("changed", "{}", "Each old flag and the new one. An empty one deletes it."),
     PassOption::new("removed", "{}", "Each flag that is reported, and what to do about it."),
 ])
-.findings(&[FLAG_REMOVED, step::NO_COMMON_SPELLING]);
-
-pub(super) const FLAG_REMOVED: FindingKind = FindingKind::prediction(
-    "flag-removed",
-    "A RUN line gives `opt`, `llc` or `clang` an option, a feature or a processor that the target release does not have.",
-    "Find out what replaced it, which is often a function attribute or a parameter of the pass, or delete it.",
-)
-.example("$ --to 22\n; RUN: llc -enable-unsafe-fp-math %s\n");
+.findings(&[FLAG_REMOVED, release::NO_COMMON_SPELLING]);
 
 /// What reads a flag.
 #[derive(Clone, Copy, PartialEq)]
-enum Reader {
+enum FlagReader {
     Opt,
     Llc,
     /// LLVM's libraries, in another program.
@@ -52,7 +46,7 @@ pub(super) struct Flag<'a> {
     start: usize,
     pub name: &'a [u8],
     pub value: Option<&'a [u8]>,
-    reader: Reader,
+    reader: FlagReader,
     /// The words before it that only pass it on.
     carriers: &'a [Word],
 }
@@ -60,19 +54,22 @@ pub(super) struct Flag<'a> {
 impl Flag<'_> {
     /// Whether it is one of LLVM's own options, which every tool that links LLVM takes.
     pub fn is_llvms(&self) -> bool {
-        matches!(self.reader, Reader::Opt | Reader::Llc | Reader::Libraries)
+        matches!(self.reader, FlagReader::Opt | FlagReader::Llc | FlagReader::Libraries)
     }
 
     /// The first release without it, and a new flag with a name much like it.
     pub fn removal(&self) -> Option<(u32, &'static str)> {
-        let kind = match self.reader {
+        let table = match self.reader {
             _ if self.is_llvms() => return tables::option_removed_in(self.name),
-            Reader::ClangDriver => "clang-flag",
-            Reader::ClangFrontEnd => "cc1-flag",
+            FlagReader::ClangDriver => &DRIVER_FLAGS,
+            FlagReader::ClangFrontEnd => &FRONT_END_FLAGS,
             _ => return None,
         };
-        let key = [self.name, if self.value.is_some() { b"=" } else { b"" }].concat();
-        Table::all().find_map(|table| table.row(kind, &key).map(|_| (table.release, "")))
+        // The key of a flag that takes a value ends in `=`.
+        let written = &self.word.value[self.start..];
+        let start = written.len() - self.name.len() - self.value.map_or(0, |it| it.len() + 1);
+        let key = &written[start..][..self.name.len() + usize::from(self.value.is_some())];
+        table.rows(key).first().map(|row| (row.release, ""))
     }
 }
 
@@ -89,16 +86,16 @@ pub(super) fn flags_of<'a>(
 ) -> impl Iterator<Item = Flag<'a>> + use<'a> {
     const FORWARDS: [&str; 4] = ["-mllvm,", "-mllvm=", "-mllvm:", "-plugin-opt="];
     let own = match (command.role(document.settings()), command.name()) {
-        (Some(ToolRole::Opt), _) => Reader::Opt,
-        (Some(ToolRole::Llc), _) => Reader::Llc,
-        (_, b"lli" | b"llvm-lto" | b"llvm-lto2") => Reader::Libraries,
-        _ if is_front_end(document, command) => Reader::ClangFrontEnd,
+        (Some(ToolRole::Opt), _) => FlagReader::Opt,
+        (Some(ToolRole::Llc), _) => FlagReader::Llc,
+        (_, b"lli" | b"llvm-lto" | b"llvm-lto2") => FlagReader::Libraries,
+        _ if is_front_end(document, command) => FlagReader::ClangFrontEnd,
         // Such a tool, or a driver for another syntax, has options of its own.
         (_, [b'c', b'l', b'a', b'n', b'g', b'-', ..] | b"clang_cl" | b"clang_dxc") => {
-            Reader::Unknown
+            FlagReader::Unknown
         }
-        (Some(ToolRole::Clang), _) => Reader::ClangDriver,
-        _ => Reader::Unknown,
+        (Some(ToolRole::Clang), _) => FlagReader::ClangDriver,
+        _ => FlagReader::Unknown,
     };
     let first = command.arguments().next().map_or(0, |program| command.position(program));
     command.words.iter().enumerate().skip(first).filter_map(move |(index, word)| {
@@ -106,12 +103,17 @@ pub(super) fn flags_of<'a>(
         let is = |back: usize, flag: &[u8]| {
             index >= back && command.words[index - back].flag() == Some((flag, None))
         };
-        let inner = FORWARDS.iter().find_map(|mark| Some(find(&word.value, mark)? + mark.len()));
+        let may_forward =
+            matches!(word.value[1..], [b'W' | b'X' | b'p' | b'-' | b'm', b'l' | b'p' | b'm', ..]);
+        let marks = if may_forward { &FORWARDS[..] } else { &[] };
+        let inner = marks.iter().find_map(|mark| Some(find(&word.value, mark)? + mark.len()));
         let (reader, carriers) = match () {
-            () if inner.is_some() => (Reader::Libraries, 0),
-            () if is(1, b"Xclang") && is(2, b"mllvm") && is(3, b"Xclang") => (Reader::Libraries, 3),
-            () if is(1, b"mllvm") => (Reader::Libraries, 1),
-            () if is(1, b"Xclang") => (Reader::ClangFrontEnd, 1),
+            () if inner.is_some() => (FlagReader::Libraries, 0),
+            () if is(1, b"Xclang") && is(2, b"mllvm") && is(3, b"Xclang") => {
+                (FlagReader::Libraries, 3)
+            }
+            () if is(1, b"mllvm") => (FlagReader::Libraries, 1),
+            () if is(1, b"Xclang") => (FlagReader::ClangFrontEnd, 1),
             () => (own, 0),
         };
         let start = inner.unwrap_or(0);
@@ -123,14 +125,14 @@ pub(super) fn flags_of<'a>(
     })
 }
 
-struct Row<'a> {
+struct FlagRow<'a> {
     tool: Option<&'a str>,
     name: &'a str,
     value: Option<&'a str>,
     new: &'a str,
 }
 
-impl<'a> Row<'a> {
+impl<'a> FlagRow<'a> {
     fn read((old, new): (&'a str, &'a str)) -> Self {
         let (tool, flag) = match old.split_once(' ') {
             Some((tool @ ("opt" | "llc" | "clang"), flag)) => (Some(tool), flag),
@@ -151,18 +153,30 @@ impl<'a> Row<'a> {
         let needs_llc = ["-mattr", "-frame-pointer"].iter().any(|it| self.new.starts_with(it));
         self.covers(flag)
             && match (self.tool, flag.reader) {
-                (None, _) | (Some("opt"), Reader::Opt) | (Some("llc"), Reader::Llc) => true,
-                (Some("opt" | "llc"), Reader::Libraries) => !needs_llc && self.name.len() > 2,
-                (Some("clang"), Reader::ClangDriver | Reader::ClangFrontEnd) => true,
+                (None, _) | (Some("opt"), FlagReader::Opt) | (Some("llc"), FlagReader::Llc) => true,
+                (Some("opt" | "llc"), FlagReader::Libraries) => !needs_llc && self.name.len() > 2,
+                (Some("clang"), FlagReader::ClangDriver | FlagReader::ClangFrontEnd) => true,
                 _ => false,
             }
     }
 }
 
+fn flag_names(options: &Options) -> Vec<String> {
+    let rows = options.table("changed").chain(options.table("removed"));
+    rows.map(|row| FlagRow::read(row).name.to_owned()).collect()
+}
+
 fn run(document: &mut Document, options: &Options) {
-    let (text, release) = (document.text(), step::release(options));
-    let [changed, removed]: [Vec<Row>; 2] =
-        ["changed", "removed"].map(|table| options.table(table).map(Row::read).collect());
+    let (text, release) = (document.text(), release::of(options));
+    let summary = document.fact(RunLineSummary::of);
+    let is_named = options.prepared(flag_names).iter().any(|name| summary.may_name(name));
+    if !is_named
+        && (summary.first_removal.is_none_or(|first| first > release) || !document.wants_findings())
+    {
+        return;
+    }
+    let [changed, removed]: [Vec<FlagRow>; 2] =
+        ["changed", "removed"].map(|table| options.table(table).map(FlagRow::read).collect());
     // Runs that differ in such a flag are there to be compared.
     let is_contested = |name: &[u8]| {
         document.commands().flat_map(|command| flags_of(document, command)).any(|flag| {
@@ -176,7 +190,7 @@ fn run(document: &mut Document, options: &Options) {
         for flag in flags_of(document, command) {
             let row = changed.iter().find(|row| row.is_for(&flag));
             match row.filter(|_| !flag.word.span.is_empty() && !is_contested(flag.name)) {
-                Some(Row { new: "", .. }) if flag.start == 0 || is_alone(&flag) => {
+                Some(FlagRow { new: "", .. }) if flag.start == 0 || is_alone(&flag) => {
                     deleted.extend(flag.carriers.iter().chain([flag.word]));
                 }
                 Some(row) if !row.new.is_empty() => respell(text, &flag, row.new, &mut respellings),
@@ -188,9 +202,9 @@ fn run(document: &mut Document, options: &Options) {
         }
         remove_words(text, deleted, &mut deletions);
     }
-    let step = Step::rejected(release);
-    if step.is_held_back(document) {
-        step.commit(document, std::mem::take(&mut respellings));
+    let release_change = ReleaseChange::rejected(release);
+    if release_change.is_held_back(document) {
+        release_change.commit(document, std::mem::take(&mut respellings));
     }
     deletions.append(respellings);
     document.apply(deletions);

@@ -1,9 +1,10 @@
 //! Clang's front end took the last of several actions. Since LLVM 19 it refuses them.
 
-use super::flags::{FLAG_REMOVED, is_front_end};
+use super::flags::is_front_end;
 use super::shared_words::agreed;
 use crate::document::Document;
-use crate::passes::upgrade::step::Step;
+use crate::passes::release::FLAG_REMOVED;
+use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::Edits;
 use crate::testfile::{Word, remove_words};
@@ -56,5 +57,5 @@ fn run(document: &mut Document, _: &Options) {
     }
     let edits =
         agreed(document, plans, |command| document.report(&FLAG_REMOVED, command.end(), SEVERAL));
-    Step::portable(19).commit(document, edits);
+    ReleaseChange::portable(19).commit(document, edits);
 }

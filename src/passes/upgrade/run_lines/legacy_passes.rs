@@ -5,7 +5,7 @@ use super::shared_words::agreed;
 use super::tables::{self, LegacyPass, Level};
 use super::{PASS_REMOVED, opt_commands, quoted};
 use crate::document::{Document, FindingKind};
-use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
+use crate::passes::release::{self, RELEASE, ReleaseChange, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, contains};
 use crate::testfile::{Command, Role, Word, remove_words};
@@ -35,12 +35,12 @@ pub(super) const PASS: Pass = Pass::new(
     .checked(check_passes),
     PassOption::new("flags", "[]", "Your own flags that are not passes, and take no `=`."),
 ])
-.findings(&[UNKNOWN_FLAG, NOT_CONVERTED, PASS_REMOVED, step::NO_COMMON_SPELLING]);
+.findings(&[UNKNOWN_FLAG, NOT_CONVERTED, PASS_REMOVED, release::NO_COMMON_SPELLING]);
 
 const UNKNOWN_FLAG: FindingKind = FindingKind::prediction(
     "flag-unknown",
     "A command of `opt` has a flag that may be a pass, so its passes stay flags.",
-    "List it under `passes` or `flags` in `[options.legacy-passes]`.",
+    "OperandList it under `passes` or `flags` in `[options.legacy-passes]`.",
 )
 .example("; RUN: opt -sroa -acme-fold -S %s\n");
 
@@ -88,7 +88,7 @@ struct Invocation<'a> {
 }
 
 fn run(document: &mut Document, options: &Options) {
-    let release = step::release(options);
+    let release = release::of(options);
     let mut plans = Vec::new();
     for command in opt_commands(document) {
         let mut edits = Edits::new();
@@ -124,8 +124,9 @@ fn run(document: &mut Document, options: &Options) {
         }
     }
     // The passes that kept their flags longest came to the new pass manager only then.
-    let step = if release > NO_OLD_MANAGER { Step::rejected } else { Step::portable };
-    step(release).commit(document, edits);
+    let release_change =
+        if release > NO_OLD_MANAGER { ReleaseChange::rejected } else { ReleaseChange::portable };
+    release_change(release).commit(document, edits);
 }
 
 /// `opt` may be the argument of a script, or stand in the quotes of `sh -c` or in `$(...)`.
@@ -249,7 +250,8 @@ impl<'a> Invocation<'a> {
             entries.push(Entry { name, level: Level::Module });
             replaced.push(word);
         }
-        let interleaved = self.manager.map_or(step::predates(document, 13), |(_, is_old)| is_old);
+        let interleaved =
+            self.manager.map_or(release::predates(document, 13), |(_, is_old)| is_old);
         let mut flags = Vec::from_iter(self.alias_pipeline(text, command, analyses));
         if !entries.is_empty() {
             flags.push(format!("-passes={}", quoted(&pipeline::write(&entries, interleaved))));

@@ -3,9 +3,11 @@
 mod flags;
 mod front_end_actions;
 mod legacy_passes;
+mod lit_shell;
 mod pass_names;
 mod pipeline;
 mod shared_words;
+mod summary;
 mod tables;
 mod target_features;
 
@@ -17,6 +19,7 @@ pub(super) const PASSES: &[Pass] = &[
     flags::PASS,
     front_end_actions::PASS,
     legacy_passes::PASS,
+    lit_shell::PASS,
     pass_names::PASS,
     target_features::PASS,
 ];

@@ -2,10 +2,11 @@
 
 use super::flags::{Flag, flags_of};
 use super::shared_words::agreed;
+use super::summary::RunLineSummary;
 use super::{PASS_REMOVED, quoted};
 use crate::document::Document;
-use crate::passes::upgrade::derived::Table;
-use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
+use crate::passes::release::{self, RELEASE, ReleaseChange, shown};
+use crate::passes::upgrade::derived::{MACHINE_PASSES, PASSES};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, contains};
 use crate::testfile::{Command, Word, remove_words};
@@ -32,7 +33,7 @@ pub(super) const PASS: Pass = Pass::new(
         "Each pass and the parameter that makes it behave as before. It is added only if the test is known to be older.",
     ),
 ])
-.findings(&[PASS_REMOVED, step::NO_COMMON_SPELLING]);
+.findings(&[PASS_REMOVED, release::NO_COMMON_SPELLING]);
 
 /// How a flag names passes.
 #[derive(Clone, Copy, PartialEq)]
@@ -61,8 +62,26 @@ fn naming(flag: &Flag) -> Option<Naming> {
     })
 }
 
+pub(super) fn takes_passes(flag: &Flag) -> bool {
+    naming(flag).is_some()
+}
+
+/// The passes and flags that the rows are about.
+fn row_names(options: &Options) -> Vec<String> {
+    let rows = ["changed", "removed", "parameters", "old-defaults"]
+        .into_iter()
+        .flat_map(|it| options.table(it));
+    rows.map(|(name, _)| name.to_owned()).collect()
+}
+
 fn run(document: &mut Document, options: &Options) {
-    let (text, release) = (document.text(), step::release(options));
+    let (text, release) = (document.text(), release::of(options));
+    let summary = document.fact(RunLineSummary::of);
+    if !summary.has_derived_row(release)
+        && !options.prepared(row_names).iter().any(|it| summary.may_name(it))
+    {
+        return;
+    }
     let mut plans = Vec::new();
     for command in document.commands().filter(|_| document.edits_checks()) {
         let (mut edits, mut absorbed) = (Edits::new(), Vec::new());
@@ -84,7 +103,7 @@ fn run(document: &mut Document, options: &Options) {
             if naming == Naming::Pipeline {
                 absorbed.extend(absorb_flags(command, options, &mut new));
                 let defaults = options.table("old-defaults");
-                for (name, parameter) in defaults.filter(|_| step::predates(document, release)) {
+                for (name, parameter) in defaults.filter(|_| release::predates(document, release)) {
                     add_parameter(&mut new, name, parameter);
                 }
             }
@@ -105,7 +124,7 @@ fn run(document: &mut Document, options: &Options) {
         );
         document.report(&PASS_REMOVED, command.end(), message);
     });
-    Step::rejected(release).commit(document, edits);
+    ReleaseChange::rejected(release).commit(document, edits);
 }
 
 fn report_removed(
@@ -115,11 +134,13 @@ fn report_removed(
     word: &Word,
     pipeline: &str,
 ) {
-    let release = step::release(options);
-    let kind = if naming == Naming::Machine { "machine-pass" } else { "pass" };
-    let derived = Table::of(release).filter(|_| naming != Naming::Filter).into_iter();
-    let derived =
-        derived.flat_map(|table| table.rows(kind)).map(|row| (row.get(0), "", row.get(1)));
+    let release = release::of(options);
+    let table = if naming == Naming::Machine { &MACHINE_PASSES } else { &PASSES };
+    let items = pipeline.split([',', '(', ')']).filter(|_| naming != Naming::Filter);
+    let names = items.flat_map(|item| item.split(['<', '>']).chain([item]));
+    let derived = names
+        .filter_map(|name| table.row(release, name.as_bytes()))
+        .map(|row| (row.fields[0], "", row.fields[1]));
     let mut rows = options.table("removed").map(|(name, advice)| (name, advice, "")).chain(derived);
     if let Some((name, advice, like)) = rows.find(|(name, ..)| !places(pipeline, name).is_empty()) {
         let hint = match (advice, like) {
@@ -152,12 +173,16 @@ fn respell(text: &[u8], word: &Word, old: &str, new: &str, edits: &mut Edits) ->
 /// In a word that goes on over lines or through a `DEFINE:`, each name is replaced where it stands.
 fn respell_pieces(word: &Word, old: &str, new: &str, edits: &mut Edits) -> Option<()> {
     let names = |pipeline| str::split(pipeline, [',', '(', ')']);
-    (names(old).count() == names(new).count()).then_some(())?;
+    if names(old).count() != names(new).count() {
+        return None;
+    }
     let (mut start, mut own) = (word.value.len() - old.len(), Edits::new());
     for (old, new) in names(old).zip(names(new)) {
         if old != new {
             // Whether this place is in quotes is not known.
-            (quoted(new) == new).then_some(())?;
+            if quoted(new) != new {
+                return None;
+            }
             own.replace(word.place_of(start..start + old.len())?, new);
         }
         start += old.len() + 1;

@@ -1,6 +1,6 @@
 //! What each release of `opt` and `llc` knows, from `migrations/tables`.
 
-use crate::passes::upgrade::derived::Table;
+use crate::passes::upgrade::derived::{FLAGS, NEW_FLAGS};
 use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use std::collections::BTreeMap;
@@ -44,20 +44,22 @@ static LEGACY_PASSES: LazyLock<FxHashMap<String, LegacyPass>> = LazyLock::new(||
 /// The first release without an option, and a new option with a name much like it.
 type Removal = (u32, &'static str);
 
-static OPTIONS: LazyLock<FxHashMap<Vec<u8>, Option<Removal>>> = LazyLock::new(|| {
-    let table: ToolOptions =
-        toml::from_str(include_str!("../../../../migrations/tables/tool-options.toml"))
-            .expect("a test reads the table");
-    let mut options: FxHashMap<_, _> =
-        table.current.split_whitespace().map(|name| (name.into(), None)).collect();
-    for derived in Table::all() {
-        options.extend(derived.rows("new-flag").map(|row| (row.get(0).into(), None)));
-        let removed = derived.rows("flag");
-        options.extend(removed.map(|row| (row.get(0).into(), Some((derived.release, row.get(1))))));
-    }
-    for (release, names) in &table.removed {
+static TOOL_OPTIONS: LazyLock<ToolOptions> = LazyLock::new(|| {
+    toml::from_str(include_str!("../../../../migrations/tables/tool-options.toml"))
+        .expect("a test reads the table")
+});
+
+static OPTIONS: LazyLock<FxHashMap<&[u8], Option<Removal>>> = LazyLock::new(|| {
+    let current = TOOL_OPTIONS.current.split_ascii_whitespace();
+    let mut options: FxHashMap<_, _> = current.map(|name| (name.as_bytes(), None)).collect();
+    // A flag may go and come back, so the latest release decides.
+    let removed = FLAGS.read().map(|row| (row, Some((row.release, row.fields[1]))));
+    let mut rows: Vec<_> = NEW_FLAGS.read().map(|row| (row, None)).chain(removed).collect();
+    rows.sort_by_key(|(row, _)| row.release);
+    options.extend(rows.into_iter().map(|(row, removal)| (row.fields[0].as_bytes(), removal)));
+    for (release, names) in &TOOL_OPTIONS.removed {
         let removal = release.parse().ok().map(|release| (release, ""));
-        options.extend(names.split_whitespace().map(|name| (name.into(), removal)));
+        options.extend(names.split_ascii_whitespace().map(|name| (name.as_bytes(), removal)));
     }
     options
 });

@@ -1,9 +1,10 @@
 //! Features and processors that a release no longer knows. `llc` only warns, and compiles for another machine.
 
-use super::flags::FLAG_REMOVED;
+use super::summary::RunLineSummary;
 use crate::document::Document;
-use crate::passes::upgrade::derived::Table;
-use crate::passes::upgrade::step::{self, RELEASE, Step, shown};
+use crate::passes::release::FLAG_REMOVED;
+use crate::passes::release::{self, RELEASE, ReleaseChange, shown};
+use crate::passes::upgrade::derived::{FEATURES, PROCESSORS};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span};
 use crate::testfile::{Command, Word};
@@ -17,11 +18,13 @@ pub(super) const PASS: Pass = Pass::new(
 .details("It reads `-mattr`, `-mcpu`, `-target-feature` and `-target-cpu`. A feature that is gone may still be turned off.")
 .example("$ --to 22\n; RUN: llc -mtriple=riscv64 -mattr=+v,+experimental-zvfh %s\n")
 .options(&[RELEASE])
-.findings(&[FLAG_REMOVED, step::NO_COMMON_SPELLING]);
+.findings(&[FLAG_REMOVED, release::NO_COMMON_SPELLING]);
 
 fn run(document: &mut Document, options: &Options) {
-    let release = step::release(options);
-    let Some(table) = Table::of(release).filter(|_| document.edits_checks()) else { return };
+    let release = release::of(options);
+    if !document.edits_checks() || !document.fact(RunLineSummary::of).has_derived_row(release) {
+        return;
+    }
     let report = |word: &Word, kind: &str, name: &[u8]| {
         let message = format!("since LLVM {release}, there is no {kind} `{}`", shown(name));
         document.report(&FLAG_REMOVED, word.span.start, message);
@@ -29,16 +32,20 @@ fn run(document: &mut Document, options: &Options) {
     let mut edits = Edits::new();
     for command in document.commands() {
         for (word, name) in values(command, ["mcpu", "target-cpu"]) {
-            table.row("processor", name).inspect(|_| report(word, "processor", name));
+            if PROCESSORS.row(release, name).is_some() {
+                report(word, "processor", name);
+            }
         }
         for (word, list) in values(command, ["mattr", "target-feature"]) {
             let mut end = word.value.len() - list.len();
             for item in list.split(|&byte| byte == b',') {
                 end += item.len();
                 let name = item.strip_prefix(b"+").or(item.strip_prefix(b"-")).unwrap_or(item);
-                if let Some(row) = table.row("feature", name) {
+                if let Some(row) = FEATURES.row(release, name) {
                     match place(document.text(), word, end - name.len()..end) {
-                        Some(span) if !row.get(1).is_empty() => edits.replace(span, row.get(1)),
+                        Some(span) if !row.fields[1].is_empty() => {
+                            edits.replace(span, row.fields[1])
+                        }
                         _ if item.starts_with(b"-") => {}
                         _ => report(word, "feature", name),
                     }
@@ -47,7 +54,7 @@ fn run(document: &mut Document, options: &Options) {
             }
         }
     }
-    Step::rejected(release).commit(document, edits);
+    ReleaseChange::rejected(release).commit(document, edits);
 }
 
 fn values<'a>(

@@ -1,6 +1,6 @@
 //! Tests of what LLVM makes of old text as it reads it. Upgrading their input would leave them green, and empty.
 
-use super::operands::List;
+use super::operands::OperandList;
 use crate::document::{Document, Piece, ToolRole};
 use crate::syntax::{Kind, contains};
 use crate::testfile::{Command, Reading};
@@ -51,7 +51,7 @@ pub(crate) fn tests_the_reader(document: &Document) -> bool {
         let tokens = document.tokens(&piece);
         for at in (0..tokens.len()).filter(|&at| tokens.kind(at) == Kind::Global) {
             let name = tokens.text(at);
-            let Some(list) = List::parenthesized(&tokens, at + 1) else { continue };
+            let Some(list) = OperandList::parenthesized(&tokens, at + 1) else { continue };
             let is_whole =
                 list.close.is_some_and(|end| !(at..end).any(|it| tokens.is_wildcard(it)));
             if !piece.is_check() {

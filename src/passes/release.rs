@@ -1,16 +1,21 @@
-//! What all upgrade passes share: which text they may touch, and `--keep-working-on`.
+//! What the passes and the rules of a release share: which text they may touch, and `--keep-working-on`.
 
 use super::error_checks::{named_in_error, shows_printed_code};
 use crate::checks::guards::{Confirm, Retired};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, PassOption};
 use crate::syntax::{Edits, Span, Tokens, line_around};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 pub(super) use crate::passes::invalid_input::{is_frozen, keeps_its_error};
 
 /// For the passes that several recipes run, each with the rows of its own release.
-pub(super) const RELEASE: PassOption =
-    PassOption::new("release", "22", "The release of LLVM that made these changes.");
+pub(super) const RELEASE: PassOption = PassOption::new(
+    "release",
+    "22",
+    "The release of LLVM that made these changes. In a recipe with a `release`, it is that.",
+);
 
 /// For the passes that rewrite calls which LLVM would upgrade by itself.
 pub(super) const KEEP_CALLS: PassOption = PassOption::new(
@@ -52,31 +57,91 @@ pub(super) const ERROR_AT_RISK: FindingKind = FindingKind::review(
 )
 .example("$ --to 22\n; RUN: not llvm-as %s\ndeclare void @f(x86_mmx, void)\n");
 
-/// A change that a release of LLVM made.
-#[derive(Clone, Copy)]
-pub(super) struct Step {
-    /// The release that made it.
-    pub release: u32,
-    /// Whether later releases still read the old spelling in a module.
-    old_is_read: bool,
-    /// Whether earlier releases already read the new spelling.
-    new_was_read: bool,
+pub(super) const MEANING_CHANGED: FindingKind = FindingKind::review(
+    "meaning-changed",
+    "The target reads this without an error, but makes something else of it, so the test may now test another program.",
+    "Write what the message says, or accept the finding if the test does not depend on it.",
+)
+.example("$ --to 22\n; RUN: llc %s\ndefine void @f() \"unsafe-fp-math\"=\"true\" {\n  ret void\n}\n");
+
+pub(super) const PRINTED_DIFFERENTLY: FindingKind = FindingKind::prediction(
+    "printed-differently",
+    "The target prints this in another way, which no rule derives from the check.",
+    "Run the test, and write the check as the new output has it.",
+)
+.example("$ --to 22\n; RUN: opt -S %s | FileCheck %s\n; CHECK: !{ptr @f, !\"kernel\", i32 1}\n");
+
+pub(super) const FLAG_REMOVED: FindingKind = FindingKind::prediction(
+    "flag-removed",
+    "A RUN line gives `opt`, `llc` or `clang` an option, a feature or a processor that the target release does not have.",
+    "Find out what replaced it, which is often a function attribute or a parameter of the pass, or delete it.",
+)
+.example("$ --to 22\n; RUN: llc -enable-unsafe-fp-math %s\n");
+
+pub(super) const OPCODE_REMOVED: FindingKind = FindingKind::prediction(
+    "opcode-removed",
+    "Machine IR, or a check of it, names an opcode that the target release does not have.",
+    "Write the instruction that replaced it. If it only has a new name, add a rule.",
+)
+.example("$ --to 22\n; RUN: llc -stop-after=finalize-isel %s -o - | FileCheck %s\n; CHECK: FPTRUNC_UPWARD_PSEUDO\n");
+
+pub(super) const SUBSTITUTION_REMOVED: FindingKind = FindingKind::prediction(
+    "substitution-removed",
+    "A RUN line has a substitution that the lit of the target release does not expand.",
+    "Write what the message says.",
+)
+.example("$ --to 22\n; RUN: opt %s -o %T/out.bc\n");
+
+/// Those that a rule can name as its `finding`.
+pub(super) const RULE_FINDINGS: &[FindingKind] = &[
+    REMOVED,
+    MEANING_CHANGED,
+    PRINTED_DIFFERENTLY,
+    WEAKENED,
+    FLAG_REMOVED,
+    OPCODE_REMOVED,
+    SUBSTITUTION_REMOVED,
+];
+
+/// Which releases read the two spellings of a change.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, Serialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Compatibility {
+    /// The release still reads the old spelling, and prints the new one.
+    Printed,
+    /// The release rejects the old spelling, or it is one of output that the release no longer prints.
+    #[default]
+    Rejected,
+    /// The release rejects the old spelling, and every supported release reads the new one.
+    Portable,
 }
 
-impl Step {
-    /// The release still reads the old spelling, and prints the new one.
+/// A change that a release of LLVM made.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct ReleaseChange {
+    pub release: u32,
+    compatibility: Compatibility,
+}
+
+impl ReleaseChange {
+    pub const fn new(release: u32, compatibility: Compatibility) -> Self {
+        Self { release, compatibility }
+    }
+
     pub const fn printed(release: u32) -> Self {
-        Self { release, old_is_read: true, new_was_read: false }
+        Self::new(release, Compatibility::Printed)
     }
 
-    /// The release rejects the old spelling, or it is one of output that the release no longer prints.
     pub const fn rejected(release: u32) -> Self {
-        Self { release, old_is_read: false, new_was_read: false }
+        Self::new(release, Compatibility::Rejected)
     }
 
-    /// The release rejects the old spelling, and every supported release reads the new one.
     pub const fn portable(release: u32) -> Self {
-        Self { release, old_is_read: false, new_was_read: true }
+        Self::new(release, Compatibility::Portable)
+    }
+
+    fn old_is_read(self) -> bool {
+        self.compatibility == Compatibility::Printed
     }
 
     /// Such a change from before the first supported release.
@@ -84,15 +149,15 @@ impl Step {
 
     /// Whether `--keep-working-on` names a release that is too old for it.
     pub fn is_held_back(self, document: &Document) -> bool {
-        !self.new_was_read
+        self.compatibility != Compatibility::Portable
             && document.settings().keep_working_on.is_some_and(|kept| kept < self.release)
     }
 
-    /// Reports that input which is wrong on purpose has something that this step would have changed.
+    /// Reports that input which is wrong on purpose has something that this change would have changed.
     pub fn endangers(self, document: &Document, offset: usize) {
         // A test for a release that already refused the old spelling has seen its error all the same.
         let is_newer = document.settings().from.is_some_and(|from| from >= self.release);
-        if !self.old_is_read && !is_newer && !document.holds("no longer supported") {
+        if !self.old_is_read() && !is_newer && !document.holds("no longer supported") {
             let message = format!("LLVM {} refuses this too", self.release);
             document.report(&ERROR_AT_RISK, offset, message);
         }
@@ -114,7 +179,7 @@ impl Step {
 
     /// `edits` without those of input that is wrong on purpose.
     fn spare_expected_errors(self, document: &Document, edits: Edits) -> Edits {
-        if edits.is_empty() || !keeps_its_error(document) {
+        if !keeps_its_error(document) {
             return edits;
         }
         let (text, regions) = (document.text(), document.regions());
@@ -132,7 +197,7 @@ impl Step {
         for change in changes {
             let at = change.old.start;
             match is_input(at) && is_frozen(document, at) {
-                true if self.old_is_read => self.changes_subject(document, change.old),
+                true if self.old_is_read() => self.changes_subject(document, change.old),
                 true => self.endangers(document, at),
                 false => kept.replace(change.old, &new[..][change.new]),
             }
@@ -140,8 +205,11 @@ impl Step {
         kept
     }
 
-    /// Applies `edits` or, if the step is held back, lists them.
+    /// Applies `edits` or, if the change is held back, lists them.
     pub fn commit(self, document: &mut Document, edits: Edits) {
+        if edits.is_empty() {
+            return;
+        }
         let edits = self.spare_expected_errors(document, edits);
         if !self.is_held_back(document) {
             return document.apply(edits);
@@ -171,7 +239,7 @@ impl Step {
                 continue;
             }
             let kind =
-                if self.old_is_read && is_input(at) { &HELD_BACK } else { &NO_COMMON_SPELLING };
+                if self.old_is_read() && is_input(at) { &HELD_BACK } else { &NO_COMMON_SPELLING };
             let message = format!("the new spelling needs LLVM {}", self.release);
             document.report(kind, at.start, message);
         }
@@ -194,7 +262,7 @@ impl Step {
         self.commit(document, edits);
     }
 
-    /// Reports a check that this step's edit weakens.
+    /// Reports a check that this change's edit weakens.
     pub fn weakens(self, document: &Document, offset: usize, message: &str) {
         if !self.is_held_back(document) {
             document.report(&WEAKENED, offset, format!("since LLVM {}, {message}", self.release));
@@ -203,7 +271,7 @@ impl Step {
 
     /// Has a check reported that still holds `old` after all passes, unless a regex offers `new` beside it.
     pub fn retire(self, document: &Document, old: &str, new: &str, confirm: Confirm) {
-        if !self.is_held_back(document) {
+        if document.wants_findings() && !self.is_held_back(document) {
             let message = format!("since LLVM {}, `{old}` is no longer printed", self.release);
             document.retire(Retired {
                 confirm,
@@ -213,8 +281,8 @@ impl Step {
     }
 }
 
-/// The value of [`RELEASE`].
-pub(super) fn release(options: &Options) -> u32 {
+/// The release that a pass runs for, which is that of its recipe.
+pub(super) fn of(options: &Options) -> u32 {
     u32::try_from(options.integer(RELEASE.name)).unwrap_or(0)
 }
 
@@ -237,13 +305,18 @@ pub(super) fn pieces(document: &Document, triggers: &[&str]) -> Vec<Piece> {
     pieces
 }
 
-/// The same with that input, whose edits [`Step::commit`] withholds and reports.
+/// The same with that input, whose edits [`ReleaseChange::commit`] withholds and reports.
 pub(super) fn pieces_to_commit(document: &Document, triggers: &[&str]) -> Vec<Piece> {
     let mut pieces = document.pieces(triggers);
+    leave_out_quoted_input(document, &mut pieces);
+    pieces
+}
+
+/// Drops the checks in which an expected error quotes input that stays as it is.
+pub(super) fn leave_out_quoted_input(document: &Document, pieces: &mut Vec<Piece>) {
     if !pieces.is_empty() && keeps_its_error(document) {
         pieces.retain(|it| !it.is_check() || shows_printed_code(document, it));
     }
-    pieces
 }
 
 /// Runs `edit`. A pattern in a RUN line gets the quotes and escapes that its new text needs.

@@ -22,22 +22,55 @@ const LAYERS: &[&str] = &[
     "cli",
 ];
 
+/// The first name of each path that starts at the crate's root, also inside `crate::{a, b::{c}}`.
+/// `depth` is the number of `super::` that lead there from the file.
+fn folders_used(code: &str, depth: usize) -> Vec<String> {
+    let is_name = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let first_name = |path: &str| path.trim_start().chars().take_while(|&it| is_name(it)).collect();
+    let code = code.replace(&"super::".repeat(depth), "crate::");
+    let mut folders = Vec::new();
+    for path in code.split("crate::").skip(1) {
+        folders.push(first_name(path));
+        let mut nesting = 0;
+        for (offset, letter) in path.char_indices() {
+            nesting += i32::from(letter == '{') - i32::from(letter == '}');
+            match (nesting, letter) {
+                (..=0, _) => break,
+                (1, '{' | ',') => folders.push(first_name(&path[offset + 1..])),
+                _ => {}
+            }
+        }
+    }
+    folders.retain(|name: &String| !name.is_empty());
+    folders
+}
+
+#[test]
+fn each_way_to_name_a_folder_is_seen() {
+    let code = "use crate::{\n    ir::{Block, cli}, mend,\n};\nuse crate::suite;\nsuper::super::report::show(a, b);";
+    assert_eq!(folders_used(code, 2), ["ir", "mend", "suite", "report"]);
+}
+
 #[test]
 fn no_folder_imports_from_a_later_one() {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("src");
     let mut faults = Vec::new();
-    for (rank, layer) in LAYERS.iter().enumerate() {
-        for entry in ignore::Walk::new(source.join(layer))
-            .map(Result::unwrap)
-            .filter(|entry| entry.path().is_file())
-        {
-            let text = fs::read_to_string(entry.path()).unwrap();
-            let code = || text.lines().filter(|line| !line.trim_start().starts_with("//"));
-            let imported = LAYERS[rank + 1..]
-                .iter()
-                .filter(|later| code().any(|line| line.contains(&format!("crate::{later}::"))));
-            faults.extend(imported.map(|later| format!("{} uses {later}", entry.path().display())));
+    for entry in ignore::Walk::new(&source).map(Result::unwrap) {
+        let name = entry.path().strip_prefix(&source).unwrap();
+        let length = name.iter().count();
+        if length < 2 || name.extension().is_none_or(|ending| ending != "rs") {
+            continue;
         }
+        let Some(rank) = LAYERS.iter().position(|layer| name.starts_with(layer)) else {
+            faults.push(format!("{} is in no listed folder", name.display()));
+            continue;
+        };
+        let text = fs::read_to_string(entry.path()).unwrap();
+        let code: Vec<_> =
+            text.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+        let used = folders_used(&code.join("\n"), length - usize::from(name.ends_with("mod.rs")));
+        let later = used.iter().filter(|folder| LAYERS[rank + 1..].contains(&folder.as_str()));
+        faults.extend(later.map(|folder| format!("{} uses {folder}", name.display())));
     }
     assert!(faults.is_empty(), "{faults:#?}");
 }

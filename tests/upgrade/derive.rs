@@ -1,10 +1,9 @@
 //! Runs `tools/derive` on two installed releases, and holds its rows against the committed table.
 
+use crate::real_llvm::required;
+use std::fs;
 use std::path::Path;
 use std::process::Command;
-use std::{env, fs};
-
-const RELEASES: [&str; 2] = ["/usr/lib/llvm-15/bin", "/usr/lib/llvm-16/bin"];
 
 /// The rows of a table whose kind is among `kinds`.
 fn rows(table: &Path, kinds: &[&str]) -> Vec<String> {
@@ -14,11 +13,7 @@ fn rows(table: &Path, kinds: &[&str]) -> Vec<String> {
 
 #[test]
 fn derive_writes_the_committed_rows_and_keeps_the_others() {
-    if !RELEASES.iter().all(|folder| Path::new(folder).join("llc").exists()) {
-        assert!(env::var_os("IRMIGRATE_REQUIRE_TOOLS").is_none(), "LLVM 15 or 16 is missing");
-        eprintln!("skipped: LLVM 15 or 16 is missing");
-        return;
-    }
+    let (Some(old), Some(new)) = (required(15), required(16)) else { return };
     let (project, tables) = (Path::new(env!("CARGO_MANIFEST_DIR")), tempfile::tempdir().unwrap());
     let [earlier, table] = ["15.tsv", "16.tsv"].map(|name| tables.path().join(name));
     // LLVM 16 has the pass `instcombine`, so an earlier table must not call it removed.
@@ -27,7 +22,7 @@ fn derive_writes_the_committed_rows_and_keeps_the_others() {
     let done = Command::new("python3")
         .arg("-B")
         .arg(project.join("tools/derive"))
-        .args(RELEASES)
+        .args([old, new])
         .args(["--only", "passes", "--only", "features", "--into"])
         .arg(tables.path())
         .output()

@@ -28,7 +28,7 @@ pub(crate) enum Demand {
 }
 
 /// The pattern of a `grep`, of a `count` or of `--implicit-check-not`, as its program gets it.
-pub(crate) struct Argument {
+pub(crate) struct RunLinePattern {
     /// Where its word starts.
     pub offset: usize,
     pub demand: Demand,
@@ -36,7 +36,7 @@ pub(crate) struct Argument {
     syntax: Mode,
 }
 
-impl Argument {
+impl RunLinePattern {
     pub fn pattern(&self) -> Result<Pattern<'_>, Problem> {
         let text = &self.text[..];
         match self.syntax {
@@ -88,12 +88,12 @@ impl<'a> Test<'a> {
     }
 
     /// The patterns that a stream has in its RUN line.
-    pub fn arguments(self, stream: &Stream) -> Vec<Argument> {
+    pub fn arguments(self, stream: &Stream) -> Vec<RunLinePattern> {
         let Some((line, stage)) = stream.checker else { return Vec::new() };
         let (checker, next) = self.pipelines[line].commands[stage..].split_at(1);
         let (checker, next) = (&checker[0], next.first());
         // For lit, `%%` is one `%`.
-        let argument = |offset, text: &[u8], syntax, demand| Argument {
+        let argument = |offset, text: &[u8], syntax, demand| RunLinePattern {
             offset,
             demand,
             text: text.replace("%%", "%"),

@@ -98,7 +98,7 @@ impl From<io::Error> for Failure {
 }
 
 /// All that a program printed.
-pub(crate) struct Printed {
+pub(crate) struct ProcessOutput {
     pub status: ExitStatus,
     pub stdout: Vec<u8>,
     pub stderr: Vec<u8>,
@@ -109,14 +109,14 @@ pub(crate) fn capture(
     command: &mut Command,
     input: &[u8],
     limits: Limits,
-) -> Result<Printed, Failure> {
+) -> Result<ProcessOutput, Failure> {
     let most = (64 << 20) + 8 * input.len();
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let status = watch(command, input, limits, |pipe, bytes| {
         if pipe == Pipe::Stdout { &mut stdout } else { &mut stderr }.extend_from_slice(bytes);
         if stdout.len() + stderr.len() > most { Flow::TooMuch } else { Flow::Waiting }
     })?;
-    Ok(Printed { status, stdout, stderr })
+    Ok(ProcessOutput { status, stdout, stderr })
 }
 
 /// Runs a program to its end, and hands `read` its output as it comes. While the program is silent,

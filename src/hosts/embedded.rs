@@ -212,16 +212,17 @@ impl Snippet<'_> {
             };
         };
         let old = &placeholders.text[..];
-        let Some(kind) = self.kind(old) else {
+        let unchanged = |findings| {
             let is_stale = self.is_piece_with_pointer(old)
                 && migration().run(b"declare void @f(i8*)\n", FileKind::Ir).output.is_some();
-            return match is_stale {
+            match is_stale {
                 true => {
                     refusal(&INTERPOLATED, 0, "this part of an instruction has a typed pointer")
                 }
-                false => SnippetRewrite::default(),
-            };
+                false => SnippetRewrite { findings, ..SnippetRewrite::default() },
+            }
         };
+        let Some(kind) = self.kind(old) else { return unchanged(Vec::new()) };
         let run = |text: &[u8]| match kind {
             FileKind::Source => super::run_on_view(
                 migration(),
@@ -236,9 +237,14 @@ impl Snippet<'_> {
             let message = placeholders.reword(&finding.message, interpolations);
             (place(finding.line - 1, finding.column - 1), Finding { message, ..finding.clone() })
         };
-        let findings = outcome.findings.iter().map(locate).collect();
+        let findings: Vec<_> = outcome.findings.iter().map(locate).collect();
         let Some(new) = &outcome.output else {
-            return SnippetRewrite { findings, ..SnippetRewrite::default() };
+            // A call that is cut off before its arguments reads as IR, but shows no pointer type.
+            let is_cut_off = findings.is_empty() && old.trim_ascii_end().ends_with(b"(");
+            return match is_cut_off {
+                true => unchanged(findings),
+                false => SnippetRewrite { findings, ..SnippetRewrite::default() },
+            };
         };
 
         let hunks = indentation::hunks(old, new, &outcome.changes());

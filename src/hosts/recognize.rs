@@ -95,9 +95,9 @@ pub(super) fn declared_intrinsics(text: &[u8]) -> impl Iterator<Item = &[u8]> {
 }
 
 /// Whether `text`, which is less than an instruction, has only words of IR and a typed pointer, as
-/// `* %p` and `, i32* @g` have. A type alone counts only if the program `is_appending` it.
+/// `* %p` and `call void @llvm.prefetch.p0i8(` have. A type alone counts only if the program `is_appending` it.
 pub(super) fn has_typed_operand(text: &[u8], is_appending: bool) -> bool {
-    if !contains(text, "*") {
+    if !contains(text, "*") && !contains(text, "@llvm.") {
         return false;
     }
     let tokens = Tokens::of(text);
@@ -112,14 +112,27 @@ pub(super) fn has_typed_operand(text: &[u8], is_appending: bool) -> bool {
         let before = tokens.text(star.wrapping_sub(1));
         let is_integer = matches!(before, [b'i', b'0'..=b'9', ..]) && is_type_keyword(before);
         let follows_type = tokens.is_joined(star) && tokens.type_start(star + 1).is_some();
+        let precedes_local =
+            tokens.kind(star + 1) == Kind::Local && !is_placeholder(tokens.text(star + 1));
         // In a format, `%5d` and `%lu` are no names.
         let names_value = is_value_name(tokens.text(star + 1))
             && percent_field(tokens.text(star + 1))
                 .is_none_or(|it| it < tokens.text(star + 1).len());
-        (star == 0 || follows_type) && (names_value || has_opcode || (is_integer && is_appending))
+        (star == 0 || follows_type)
+            && (names_value || has_opcode || (is_appending && (is_integer || precedes_local)))
     };
     all.clone().all(is_ir_token)
-        && all.into_iter().any(|index| tokens.kind(index) == Kind::Star && ends_pointer(index))
+        && all.into_iter().any(|index| match tokens.kind(index) {
+            Kind::Star => ends_pointer(index),
+            Kind::Global => is_typed_intrinsic(tokens.text(index)),
+            _ => false,
+        })
+}
+
+/// Whether a global is an intrinsic whose name spells a pointee, as in `.p0i8`.
+fn is_typed_intrinsic(name: &[u8]) -> bool {
+    let has_pointee = |part: &[u8]| matches!(part, [b'p', b'0'..=b'9', b'a'..=b'z', ..]);
+    name.starts_with(b"@llvm.") && name.split_str(".").any(has_pointee)
 }
 
 /// Whether a token is the name of a value. A `%s` is more likely part of a format.

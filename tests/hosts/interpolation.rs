@@ -74,6 +74,8 @@ fn an_instruction_whose_types_are_all_values_is_still_ir() {
 fn a_pointer_in_less_than_an_instruction_is_reported() {
     let source = "ir += \"  %x = load \"; ir += type;\nir += \"* %slot\\n\";\nir += \"i16*\";\n\
                   puts(\"* %s\"); puts(\"%d * %5d\"); name = \"i16*\";\n";
-    let findings = [(2, "interpolated-ir"), (3, "interpolated-ir")];
-    check_with(&migration("opaque-pointers", true), "a.cpp", source, &findings);
+    let migration = migration("opaque-pointers", true);
+    check_with(&migration, "a.cpp", source, &[(2, "interpolated-ir"), (3, "interpolated-ir")]);
+    let source = "ir.push_str(\"* %p\");\nir.push_str(\"call void @llvm.prefetch.p0i8(\");\n";
+    check_with(&migration, "a.rs", source, &[(1, "interpolated-ir"), (2, "interpolated-ir")]);
 }

@@ -62,8 +62,10 @@ fn expects_typed_output(document: &Document) -> bool {
             |byte: Option<&u8>| byte.is_some_and(|&byte| is_name_byte(byte) || byte == b'%');
         !touches(document.text()[..at].last()) && !touches(document.text().get(at + "ptr".len()))
     };
-    document.kind() == FileKind::Source
-        && !document.places("ptr").any(is_word)
+    if document.kind() != FileKind::Source {
+        return remangle_intrinsics::has_stale_checks(document);
+    }
+    !document.places("ptr").any(is_word)
         && (remangle_intrinsics::expects_typed_name(document)
             || hidden_casts::shows_remains(document))
 }

@@ -2,9 +2,11 @@
 //! `@llvm.memset.p0.i64`.
 
 use super::hints;
-use crate::document::{Document, Piece};
+use crate::document::{Document, Piece, Scope};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Hole, Kind, Mode, Span, any_place, contains, holes};
+use crate::testfile::Reading;
+use memchr::memmem;
 
 pub(super) const PASS: Pass = Pass::new(
     "remangle-intrinsics",
@@ -71,6 +73,23 @@ pub(super) fn expects_typed_name(document: &Document) -> bool {
         let mut names = (0..tokens.len()).filter(|&at| tokens.text(at).starts_with(b"@llvm."));
         names.any(|name| !mangled_pointees(text, tokens.span(name)).is_empty())
     })
+}
+
+/// Whether checks of IR expect a name with a pointee although the module has none, as they do after
+/// a run with `scope = "ir"`.
+pub(super) fn has_stale_checks(document: &Document) -> bool {
+    let text = document.text();
+    let has_pointee = |dot: &usize| starts_type(&text[dot + ".p0".len()..]);
+    let places: Vec<_> = memmem::find_iter(text, ".p0")
+        .filter(has_pointee)
+        .map(|dot| Span::new(dot, dot + 1))
+        .collect();
+    let pieces = document.pieces_at(&places);
+    let is_expected = |piece: &Piece| piece.reading == Reading::Ir && !document.is_negative(piece);
+    pieces.iter().all(Piece::is_check)
+        && pieces.iter().any(is_expected)
+        && !document.regions().modules.is_empty()
+        && document.settings().scope == Scope::All
 }
 
 /// Whether some `p` is followed by an address space.

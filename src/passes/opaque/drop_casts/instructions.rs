@@ -56,6 +56,7 @@ pub(super) fn may_be_no_op(text: &[u8]) -> bool {
     let is_index = |operand: &&[u8]| {
         matches!(operand, [b'i', b'0'..=b'9', ..])
             && operand.iter().filter(|&&byte| byte == b' ').count() == 1
+            && !contains(operand, "* ")
     };
     let is_zero = |operand: &[u8]| {
         [" 0", " false", " zeroinitializer"].iter().any(|zero| operand.ends_with(zero.as_bytes()))

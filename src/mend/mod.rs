@@ -29,10 +29,10 @@ pub(crate) use compare::{Class, Language, Listing, SectionKind, Strictness, is_n
 use compare::{Comparison, Leeway, Outputs, Respelling};
 use difference::Difference;
 pub(crate) use difference::{HunkKind, hunks};
-pub(crate) use negative::NewFlags;
+pub(crate) use negative::NewSpellings;
 pub(crate) use obstacle::Obstacle;
 use rewrite::{Matched, Mode, Plan};
-pub(crate) use tally::Sighting;
+pub(crate) use tally::CauseOccurrence;
 use tally::Tally;
 pub(crate) use versions::{LineMap, Versions, rewrite_between};
 
@@ -65,7 +65,7 @@ pub(crate) struct Examination {
     /// The test with checks that fit the new outputs, and the first line that had to change.
     /// Nothing, if every check holds as it is.
     pub mended: Result<Option<(Vec<u8>, usize)>, Obstacle>,
-    pub causes: Vec<Sighting>,
+    pub causes: Vec<CauseOccurrence>,
     /// Whether anything differs that is neither the migration's doing nor among the causes.
     pub is_unexplained: bool,
     /// In the unified format.

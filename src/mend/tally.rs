@@ -2,38 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::causes::{Cause, Change};
+use super::causes::{Cause, Change, SpellingChange};
 use super::compare::Comparison;
 use super::shortened;
 
+/// A cause in one test, with the first line that it covers.
 #[derive(Clone, Debug)]
-pub(crate) struct NamedCause {
-    pub name: String,
-    pub meaning: String,
-    pub must_recur: bool,
-}
-
-impl From<&Cause> for NamedCause {
-    fn from(cause: &Cause) -> Self {
-        Self { name: cause.name(), meaning: cause.meaning(), must_recur: cause.must_recur() }
-    }
-}
-
-/// A cause, with the first line that it covers.
-#[derive(Clone, Debug)]
-pub(crate) struct Sighting {
-    pub cause: NamedCause,
+pub(crate) struct CauseOccurrence {
+    pub cause: Cause,
     /// How many checked lines it covers.
     pub lines: usize,
     /// As the two compilers printed it.
     pub old: String,
     pub new: String,
+    /// What has been done to the text of those lines.
+    pub(super) spellings: BTreeSet<SpellingChange>,
 }
 
 #[derive(Default)]
 pub(super) struct Tally {
     /// By name.
-    pub causes: BTreeMap<String, Sighting>,
+    pub causes: BTreeMap<String, CauseOccurrence>,
     pub is_unexplained: bool,
     /// The old lines that really differ, in the call that is being walked.
     pub lines: BTreeSet<usize>,
@@ -50,17 +39,18 @@ impl Tally {
         self.lines.insert(line);
         self.is_unexplained |= change.is_unexplained;
         for cause in change.causes {
-            let old = || shortened(&comparison.printed[comparison.printed_line(line)]);
-            let new = || {
-                comparison
-                    .partner(line)
-                    .map(|it| shortened(comparison.new.line(it)))
-                    .unwrap_or_default()
-            };
-            let cause = NamedCause::from(&cause);
-            let entry = self.causes.entry(cause.name.clone());
-            entry.or_insert_with(|| Sighting { cause, lines: 0, old: old(), new: new() }).lines +=
-                1;
+            let occurrence = self.causes.entry(cause.name()).or_insert_with(|| {
+                let new = comparison.partner(line).map(|it| shortened(comparison.new.line(it)));
+                CauseOccurrence {
+                    cause,
+                    lines: 0,
+                    old: shortened(&comparison.printed[comparison.printed_line(line)]),
+                    new: new.unwrap_or_default(),
+                    spellings: BTreeSet::new(),
+                }
+            });
+            occurrence.lines += 1;
+            occurrence.spellings.extend(change.spellings.iter().cloned());
         }
     }
 }

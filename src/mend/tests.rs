@@ -321,11 +321,11 @@ fn a_difference_shows_what_was_printed_and_how_much_longer_the_code_is() {
 #[test]
 fn a_not_comes_to_allow_for_the_flags_of_later_releases() {
     let mended = |old: u32, pattern: &str| {
-        let mut flags = NewFlags::default();
+        let mut flags = NewSpellings::default();
         flags.add_releases(old, 22);
         let test = format!("; RUN: opt -S %s | FileCheck %s\n; CHECK-NOT: {pattern}");
-        let text = flags.slip(test.as_bytes(), &Settings::default())?.mended.unwrap();
-        assert!(flags.slip(&text, &Settings::default()).is_none());
+        let text = flags.blind_checks(test.as_bytes(), &Settings::default())?.mended.unwrap();
+        assert!(flags.blind_checks(&text, &Settings::default()).is_none());
         Some(String::from_utf8(text).unwrap().split_once("NOT: ").unwrap().1.to_owned())
     };
     assert_eq!(mended(16, "zext i32").unwrap(), "zext {{(nneg )?}}i32");

@@ -101,7 +101,7 @@ fn hindered(reason: &str) -> Examination {
 struct Explanation {
     result: TestResult,
     findings: Vec<Finding>,
-    causes: Vec<mend::Sighting>,
+    causes: Vec<mend::CauseOccurrence>,
     proposal: Option<(Vec<u8>, Option<String>)>,
 }
 
@@ -205,16 +205,16 @@ impl TestSession<'_> {
             Ok(None) => Err("what fails is no check that stands in the test".to_owned()),
             Err(obstacle) => Err(obstacle.to_string()),
         };
-        let example = |it: &mend::Sighting| CauseExample {
-            meaning: it.cause.meaning.clone(),
+        let example = |it: &mend::CauseOccurrence| CauseExample {
+            meaning: it.cause.meaning(),
             old: it.old.clone(),
             new: it.new.clone(),
         };
         let diagnosis = Diagnosis {
-            causes: causes.iter().map(|it| it.cause.name.clone()).collect(),
+            causes: causes.iter().map(|it| it.cause.name()).collect(),
             unexplained: is_unexplained || proposal.is_err(),
             generated: mend::is_generated(&version.text),
-            examples: causes.iter().map(|it| (it.cause.name.clone(), example(it))).collect(),
+            examples: causes.iter().map(|it| (it.cause.name(), example(it))).collect(),
             growth,
             proposal: proposal.as_ref().ok().map(|text| mend::proposal(&version.text, text)),
         };
@@ -233,13 +233,14 @@ impl TestSession<'_> {
         }
     }
 
-    /// One token for another in a line or two is no pattern, and so stays unexplained.
+    /// Another symbol in a line or two is no pattern, and so stays unexplained.
     pub fn drop_rare_causes(&mut self) {
         let mut counts = BTreeMap::<String, (usize, usize)>::new();
-        for sighting in self.tests.iter().flat_map(|it| &it.causes).filter(|it| it.cause.must_recur)
+        for occurrence in
+            self.tests.iter().flat_map(|it| &it.causes).filter(|it| it.cause.must_recur())
         {
-            let (tests, lines) = counts.entry(sighting.cause.name.clone()).or_default();
-            (*tests, *lines) = (*tests + 1, *lines + sighting.lines);
+            let (tests, lines) = counts.entry(occurrence.cause.name()).or_default();
+            (*tests, *lines) = (*tests + 1, *lines + occurrence.lines);
         }
         counts.retain(|_, (tests, lines)| *tests == 1 && *lines < LEAST_LINES_OF_A_PATTERN);
         for TestResult { diagnosis, group, .. } in

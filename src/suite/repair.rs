@@ -12,7 +12,7 @@ use super::result::{Mending, TestResult, Verdict};
 use super::runner::{Attempt, Confirmation, Inputs, Overlay};
 use super::session::{TestSession, TestState};
 use crate::document::Finding;
-use crate::mend::{Examination, NewFlags};
+use crate::mend::{Examination, NewSpellings};
 use crate::verify::{CASTS_NEEDED, Keep};
 
 /// Texts under which a test may pass.
@@ -233,21 +233,18 @@ impl TestSession<'_> {
 
     /// Reports or mends the negative checks of passing tests that a new flag slips past.
     pub fn watch_negative_checks(&mut self) -> Result<(), RunError> {
-        let mut flags = NewFlags::default();
+        let mut flags = NewSpellings::default();
         match self.suite.releases {
             Some((old, new)) => flags.add_releases(old, new),
             // Of a compiler without a release, only the other tests tell what it has begun to print.
-            None => self
-                .tests
-                .iter()
-                .flat_map(|it| &it.causes)
-                .for_each(|it| flags.add_cause(&it.cause.name)),
+            None => self.tests.iter().flat_map(|it| &it.causes).for_each(|it| flags.add_cause(it)),
         }
         let slips = self.each(
             |it| !flags.is_empty() && it.passes(),
             |_, test| {
                 let name = &test.file.name;
-                let slip = flags.slip(&self.text(test), &self.suite.planner.settings(name))?;
+                let slip =
+                    flags.blind_checks(&self.text(test), &self.suite.planner.settings(name))?;
                 let version = self.version(test);
                 let with = |kind, message: String| {
                     let mut findings = test.findings.clone();

@@ -16,7 +16,7 @@ use super::runner::{Inputs, Overlay, Runner};
 use super::{Purpose, Suite};
 use crate::document::Finding;
 use crate::engine::{Run, Status, relative};
-use crate::mend::Sighting;
+use crate::mend::CauseOccurrence;
 
 pub(super) struct TestSession<'a> {
     pub suite: &'a Suite<'a>,
@@ -37,7 +37,7 @@ pub(super) struct TestState {
     pub result: TestResult,
     /// All of the file's.
     pub findings: Vec<Finding>,
-    pub causes: Vec<Sighting>,
+    pub causes: Vec<CauseOccurrence>,
     /// The test with checks that fit the new output, and what they no longer see, if anything.
     pub proposal: Option<(Vec<u8>, Option<String>)>,
 }

@@ -26,6 +26,9 @@ const CORE_WORDS: &[&str] = &[
 /// What may follow the opcode of an access to memory.
 const MEMORY_FLAGS: &[&str] = &["volatile", "weak", "inalloca", "swifterror"];
 
+/// What may follow the `asm` in a call.
+const ASSEMBLY_FLAGS: &[&str] = &["sideeffect", "alignstack", "inteldialect"];
+
 /// The attributes whose value is made of keywords, and so is no constant and no type.
 const OF_KEYWORDS: &[&str] = &[
     "memory",
@@ -66,9 +69,9 @@ pub(super) fn divide(line: &OutputLine) -> DividedLine {
                 index = end;
             }
             _ => {
-                // What a word such as `addrspace` has in its brackets belongs to it.
-                let has_arguments =
-                    is_among(line.text(index), &["addrspace", "target", "syncscope"]);
+                // What a word such as `addrspace` or `!DIExpression` has in its brackets belongs to it.
+                let has_arguments = line.kind(index) == Kind::Metadata
+                    || is_among(line.text(index), &["addrspace", "target", "syncscope"]);
                 let end = if has_arguments { line.skip_with_arguments(index) } else { index + 1 };
                 divided.core.extend(index..end);
                 index = end;
@@ -91,7 +94,7 @@ pub(super) fn has_keyword_value(key: &[u8]) -> bool {
 /// Whether a word is one that a modifier can start with.
 pub(in crate::mend) fn may_be_modifier(word: &[u8]) -> bool {
     let is_byte_type = matches!(word, [b'b', digits @ ..] if number(digits).is_some());
-    word.first().is_some_and(u8::is_ascii_alphabetic)
+    word.first().is_some_and(u8::is_ascii_lowercase)
         && Opcode::of(word).is_none()
         && !is_type_keyword(word)
         && !is_byte_type
@@ -191,7 +194,10 @@ fn is_of_the_function(word: &[u8]) -> bool {
         ["cc", "_kernel", "_func", "_device", "_pcs"].iter().any(|it| word.ends_with_str(it))
             || word.starts_with(b"amdgpu_")
             || matches!(word, [b'c', b'c', digits @ ..] if number(digits).is_some());
-    is_convention || [FAST_MATH_FLAGS, LINKAGES, CALL_MARKERS].iter().any(|it| is_among(word, it))
+    is_convention
+        || [FAST_MATH_FLAGS, LINKAGES, CALL_MARKERS, ASSEMBLY_FLAGS]
+            .iter()
+            .any(|it| is_among(word, it))
 }
 
 fn divide_attribute_group(line: &OutputLine, attributes: Range<usize>) -> DividedLine {

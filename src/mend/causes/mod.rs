@@ -27,7 +27,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::compare::{Class, Comparison, Language, Listing, SectionKind, Word, bare, hash, no_ops};
 use crate::syntax::{Kind, Tokens, is_name_byte};
-pub(crate) use cause::{Cause, Owner};
+pub(crate) use cause::Cause;
+use cause::Owner;
 pub(super) use ir::may_be_modifier;
 use line::OutputLine;
 use line_comparer::LineComparer;
@@ -42,7 +43,7 @@ pub(super) struct Change {
     pub causes: Vec<Cause>,
     pub is_unexplained: bool,
     /// What the causes have done to its text, apart from renaming.
-    spellings: Vec<SpellingChange>,
+    pub spellings: Vec<SpellingChange>,
 }
 
 impl Change {
@@ -90,6 +91,8 @@ pub(super) struct Explainer<'a> {
 struct SectionFacts {
     /// The value that each dropped no-op passed on, by its result. Neither has a sigil.
     passed_on: OnceCell<FxHashMap<Vec<u8>, Vec<u8>>>,
+    /// The dropped no-ops that a line still uses which causes do not explain.
+    unexplained_no_ops: OnceCell<FxHashSet<Vec<u8>>>,
     is_parallel: OnceCell<bool>,
     likeness: OnceCell<Likeness>,
     registers: OnceCell<Option<RegisterRenaming>>,
@@ -172,6 +175,28 @@ impl<'a> Explainer<'a> {
         let (result, operand) = no_ops::any(&tokens)?;
         let operand = tokens.text_of(operand).strip_prefix(b"%")?;
         Some((bare(tokens.text(result)).to_vec(), operand.to_vec()))
+    }
+
+    /// Whether an old line is a dropped no-op, and each line that used it now names its operand.
+    pub fn is_bypassed_no_op(&self, line: usize) -> bool {
+        let (comparison, old) = (&self.comparison, &self.comparison.old);
+        let Some((result, _)) = self.dropped_no_op(line) else { return false };
+        let section = old.lines[line].section;
+        let unexplained = self.facts[section].unexplained_no_ops.get_or_init(|| {
+            let mut unexplained = FxHashSet::default();
+            for line in old.sections[section].lines.clone() {
+                let values = old.lines[line].words.iter().filter(|it| it.class == Class::Value);
+                let names = values.map(|word| bare(old.word(word)));
+                let used: Vec<_> =
+                    names.filter(|it| self.passed_on(section, it).is_some()).collect();
+                let is_printed = comparison.partner(line).is_some();
+                if is_printed && !used.is_empty() && self.change(line, b"").is_unexplained {
+                    unexplained.extend(used.into_iter().map(Vec::from));
+                }
+            }
+            unexplained
+        });
+        !unexplained.contains(&result)
     }
 
     /// What causes have done to the text of any line of the output, apart from renaming.

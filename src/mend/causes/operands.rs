@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use bstr::ByteSlice;
+use rustc_hash::FxHashMap;
 
 use super::line::OutputLine;
 use super::{Cause, own_key};
@@ -136,19 +137,25 @@ fn reordered_phi(
     new: &OutputLine,
     key: impl Fn(&Word) -> u64,
 ) -> Option<(Vec<Word>, Cause)> {
-    let (mut entries, wanted) = (incoming(old)?, incoming(new)?);
+    let (entries, wanted) = (incoming(old)?, incoming(new)?);
+    if entries.len() != wanted.len() {
+        return None;
+    }
     let (start, end) = (entries.first()?.start, entries.last()?.end);
     let comma = entries[0].end..entries[0].end + 1;
+    let mut by_block = FxHashMap::<u64, Vec<Range<usize>>>::default();
+    for entry in entries.into_iter().rev() {
+        by_block.entry(key(&old.words[entry.end - 2])).or_default().push(entry);
+    }
     let mut order = Vec::new();
     order.push(0..start);
     for entry in &wanted {
-        let block = own_key(&new.words[entry.end - 2]);
-        let same = entries.iter().position(|other| key(&old.words[other.end - 2]) == block)?;
-        order.extend([entries.remove(same), comma.clone()]);
+        let same = by_block.get_mut(&own_key(&new.words[entry.end - 2]))?.pop()?;
+        order.extend([same, comma.clone()]);
     }
     order.pop();
     order.push(end..old.len());
-    entries.is_empty().then(|| (in_order(old, order), Cause::PhiReordered))
+    Some((in_order(old, order), Cause::PhiReordered))
 }
 
 /// Each `[ value, %block ]`.

@@ -2,6 +2,7 @@
 
 use super::Owner;
 use super::line::{DividedLine, Modifier, OutputLine};
+use crate::mend::compare::SectionKind;
 use crate::syntax::Kind;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -26,6 +27,7 @@ pub(in crate::mend) enum SpellingChange {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(in crate::mend) struct Insertion {
     pub operation: Vec<u8>,
+    /// Whether any call may have it too. What declarations gain is not looked for in calls.
     pub is_of_an_argument: bool,
     pub key: Vec<u8>,
     /// As printed, with `0` for each number. Nothing, if it needs punctuation such as a comma.
@@ -92,7 +94,8 @@ impl SpellingChange {
         });
         Self::Inserted(Insertion {
             operation: operation(line, modifier),
-            is_of_an_argument: modifier.owner == Owner::Argument,
+            is_of_an_argument: modifier.owner == Owner::Argument
+                && line.section().kind != SectionKind::Definition,
             key: modifier.key.clone(),
             text,
             anchor,

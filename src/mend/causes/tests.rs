@@ -10,8 +10,8 @@ fn causes_in(module: &str, old: &str, new: &str) -> String {
     let checks: String =
         old.lines().map(|line| format!("CHECK: {}{{{{$}}}}\n", line.trim())).collect();
     let (examination, _) = examine(&(checks + module), &[("", old, new)]);
-    let names = examination.causes.iter().map(|sighting| sighting.cause.name.as_str());
-    names.chain(examination.is_unexplained.then_some("?")).collect::<Vec<_>>().join(" ")
+    let names = examination.causes.iter().map(|it| it.cause.name());
+    names.chain(examination.is_unexplained.then(|| "?".into())).collect::<Vec<_>>().join(" ")
 }
 
 #[test]
@@ -195,6 +195,10 @@ fn a_keyword_that_says_what_is_computed_is_no_flag() {
             "%r = load atomic i32, ptr %p seq_cst, align 4",
             "%r = load atomic i32, ptr %p acquire, align 4",
         ),
+        (
+            "call void @g(metadata !DIExpression())",
+            "call void @g(metadata !DIExpression(DW_OP_deref))",
+        ),
         ("fence seq_cst", "fence syncscope(\"agent\") seq_cst"),
         ("call void @g(ptr byval(float) %p)", "call void @g(ptr byval(double) %p)"),
         (
@@ -331,4 +335,16 @@ fn registers_are_followed_along_every_path_and_through_calls() {
         of(void, "movb $1, %cl\nmovl %ecx, (%rdi)\nretq", "%cl\nmovl %ecx", "%dl\nmovl %edx"),
         "?"
     );
+}
+
+#[test]
+fn an_authors_check_of_a_no_op_goes_only_if_it_passes_a_variable_on() {
+    let checks =
+        "CHECK: [[A:%.*]] = add i32 %x, 0\nCHECK: call void @g(i32 [[A]])\nCHECK: ret void";
+    let old = function("%a = add i32 %x, 0\ncall void @g(i32 %a)\nret void");
+    let is_explained = |operand: &str| {
+        let new = function(&format!("call void @g(i32 {operand})\nret void"));
+        !examine(checks, &[("", &old, &new)]).0.is_unexplained
+    };
+    assert!(is_explained("%x") && !is_explained("%y"));
 }

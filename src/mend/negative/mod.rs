@@ -2,8 +2,10 @@
 //! the more once the compiler prints a new form.
 
 mod follow;
-mod new_flags;
+mod new_spellings;
+#[cfg(test)]
+mod tests;
 mod widen;
 
 pub(super) use follow::follow;
-pub(crate) use new_flags::NewFlags;
+pub(crate) use new_spellings::NewSpellings;

@@ -5,6 +5,7 @@ use bstr::ByteSlice;
 use crate::checks::{PartKind, Pattern};
 use crate::ir::Opcode;
 use crate::mend::causes::{Insertion, InsertionAnchor, SpellingChange, has_word, may_be_modifier};
+use crate::syntax::vocabulary::{is_flag, is_predicate};
 use crate::syntax::{Edits, Hole, Span, as_regex, is_name_byte, is_type_keyword};
 
 /// A name with its sigil, a hole, or one byte of punctuation.
@@ -59,7 +60,10 @@ pub(super) fn widened(pattern: &[u8], change: &SpellingChange) -> Result<Option<
             Edits::new()
         }
     };
-    Ok((!edits.is_empty()).then(|| edits.render(pattern, Span::new(0, pattern.len()))))
+    // Two optional words in a row share one regex.
+    let render =
+        |edits: Edits| edits.render(pattern, Span::new(0, pattern.len())).replace(")?}}{{(", ")?(");
+    Ok((!edits.is_empty()).then(|| render(edits)))
 }
 
 fn allow_modifier(pattern: &[u8], insertion: &Insertion) -> Result<Edits, String> {
@@ -79,7 +83,8 @@ fn allow_modifier(pattern: &[u8], insertion: &Insertion) -> Result<Edits, String
         let fits = match &insertion.anchor {
             InsertionAnchor::After(word) => {
                 let is_anchor = |index: usize| {
-                    let is_type = is_type_keyword(text(index)) || text(index) == b">";
+                    let is_type = (is_type_keyword(text(index)) || text(index) == b">")
+                        && (text(index) == b"ptr") == (word == b"ptr");
                     // The type of a result stands before the callee.
                     let is_callee = text(next).starts_with(b"@") && text(next + 1) == b"(";
                     match insertion.is_of_an_argument {
@@ -89,7 +94,15 @@ fn allow_modifier(pattern: &[u8], insertion: &Insertion) -> Result<Edits, String
                         false => text(index) == word,
                     }
                 };
+                // Assembly has instructions of the same names, as in `or a0, a1`.
+                let is_ir = |word: &[u8]| {
+                    is_flag(word)
+                        || is_type_keyword(word)
+                        || is_predicate(word)
+                        || word.first().is_some_and(|byte| b"<[{%(".contains(byte))
+                };
                 (0..next).rev().find(|&it| is_anchor(it) || !is_modifier(it)).is_some_and(is_anchor)
+                    && (Opcode::of(word).is_none_or(Opcode::is_call) || is_ir(text(next)))
             }
             InsertionAnchor::Before(word) => {
                 let is_next = text(next) == word || word.is_empty() && text(next) == b"{{$}}";

@@ -212,12 +212,12 @@ impl Target {
             _ if has(&[".seh_", "@feat.00", ".endef"]) => return None,
             _ if has(&[".target sm_"]) => Self::Ptx,
             _ if has(&["\"rv32", "\"rv64"]) => Self::RiscV { is_64_bit: has(&["\"rv64"]) },
-            _ if has(&[" retq", " callq", "%rip", "%rsp", "%rdi", "%rax"]) => {
+            _ if has(&["retq", "callq", "%rip", "%rsp", "%rdi", "%rax"]) => {
                 Self::X86 { is_64_bit: true }
             }
             _ if has(&["%esp", "%eax"]) => Self::X86 { is_64_bit: false },
             _ if ["aarch64", "arm64"].iter().any(|it| contains(test, it))
-                && !has(&[".syntax unified"]) =>
+                && has(&[" ret\n", "\tret\n"]) =>
             {
                 Self::AArch64
             }

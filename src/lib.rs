@@ -3,6 +3,7 @@
 mod behaviour;
 pub mod checks;
 pub mod cli;
+mod decisions;
 pub mod document;
 mod engine;
 pub mod hosts;

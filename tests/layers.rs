@@ -19,6 +19,7 @@ const LAYERS: &[&str] = &[
     "verify",
     "suite",
     "report",
+    "decisions",
     "cli",
 ];
 

@@ -1,9 +1,11 @@
 //! `accept`: rewrites the checks of failing tests to fit the output of the last run.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use anyhow::Context;
 use clap::Args;
 
 use super::arguments::{OutputArguments, ToolArguments};
@@ -13,6 +15,7 @@ use super::outputs::{Listing, Outputs};
 use super::verifying::predictions;
 use super::workspace::Workspace;
 use super::{Exit, journaling, watch_for_interrupts};
+use crate::decisions::DecisionFile;
 use crate::engine::{Change, FileResult, Observer, Status, Targets};
 use crate::mend::rewrite_between;
 use crate::passes::Registry;
@@ -27,10 +30,10 @@ const MOST_FAILURES: usize = 8;
 #[derive(Debug, Args)]
 pub(super) struct AcceptArguments {
     /// Tests for which to accept whatever differs. Beside --cause or --generated, the tests and folders to keep to
-    #[arg(value_name = "PATH", required_unless_present_any = ["causes", "generated"])]
+    #[arg(value_name = "PATH", required_unless_present_any = ["decisions", "causes", "generated"])]
     paths: Vec<PathBuf>,
-    /// Accept this cause. A test is mended once all its causes are accepted and nothing else differs. May repeat
-    #[arg(long = "cause", value_name = "NAME")]
+    /// Accept this cause. A test is mended once all its causes are accepted and nothing else differs. May repeat, or join names with +
+    #[arg(long = "cause", value_name = "NAME", value_delimiter = '+')]
     causes: Vec<String>,
     /// Accept whatever differs under checks that an update script wrote
     #[arg(long)]
@@ -38,7 +41,13 @@ pub(super) struct AcceptArguments {
     /// Take the new checks of the named tests even if they see less than the old ones, and leave a finding of what is lost
     #[arg(long, requires = "paths", conflicts_with_all = ["causes", "generated"])]
     lossy: bool,
-    /// Print the edits as a patch, and neither make nor confirm them
+    /// Carry out the decisions that the HTML report has saved, and name those that no longer fit
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "causes", "generated", "lossy"])]
+    decisions: Option<PathBuf>,
+    /// Make one git commit of each decision. Refuses if a file that it would edit has uncommitted changes
+    #[arg(long, conflicts_with = "dry_run")]
+    commit: bool,
+    /// Print the edits as a patch, and neither make nor confirm them. For a folder, print every proposal below it
     #[arg(long)]
     dry_run: bool,
     #[command(flatten, next_help_heading = "Verifying")]
@@ -51,28 +60,43 @@ impl AcceptArguments {
     pub(super) fn run(&self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
         let targets = Targets::resolve(&self.paths)?;
         let workspace = Workspace::find(targets.paths())?;
-        let decision = Decision {
+        let mut decision = Decision {
             causes: BTreeSet::from_iter(self.causes.clone()),
             generated: self.generated,
+            proved: false,
             lossy: self.lossy,
             paths: targets.sorted(),
         };
+        let file = self.decisions.as_deref().map(read_decisions).transpose()?;
         let ending = Ending::new(registry, &workspace, console, &self.output)?;
         let access = if self.dry_run { TreeAccess::Reading } else { TreeAccess::Exclusive };
-        let journal = Journal::open(&workspace.root, access)?.for_command((&decision, &self.tools));
+        let journal =
+            Journal::open(&workspace.root, access)?.for_command((&decision, &file, &self.tools));
         let mut last = LastResults::open(&journal);
         journaling::close(&journal, true, console);
+        if self.dry_run {
+            last.name_tests_in_folders(&mut decision);
+        }
         last.check(&decision).map_err(anyhow::Error::msg)?;
 
-        let mut chosen = last.decide(&decision);
+        let (mut batch, skipped) = file.map(|file| file.choose(&mut last)).unwrap_or_default();
+        batch.accept(&mut last, &decision, |_| true);
+        if self.commit {
+            batch.check_committable()?;
+        }
         let outputs = ending.outputs(if self.dry_run { Listing::Patch } else { Listing::Nothing });
         let red_readers = if self.dry_run {
-            chosen.iter().try_for_each(|test| show(test, &outputs)).map_err(anyhow::Error::msg)?;
+            batch
+                .chosen
+                .iter()
+                .try_for_each(|test| show(test, &outputs))
+                .map_err(anyhow::Error::msg)?;
             Some(Vec::new())
         } else {
             let tools = self.tools.or_remembered(&workspace, console);
-            mend(&mut last, &mut chosen, &tools, registry, &workspace, console, &outputs)?
+            mend(&mut last, &mut batch.chosen, &tools, registry, &workspace, console, &outputs)?
         };
+        let chosen = &batch.chosen;
         let (diffs, printed) = outputs.close();
         let (mut run, verdicts) = last.state();
         let written: BTreeSet<&Path> =
@@ -85,8 +109,13 @@ impl AcceptArguments {
         let exit = ending.write(&report, &diffs);
         journaling::close(&journal, report.interrupted || self.dry_run, console);
 
-        let exit =
-            exit.max(tell_failures(&chosen, &red_readers.unwrap_or_default(), &report, console));
+        let commits = (self.commit && !report.interrupted).then(|| batch.commit()).transpose();
+
+        skipped.done.iter().for_each(|done| console.note(done));
+        let readers = red_readers.unwrap_or_default();
+        let failures = skipped.stale.into_iter().chain(batch.failures());
+        let failures = Vec::from_iter(failures.chain(failing_readers(&readers, &report)));
+        let exit = exit.max(self.tell_failures(&failures, console));
         let covered: BTreeSet<&Path> = chosen.iter().map(|it| &*it.name).collect();
         let waiting = last.red().filter(|(name, diagnosis, _)| {
             !covered.contains(name)
@@ -98,41 +127,51 @@ impl AcceptArguments {
                 count(waiting, "test")
             ));
         }
-        let mended = chosen.iter().filter(|it| it.rewrite.is_ok() && !report.interrupted).count();
+        let mended = batch.mended().filter(|_| !report.interrupted).count();
         let verb = if self.dry_run { "Would mend" } else { "Mended" };
-        console.tell(format_args!("{verb} {}.", count(mended, "test")), self.dry_run);
+        let marked = batch.marked_xfail().filter(|_| !report.interrupted).count();
+        let mut done = format!("{verb} {}", count(mended - marked, "test"));
+        if marked > 0 {
+            done +=
+                &format!(", and {} {marked} XFAIL", if self.dry_run { "mark" } else { "marked" });
+        }
+        if let Ok(Some(commits)) = &commits {
+            done += &format!(", in {}", count(commits.len(), "commit"));
+        }
+        console.tell(done + ".", self.dry_run);
         if !self.dry_run {
             console.show(&report, false);
         }
+        commits?;
         printed.or_else(
             |error| if error.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(error) },
         )?;
         Ok(if report.interrupted { Exit::Interrupted } else { exit })
     }
+
+    fn tell_failures(&self, failures: &[String], console: &Console) -> Exit {
+        let names_all = console.stderr.verbose || self.decisions.is_some();
+        let most = if names_all { usize::MAX } else { MOST_FAILURES };
+        failures.iter().take(most).for_each(|failure| console.warn(failure));
+        if let more @ 1.. = failures.len().saturating_sub(most) {
+            console.warn(format_args!("and {more} more, which --verbose names"));
+        }
+        if failures.is_empty() { Exit::Success } else { Exit::NeedsAPerson }
+    }
 }
 
-/// Names the chosen tests that are not mended, and the red readers that no baseline excuses.
-fn tell_failures(
-    chosen: &[ChosenTest],
-    red_readers: &[PathBuf],
-    report: &Report,
-    console: &Console,
-) -> Exit {
-    let unmended = chosen.iter().filter_map(|ChosenTest { name, rewrite, .. }| {
-        Some(format!("{} is not mended: {}", display_path(name), rewrite.as_ref().err()?))
-    });
+fn read_decisions(path: &Path) -> anyhow::Result<DecisionFile> {
+    let json = fs::read(path).with_context(|| format!("cannot read {}", path.display()))?;
+    DecisionFile::parse(&json).map_err(|reason| anyhow::anyhow!("{}: {reason}", path.display()))
+}
+
+/// A sentence for each of the red readers that no baseline excuses.
+fn failing_readers(readers: &[PathBuf], report: &Report) -> Vec<String> {
     let failing = report.files.iter().filter(|file| file.fails_unexcused());
     let failing: BTreeSet<&str> = failing.map(|file| file.path.as_str()).collect();
     let readers =
-        red_readers.iter().map(|name| display_path(name)).filter(|it| failing.contains(&**it));
-    let readers = readers.map(|name| format!("{name} reads an edited file, and fails"));
-    let failures = Vec::from_iter(unmended.chain(readers));
-    let most = if console.stderr.verbose { usize::MAX } else { MOST_FAILURES };
-    failures.iter().take(most).for_each(|failure| console.warn(failure));
-    if let more @ 1.. = failures.len().saturating_sub(most) {
-        console.warn(format_args!("and {more} more, which --verbose names"));
-    }
-    if failures.is_empty() { Exit::Success } else { Exit::NeedsAPerson }
+        readers.iter().map(|name| display_path(name)).filter(|it| failing.contains(&**it));
+    readers.map(|name| format!("{name} reads an edited file, and fails")).collect()
 }
 
 /// Has lit confirm the chosen rewrites, and makes those that pass. Returns the other tests that read

@@ -105,8 +105,10 @@ impl Invocation {
                 largest.map(|group| join(["irmigrate", "explain", group.code])).collect()
             }
             Command::Apply | Command::Test if is_open => {
-                let best = report.test_causes().into_iter().find(|cause| cause.mends_alone > 0);
-                let accept = best.map(|cause| self.with_tools(&["accept", "--cause", cause.name]));
+                let groups = report.test_groups();
+                let best = groups.iter().find(|group| group.mends > 0);
+                let accept =
+                    best.map(|it| self.with_tools(&[&["accept"], &it.accept_flags()[..]].concat()));
                 let repair = self.repair(report);
                 let commands = [repair, Some(self.with_tools(&["review"])), accept];
                 commands.into_iter().flatten().take(2).collect()

@@ -2,15 +2,16 @@
 
 use std::io::{self, Write};
 
-use super::model::{Cause, FindingGroup};
+use super::model::FindingGroup;
 use super::terminal::{line_on_disk, printable};
-use super::{FileReport, Report, count};
+use super::{GroupKind, Report, TestGroup, behaviour_lines, count};
 use crate::suite::Verdict;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MOST_BYTES: usize = 60_000;
 const MOST_ITEMS: usize = 10;
-const MOST_CAUSES: usize = 20;
+const MOST_GROUPS: usize = 20;
+const MOST_LINES_OF_A_COUNTEREXAMPLE: usize = 12;
 const MOST_CHARACTERS: usize = 300;
 
 pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -22,20 +23,15 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if report.proves_nothing {
         page += "\nNo test passes, before or after, so this run proves nothing.\n";
     }
-    let mut sections = vec![causes(report)];
+    let groups = report.test_groups();
+    let kinds = groups.chunk_by(|left, right| left.kind == right.kind);
+    let mut sections = Vec::from_iter(kinds.map(|groups| failing_tests(report, groups)));
     let errors = report.files.iter().filter_map(|file| Some((&file.path, file.error.as_ref()?)));
     sections.push(section(
         "Errors",
         "",
         errors.map(|(path, error)| format!("{}: {}", code(path), prose(error))),
     ));
-    for (error, files) in report.program_errors() {
-        sections.push(section(&prose(error), "", files.iter().map(|file| code(&file.path))));
-    }
-    for (group, files) in report.differences() {
-        let title = format!("No cause explains it, and the output {}", prose(group));
-        sections.push(section(&title, "", files.iter().map(|file| code(&file.path))));
-    }
     for FindingGroup { code: name, summary, files } in report.open_findings() {
         let introduction =
             format!("{} **What to do:** {}\n\n", prose(summary), prose(&files[0].1.help));
@@ -72,27 +68,62 @@ pub(super) fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     writeln!(out, "{page}\nLeft out here: {}. The HTML report has them.", omissions.join("; "))
 }
 
-/// The causes of the failing tests, those first that would turn the most green.
-fn causes(report: &Report) -> Option<String> {
-    let causes = report.test_causes();
-    let tools =
-        Some(report.origin.tools.as_str()).filter(|it| !it.is_empty()).unwrap_or("--lit lit");
-    let accept = format!("irmigrate accept --cause {} {tools}", causes.first()?.name);
-    let mut text = format!("\n### Causes of failing tests ({})\n\n", causes.len());
-    for Cause { name, meaning, files, mends, .. } in causes.iter().take(MOST_CAUSES) {
-        let tests = count(files.len(), "test");
-        text += &format!("- **{}** ({tests}, mends {mends}): {}\n", code(name), prose(meaning));
-        let example = |file: &FileReport| {
-            let example = file.test.as_ref()?.diagnosis.as_ref()?.examples.get(*name)?;
-            let [path, old, new] = [&file.path, &example.old, &example.new].map(|it| code(it));
-            Some(format!("  - In {path}, {old} is now {new}\n"))
+/// The groups of one kind.
+fn failing_tests(report: &Report, groups: &[TestGroup]) -> Option<String> {
+    let (first, kind) = (groups.first()?, groups.first()?.kind);
+    let test = |&index: &usize| {
+        let file = &report.files[index];
+        match file.remark(kind) {
+            remark if remark.is_empty() => code(&file.path),
+            remark => format!("{} ({})", code(&file.path), prose(&remark)),
+        }
+    };
+    let mut text = if kind.is_single() {
+        let with_evidence = |index: &usize| {
+            let diagnosis = report.files[*index].diagnosis().filter(|_| kind == GroupKind::Differs);
+            let lines = diagnosis.into_iter().flat_map(behaviour_lines).skip(1);
+            let lines = lines
+                .take(MOST_LINES_OF_A_COUNTEREXAMPLE)
+                .map(|it| format!("\n  - {}", code(it.trim())));
+            test(index) + &String::from_iter(lines)
         };
-        text.extend(files.iter().find_map(|file| example(file)));
+        section(
+            kind.heading(),
+            &format!("{}\n\n", first.meaning),
+            first.files.iter().map(with_evidence),
+        )?
+    } else {
+        let mut text = format!("\n### {} ({})\n\n", kind.heading(), groups.len());
+        for group in groups.iter().take(MOST_GROUPS) {
+            let (name, figures) = (&group.name, group.figures());
+            if kind == GroupKind::Cause {
+                text += &format!("- **{}** ({figures}): {}\n", code(name), prose(&group.meaning));
+                for (file, example) in group.examples(report) {
+                    let [path, old, new] =
+                        [&file.path, &example.old, &example.new].map(|it| code(it));
+                    text += &format!("  - In {path}, {old} is now {new}\n");
+                }
+                continue;
+            }
+            text += &format!("- {} ({figures})\n", prose(name));
+            text.extend(
+                group.files.iter().take(MOST_ITEMS).map(|it| format!("  - {}\n", test(it))),
+            );
+            if let more @ 1.. = group.files.len().saturating_sub(MOST_ITEMS) {
+                text += &format!("  - and {more} more, left out here\n");
+            }
+        }
+        if let more @ 1.. = groups.len().saturating_sub(MOST_GROUPS) {
+            text += &format!("- and {more} more, left out here\n");
+        }
+        text
+    };
+    if let flags @ [_, ..] = &first.accept_flags()[..] {
+        let command = format!("irmigrate accept {} {}", flags.join(" "), report.origin.tools);
+        let what = if kind.is_single() { "them" } else { "the first" };
+        text += &format!("\nTo accept {what}: {}\n", code(command.trim_end()));
     }
-    if causes.len() > MOST_CAUSES {
-        text += &format!("- and {} more, left out here\n", causes.len() - MOST_CAUSES);
-    }
-    Some(text + &format!("\nTo accept the first: {}\n", code(&accept)))
+    Some(text)
 }
 
 /// A heading and the first of its files, or nothing if there are none.

@@ -1,10 +1,12 @@
 //! One result type, [`Report`], and every form in which people and programs read it.
 
 mod baseline;
+mod evidence;
 pub(crate) mod html;
 mod markdown;
 mod merge;
 mod model;
+mod order;
 pub(crate) mod patch;
 mod sarif;
 mod summary;
@@ -15,8 +17,10 @@ mod tests;
 use std::io::{self, Write};
 use std::path::Path;
 
+pub(crate) use evidence::{behaviour_lines, difference_parts};
 pub(crate) use merge::merge;
 pub(crate) use model::{Command, FileReport, FindingReport, Origin, Report, display_path};
+pub(crate) use order::{GroupKind, TestGroup};
 
 /// The forms in which a report is saved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

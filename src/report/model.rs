@@ -185,17 +185,6 @@ pub(crate) struct FindingGroup<'a> {
     pub files: Vec<(&'a FileReport, &'a FindingReport)>,
 }
 
-/// A named cause of failing tests, with those tests.
-pub(crate) struct Cause<'a> {
-    pub name: &'a str,
-    pub meaning: &'a str,
-    pub files: Vec<&'a FileReport>,
-    /// How many of them it turns green by itself.
-    pub mends_alone: usize,
-    /// How many it turns green, alone or with other causes.
-    pub mends: usize,
-}
-
 impl Report {
     /// `describe` says what a finding code means.
     pub(crate) fn new(
@@ -287,66 +276,6 @@ impl Report {
             .map(|(code, files)| FindingGroup { code, summary: summary(code), files })
             .collect();
         groups.sort_by_key(|group| std::cmp::Reverse(group.files.len()));
-        groups
-    }
-
-    /// The causes of the failing tests, ranked by the tests that they would turn green.
-    pub(crate) fn test_causes(&self) -> Vec<Cause<'_>> {
-        let mut by_name = BTreeMap::<&str, Cause>::new();
-        for file in &self.files {
-            let Some(diagnosis) = file.test.as_ref().and_then(|test| test.diagnosis.as_ref())
-            else {
-                continue;
-            };
-            for name in &diagnosis.causes {
-                let meaning = diagnosis.examples.get(name).map_or("", |example| &example.meaning);
-                let cause = by_name.entry(name).or_insert(Cause {
-                    name,
-                    meaning,
-                    files: Vec::new(),
-                    mends_alone: 0,
-                    mends: 0,
-                });
-                cause.files.push(file);
-                cause.mends += usize::from(diagnosis.is_explained());
-                cause.mends_alone +=
-                    usize::from(diagnosis.is_explained() && diagnosis.causes.len() == 1);
-            }
-        }
-        let mut causes: Vec<_> = by_name.into_values().collect();
-        causes.sort_by_key(|cause| {
-            std::cmp::Reverse((cause.mends, cause.mends_alone, cause.files.len()))
-        });
-        causes
-    }
-
-    /// The tests whose output differs by more than causes explain, by what the differences have in
-    /// common, the largest group first.
-    pub(super) fn differences(&self) -> Vec<(&str, Vec<&FileReport>)> {
-        let mut groups = BTreeMap::<&str, Vec<&FileReport>>::new();
-        for file in self.files.iter().filter(|file| file.is_open()) {
-            if let Some(group) = (file.test.as_ref())
-                .filter(|test| test.diagnosis.as_ref().is_none_or(|it| it.unexplained))
-                .and_then(|test| test.group.as_deref())
-            {
-                groups.entry(group).or_default().push(file);
-            }
-        }
-        let mut groups: Vec<_> = groups.into_iter().collect();
-        groups.sort_by_key(|(_, files)| std::cmp::Reverse(files.len()));
-        groups
-    }
-
-    /// The red tests in which a program fails, by its error, the largest group first.
-    pub(super) fn program_errors(&self) -> Vec<(&str, Vec<&FileReport>)> {
-        let mut groups = BTreeMap::<&str, Vec<&FileReport>>::new();
-        for file in self.files.iter().filter(|file| file.fails_unexcused()) {
-            if let Some(error) = file.test.as_ref().and_then(|test| test.error.as_deref()) {
-                groups.entry(error).or_default().push(file);
-            }
-        }
-        let mut groups: Vec<_> = groups.into_iter().collect();
-        groups.sort_by_key(|(_, files)| std::cmp::Reverse(files.len()));
         groups
     }
 

@@ -1,13 +1,13 @@
-//! The end of a run on one screen: the largest causes, the totals and the next command.
+//! The end of a run on one screen: what most deserves a person, the totals and the next command.
 
 use std::io::{self, Write};
 
 use anstyle::Style;
 use unicode_width::UnicodeWidthStr;
 
-use super::model::{Cause, FindingGroup};
+use super::model::FindingGroup;
 use super::terminal::{BOLD, Terminal, YELLOW, line_on_disk, printable};
-use super::{Command, FileReport, Report, count};
+use super::{Command, GroupKind, Report, TestGroup, count};
 
 const COLUMNS: usize = 80;
 /// Of 24, so that a warning and the prompt fit too.
@@ -17,21 +17,22 @@ const IN_BRIEF: usize = 3;
 
 /// How many of each thing to show.
 #[derive(Clone, Copy)]
-struct Detail {
+struct SummaryDetail {
     diagnostics: usize,
-    causes: usize,
-    /// Of each cause.
+    /// Of each kind.
+    groups: usize,
+    /// Of each group. Without any, room is short.
     files: usize,
     changes: usize,
 }
 
-const fn detail(diagnostics: usize, causes: usize, files: usize, changes: usize) -> Detail {
-    Detail { diagnostics, causes, files, changes }
+const fn detail(diagnostics: usize, groups: usize, files: usize, changes: usize) -> SummaryDetail {
+    SummaryDetail { diagnostics, groups, files, changes }
 }
 
-const EVERYTHING: Detail = detail(usize::MAX, usize::MAX, usize::MAX, usize::MAX);
+const EVERYTHING: SummaryDetail = detail(usize::MAX, usize::MAX, usize::MAX, usize::MAX);
 /// The first of these that fits is shown.
-const DETAILS: [Detail; 13] = [
+const DETAILS: [SummaryDetail; 13] = [
     detail(3, ROWS, ROWS, ROWS),
     detail(3, ROWS, 0, 3),
     detail(1, ROWS, ROWS, 3),
@@ -48,12 +49,10 @@ const DETAILS: [Detail; 13] = [
 ];
 
 /// The parts of a summary, which are worked out once.
-struct Summary<'a> {
+struct TerminalSummary<'a> {
     report: &'a Report,
     findings: Vec<FindingGroup<'a>>,
-    causes: Vec<Cause<'a>>,
-    differences: Vec<(&'a str, Vec<&'a FileReport>)>,
-    errors: Vec<(&'a str, Vec<&'a FileReport>)>,
+    groups: Vec<TestGroup>,
     next: &'a [String],
 }
 
@@ -65,15 +64,13 @@ impl Terminal {
         next: &[String],
         out: &mut dyn Write,
     ) -> io::Result<()> {
-        let summary = Summary {
+        let summary = TerminalSummary {
             report,
             findings: report.open_findings(),
-            causes: report.test_causes(),
-            differences: report.differences(),
-            errors: report.program_errors(),
+            groups: report.test_groups(),
             next,
         };
-        let fits = |detail: &Detail| {
+        let fits = |detail: &SummaryDetail| {
             let mut text = Vec::new();
             let _ = summary.write(Terminal { color: false, ..self }, *detail, &mut text);
             let rows = |line: &str| line.width().div_ceil(COLUMNS).max(1);
@@ -87,10 +84,15 @@ impl Terminal {
     }
 }
 
-impl Summary<'_> {
-    fn write(&self, terminal: Terminal, detail: Detail, out: &mut dyn Write) -> io::Result<()> {
+impl TerminalSummary<'_> {
+    fn write(
+        &self,
+        terminal: Terminal,
+        detail: SummaryDetail,
+        out: &mut dyn Write,
+    ) -> io::Result<()> {
         let (report, bold) = (self.report, terminal.style(BOLD));
-        let mut lists = Lists { terminal, detail, is_cut: false, out };
+        let mut lists = SummaryWriter { terminal, detail, is_cut: false, out };
 
         let all =
             report.files.iter().flat_map(|file| file.findings.iter().map(move |it| (file, it)));
@@ -108,49 +110,28 @@ impl Summary<'_> {
             let title = if report.command.writes() { "Changed" } else { "Would change" };
             lists.changes(title, changed.map(|file| file.path.as_str()).collect())?;
         }
-        let needs_review = listed.iter().map(|FindingGroup { code, summary, files }| Entry {
-            name: code,
-            figure: count(files.len(), "file"),
-            meaning: summary,
-            files: (files.iter().take(detail.files))
-                .map(|(file, finding)| format!("{}:{}", file.path, line_on_disk(report, finding)))
-                .collect(),
-            total: files.len(),
-        });
-        let of_tests = |name, figure, meaning, files: &[&FileReport]| Entry {
-            name,
-            figure,
-            meaning,
-            files: files.iter().take(detail.files).map(|file| file.path.clone()).collect(),
-            total: files.len(),
-        };
-        let causes = self.causes.iter().map(|Cause { name, meaning, files, mends, .. }| {
-            of_tests(
-                *name,
-                format!("{}, mends {mends}", count(files.len(), "test")),
-                *meaning,
-                files,
-            )
-        });
-        let differences = (self.differences.iter())
-            .map(|(group, files)| of_tests(*group, count(files.len(), "test"), "", files));
-        lists.entries("Causes of failing tests", causes, detail.causes)?;
-        let errors = (self.errors.iter())
-            .map(|(error, files)| of_tests(*error, count(files.len(), "test"), "", files));
-        // Where room is short, errors get half as many lines as causes.
-        let most_errors = if detail.files == 0 { detail.causes.div_ceil(2) } else { detail.causes };
-        lists.entries("Programs that fail", errors, most_errors)?;
-        let [unexplained, to_review] = ["Where no cause explains it, the output", "Needs review"];
-        // Where room is short, the causes of failing tests get most of it.
-        if detail.files == 0 && !(self.causes.is_empty() && self.errors.is_empty()) {
-            lists.in_brief(unexplained, differences)?;
-            lists.in_brief(to_review, needs_review)?;
+        let needs_review =
+            listed.iter().map(|FindingGroup { code, summary, files }| SummaryEntry {
+                name: code,
+                figure: count(files.len(), "file"),
+                meaning: summary,
+                files: (files.iter().take(detail.files))
+                    .map(|(file, finding)| {
+                        format!("{}:{}", file.path, line_on_disk(report, finding))
+                    })
+                    .collect(),
+                total: files.len(),
+            });
+        for groups in self.groups.chunk_by(|left, right| left.kind == right.kind) {
+            self.write_groups(groups, &mut lists)?;
+        }
+        if detail.files == 0 && !self.groups.is_empty() {
+            lists.in_brief("Needs review", needs_review)?;
         } else {
-            lists.entries(unexplained, differences, detail.causes)?;
-            lists.entries(to_review, needs_review, detail.causes)?;
+            lists.entries("Needs review", needs_review, detail.groups)?;
         }
 
-        let Lists { is_cut, out, .. } = lists;
+        let SummaryWriter { is_cut, out, .. } = lists;
         let rest = if is_cut { " --verbose shows the rest." } else { "" };
         writeln!(out, "{bold}{}{bold:#}{rest}", report.headline())?;
         for (index, command) in self.next.iter().enumerate() {
@@ -159,10 +140,45 @@ impl Summary<'_> {
         }
         Ok(())
     }
+
+    /// The groups of one kind. Where room is short, causes get twice the rows of each other kind.
+    fn write_groups(&self, groups: &[TestGroup], lists: &mut SummaryWriter) -> io::Result<()> {
+        let (kind, SummaryDetail { groups: most, files, .. }) = (groups[0].kind, lists.detail);
+        let entry = |group, files| self.entry(group, files);
+        let entries = groups.iter().map(|group| entry(group, files));
+        match (kind, files) {
+            (GroupKind::Proved, 0) => lists.single(entry(&groups[0], 0)),
+            _ if kind.is_single() => lists.single(entry(&groups[0], files.max(most.div_ceil(2)))),
+            (GroupKind::Other, 0) => lists.in_brief(kind.heading(), entries),
+            (GroupKind::ProgramFails, 0) => {
+                lists.entries(kind.heading(), entries, most.div_ceil(2))
+            }
+            _ => lists.entries(kind.heading(), entries, most),
+        }
+    }
+
+    fn entry<'g>(&self, group: &'g TestGroup, files: usize) -> SummaryEntry<'g> {
+        let file = |&index: &usize| {
+            let file = &self.report.files[index];
+            match file.remark(group.kind) {
+                remark if remark.is_empty() => file.path.clone(),
+                remark => format!("{} ({remark})", file.path),
+            }
+        };
+        let (files, total) =
+            (group.files.iter().take(files).map(file).collect(), group.files.len());
+        SummaryEntry {
+            name: &group.name,
+            figure: group.figures(),
+            meaning: &group.meaning,
+            files,
+            total,
+        }
+    }
 }
 
-/// A cause with some of its files.
-struct Entry<'a> {
+/// A group or a finding's code, with some of its files.
+struct SummaryEntry<'a> {
     name: &'a str,
     figure: String,
     meaning: &'a str,
@@ -170,15 +186,15 @@ struct Entry<'a> {
     total: usize,
 }
 
-struct Lists<'a> {
+struct SummaryWriter<'a> {
     terminal: Terminal,
-    detail: Detail,
+    detail: SummaryDetail,
     /// Whether anything has been left out.
     is_cut: bool,
     out: &'a mut dyn Write,
 }
 
-impl Lists<'_> {
+impl SummaryWriter<'_> {
     fn title(&mut self, title: &str) -> io::Result<()> {
         let bold: Style = self.terminal.style(BOLD);
         writeln!(self.out, "{bold}{title}:{bold:#}")
@@ -186,10 +202,38 @@ impl Lists<'_> {
 
     fn end(&mut self, left_out: usize) -> io::Result<()> {
         self.is_cut |= left_out > 0;
-        match left_out {
-            0 => writeln!(self.out),
-            more => writeln!(self.out, "  ... and {more} more\n"),
+        if left_out > 0 {
+            writeln!(self.out, "  ... and {left_out} more")?;
         }
+        if self.detail.files > 0 { writeln!(self.out) } else { Ok(()) }
+    }
+
+    /// A group that is its own heading.
+    fn single(&mut self, entry: SummaryEntry) -> io::Result<()> {
+        let (bold, SummaryEntry { name, figure, .. }) = (self.terminal.style(BOLD), &entry);
+        writeln!(
+            self.out,
+            "{bold}{name}{bold:#} ({figure}){}",
+            if entry.files.is_empty() { "" } else { ":" }
+        )?;
+        self.files(&entry, "  ")?;
+        self.end(0)
+    }
+
+    fn files(
+        &mut self,
+        SummaryEntry { files, total, .. }: &SummaryEntry,
+        indent: &str,
+    ) -> io::Result<()> {
+        for (index, file) in files.iter().enumerate() {
+            let rest = match total - files.len() {
+                more @ 1.. if index + 1 == files.len() => format!(" and {more} more"),
+                _ => String::new(),
+            };
+            writeln!(self.out, "{indent}{}{rest}", printable(file))?;
+        }
+        self.is_cut |= files.len() < *total;
+        Ok(())
     }
 
     fn changes(&mut self, title: &str, paths: Vec<&str>) -> io::Result<()> {
@@ -207,7 +251,7 @@ impl Lists<'_> {
     fn in_brief<'e>(
         &mut self,
         title: &str,
-        entries: impl ExactSizeIterator<Item = Entry<'e>>,
+        entries: impl ExactSizeIterator<Item = SummaryEntry<'e>>,
     ) -> io::Result<()> {
         let (bold, left_out) = (self.terminal.style(BOLD), entries.len().saturating_sub(IN_BRIEF));
         let names = entries.take(IN_BRIEF).map(|it| format!("{} ({})", it.name, it.total));
@@ -217,13 +261,13 @@ impl Lists<'_> {
             return Ok(());
         }
         self.is_cut = true;
-        writeln!(self.out, "{bold}{title}:{bold:#} {}\n", printable(&names.join("; ")))
+        writeln!(self.out, "{bold}{title}:{bold:#} {}", printable(&names.join("; ")))
     }
 
     fn entries<'e>(
         &mut self,
         title: &str,
-        mut entries: impl ExactSizeIterator<Item = Entry<'e>>,
+        mut entries: impl ExactSizeIterator<Item = SummaryEntry<'e>>,
         most: usize,
     ) -> io::Result<()> {
         if entries.len() == 0 {
@@ -231,21 +275,15 @@ impl Lists<'_> {
         }
         self.title(title)?;
         let yellow = self.terminal.style(YELLOW.bold());
-        for Entry { name, figure, meaning, files, total } in entries.by_ref().take(most) {
+        for entry in entries.by_ref().take(most) {
+            let SummaryEntry { name, figure, meaning, .. } = &entry;
             let (name, colon) = (printable(name), if meaning.is_empty() { "" } else { ": " });
             writeln!(
                 self.out,
                 "  {yellow}{name}{yellow:#} ({figure}){colon}{}",
                 printable(meaning)
             )?;
-            for (index, file) in files.iter().enumerate() {
-                let rest = match total - files.len() {
-                    more @ 1.. if index + 1 == files.len() => format!(" and {more} more"),
-                    _ => String::new(),
-                };
-                writeln!(self.out, "    {}{rest}", printable(file))?;
-            }
-            self.is_cut |= files.len() < total;
+            self.files(&entry, "    ")?;
         }
         self.end(entries.len())
     }

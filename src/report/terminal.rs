@@ -36,13 +36,15 @@ impl Terminal {
             Severity::Review => Level::WARNING.with_name("review"),
             Severity::Note => Level::NOTE,
         };
-        let (path, text, line) = (printable(path), finding.text.as_str(), finding.line);
+        let (path, text, line) = (printable(path), printable(&finding.text), finding.line);
+        let (text, message) = (&*text, printable(&finding.message));
         let mut group =
-            Group::with_title(level.primary_title(&finding.message).id(printable(&finding.code)));
+            Group::with_title(level.primary_title(message).id(printable(&finding.code)));
         group = if text.trim().is_empty() {
             group.element(Origin::path(path).line(line))
         } else {
-            let start = text.floor_char_boundary(finding.column.saturating_sub(1));
+            let before = finding.text.floor_char_boundary(finding.column.saturating_sub(1));
+            let start = printable(&finding.text[..before]).len();
             let length = text[start..].find([' ', '\t', ',']).unwrap_or(text.len() - start);
             let annotation = AnnotationKind::Primary.span(start..start + length);
             group.element(Snippet::source(text).path(path).line_start(line).annotation(annotation))

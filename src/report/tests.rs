@@ -219,18 +219,20 @@ fn the_end_of_a_run_fits_on_one_screen_unless_it_is_verbose() {
 }
 
 #[test]
-fn markdown_leads_with_the_causes_that_mend_most() {
+fn causes_that_come_together_are_one_and_that_of_a_single_test_is_that_test() {
     let mut report = report(&[("a.ll", &[("x", "one")]), ("b.ll", &[]), ("c.ll", &[])]);
-    for (file, cause) in report.files.iter_mut().zip(["a-rare", "z-common", "z-common"]) {
+    let causes = [&["rare"][..], &["one", "other"], &["one", "other"]];
+    for (file, causes) in report.files.iter_mut().zip(causes) {
         let example = json!({"meaning": "It *differs*.", "old": "add", "new": "add nuw"});
-        let test = json!({"verdict": "newly-failing", "causes": [cause], "unexplained": false,
-                          "generated": false, "examples": {cause: example}, "proposal": ""});
+        let test = json!({"verdict": "newly-failing", "causes": causes, "difference": "", "unexplained": false,
+                          "generated": false, "examples": {causes[0]: example}, "proposal": ""});
         file.test = serde_json::from_value(test).unwrap();
     }
     let markdown = render(Format::Markdown, &report, &Diffs::default());
     let first = markdown.split("\n### ").nth(1).unwrap();
-    let expected = "Causes of failing tests (2)\n\n- **`z-common`** (2 tests, mends 2): It \\*differs\\*.\n  \
-                    - In `b.ll`, `add` is now `add nuw`\n- **`a-rare`**";
+    let expected = "Causes of failing tests (1)\n\n- **`one+other`** (2 tests, mends 2): It \\*differs\\*.\n  \
+                    - In `b.ll`, `add` is now `add nuw`\n";
     assert!(first.starts_with(expected), "{markdown}");
-    assert!(first.contains("`irmigrate accept --cause z-common --lit lit`"));
+    assert!(first.contains("`irmigrate accept --cause one+other`"));
+    assert!(markdown.contains("cause of its own (1 test)\n  - `a.ll` (rare)\n"), "{markdown}");
 }

@@ -27,6 +27,8 @@ pub(crate) struct Decision {
     pub causes: BTreeSet<String>,
     /// Whatever differs under checks that a script wrote.
     pub generated: bool,
+    /// Whatever is proved to behave the same.
+    pub proved: bool,
     /// Also take the proposals that check less than the test did.
     pub lossy: bool,
     /// Absolute, and in order. Beside a cause or `generated` they narrow the choice. Alone, they are
@@ -36,7 +38,7 @@ pub(crate) struct Decision {
 
 impl Decision {
     fn is_by_name(&self) -> bool {
-        self.causes.is_empty() && !self.generated
+        self.causes.is_empty() && !self.generated && !self.proved
     }
 }
 
@@ -112,11 +114,47 @@ impl<'a> LastResults<'a> {
             .conclusions
             .iter()
             .map(|(name, it)| FileResult::new(name, false, it.findings.clone()));
-        let verdicts = self.conclusions.iter().map(|(name, it)| (name.clone(), it.result.clone()));
+        let verdicts = self.conclusions.iter().map(|(name, it)| (name.clone(), it.reported()));
         (
             Run { scanned: self.conclusions.len(), files: files.collect(), ..Run::default() },
             verdicts.collect(),
         )
+    }
+
+    /// The tests that have run.
+    pub fn names(&self) -> impl Iterator<Item = &Path> {
+        self.conclusions.keys().map(PathBuf::as_path)
+    }
+
+    pub fn path(&self, name: &Path) -> PathBuf {
+        resolve(self.journal.root(), name)
+    }
+
+    pub fn result(&self, name: &Path) -> Option<TestResult> {
+        Some(self.conclusions.get(name)?.reported())
+    }
+
+    /// What the proposed checks of a test no longer see, if anything.
+    pub fn loss(&self, name: &Path) -> Option<String> {
+        self.conclusions.get(name)?.proposal.as_ref()?.loss.clone()
+    }
+
+    /// A cause stays known when its tests are mended.
+    pub fn known_causes(&self) -> BTreeSet<&str> {
+        let accepted = self.conclusions.values().flat_map(|it| &it.accepted);
+        self.red().flat_map(|(_, it, _)| &it.causes).chain(accepted).map(String::as_str).collect()
+    }
+
+    /// In a decision by name, replaces each folder by the tests below it that have a proposal.
+    pub fn name_tests_in_folders(&self, decision: &mut Decision) {
+        if !decision.is_by_name() {
+            return;
+        }
+        let proposed = self.conclusions.iter().filter(|(_, it)| it.proposal.is_some());
+        let proposed = proposed.map(|(name, _)| self.path(name));
+        let below = proposed.filter(|path| lies_under(path, &decision.paths));
+        let files = decision.paths.iter().filter(|path| !path.is_dir()).cloned();
+        decision.paths = BTreeSet::from_iter(below.chain(files)).into_iter().collect();
     }
 
     /// Fails if the last runs have nothing that a decision could be about.
@@ -127,14 +165,7 @@ impl<'a> LastResults<'a> {
                     .to_owned(),
             );
         }
-        // A cause stays known when its tests are mended.
-        let accepted = self.conclusions.values().flat_map(|it| &it.accepted);
-        let known: BTreeSet<&str> = self
-            .red()
-            .flat_map(|(_, it, _)| &it.causes)
-            .chain(accepted)
-            .map(String::as_str)
-            .collect();
+        let known = self.known_causes();
         if let Some(cause) = decision.causes.iter().find(|cause| !known.contains(cause.as_str())) {
             return Err(unknown("cause", cause, known.iter().copied()).to_string());
         }
@@ -142,7 +173,7 @@ impl<'a> LastResults<'a> {
             let name = relative(self.journal.root(), path);
             if path.is_dir() && decision.is_by_name() {
                 return Err(format!(
-                    "{} is a folder; name each test, or add --cause or --generated",
+                    "{} is a folder; name each test, add --cause or --generated, or read its proposals with --dry-run",
                     path.display()
                 ));
             } else if !path.is_dir() && !self.conclusions.contains_key(&name) {

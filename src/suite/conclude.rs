@@ -47,12 +47,12 @@ impl TestSession<'_> {
         if proves_nothing {
             run.warnings.push("no test passes, before or after, so this run proves nothing; see whether the tools that the tests call are built".to_owned());
         }
-        let mut verdicts = BTreeMap::new();
-        for TestState { file, result, findings, .. } in self.tests {
+        let verdicts = conclusions.iter().map(|(name, it)| ((*name).clone(), it.reported()));
+        let verdicts = verdicts.collect();
+        for TestState { file, findings, .. } in self.tests {
             if let Some(file) = find(run, &file.name) {
                 file.findings = findings;
             }
-            verdicts.insert(file.name, result);
         }
         Ok(Tested { verdicts, proves_nothing, has_edits })
     }

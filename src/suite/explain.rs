@@ -217,6 +217,7 @@ impl TestSession<'_> {
             examples: causes.iter().map(|it| (it.cause.name(), example(it))).collect(),
             growth,
             proposal: proposal.as_ref().ok().map(|text| mend::proposal(&version.text, text)),
+            ..Diagnosis::default()
         };
         let result = TestResult {
             reason: proposal.as_ref().err().cloned(),

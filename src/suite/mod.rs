@@ -14,6 +14,7 @@
 mod accept;
 mod before;
 mod changes;
+mod checkpoint;
 mod choice;
 mod conclude;
 mod explain;
@@ -44,13 +45,14 @@ use crate::pipeline::{self, STACK_SIZE};
 use crate::verify::{Planner, Verification};
 pub(crate) use accept::{ChosenTest, Decision, LastResults};
 pub(crate) use changes::JournaledStep;
+pub(crate) use checkpoint::JournalCheckpoint;
 pub(crate) use findings::{FINDINGS, says_that_test_fails};
 pub(crate) use journal::{Journal, JournalStatistics, TreeAccess, Undone};
 pub(crate) use lit::{Lit, Reach, RunError, Toolchain};
 use originals::Originals;
 pub(crate) use regenerate::UpdateScripts;
 pub(crate) use remembered::RememberedTools;
-pub(crate) use result::{Diagnosis, Mending, TestResult, Verdict};
+pub(crate) use result::{CauseExample, Diagnosis, Mending, TestResult, Verdict};
 use runner::Runner;
 use session::TestSession;
 

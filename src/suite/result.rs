@@ -6,6 +6,7 @@ use std::ops::Not;
 use serde::{Deserialize, Serialize};
 
 use super::lit::{LitResult, LitStatus};
+use crate::behaviour::{Behaviour, FunctionVerdict};
 
 const MARKED_XFAIL: &str = "it is marked XFAIL";
 
@@ -45,6 +46,9 @@ pub(crate) struct TestResult {
 pub(crate) struct Diagnosis {
     /// The names of the causes, in order.
     pub causes: Vec<String>,
+    /// The causes that a person has accepted for it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub accepted: BTreeSet<String>,
     /// Whether anything else differs.
     pub unexplained: bool,
     /// Whether a script wrote the test's checks.
@@ -58,6 +62,15 @@ pub(crate) struct Diagnosis {
     /// The edit that `accept` would make to the test, in the unified format.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposal: Option<String>,
+    /// The worst verdict on its changed functions, if it prints IR.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub behaviour: Option<Behaviour>,
+    /// The changed functions that are not `same`, the worst first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub functions: Vec<FunctionVerdict>,
+    /// Those of its causes that occur only in functions that are `same`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub proved_causes: Vec<String>,
 }
 
 /// What a cause means, with one line that it covers.
@@ -113,11 +126,15 @@ impl TestResult {
         }
     }
 
+    pub fn is_marked_xfail(&self) -> bool {
+        self.verdict == Verdict::AlreadyFailing && self.reason.as_deref() == Some(MARKED_XFAIL)
+    }
+
     /// Whether the test fails, also in a report of the last release.
     pub fn fails(&self) -> bool {
         match self.verdict {
             Verdict::NewlyFailing => true,
-            Verdict::AlreadyFailing => self.reason.as_deref() != Some(MARKED_XFAIL),
+            Verdict::AlreadyFailing => !self.is_marked_xfail(),
             Verdict::Passed | Verdict::NotRun => self.is_red,
         }
     }
@@ -129,8 +146,27 @@ impl Diagnosis {
         !self.unexplained && self.proposal.is_some()
     }
 
+    /// Whether it is mended once these causes are accepted too.
+    pub fn is_mended_by(&self, causes: &[String]) -> bool {
+        let is_accepted = |cause| causes.contains(cause) || self.accepted.contains(cause);
+        self.is_explained() && self.causes.iter().all(is_accepted)
+    }
+
+    /// Whether `accept --proved` takes the test, given the causes that are accepted for it.
+    pub fn is_proved(&self, accepted: &BTreeSet<String>) -> bool {
+        self.behaviour == Some(Behaviour::Same)
+            && self.proposal.is_some()
+            && self.growth.is_none_or(|growth| growth <= 0)
+            && self.causes.iter().all(|it| self.proved_causes.contains(it) || accepted.contains(it))
+    }
+
+    /// Tells the proposal from one that another run has made for the same test.
+    pub fn proposal_fingerprint(&self) -> Option<String> {
+        Some(blake3::hash(self.proposal.as_ref()?.as_bytes()).to_hex()[..16].to_owned())
+    }
+
     /// What the test has in common with others of its kind, as in "its code gets longer".
-    pub(super) fn group(&self) -> String {
+    pub fn group(&self) -> String {
         match self.growth {
             _ if !self.unexplained && self.causes.is_empty() => "is only respelled".to_owned(),
             _ if !self.unexplained => format!("differs by {}", self.causes.join(", ")),

@@ -13,7 +13,7 @@ use super::result::Verdict;
 use crate::document::{Finding, Severity};
 
 /// The journal's key for the findings that have been seen. The version of the format is part of it.
-const SEEN: &str = "seen-1";
+pub(super) const SEEN: &str = "seen-1";
 
 /// What stays the same while later runs move a finding.
 fn identity(name: &Path, finding: &Finding) -> String {
@@ -27,7 +27,7 @@ impl LastResults<'_> {
     }
 
     /// The edits with findings whose files are still as they were written.
-    fn standing_edits(&self, is_wanted: impl Fn(&FileEdit) -> bool) -> Vec<FileEdit> {
+    pub(super) fn standing_edits(&self, is_wanted: impl Fn(&FileEdit) -> bool) -> Vec<FileEdit> {
         let mut edits = Vec::from_iter(self.journal.edits().into_values().flatten());
         edits.retain(|edit| {
             is_wanted(edit)

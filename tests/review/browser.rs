@@ -134,6 +134,23 @@ impl<'a> Browser<'a> {
         self.expect("!window.isStale && document.readyState", "complete")
     }
 
+    /// From now on, what the page saves goes beside the tree.
+    pub fn allow_downloads(&mut self) -> &mut Self {
+        let folder = self.tree.root.parent().unwrap();
+        self.call("Page.setDownloadBehavior", json!({"behavior": "allow", "downloadPath": folder}));
+        self
+    }
+
+    /// Waits for a file that the page has saved.
+    pub fn downloaded(&mut self, name: &str) -> Value {
+        let (start, name) = (Instant::now(), format!("../{name}"));
+        while self.tree.path(&name).metadata().map_or(0, |it| it.len()) == 0 {
+            assert!(start.elapsed() < PATIENCE, "the page has not saved {name}");
+            sleep(Duration::from_millis(20));
+        }
+        self.tree.json(&name)
+    }
+
     pub fn back(&mut self) -> &mut Self {
         self.value("history.back()");
         self

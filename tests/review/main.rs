@@ -2,11 +2,12 @@
 #![cfg(unix)]
 #![allow(clippy::disallowed_methods)]
 
+mod accept;
 mod browser;
+mod keys;
 mod page;
 mod runs;
 #[allow(dead_code)]
 #[path = "../cli/support.rs"]
 mod support;
 mod terminal;
-mod walk;

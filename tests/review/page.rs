@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::browser::Browser;
-use crate::runs::{Run, red_run};
+use crate::runs::{Run, git, red_run, red_run_with, run_of_every_kind, test};
 use crate::support::*;
 
 const LISTED: &str = ".file .path";
@@ -46,6 +46,10 @@ fn the_address_keeps_the_view_and_the_file_and_back_undoes_a_filter() {
     page.shows(CHIPS, &["Needs review ×", "In few/ ×"]).has_focus(".opener", "few/c.ll");
     // A file far down the list, and an address that someone has mangled.
     page.visit("page.html#view=all&file=many/149.ll").has_focus(".opener", "many/149.ll");
+    page.expect("all('.file').length <= 100 && !find('.file', 'many/001.ll')", true);
+    page.click("#earlier", "Show earlier").says(LISTED, "many/005.ll");
+    // The opening view hides this file, and so would the folder.
+    page.visit("page.html#folder=few/&file=many/007.ll").shows(OPEN, &["many/007.ll"]);
     page.visit("page.html#view=none&file=%zz").shows("#shown", &["Needs review: 8"]);
 }
 
@@ -95,10 +99,10 @@ fn every_filter_is_in_sight_and_can_be_removed() {
     let Some(Run { tree, .. }) = red_run() else { return };
     let Some(mut page) = Browser::open(&tree) else { return };
     page.expect(&format!("({WRONG_FIGURES})('#', '#view=all&folder=widen/')"), json!([]));
-    page.visit("page.html").click("#groups .bar", "same length").click(".total", "Passed");
-    page.shows(CHIPS, &["Passed ×", "The output changes, at the same length ×"]);
+    page.visit("page.html").click("#groups .bar", "zext").click(".total", "Passed");
+    page.shows(CHIPS, &["Passed ×", "zext-gains-nneg ×"]);
     page.says("#view-passed", "0 of 1").says("#hints", "No file is left under these filters");
-    page.click(CHIPS, "The output").shows(LISTED, &["green.ll"]);
+    page.click(CHIPS, "zext").shows(LISTED, &["green.ll"]);
     page.resize(390, 800).click(CHIPS, "Passed").shows("#shown", &["All reported files: 8"]);
 }
 
@@ -111,6 +115,99 @@ fn a_search_finds_the_match_or_says_where_it_is() {
     // Only a diff has this word.
     page.press("/needle").shows(LISTED, &["many/rare.ll"]).says(".row.added", "@Needle(ptr)");
     page.press("s").says("#hints", "No file matches");
+    for search in ["./few/b.ll", "/home/me/tests/few/b.ll", "few/b.ll:6:3"] {
+        page.visit("page.html").press(&format!("/{search}")).shows(LISTED, &["few/b.ll"]);
+    }
+    page.visit("page.html").press("/./many/007.ll:1").shows(LISTED, &["many/007.ll"]);
+    page.visit("page.html").press("//elsewhere/b.ll").says("#hints", "No file matches");
+}
+
+#[test]
+fn a_mark_under_one_finding_holds_only_under_that_one() {
+    let tree = Tree::new(&[("a.ll", PHI)]);
+    let mut report = tree.report("check");
+    let findings = report["files"][0]["findings"].as_array_mut().unwrap();
+    findings.push(findings[0].clone());
+    findings[0]["code"] = "another".into();
+    tree.write("../two.json", report.to_string());
+    tree.run("report ../two.json --report ../page.html").exits(0);
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.click("#findings .bar", "another").press("jx").shows("#progress", &["1 of 1 reviewed"]);
+    page.visit("page.html").shows("#progress", &["0 of 1 reviewed"]);
+    page.click("#findings .bar", "phi-cast").shows("#progress", &["0 of 1 reviewed"]).press("jx");
+    page.visit("page.html").shows("#progress", &["1 of 1 reviewed"]);
+}
+
+#[test]
+fn a_cause_keeps_its_command_and_its_count_under_every_filter() {
+    let Some(Run { tree, tools }) = red_run_with(&[("else/a.ll", &test("zext i8 %small to i9"))])
+    else {
+        return;
+    };
+    let Some(mut page) = Browser::open(&tree) else { return };
+    let command = format!("irmigrate accept --cause zext-gains-nneg {tools}");
+    page.click("#folders .bar", "else/")
+        .click("#groups .bar", "zext")
+        .shows(LISTED, &["else/a.ll"]);
+    page.says("#hints", "mends 5 tests").says("#groups .meaning", "mends 5 tests");
+    page.click("#hide", "")
+        .press("jx")
+        .shows(LISTED, &[])
+        .shows("#hints .command code", &[&command]);
+    tree.shell(&command).exits(0).prints("Mended 5 tests");
+}
+
+#[test]
+fn decisions_in_the_page_change_just_the_chosen_tests() {
+    let Some(Run { tree, tools }) = run_of_every_kind().map(Run::committed) else { return };
+    let Some(mut page) = Browser::open(&tree) else { return };
+    let of = |name: &str| format!("[aria-label='Decision on {name}'] button");
+    page.allow_downloads()
+        .click(&of("zext-gains-nneg"), "Accept")
+        .says(".outcome", "accepted with zext");
+    page.click(&of("widen/1.ll"), "Reject").click(&of("or.ll"), "Accept");
+    // Two decisions are taken back: one by its button, and one by the key.
+    page.click(&of("double.ll"), "Accept").click(&of("double.ll"), "Accept");
+    page.click(".opener", "wrong.ll").press("a").says("#taken", "5 accepted").press("u");
+    page.click(".opener", "grown.ll")
+        .press("f")
+        .says("#question", "grown.ll")
+        .press("<b>far</b> longer\r");
+    page.says(".outcome", "XFAIL: <b>far</b> longer");
+    page.click("#groups .bar", "no such pass").click("#hints button", "XFAIL 2").press("gone\r");
+    page.says("#taken", "3 XFAIL")
+        .reload()
+        .says("#taken", "4 accepted, 1 rejected, 3 XFAIL, 2 undecided");
+    page.click("#taken button", "undecided")
+        .expect("texts('.file .path').sort()", json!(["double.ll", "wrong.ll"]));
+    let file =
+        page.click("#save", "Save decisions").says("#save", "Saved").downloaded("decisions.json");
+    assert_eq!((&file["causes"], &file["tests"]), (&json!(["zext-gains-nneg"]), &json!(["or.ll"])));
+
+    let ran = tree.run(&format!("accept --decisions ../decisions.json {tools}")).exits(0);
+    ran.prints("Mended 4 tests, and marked 3 XFAIL.");
+    let chosen =
+        ["crash/0.ll", "crash/1.ll", "grown.ll", "or.ll", "widen/0.ll", "widen/2.ll", "widen/3.ll"];
+    assert_eq!(git(&tree, "diff --name-only"), chosen);
+}
+
+#[test]
+fn a_long_difference_is_whole_and_what_a_cause_explains_is_folded() {
+    let lines = |start: &str| {
+        String::from_iter((0..300).map(|it| format!("{start}%v{it} = or i32 %x, {it}\n")))
+    };
+    let body = format!("{}  fence seq_cst\n  %r =", lines("  "));
+    let long = test("sub i32 %x, 0").replace("  %r =", &body);
+    let long = long.replacen("; CHECK:", &format!("{}; CHECK:", lines("; CHECK: ")), 1);
+    let Some(Run { tree, .. }) = red_run_with(&[("long.ll", &long)]) else { return };
+    let Some(mut page) = Browser::open(&tree) else { return };
+    page.visit("page.html#file=long.ll").says(".outputs .added", "%twice");
+    page.expect("Boolean(find('.outputs', 'disjoint'))", false)
+        .click("summary", "Explained by or-gains-disjoint");
+    page.says(".outputs .added", "%v299 = or disjoint");
+    page.value("while (find('.unfold', '')) find('.unfold', '').click()");
+    page.says(".diff .row.added", "CHECK: %v299 = or disjoint");
+    page.visit("page.html").press("/v299").shows(LISTED, &["long.ll"]);
 }
 
 #[test]
@@ -167,16 +264,13 @@ fn a_long_diff_shows_the_lines_around_its_finding_and_the_rest_on_demand() {
 fn a_failing_test_shows_both_outputs_its_causes_the_edit_and_the_command() {
     let Some(Run { tree, tools }) = red_run() else { return };
     let Some(mut page) = Browser::open(&tree) else { return };
-    let causes = ["zext-gains-nneg", "or-gains-disjoint"];
-    page.shows("#causes .bar > code", &causes).says("#causes .meaning", "mends 4 tests");
-    page.expect("all('#causes .meaning').every(isInSight)", true);
-    let markdown = tree.read("../page.md");
-    let places = [causes[0], causes[1], "test-fails"].map(|it| markdown.find(it).unwrap());
-    assert!(places.is_sorted(), "{markdown}");
+    page.shows("#groups .bar > code", &["zext-gains-nneg"]).says(".meaning", "mends 4 tests");
+    page.expect("all('#groups .meaning').every(isInSight)", true);
 
     page.click(".opener", "or.ll").shows(".outputs h4", &["Old output", "New output"]);
     page.expect("texts('.outputs .added mark').join()", "disjoint");
-    page.says(".body li", causes[1]).says(".body .row.added", "CHECK: %r = or disjoint i32 %x, 8");
+    page.says(".body li", "or-gains-disjoint")
+        .says(".body .row.added", "CHECK: %r = or disjoint i32 %x, 8");
     let command = format!("irmigrate accept or.ll {tools}");
     page.click(".body .command button", "Copy").says(".body .command button", "Copied");
     page.shows(".body .command code", &[&command]);

@@ -9,13 +9,13 @@ use crossterm::event::{self, Event, KeyCode, KeyEventKind, KeyModifiers};
 use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlternateScreen};
 use crossterm::{execute, queue};
 
-use super::text::Line;
+use super::text::StyledLine;
 use crate::cli::STOP;
 
 /// How often a wait for a key looks whether a signal has come.
 const PATIENCE: Duration = Duration::from_millis(200);
 
-pub(super) enum Input {
+pub(super) enum TerminalInput {
     Key(KeyCode),
     Resized,
     /// Ctrl-C, or a signal.
@@ -23,11 +23,11 @@ pub(super) enum Input {
 }
 
 /// While it exists, the terminal is ours.
-pub(super) struct Screen {
+pub(super) struct TerminalScreen {
     color: bool,
 }
 
-impl Screen {
+impl TerminalScreen {
     pub fn enter(color: bool) -> io::Result<Self> {
         let screen = Self { color };
         screen.take()?;
@@ -64,7 +64,7 @@ impl Screen {
         size.map_or((80, 24), |(columns, rows)| (columns.into(), rows.into()))
     }
 
-    pub fn draw(&self, rows: &[Line]) -> io::Result<()> {
+    pub fn draw(&self, rows: &[StyledLine]) -> io::Result<()> {
         let mut frame = Vec::new();
         for (index, row) in (0..).zip(rows.iter().take(self.size().1)) {
             queue!(frame, MoveTo(0, index), Clear(ClearType::CurrentLine))?;
@@ -74,26 +74,30 @@ impl Screen {
         stdout.write_all(&frame).and_then(|()| stdout.flush())
     }
 
-    pub fn read(&self) -> io::Result<Input> {
+    pub fn read(&self) -> io::Result<TerminalInput> {
         while !STOP.load(Ordering::Relaxed) {
             match event::poll(PATIENCE)?.then(event::read).transpose()? {
                 Some(Event::Key(key)) if key.kind != KeyEventKind::Release => {
                     let is_plain = (key.modifiers - KeyModifiers::SHIFT).is_empty();
                     match (key.code, key.modifiers == KeyModifiers::CONTROL) {
                         (KeyCode::Char('c'), true) => break,
-                        (KeyCode::Char('d'), true) => return Ok(Input::Key(KeyCode::Esc)),
-                        (KeyCode::Char('h'), true) => return Ok(Input::Key(KeyCode::Backspace)),
-                        (KeyCode::Char('j'), true) => return Ok(Input::Key(KeyCode::Enter)),
-                        (code, _) if is_plain => return Ok(Input::Key(code)),
+                        (KeyCode::Char('d'), true) => return Ok(TerminalInput::Key(KeyCode::Esc)),
+                        (KeyCode::Char('h'), true) => {
+                            return Ok(TerminalInput::Key(KeyCode::Backspace));
+                        }
+                        (KeyCode::Char('j'), true) => {
+                            return Ok(TerminalInput::Key(KeyCode::Enter));
+                        }
+                        (code, _) if is_plain => return Ok(TerminalInput::Key(code)),
                         _ => {}
                     }
                 }
-                Some(Event::Resize(..)) => return Ok(Input::Resized),
+                Some(Event::Resize(..)) => return Ok(TerminalInput::Resized),
                 _ => {}
             }
         }
         STOP.store(true, Ordering::Relaxed);
-        Ok(Input::Interrupt)
+        Ok(TerminalInput::Interrupt)
     }
 }
 
@@ -105,7 +109,7 @@ fn drop_pending_keys() -> io::Result<()> {
     Ok(())
 }
 
-impl Drop for Screen {
+impl Drop for TerminalScreen {
     fn drop(&mut self) {
         let _ = self.give_back();
     }

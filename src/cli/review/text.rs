@@ -18,12 +18,12 @@ pub(super) const CYAN: Style = AnsiColor::Cyan.on_default();
 const HANGING: usize = 4;
 
 #[derive(Clone, Default)]
-pub(super) struct Line {
+pub(super) struct StyledLine {
     pieces: Vec<(Style, String)>,
     is_code: bool,
 }
 
-impl Line {
+impl StyledLine {
     pub fn new(style: Style, text: impl AsRef<str>) -> Self {
         Self::default().and(style, text)
     }
@@ -32,6 +32,38 @@ impl Line {
     pub fn and(mut self, style: Style, text: impl AsRef<str>) -> Self {
         self.pieces.push((style, printable(text.as_ref()).replace('\t', " ")));
         self
+    }
+
+    pub fn followed_by(mut self, other: Self) -> Self {
+        self.pieces.extend(other.pieces);
+        self
+    }
+
+    pub fn highlighted(self) -> Self {
+        let text = String::from_iter(self.pieces.into_iter().map(|(_, text)| text));
+        Self { pieces: vec![(PLAIN.invert(), text)], ..self }
+    }
+
+    /// Cut short if it is wider than `width`.
+    pub fn fitted_within(mut self, width: usize) -> Self {
+        if self.width() <= width {
+            return self;
+        }
+        let mut used = 1;
+        for (_, text) in &mut self.pieces {
+            text.retain(|character| {
+                used += character.width().unwrap_or(0);
+                used <= width
+            });
+        }
+        self.and(FAINT, if width == 0 { "" } else { "…" })
+    }
+
+    /// Cut short or padded to just that width.
+    pub fn fitted(self, width: usize) -> Self {
+        let line = self.fitted_within(width);
+        let gap = " ".repeat(width.saturating_sub(line.width()));
+        line.and(PLAIN, gap)
     }
 
     pub fn into_code(self) -> Self {
@@ -84,25 +116,27 @@ impl Line {
     }
 }
 
-pub(super) fn wrap(lines: &[Line], width: usize) -> Vec<Line> {
+pub(super) fn wrap(lines: &[StyledLine], width: usize) -> Vec<StyledLine> {
     lines.iter().flat_map(|line| line.wrap(width)).collect()
 }
 
-pub(super) fn side_by_side(left: &[Line], right: &[Line], width: usize) -> Vec<Line> {
+pub(super) fn side_by_side(
+    left: &[StyledLine],
+    right: &[StyledLine],
+    width: usize,
+) -> Vec<StyledLine> {
     let half = (width - 3) / 2;
     let (left, right) = (wrap(left, half), wrap(right, half));
     let row = |index| {
-        let [left, right] = [&left, &right].map(|it| it.get(index).cloned().unwrap_or_default());
-        let gap = " ".repeat(half.saturating_sub(Line::width(&left)));
-        let mut row = left.and(PLAIN, gap).and(FAINT, " │ ");
-        row.pieces.extend(right.pieces);
-        row
+        let [left, right]: [StyledLine; 2] =
+            [&left, &right].map(|it| it.get(index).cloned().unwrap_or_default());
+        left.fitted(half).and(FAINT, " │ ").followed_by(right)
     };
     (0..left.len().max(right.len())).map(row).collect()
 }
 
 /// A unified diff, with the words marked that differ between lines that replace each other.
-pub(super) fn diff(text: &str) -> Vec<Line> {
+pub(super) fn diff(text: &str) -> Vec<StyledLine> {
     let lines: Vec<&str> = text.lines().collect();
     let runs: Vec<&[&str]> = lines.chunk_by(|a, b| a.bytes().next() == b.bytes().next()).collect();
     let mut shown = Vec::new();
@@ -118,19 +152,19 @@ pub(super) fn diff(text: &str) -> Vec<Line> {
             Some(other) => marked(style, line, other[index]).into_code(),
             // A hunk's header names its function, and the parameters would take rows.
             None if sign == '@' => {
-                Line::new(style, line.split('(').next().unwrap_or(line)).into_code()
+                StyledLine::new(style, line.split('(').next().unwrap_or(line)).into_code()
             }
-            None => Line::new(style, line).into_code(),
+            None => StyledLine::new(style, line).into_code(),
         }));
     }
     shown
 }
 
-fn marked(style: Style, line: &str, partner: &str) -> Line {
+fn marked(style: Style, line: &str, partner: &str) -> StyledLine {
     let [own, other] =
         [line, partner].map(|it| Vec::from_iter(it[1..].split_inclusive([' ', '('])));
     let changes = capture_diff_slices(Algorithm::Myers, &own, &other);
-    changes.iter().fold(Line::new(style, &line[..1]), |line, change| {
+    changes.iter().fold(StyledLine::new(style, &line[..1]), |line, change| {
         let words = own[change.old_range()].concat();
         let (core, mark) = (words.trim_end(), change.tag() != DiffTag::Equal);
         line.and(if mark { style.invert() } else { style }, core).and(style, &words[core.len()..])

@@ -1,11 +1,14 @@
-// The embedded report, its packed diffs, and the marks that the browser keeps for it.
+// The embedded report, its groups of failing tests, and its packed diffs.
 
 /**
  * @typedef {{code: string, severity: string, line: number, new_line: number, message: string, help: string, text: string, known?: boolean}} Finding
  * @typedef {{meaning: string, old: string, new: string}} Example
- * @typedef {{verdict: string, repairs?: string[], reason?: string, difference?: string, group?: string, causes?: string[], unexplained?: boolean, generated?: boolean, examples?: Record<string, Example>, growth?: number, proposal?: string}} Test
+ * @typedef {{verdict: string, repairs?: string[], reason?: string, error?: string, behaviour?: string, causes?: string[], accepted?: string[], unexplained?: boolean, generated?: boolean, examples?: Record<string, Example>, growth?: number, proposal?: string}} Test
  * @typedef {[pack: number, start: number, end: number]} Place
- * @typedef {{path: string, status: string, needs_review: boolean, error?: string, known?: boolean, findings: Finding[], test?: Test, diff?: Place, words?: string}} FileReport
+ * @typedef {{title: string, is_folded: boolean, lines: number, place: Place}} DifferencePart
+ * @typedef {{behaviour: string[], parts: DifferencePart[], proposal: ?Place, fingerprint: ?string}} Evidence
+ * @typedef {{kind: string, heading: string, name: string, meaning: string, effect: string, causes: string[], flags: string[], examples: Example[], files: FileReport[]}} Group
+ * @typedef {{path: string, status: string, needs_review: boolean, error?: string, known?: boolean, findings: Finding[], test?: Test, diff?: Place, evidence?: Evidence, groups: Group[], words?: string}} FileReport
  */
 
 const byId = (/** @type {string} */ id) => document.getElementById(id);
@@ -13,7 +16,15 @@ const data = JSON.parse(byId("data").textContent);
 const report = data.report;
 /** @type {FileReport[]} */
 const files = report.files;
-files.forEach((file, index) => (file.diff = data.diffs[index]));
+files.forEach((file, index) => Object.assign(file, { diff: data.diffs[index], evidence: data.evidence[index], groups: [] }));
+/** In the order of `report/order.rs`. @type {Group[]} */
+const groups = data.groups.map((group) => ({ ...group, files: group.files.map((index) => files[index]) }));
+for (const group of groups) for (const file of group.files) file.groups.push(group);
+const groupNamed = (/** @type {string} */ name) => groups.find((group) => group.name === name);
+const failing = [...new Set(groups.flatMap((group) => group.files))];
+/** The failing tests by their first group, and then the other files by their paths. */
+const ordered = [...new Set([...failing, ...files])];
+const hasPacks = files.some((file) => file.diff || file.evidence);
 const helpOfCode = new Map(Object.entries(data.help));
 const meaningOfCode = new Map(Object.entries(report.causes));
 const excerpts = new Map(Object.entries(data.excerpts));
@@ -34,7 +45,7 @@ async function inflate(id) {
   return new Uint8Array(await new Response(stream).arrayBuffer());
 }
 
-/** @param {"diffs"|"excerpts"} kind @param {Place} [place] @returns {Promise<string>} */
+/** @param {"diffs"|"excerpts"|"evidence"} kind @param {Place} [place] @returns {Promise<string>} */
 async function unpack(kind, place) {
   if (!place || place[1] === place[2]) return "";
   const id = `${kind}-${place[0]}`;
@@ -61,27 +72,3 @@ function unfold(hunks) {
   }
   return lines.join("\n");
 }
-
-/** The files that are marked as reviewed. The version of the format is part of the key. */
-const reviewed = {
-  key: `irmigrate-reviewed-1-${data.id}`,
-  /** @type {Set<string>} */
-  paths: new Set(),
-  isKept: true,
-  load() {
-    try {
-      this.paths = new Set(JSON.parse(localStorage.getItem(this.key)));
-    } catch (error) {
-      this.isKept = error instanceof SyntaxError;
-    }
-  },
-  /** @param {string} path @param {boolean} isReviewed */
-  set(path, isReviewed) {
-    this.paths[isReviewed ? "add" : "delete"](path);
-    try {
-      localStorage.setItem(this.key, JSON.stringify([...this.paths]));
-    } catch {
-      this.isKept = false;
-    }
-  },
-};

@@ -23,8 +23,6 @@ function parseHunks(hunks) {
     if (header) {
       [oldLine, newLine] = [Number(header[1]), Number(header[2])];
       rows.push({ sign, text: line });
-    } else if (/^ \.\.\. and \d+ more lines$/.test(line)) {
-      rows.push({ sign: "@", text });
     } else if (sign === " ") {
       rows.push({ sign, text, old: oldLine++, new: newLine++ });
     } else if (sign === "-") {

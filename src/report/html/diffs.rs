@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use bstr::ByteSlice;
 
 use super::folding::fold;
-use super::packs::{Packs, Place};
+use super::packs::{PackedRange, Packs};
 use crate::report::terminal::line_on_disk;
 use crate::report::{FileReport, Report};
 
@@ -20,7 +20,7 @@ const LONGEST_LINE: usize = 1000;
 
 #[derive(Debug, Default)]
 pub(crate) struct Diffs {
-    pub(super) places: BTreeMap<String, Place>,
+    pub(super) places: BTreeMap<String, PackedRange>,
     /// The old lines that each diff shows.
     hunks: BTreeMap<String, Vec<Range<usize>>>,
     packs: Mutex<Packs>,

@@ -28,7 +28,7 @@ function link(text, onclick) {
 /** An `irmigrate accept` with these arguments, for a shell, and a button that copies it. @param {...string} words */
 function acceptCommand(...words) {
   const quote = (/** @type {string} */ word) => (/^[\w./+:,@-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
-  const command = element("code", {}, `irmigrate accept ${words.map(quote).join(" ")} ${data.tools || "--lit lit"}`);
+  const command = element("code", {}, `irmigrate accept ${words.map(quote).join(" ")} ${data.tools}`.trim());
   const button = element("button", { className: "plain", ariaLive: "polite", onblur: () => (button.textContent = "Copy") }, "Copy");
   button.onclick = async () => {
     try {
@@ -68,21 +68,38 @@ function diffRow(row) {
   return element("div", { className: `row ${toneOfRow(row)}` }, ...cells, wordsOfRow(row));
 }
 
+/** How many rows of a difference are drawn at first. Each "more" draws three times as many as there are. */
+const OUTPUT_ROWS = 200;
+
 /** The old output beside the new, under headings that name them. @param {string} hunks */
 function outputs(hunks) {
-  const rows = parseHunks(hunks);
-  markWords(rows);
+  const blocks = [...new Set(parseHunks(hunks).map((row) => row.block))];
   const cell = (/** @type {Row} */ row) => element("div", { className: row ? toneOfRow(row) : "gap" }, row && wordsOfRow(row));
   const headings = [element("h4", { className: "removed" }, "Old output"), element("h4", { className: "added" }, "New output")];
   const table = element("div", { className: "outputs" }, ...headings);
-  for (const { same, removed, added } of new Set(rows.map((row) => row.block))) {
-    if (same) table.append(...(same.sign === "@" ? [diffRow(same)] : [cell(same), cell(same)]));
-    for (let left = 0, right = 0; left < removed.length || right < added.length; ) {
-      // A line without a partner stands alone, so that partners stay side by side.
-      const old = removed[left] && (!removed[left].partner || removed[left].partner === added[right]) ? removed[left++] : undefined;
-      table.append(cell(old), cell(!old || old.partner ? added[right++] : undefined));
+  const linesOf = (/** @type {Block} */ { removed, added }) => removed.length + added.length || 1;
+  const drawMore = (/** @type {number} */ most) => {
+    for (let drawn = 0; blocks.length && drawn < most; drawn += linesOf(blocks.shift())) {
+      const { same, removed, added } = blocks[0];
+      pairLines(removed, added);
+      if (same) table.append(...(same.sign === "@" ? [diffRow(same)] : [cell(same), cell(same)]));
+      for (let left = 0, right = 0; left < removed.length || right < added.length; ) {
+        // A line without a partner stands alone, so that partners stay side by side.
+        const old = removed[left] && (!removed[left].partner || removed[left].partner === added[right]) ? removed[left++] : undefined;
+        table.append(cell(old), cell(!old || old.partner ? added[right++] : undefined));
+      }
     }
-  }
+    if (!blocks.length) return;
+    const more = element("button", { className: "link unfold" }, `Show more (${count(blocks.reduce((sum, block) => sum + linesOf(block), 0), "line")} left)`);
+    more.onclick = () => {
+      const last = more.previousSibling;
+      more.remove();
+      drawMore(3 * most);
+      focusOn(last);
+    };
+    table.append(more);
+  };
+  drawMore(OUTPUT_ROWS);
   return table;
 }
 

@@ -13,26 +13,46 @@ const REPAIRS = new Map([
   ["checks-accepted", "its new checks were accepted"],
 ]);
 
+const BEHAVIOURS = new Map([
+  ["same", ["proved the same", "good"]],
+  ["assumes-more", ["assumes more", "review"]],
+  ["differs", ["behaves differently", "error"]],
+]);
+/** A test's row names so many of its causes. */
+const MOST_TAGGED_CAUSES = 2;
+
 /** @param {FileReport} file */
 function fileRow(file) {
-  const tones = new Map();
+  const { behaviour, growth, causes = [] } = file.test ?? {};
+  const tones = new Map(BEHAVIOURS.has(behaviour) ? [BEHAVIOURS.get(behaviour)] : []);
+  if (growth) tones.set(`${growth > 0 ? "+" : "−"}${count(Math.abs(growth), "instruction")}`, growth > 0 ? "error" : "note");
+  for (const cause of causes.length > MOST_TAGGED_CAUSES ? [count(causes.length, "cause")] : causes) tones.set(cause, "review");
   const verdict = VIEWS.get(file.test?.repairs ? "repaired" : file.test?.verdict);
-  if (verdict) tones.set(verdict.label.toLowerCase(), verdict.tone);
-  for (const cause of file.test?.causes ?? []) tones.set(cause, "review");
+  if (verdict && !(file.test.verdict === "newly-failing" && tones.size)) tones.set(verdict.label.toLowerCase(), verdict.tone);
   for (const { code, severity, known } of file.findings) {
     if (tones.get(code) !== "review" && !(code === "test-fails" && verdict)) tones.set(code, known ? "note" : severity);
   }
   if (file.status !== "unchanged") tones.set(file.error ? "error" : changeVerb, file.status);
   if (file.known || (file.needs_review && !file.findings.some(isOpen))) tones.set("in the baseline", "note");
   const tags = element("span", { className: "tags" }, ...[...tones].map(([text, tone]) => element("span", { className: `tag ${tone}` }, text)));
-  const why = file.error ?? (file.test?.verdict === "not-run" && file.test.reason);
+  const why = file.error ?? file.test?.error ?? (file.test?.verdict === "not-run" && file.test.reason);
 
   const row = element("div", { className: "file", file });
+  const outcome = tags.insertBefore(element("span", {}), tags.firstChild);
   const opener = element("button", { className: "opener", ariaExpanded: "false", onclick: () => toggleFile(row) }, pathLabel(file.path), tags, why && element("span", { className: "meaning" }, prose(why)));
-  const mark = element("input", { type: "checkbox", title: "Reviewed", ariaLabel: `${file.path} is reviewed`, checked: reviewed.paths.has(file.path) });
+  const mark = element("input", { type: "checkbox", title: "Reviewed", ariaLabel: `${file.path} is reviewed` });
   mark.onchange = () => markFile(row, mark.checked);
-  row.append(element("div", { className: "head" }, element("label", {}, mark), opener));
-  return Object.assign(row, { opener, mark });
+  row.append(element("div", { className: "head" }, element("label", {}, mark), opener, file.groups.length > 0 && decisionButtons(file, () => showDecisions(file))));
+  return showStatus(Object.assign(row, { opener, mark, outcome }));
+}
+
+/** Shows whether a row's file is reviewed, and what has been decided on it. @param {HTMLElement} row */
+function showStatus(row) {
+  const decision = decisionOf(row.file);
+  row.mark.checked = isReviewed(row.file, state.finding);
+  row.outcome.hidden = !decision;
+  if (decision) Object.assign(row.outcome, { className: `tag outcome ${VERDICTS.get(decision.verdict).tone}`, textContent: describeDecision(decision) });
+  return row;
 }
 
 /** @param {HTMLElement} row @param {boolean} isOpen */
@@ -43,7 +63,7 @@ async function setOpen(row, isOpen) {
   row.body = row.appendChild(element("div", { className: "body", ariaBusy: "true" }));
   try {
     const [diff, around] = await Promise.all([unpack("diffs", row.file.diff), unpack("excerpts", excerpts.get(row.file.path))]);
-    row.body.append(fileBody(row.file, diff, around));
+    row.body.append(row.file.test ? await testSection(row.file) : "", fileBody(row.file, diff, around));
   } catch (error) {
     row.body.append(fileBody(row.file, "", ""), element("p", { className: "finding error" }, `This browser cannot unpack the diff: ${error}`));
   }
@@ -52,7 +72,7 @@ async function setOpen(row, isOpen) {
 
 /** @param {FileReport} file @param {string} diff @param {string} around */
 function fileBody(file, diff, around) {
-  const body = element("div", {}, file.error && element("div", { className: "finding error" }, file.error), file.test && testSection(file));
+  const body = element("div", {}, file.error && element("div", { className: "finding error" }, file.error));
   const hunks = `${diff}${around}`.split(/^(?=@@ -)/m);
   const start = (/** @type {string} */ hunk) => parseInt(hunk.slice(4));
   const rows = parseHunks(hunks.sort((a, b) => start(a) - start(b)).join(""));
@@ -109,18 +129,33 @@ function diffTable(rows, atLine) {
   return table;
 }
 
+/** A part that is folded is drawn when it is first opened. @param {DifferencePart} part */
+async function differencePart({ title, is_folded, lines, place }) {
+  const hunks = await unpack("evidence", place);
+  const part = element("details", { open: !is_folded }, element("summary", {}, title, element("small", {}, ` ${count(lines, "changed line")}`)), !is_folded && outputs(hunks));
+  part.ontoggle = () => part.children.length > 1 || part.append(outputs(hunks));
+  return part;
+}
+
 /** @param {FileReport} file */
-function testSection({ path, test }) {
+async function testSection({ path, test, evidence, groups }) {
   const say = (/** @type {string} */ text) => element("p", {}, prose(text));
   const reason = test.reason ? `: ${test.reason}` : "";
   const repairs = (test.repairs ?? []).map((repair) => REPAIRS.get(repair) ?? repair).join(" and ");
   const verdicts = { passed: `The test passes${repairs && ` since ${repairs}`}.`, "already-failing": `The test was already failing${reason}.`, "not-run": `The test was not run${reason}.` };
   const section = element("section", {}, verdicts[test.verdict] && say(verdicts[test.verdict]));
-  const causes = (test.causes ?? []).map((cause) => element("li", {}, link(cause, () => go({ cause }, focusList)), " ", prose(test.examples?.[cause]?.meaning ?? "")));
+  const [behaviour, ...functions] = evidence?.behaviour ?? [];
+  const tone = BEHAVIOURS.get(test.behaviour)?.[1] ?? "note";
+  if (behaviour) section.append(element("div", { className: `finding ${tone}` }, element("b", {}, behaviour), functions.length > 0 && element("pre", {}, functions.join("\n"))));
+  const causes = (test.causes ?? []).map((cause) => {
+    const group = groups.find((group) => group.causes.includes(cause));
+    const name = group ? link(cause, () => go({ group: group.name }, focusList)) : element("b", {}, cause);
+    return element("li", {}, name, test.accepted?.includes(cause) ? " (accepted) " : " ", prose(test.examples?.[cause]?.meaning ?? ""));
+  });
   const growth = test.growth ? `: the code ${test.growth > 0 ? "gains" : "loses"} ${count(Math.abs(test.growth), "instruction")}` : "";
-  if (test.unexplained && test.difference) causes.push(element("li", {}, `No cause explains ${causes.length ? "the rest" : "it"}${growth}.`));
-  if (causes.length) section.append(element("h3", {}, "Causes"), element("ul", {}, ...causes));
-  if (test.difference) section.append(element("h3", {}, "How the output differs"), outputs(test.difference));
+  if (test.unexplained && evidence.parts.length) causes.push(element("li", {}, `No cause explains ${causes.length ? "the rest" : "it"}${growth}.`));
+  if (causes.length) section.append(element("ul", {}, ...causes));
+  section.append(...(await Promise.all((evidence?.parts ?? []).map(differencePart))));
   if (test.verdict !== "newly-failing") return section;
   if (test.proposal === undefined) {
     section.append(element("h3", {}, "No proposed edit"), say(`The test has to be mended by hand${reason}.`));
@@ -128,7 +163,7 @@ function testSection({ path, test }) {
   }
   const heading = `Proposed edit to its ${test.generated ? "generated " : ""}checks, not yet made`;
   const command = acceptCommand(path.startsWith("-") ? `./${path}` : path);
-  section.append(element("h3", {}, heading), say("If the new output is right, run this in the root:"), command, diffTable(parseHunks(test.proposal), new Map()));
+  section.append(element("h3", {}, heading), command, diffTable(parseHunks(await unpack("evidence", evidence.proposal)), new Map()));
   return section;
 }
 

@@ -4,6 +4,7 @@
 //! what is on the screen. They set text and never markup, so nothing in a user's file can become an element.
 
 mod diffs;
+mod failures;
 mod folding;
 mod packs;
 
@@ -14,12 +15,14 @@ use serde::Serialize;
 
 use super::Report;
 pub(crate) use diffs::Diffs;
-use packs::{Packs, Place};
+use failures::{PageEvidence, PageGroup};
+use packs::{PackedRange, Packs};
 
 const SCRIPT: &str = concat!(
     include_str!("data.js"),
     include_str!("filters.js"),
     include_str!("elements.js"),
+    include_str!("decisions.js"),
     include_str!("diff.js"),
     include_str!("overview.js"),
     include_str!("file.js"),
@@ -27,10 +30,10 @@ const SCRIPT: &str = concat!(
 );
 
 #[derive(Serialize)]
-struct Data<'a> {
-    /// Tells reports apart, so that each has its own files marked as reviewed.
+struct PageData<'a> {
+    /// Tells reports apart, so that each has its own marks and decisions.
     id: &'a str,
-    /// Without the help of findings that have their code's.
+    /// Without the help of findings that have their code's, and without what `evidence` has.
     report: &'a Report,
     help: BTreeMap<String, String>,
     /// The flags that `accept` needs, if they are known.
@@ -38,8 +41,11 @@ struct Data<'a> {
     /// What the page says about diffs that it lacks.
     omission: String,
     /// For each of the report's files.
-    diffs: Vec<Option<&'a Place>>,
-    excerpts: BTreeMap<&'a str, Place>,
+    diffs: Vec<Option<&'a PackedRange>>,
+    excerpts: BTreeMap<&'a str, PackedRange>,
+    groups: Vec<PageGroup<'a>>,
+    /// By the index of the file.
+    evidence: BTreeMap<usize, PageEvidence>,
 }
 
 pub(super) fn write(report: &Report, diffs: &Diffs, out: &mut dyn Write) -> io::Result<()> {
@@ -68,8 +74,13 @@ pub(super) fn write(report: &Report, diffs: &Diffs, out: &mut dyn Write) -> io::
         }
     }
     let mut id = diffs.content.clone();
-    id.update(&serde_json::to_vec(&(&lean.migration, &lean.files))?);
-    let data = Data {
+    serde_json::to_writer(&mut id, &(&lean.migration, &lean.files))?;
+    let (groups, mut of_tests) = (report.test_groups(), Packs::default());
+    let evidence = lean.files.iter_mut().enumerate().filter_map(|(index, file)| {
+        Some((index, PageEvidence::take(file.test.as_mut()?, &mut of_tests)?))
+    });
+    let evidence = evidence.collect();
+    let data = PageData {
         id: &id.finalize().to_hex()[..32],
         report: &lean,
         help,
@@ -77,6 +88,8 @@ pub(super) fn write(report: &Report, diffs: &Diffs, out: &mut dyn Write) -> io::
         omission,
         diffs: report.files.iter().map(|file| diffs.places.get(&file.path)).collect(),
         excerpts,
+        groups: groups.iter().map(|group| PageGroup::new(group, report)).collect(),
+        evidence,
     };
 
     let page = include_str!("page.html")
@@ -90,6 +103,7 @@ pub(super) fn write(report: &Report, diffs: &Diffs, out: &mut dyn Write) -> io::
     out.write_all(between.as_bytes())?;
     diffs.with_packs(|packs| write_packs("diffs", packs, out))?;
     write_packs("excerpts", around_findings.finish(), out)?;
+    write_packs("evidence", of_tests.finish(), out)?;
     out.write_all(after.as_bytes())
 }
 

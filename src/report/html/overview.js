@@ -22,10 +22,9 @@ function groupBy(list, keysOf) {
 /** @param {State} state */
 function drawOverview(state) {
   drawTotals(state);
-  drawCauses(state);
+  drawGroups(state);
   drawFolders(state);
   drawFindings(state);
-  drawGroups(state);
 }
 
 /** @param {State} state */
@@ -68,23 +67,29 @@ function bar({ label, list, most, isChosen, change, meaning }) {
 
 /** @param {[string, FileReport[]][]} entries */
 const longest = (entries) => entries.reduce((most, [, list]) => Math.max(most, list.length), 0);
-const isExplained = (/** @type {FileReport} */ file) => file.test.unexplained === false && file.test.proposal !== undefined;
 
-/** Ranked by the tests that each would turn green. @param {State} state */
-function drawCauses(state) {
-  const entries = [...groupBy(select({ ...state, cause: "" }), (file) => file.test?.causes ?? [])];
-  const mends = (/** @type {FileReport[]} */ list) => list.filter(isExplained).length;
-  const mendsAlone = (/** @type {FileReport[]} */ list) => mends(list.filter((file) => file.test.causes.length === 1));
-  entries.sort(([a, left], [b, right]) => mends(right) - mends(left) || mendsAlone(right) - mendsAlone(left) || right.length - left.length || (a < b ? -1 : 1));
-  drawChart("causes", entries, state.cause, (cause, list) => {
-    const example = list.map((file) => file.test.examples?.[cause]).find(Boolean);
-    const [alone, together, isChosen] = [mendsAlone(list), mends(list) - mendsAlone(list), cause === state.cause];
-    const effects = [alone && `${count(alone, "test")} by itself`, together && `${count(together, "test")} with other causes`].filter(Boolean);
-    const effect = effects.length ? `Accepting it mends ${effects.join(", and ")}.` : "Something else differs too in each of its tests.";
-    const meaning = element("span", {}, prose(example?.meaning ?? ""), " ", effect);
-    const button = bar({ label: element("code", {}, cause), list, most: longest(entries), isChosen, change: { cause: isChosen ? "" : cause }, meaning });
-    return element("div", { className: "cause" }, button, example && exampleLines(example));
-  });
+/** The groups keep their order and their words under every filter, since their commands know no filter. @param {State} state */
+function drawGroups(state) {
+  const inSight = groupBy(select({ ...state, group: "" }), (file) => file.groups);
+  const most = longest([...inSight]);
+  const shown = groups.filter((group) => inSight.has(group) || group.name === state.group);
+  const draw = (/** @type {string} */ name, /** @type {Group} */ group) => {
+    const [list, isChosen] = [inSight.get(group) ?? [], name === state.group];
+    const decided = group.files.filter(decisionOf).length;
+    const hidden = list.length < group.files.length && ` The filters hide ${number(group.files.length - list.length)} of its ${count(group.files.length, "test")}.`;
+    const progress = decided > 0 && element("b", {}, ` ${decided === group.files.length ? "All" : number(decided)} decided.`);
+    const meaning = element("span", {}, prose(`${group.meaning} ${group.effect}`), hidden, progress);
+    const label = group.kind === "cause" ? element("code", {}, name) : element("span", { className: "name" }, prose(name));
+    const button = bar({ label, list, most, isChosen, change: { group: isChosen ? "" : name }, meaning });
+    const buttons = group.flags.length > 0 && decisionButtons(group, () => showDecisions(group));
+    return element("div", { className: `group ${group.kind}` }, button, element("div", { className: "examples" }, ...group.examples.map(exampleLines)), buttons);
+  };
+  byId("groups").replaceChildren(shown.length ? "" : element("p", { className: "faint" }, "None under these filters."));
+  for (const [kind, own] of groupBy(shown, (group) => [group.kind])) {
+    const [{ heading, name }] = own;
+    byId("groups").append(heading === name ? "" : element("h3", {}, heading), element("div", { id: `kind-${kind}` }));
+    drawChart(`kind-${kind}`, own.map((group) => [group.name, group]), state.group, draw);
+  }
 }
 
 /** Groups files by folder, going deeper while one folder holds most of them or there are few. @param {FileReport[]} list @param {string} top */
@@ -123,15 +128,5 @@ function drawFindings(state) {
   drawChart("findings", entries, state.finding, (code, list) => {
     const [isChosen, meaning] = [code === state.finding, prose(`${forReview.has(code) ? "" : "A note. "}${meaningOfCode.get(code) ?? ""}`)];
     return bar({ label: element("code", {}, code), list, most: longest(entries), isChosen, change: { finding: isChosen ? "" : code }, meaning });
-  });
-}
-
-/** @param {State} state */
-function drawGroups(state) {
-  const entries = [...groupBy(select({ ...state, group: "" }), (file) => [groupOf(file)].filter(Boolean))];
-  entries.sort(([, left], [, right]) => right.length - left.length);
-  drawChart("groups", entries, state.group, (group, list) => {
-    const isChosen = group === state.group;
-    return bar({ label: prose(`The output ${group}`), list, most: longest(entries), isChosen, change: { group: isChosen ? "" : group } });
   });
 }

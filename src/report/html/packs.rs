@@ -18,7 +18,7 @@ const MOST_THREADS: usize = 8;
 
 /// The number of a pack, and a range of its unpacked bytes.
 #[derive(Clone, Copy, Debug, Serialize)]
-pub(super) struct Place(usize, usize, usize);
+pub(super) struct PackedRange(usize, usize, usize);
 
 #[derive(Debug, Default)]
 pub(super) struct Packs {
@@ -29,13 +29,13 @@ pub(super) struct Packs {
 }
 
 impl Packs {
-    pub fn add(&mut self, text: &[u8]) -> Place {
+    pub fn add(&mut self, text: &[u8]) -> PackedRange {
         if !self.open.is_empty() && self.open.len() + text.len() > PACK_BYTES {
             self.close_pack();
         }
         let start = self.open.len();
         self.open.extend_from_slice(text);
-        Place(self.done.len() + self.compressing.len(), start, self.open.len())
+        PackedRange(self.done.len() + self.compressing.len(), start, self.open.len())
     }
 
     fn close_pack(&mut self) {

@@ -11,6 +11,8 @@ const PAUSE = 250;
 let state = OPENING;
 /** @type {FileReport[]} */
 let listed = [];
+/** The index in `listed` of the first row that is drawn. */
+let firstDrawn = 0;
 /** Whether the newest entry of the history is the search that is being typed. */
 let isTyping = false;
 
@@ -19,7 +21,8 @@ const focusList = () => focusOn(byId("shown"), "start");
 
 /** Changes filters in a way that Back undoes. @param {Partial<State>} change @param {() => void} [moveFocus] */
 function go(change, moveFocus) {
-  const [next, continuesTyping] = [{ ...state, file: "", ...change }, isTyping && !moveFocus];
+  const next = revealing({ ...state, file: "", ...change }, change.search && fileNamed(change.search));
+  const continuesTyping = isTyping && !moveFocus;
   if (!wordsOf(next.search).length) next.diffs = "";
   history[continuesTyping || addressOf(next) === addressOf(state) ? "replaceState" : "pushState"](null, "", addressOf(next));
   [state, isTyping] = [next, !moveFocus];
@@ -35,7 +38,7 @@ function setPlace(file) {
 
 function draw() {
   // Where nothing else has the words, they can only be in a diff.
-  const needsDiffs = wordsOf(state.search).length && data.diffs.some(Boolean) && !select({ ...NO_FILTER, search: state.search }).length;
+  const needsDiffs = wordsOf(state.search).length && hasPacks && !select({ ...NO_FILTER, search: state.search }).length;
   if (needsDiffs) state.diffs = "1";
   const isSearching = Boolean(state.diffs) && inDiffs.search !== state.search;
   listed = select(state);
@@ -43,9 +46,12 @@ function draw() {
   drawOverview(state);
   byId("files").replaceChildren();
   byId("queue").ariaBusy = String(isSearching);
-  showMore(Math.max(PAGE, listed.findIndex((file) => file.path === state.file) + PAGE / 2));
+  const place = listed.findIndex((file) => file.path === state.file);
+  firstDrawn = place < PAGE ? 0 : place - PAGE / 2;
+  showEarlier(0);
+  showMore(PAGE);
   for (const row of listRows()) {
-    if (row.file.path === state.file || (listed.length <= FEW && !reviewed.paths.has(row.file.path))) setOpen(row, true);
+    if (row.file.path === state.file || (listed.length <= FEW && !row.mark.checked)) setOpen(row, true);
   }
   drawProgress();
   drawHints(isSearching);
@@ -66,9 +72,9 @@ async function finishSearch(search) {
 function drawFilters() {
   const labels = {
     view: VIEWS.get(state.view).label,
-    cause: `Cause: ${state.cause}`,
+    group: state.group,
+    decision: `Tests: ${VERDICTS.get(state.decision)?.label ?? "undecided"}`,
     finding: `Finding: ${state.finding}`,
-    group: `The output ${state.group}`,
     folder: `In ${folderLabel(state.folder)}`,
     search: `Search${state.diffs ? ", diffs too" : ""}: ${state.search}`,
     hide: "Not yet reviewed",
@@ -89,12 +95,13 @@ function drawFilters() {
 
 function drawProgress() {
   const all = select({ ...state, hide: "" });
-  const done = all.filter((file) => reviewed.paths.has(file.path)).length;
+  const done = all.filter((file) => isReviewed(file, state.finding)).length;
   byId("progress").textContent = `${number(done)} of ${number(all.length)} reviewed`;
-  byId("unkept").hidden = reviewed.isKept;
+  byId("unkept").hidden = store.isKept;
+  drawDecisions();
 }
 
-/** Says where the matches are that the filters hide, and how to accept a chosen cause. @param {boolean} isSearching */
+/** Says where the matches are that the filters hide, and how to decide on a chosen group. @param {boolean} isSearching */
 function drawHints(isSearching) {
   const hints = [];
   const say = (/** @type {(Node|string)[]} */ ...parts) => hints.push(element("p", {}, ...parts));
@@ -108,21 +115,41 @@ function drawHints(isSearching) {
     const text = hasSearch ? `These filters hide ${count(elsewhere, "matching file")}. ` : "No file is left under these filters. ";
     say(text, link(`Show all ${number(elsewhere + listed.length)}`, () => go(wider, focusList)));
   } else if (!listed.length) say(files.length ? "No file matches. The page has only the files with a change, a finding or a test result." : "There is nothing to report.");
-  if (hasSearch && !state.diffs && data.diffs.some(Boolean)) say(link("Search the diffs too", () => go({ diffs: "1" }, focusList)));
-  if (state.cause && listed.length) {
-    say("If the new output is right, this accepts the cause in all its tests:");
-    hints.push(acceptCommand("--cause", state.cause));
+  if (hasSearch && !state.diffs && hasPacks) say(link("Search the diffs and outputs too", () => go({ diffs: "1" }, focusList)));
+  const group = groupNamed(state.group);
+  // A test that behaves differently is accepted only by a person who has opened it.
+  const undecided = listed.filter((file) => file.groups.length && !decisionOf(file));
+  if (group?.flags.length) {
+    say(decisionButtons(group, () => showDecisions(group)), ` ${group.effect}`);
+    hints.push(acceptCommand(...group.flags));
+  } else if (undecided.length > 1 && (group || state.folder || hasSearch)) {
+    const buttons = [...VERDICTS].map(([verdict, { verb, tone }]) => {
+      const tests = undecided.filter((file) => verdict !== "accept" || (canAccept(file) && file.test.behaviour !== "differs"));
+      const onclick = async () => (await takeDecision(tests, verdict)) && (showDecisions(), focusList());
+      return tests.length > 0 && element("button", { className: `verdict ${tone}`, onclick }, `${verb} ${number(tests.length)}`);
+    });
+    say("The undecided tests of this list: ", element("span", { className: "verdicts" }, ...buttons));
   }
   byId("hints").replaceChildren(...hints);
 }
 
-/** @param {number} more */
+/** Draws more rows after the last, and returns the first of them. @param {number} more */
 function showMore(more) {
-  const first = byId("files").childElementCount;
-  for (const file of listed.slice(first, first + more)) byId("files").append(fileRow(file));
-  const left = listed.length - first - more;
+  const drawn = byId("files").childElementCount;
+  const next = firstDrawn + drawn;
+  byId("files").append(...listed.slice(next, next + more).map(fileRow));
+  const left = listed.length - next - more;
   Object.assign(byId("more"), { hidden: left <= 0, textContent: `Show more (${number(left)} left)` });
-  return byId("files").children[first];
+  return byId("files").children[drawn];
+}
+
+/** Draws more rows before the first, and returns the last of them. @param {number} more */
+function showEarlier(more) {
+  const rows = listed.slice(Math.max(0, firstDrawn - more), firstDrawn).map(fileRow);
+  firstDrawn -= rows.length;
+  byId("files").prepend(...rows);
+  Object.assign(byId("earlier"), { hidden: firstDrawn === 0, textContent: `Show earlier files (${number(firstDrawn)})` });
+  return rows.at(-1);
 }
 
 /** @param {HTMLElement} row */
@@ -133,13 +160,51 @@ function toggleFile(row) {
   if (!opens) row.opener.scrollIntoView({ block: "nearest" });
 }
 
-/** @param {HTMLElement} row @param {boolean} isReviewed */
-function markFile(row, isReviewed) {
-  reviewed.set(row.file.path, (row.mark.checked = isReviewed));
-  if (!state.hide) return drawProgress();
-  const index = listRows().indexOf(row);
-  setPlace((listed[index + 1] ?? listed[index - 1])?.path ?? "");
-  draw();
+/** @param {HTMLElement} row @param {boolean} isMarked */
+function markFile(row, isMarked) {
+  setReviewed(row.file, state.finding, isMarked);
+  showDecisions(row.file);
+}
+
+/** Brings the page up to date after a mark or a decision. A file that leaves the list hands its place on. @param {FileReport|Group} [subject] */
+function showDecisions(subject) {
+  const [index, focused, now] = [listed.indexOf(subject), document.activeElement, select(state)];
+  if (now.length === listed.length) {
+    listRows().forEach(showStatus);
+    drawGroups(state);
+    drawProgress();
+    drawHints(byId("queue").ariaBusy === "true");
+  } else {
+    if (index >= 0) setPlace((listed[index + 1] ?? listed[index - 1])?.path ?? "");
+    draw();
+    if (index >= 0) return showPlace();
+  }
+  const isTheSame = (/** @type {HTMLElement} */ button) => button.subject === focused.subject && button.verdict === focused.verdict;
+  if (!focused.isConnected) [...document.querySelectorAll(".verdict")].find(isTheSame)?.focus({ preventScroll: true });
+}
+
+/** Decides on the current test, and opens the next that is undecided. @param {HTMLElement} [row] @param {string} verdict */
+async function decideAndGoOn(row, verdict) {
+  if (!row?.file.groups.length || (verdict === "accept" && !canAccept(row.file)) || !(await takeDecision([row.file], verdict))) return;
+  const next = listed.slice(listed.indexOf(row.file) + 1).find((file) => !decisionOf(file));
+  showDecisions(row.file);
+  if (next) goTo(next);
+}
+
+function undoDecision() {
+  const changes = undoSteps.pop();
+  if (!changes) return;
+  setDecisions(changes);
+  showDecisions();
+  if (changes.length === 1 && listed.includes(changes[0][0])) goTo(changes[0][0]);
+}
+
+/** Opens a listed file in place of the current one. @param {FileReport} file */
+function goTo(file) {
+  const [current, row] = [currentRow(), listRows().find((row) => row.file === file)];
+  if (current) setOpen(current, false);
+  setPlace(file.path);
+  row ? setOpen(row, true) : draw();
   showPlace();
 }
 
@@ -157,23 +222,20 @@ function currentRow() {
   return document.activeElement.closest(".file") ?? listRows().find(({ file }) => file.path === state.file);
 }
 
-/** Closes the current file, and opens its neighbour. @param {1|-1} direction */
-function step(direction) {
+/** @param {1|-1} direction */
+function goToNeighbour(direction) {
   const current = currentRow();
-  const row = !current ? listRows()[0] : direction < 0 ? current.previousSibling : (current.nextSibling ?? showMore(PAGE));
-  if (!row) return;
-  if (current) setOpen(current, false);
-  setOpen(row, true);
-  setPlace(row.file.path);
-  showPlace();
+  const file = listed[current ? listed.indexOf(current.file) + direction : firstDrawn];
+  if (file) goTo(file);
 }
 
 /** @param {KeyboardEvent} event */
 function onKey(event) {
-  if (event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.ctrlKey || event.metaKey || event.altKey || byId("asking").open) return;
   const row = currentRow();
   const inSearch = { Enter: focusList, Escape: focusList };
-  const elsewhere = { "/": () => byId("search").select(), j: () => step(1), k: () => step(-1), x: () => row && markFile(row, !row.mark.checked) };
+  const elsewhere = { "/": () => byId("search").select(), j: () => goToNeighbour(1), k: () => goToNeighbour(-1), x: () => row && markFile(row, !row.mark.checked), u: undoDecision };
+  for (const [verdict, { key }] of VERDICTS) elsewhere[key] = () => event.repeat || decideAndGoOn(row, verdict);
   const action = (event.target === byId("search") ? inSearch : elsewhere)[event.key];
   if (!action) return;
   event.preventDefault();
@@ -200,26 +262,27 @@ function start() {
     data.omission,
   ];
   for (const notice of notices.filter(Boolean)) byId("notices").append(element("p", { className: "notice" }, prose(notice)));
-  byId("causes").parentNode.hidden = !files.some((file) => file.test?.causes?.length);
-  byId("groups").parentNode.hidden = !files.some(groupOf);
+  byId("groups").parentNode.hidden = byId("deciding").hidden = !groups.length;
   byId("findings").parentNode.hidden = !files.some((file) => file.findings.length);
 
   byId("search").oninput = (event) => go({ search: event.target.value, diffs: "" });
   byId("search").onblur = () => (isTyping = false);
   byId("hide").onchange = (event) => go({ hide: event.target.checked ? "reviewed" : "" }, () => event.target.focus());
   byId("more").onclick = () => focusOn(showMore(PAGE).opener);
+  byId("earlier").onclick = () => focusOn(showEarlier(PAGE).opener);
+  byId("save").onclick = saveDecisions;
+  byId("cancel").onclick = () => byId("asking").close("");
   addEventListener("keydown", onKey);
   addEventListener("popstate", followAddress);
-  // Another tab has marked a file.
+  // Another tab has marked or decided something.
   addEventListener("storage", () => {
-    reviewed.load();
-    for (const row of listRows()) row.mark.checked = reviewed.paths.has(row.file.path);
-    state.hide ? draw() : drawProgress();
+    store.load();
+    showDecisions();
   });
   // What is scrolled to must not end up under the bar, whose height follows the filters.
   new ResizeObserver(() => document.documentElement.style.setProperty("--bar", `${byId("bar").offsetHeight}px`)).observe(byId("bar"));
   if (readAddress().file) history.scrollRestoration = "manual";
-  reviewed.load();
+  store.load();
   followAddress();
 }
 

@@ -14,7 +14,7 @@ use crate::suite::TestResult;
 use crate::suite::lit::{LitResult, Observation};
 
 /// What last became of a test.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::suite) struct Conclusion {
     /// That of the test as it ran.
     #[serde(skip)]
@@ -27,8 +27,19 @@ pub(in crate::suite) struct Conclusion {
     pub proposal: Option<Proposal>,
 }
 
+impl Conclusion {
+    /// Its result as a report has it.
+    pub fn reported(&self) -> TestResult {
+        let mut result = self.result.clone();
+        if let Some(diagnosis) = &mut result.diagnosis {
+            diagnosis.accepted.clone_from(&self.accepted);
+        }
+        result
+    }
+}
+
 /// A red test with checks that fit the new output.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::suite) struct Proposal {
     pub text: Vec<u8>,
     /// What these checks no longer see, if anything. Only `accept --lossy` takes them then.

@@ -23,6 +23,7 @@ config.name = "fixtures"
 config.test_format = lit.formats.ShTest()
 config.suffixes = [".ll", ".mir", ".c", ".cpp"]
 config.environment["PATH"] = f"/usr/lib/llvm-{lit_config.params['llvm']}/bin:/usr/bin:/bin"
+config.available_features.update(f"llvm-{it}-plus" for it in range(14, int(lit_config.params["llvm"]) + 1))
 config.substitutions += [("%clang_cc1", "clang -cc1"), ("%clang", "clang")]
 "#;
 

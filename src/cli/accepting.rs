@@ -21,7 +21,7 @@ use crate::mend::rewrite_between;
 use crate::passes::Registry;
 use crate::report::{Command, Report, count, display_path};
 use crate::suite::{
-    ChosenTest, Decision, Journal, LastResults, Reach, RunError, Tested, TreeAccess,
+    ChosenTest, Decision, Journal, LastResults, Reach, RunError, Tested, TreeAccess, UNCONFIRMED,
 };
 
 /// Without `--verbose`, so many tests that could not be mended are named.
@@ -190,14 +190,22 @@ pub(super) fn mend(
     paths.sort();
     let mut mended = Ok(Vec::new());
     if !paths.is_empty() {
-        let lit =
-            tools.lit(&Reach { root: &workspace.root, paths: &paths, includes_readers: true })?;
+        let reach = Reach { root: &workspace.root, paths: &paths, includes_readers: true };
+        let keeps_release = last.keeps_older_release(chosen);
+        let (lit, old_lit) =
+            (tools.lit(&reach)?, if keeps_release { tools.old_lit(&reach)? } else { None });
+        if keeps_release && old_lit.is_none() {
+            console.warn(UNCONFIRMED);
+        }
         tools.remember(workspace, console, true);
         watch_for_interrupts();
         let progress = console.phases();
-        mended = last.mend(chosen, (&lit, &progress), &predictions(registry), &mut |test| {
-            show(test, outputs)
-        });
+        mended = last.mend(
+            chosen,
+            (&lit, old_lit.as_ref(), &progress),
+            &predictions(registry),
+            &mut |test| show(test, outputs),
+        );
         progress.finish_and_clear();
     }
     last.save();

@@ -25,12 +25,13 @@ pub(super) fn check(target: Option<u32>, settings: &Settings) -> anyhow::Result<
             ensure!(release <= target, "{flag} {release} is newer than --to {target}");
         }
     }
-    // An earlier release reads `i8*` as it is written, so checks of `ptr` would fail.
-    let reads_typed_pointers_as_opaque = target.is_some_and(|target| target >= 16);
-    ensure!(
-        !settings.required_only || reads_typed_pointers_as_opaque,
-        "--required-only needs an upgrade to LLVM 16 or later, as with --to 22"
-    );
+    if let Some(feature) = &settings.release_feature {
+        let is_in_name = |it: char| it.is_ascii_alphanumeric() || "-+=._".contains(it);
+        ensure!(
+            feature.contains("{}") && feature.replacen("{}", "", 1).chars().all(is_in_name),
+            "release-feature = \"{feature}\" is no feature of lit with `{{}}` for the release, such as \"llvm-{{}}-plus\""
+        );
+    }
     Ok(())
 }
 

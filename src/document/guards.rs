@@ -2,10 +2,10 @@
 
 use super::layout::Layout;
 use super::modules::CHECKED_FUNCTION_CHANGED;
-use super::{Document, Origin, Piece, update_script};
+use super::{Document, Origin, Outcome, Piece, update_script};
 use crate::checks::guards::{self, Retired};
-use crate::checks::{Concern, Pattern};
-use crate::syntax::Mode;
+use crate::checks::{Concern, ConcernKind, Pattern};
+use crate::syntax::{Edits, Mode, Span};
 use crate::testfile::Reading;
 
 /// The checks in which a regex may make up part of a word, as in `no{{capture|alias}}`, each with
@@ -69,6 +69,38 @@ impl Document<'_> {
             guards::compare(original.test(), self.test(), &self.history.composed());
         self.raise(concerns);
         self.apply(mends);
+    }
+
+    /// The same guard for a module that has kept old spellings which LLVM upgrades as it reads them.
+    /// `upgrade` makes those edits in a copy of the result, which is then the sample of the output.
+    pub(crate) fn guard_checks_as_read(&mut self, upgrade: impl FnOnce(&[u8]) -> Outcome) {
+        let settings = self.settings;
+        let original = Document::new(self.original, self.kind, settings);
+        let is_generated = || update_script(self.original).is_some();
+        if self.is_refused()
+            || self.has_reported(&CHECKED_FUNCTION_CHANGED)
+            || !guards::is_worth_comparing(original.test(), is_generated)
+        {
+            return;
+        }
+        let read = upgrade(self.text());
+        let sample =
+            Document::new(read.output.as_deref().unwrap_or(self.text()), self.kind, settings);
+        if sample.text() == self.original {
+            return;
+        }
+        let changes = self.history.followed_by(read.history()).composed();
+        let (mut concerns, mends) = guards::compare(original.test(), sample.test(), &changes);
+        // Checks that are upgraded already have always forbidden what they now do.
+        concerns.retain(|it| self.revision() > 0 || it.kind != ConcernKind::ForbidsMore);
+        concerns.iter_mut().for_each(|it| it.offset = read.offset_in_original(it.offset));
+        let mut edits = Edits::new();
+        for (span, replacement) in mends.iter() {
+            let start = read.offset_in_original(span.start);
+            edits.replace(Span::new(start, start + span.len()), replacement);
+        }
+        self.raise(concerns);
+        self.apply(edits);
     }
 
     fn holders_of(&self, retired: &Retired) -> Vec<Concern> {

@@ -15,6 +15,11 @@ impl History {
         self.0.push(changes);
     }
 
+    /// This history, and then one that starts from its latest text.
+    pub fn followed_by(&self, later: &Self) -> Self {
+        Self([&self.0[..], &later.0].concat())
+    }
+
     /// The changes that led to the latest text.
     pub fn last(&self) -> &[Change] {
         self.0.last().map_or(&[], Vec::as_slice)

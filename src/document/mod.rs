@@ -13,6 +13,7 @@ mod layout;
 mod modules;
 mod outcome;
 mod pieces;
+mod restructure;
 mod sieve;
 
 pub use crate::testfile::{FileKind, Scope, Settings, ToolRole};

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use super::history::History;
-use crate::syntax::{Edits, Span};
+use crate::syntax::{Edits, LineIndex, Span};
 use std::ops::Range;
 
 /// The result of migrating one file.
@@ -30,10 +30,35 @@ impl Outcome {
         Self::new(Some(output), Vec::new(), history)
     }
 
+    /// Adds the findings of another migration of the same `original`, unless it has the like.
+    pub(crate) fn adopt_findings(&mut self, original: &[u8], others: Vec<Finding>) {
+        if others.is_empty() {
+            return;
+        }
+        let (old_lines, new_lines) =
+            (LineIndex::new(original), self.output.as_deref().map(LineIndex::new));
+        for finding in others {
+            let start =
+                old_lines.span(finding.line - 1).map(|line| self.offset_in_output(line.start));
+            let new_line = new_lines
+                .as_ref()
+                .zip(start)
+                .map_or(finding.line, |(lines, at)| lines.line_of(at) + 1);
+            self.findings.push(Finding { new_line, ..finding });
+        }
+        self.findings.sort_by(|a, b| (a.line, &a.code).cmp(&(b.line, &b.code)));
+        self.findings.dedup_by(|a, b| (a.line, &a.code) == (b.line, &b.code));
+    }
+
     /// Where a byte of the output came from.
     pub(crate) fn offset_in_original(&self, offset: usize) -> usize {
         let revision = if self.output.is_some() { self.history.len() } else { 0 };
         self.history.to_original(revision, offset)
+    }
+
+    /// The edits that made the output.
+    pub(super) fn history(&self) -> &History {
+        &self.history
     }
 
     /// Where a byte of the original went.

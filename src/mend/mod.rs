@@ -9,6 +9,7 @@ mod compare;
 mod difference;
 mod negative;
 mod obstacle;
+mod releases;
 mod rewrite;
 mod tally;
 #[cfg(test)]
@@ -31,6 +32,7 @@ use difference::Difference;
 pub(crate) use difference::{HunkKind, hunks};
 pub(crate) use negative::NewSpellings;
 pub(crate) use obstacle::Obstacle;
+pub(crate) use releases::SeveralReleases;
 use rewrite::{Matched, Mode, Plan};
 pub(crate) use tally::CauseOccurrence;
 use tally::Tally;

@@ -22,12 +22,12 @@ pub use options::{Options, PassOption};
 pub use pass::Pass;
 pub use registry::Registry;
 
-pub(crate) use opaque::checks_need_casts_dropped;
+pub(crate) use opaque::InputPointers;
 pub(crate) use pass::Condition;
 pub(crate) use reader_tests::tests_the_reader;
 pub(crate) use release::{NO_COMMON_SPELLING, WEAKENED};
 pub(crate) use rules::{Rule, RuleDefinition, RuleError, apply as apply_rules};
-pub(crate) use upgrade::{REWRITTEN, older_than};
+pub(crate) use upgrade::older_than;
 
 use target::{edit_for_target, runs};
 

@@ -6,14 +6,16 @@ use std::panic::{self, AssertUnwindSafe};
 use super::comments::{Comments, UNKNOWN_COMMENT};
 use super::refusals::{self, PASS_PANICKED, UNSTABLE_REWRITE, refuse};
 use super::stage::{ConfiguredPass, MigrationStage};
-use super::variants::Variants;
+use super::variants::SettingsVariants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
-use super::{ignore_case, run_line_scripts, two_releases};
+use super::{ignore_case, releases, run_line_scripts};
 use crate::document::{Document, Scope};
-use crate::passes::{checks_need_casts_dropped, tests_the_reader};
+use crate::passes::{InputPointers, tests_the_reader};
 
 /// A recipe with `repeat` that still edits after so many rounds is taken to go round in circles.
 const MOST_ROUNDS: usize = 32;
+
+const FIRST_WITHOUT_TYPED_POINTERS: u32 = 17;
 
 /// Stands for everything but a file's content that decides a migration's outcome.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -76,6 +78,12 @@ impl Migration {
         self.release
     }
 
+    /// The first release that needs its edits. Without one of its own, that is the first without typed pointers.
+    fn target(&self) -> Option<u32> {
+        let converts_pointers = self.stages.iter().any(|stage| stage.condition.is_some());
+        self.release.or(converts_pointers.then_some(FIRST_WITHOUT_TYPED_POINTERS))
+    }
+
     /// Equal fingerprints and equal bytes give equal outcomes.
     pub(crate) fn fingerprint(&self, kind: FileKind) -> Fingerprint {
         // The rest is a hash already, so one byte of it tells the few kinds apart.
@@ -92,7 +100,15 @@ impl Migration {
         }
         let mut outcome = refusals::unreadable(bytes, kind).unwrap_or_else(|| {
             let running = Cell::new("");
-            let attempt = AssertUnwindSafe(|| self.run_twice(bytes, kind, &comments, &running));
+            let migrate = |text: &[u8], settings: &Settings| {
+                let names_releases = Cell::new(false);
+                let outcome =
+                    self.run_twice((text, kind), settings, &comments, &running, &names_releases);
+                (outcome, names_releases.get())
+            };
+            let attempt = AssertUnwindSafe(|| {
+                releases::upgrade((bytes, kind), &self.settings, self.target(), &migrate)
+            });
             panic::catch_unwind(attempt).unwrap_or_else(|payload| {
                 let text = payload.downcast_ref::<String>().map(String::as_str);
                 let reason =
@@ -113,7 +129,7 @@ impl Migration {
             keep_working_on: None,
             ..self.settings.clone()
         };
-        let variants = Variants::new(&settings);
+        let variants = SettingsVariants::new(&settings);
         let mut document = Document::new(bytes, kind, &settings);
         self.run_stages(
             &mut document,
@@ -127,14 +143,15 @@ impl Migration {
     /// The second run, over the first one's output, holds the promise that it changes nothing.
     fn run_twice(
         &self,
-        bytes: &[u8],
-        kind: FileKind,
+        (bytes, kind): (&[u8], FileKind),
+        settings: &Settings,
         comments: &Comments,
         running: &Cell<&'static str>,
+        names_releases: &Cell<bool>,
     ) -> Outcome {
         running.set("the reader");
-        let variants = Variants::new(&self.settings);
-        let mut first = Document::new(bytes, kind, &self.settings);
+        let variants = SettingsVariants::new(settings);
+        let mut first = Document::new(bytes, kind, settings);
         if !first.is_test() {
             return Outcome::default();
         }
@@ -150,7 +167,8 @@ impl Migration {
             );
         }
         if let Some(copy) = ignore_case::in_llvm_case(&first) {
-            let outcome = self.run_twice(&copy, kind, comments, running);
+            let outcome =
+                self.run_twice((&copy, kind), settings, comments, running, names_releases);
             return ignore_case::in_original_case(bytes, outcome);
         }
         if self.stages.iter().any(|stage| stage.condition.is_none() && stage.has_optional_passes())
@@ -161,6 +179,11 @@ impl Migration {
         running.set("the guards of checks");
         let revision = first.revision();
         first.guard_checks();
+        if settings.required_only && variants.has_spared_input() {
+            first.guard_checks_as_read(|text| self.as_read(text, kind, settings));
+        }
+        let has_effect = first.revision() > 0 || first.finding_count() > 0;
+        names_releases.set(has_effect && releases::may_name_releases(&first));
         let last = editors.last().filter(|_| first.revision() == revision);
         let repeated = last.map_or(usize::MAX, |editor| editor.passes_to_repeat);
         run_line_scripts::report(self, bytes, &first);
@@ -182,9 +205,19 @@ impl Migration {
         }
     }
 
+    /// Respells what `--required-only` has left in a module, as LLVM does while it reads that.
+    fn as_read(&self, bytes: &[u8], kind: FileKind, settings: &Settings) -> Outcome {
+        let settings = Settings { scope: Scope::Ir, ..settings.clone() };
+        let variants = SettingsVariants::imitating_reader(&settings);
+        let mut document = Document::new(bytes, kind, &settings);
+        let is_wanted = |_, pass: &ConfiguredPass| pass.is_optional && pass.changes_spellings();
+        self.run_stages(&mut document, &variants, is_wanted, &Cell::new(""));
+        document.finish()
+    }
+
     /// Runs the passes under other settings, without the guards.
     pub(super) fn run_once(&self, bytes: &[u8], kind: FileKind, settings: &Settings) -> Outcome {
-        let variants = Variants::new(settings);
+        let variants = SettingsVariants::new(settings);
         let mut document = Document::new(bytes, kind, settings);
         self.run_stages(&mut document, &variants, |_, _| true, &Cell::new(""));
         document.finish()
@@ -194,7 +227,7 @@ impl Migration {
     fn run_stages<'a>(
         &self,
         document: &mut Document<'a>,
-        variants: &'a Variants,
+        variants: &'a SettingsVariants,
         is_wanted: impl Fn(usize, &ConfiguredPass) -> bool,
         running: &Cell<&'static str>,
     ) -> Vec<Editor<'_>> {
@@ -214,10 +247,16 @@ impl Migration {
                 }
             }
             let required_only = document.settings().required_only;
+            let pointers = match &stage.condition {
+                Some((_, options)) if required_only && stage.has_optional_passes() => {
+                    InputPointers::required(document, self.release, options)
+                }
+                _ => InputPointers::Rewritten,
+            };
             let keeps_input = match stage.condition {
                 _ if !stage.has_optional_passes() => false,
                 // Typed pointers go from a test of the reader too, since it is not about them.
-                Some(_) => required_only && !checks_need_casts_dropped(document),
+                Some(_) => pointers == InputPointers::ReadAsOpaque,
                 None => {
                     required_only
                         || *is_about_reader.get_or_insert_with(|| tests_the_reader(document))
@@ -225,7 +264,7 @@ impl Migration {
             };
             for round in 1.. {
                 let earlier = editors.len();
-                for (index, pass) in wanted() {
+                for (index, pass) in wanted().filter(|(_, it)| pointers.needs(it.pass.name)) {
                     if document.is_refused() {
                         return editors;
                     }
@@ -259,9 +298,9 @@ impl Migration {
         if let Some(last) = editors.last_mut().filter(|_| is_about_reader == Some(true)) {
             last.passes_to_repeat = usize::MAX;
         }
-        let (revision, name) = (document.revision(), two_releases::JOINING.name);
+        let (revision, name) = (document.revision(), releases::JOINING.name);
         running.set(name);
-        two_releases::accept_both(document, self);
+        releases::accept_both(document, self);
         if document.revision() != revision {
             editors.push(Editor { name, respells: true, passes_to_repeat: usize::MAX });
         }

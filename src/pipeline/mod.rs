@@ -21,13 +21,13 @@ mod migration;
 mod options;
 mod recipe;
 mod refusals;
+pub(crate) mod releases;
 mod rules;
 mod run_line_scripts;
 mod stage;
 #[cfg(test)]
 mod tests;
 mod toml_file;
-mod two_releases;
 mod variants;
 
 pub use crate::document::{FileKind, Finding, FindingKind, Outcome, Settings, Severity};
@@ -60,4 +60,6 @@ pub(crate) const FINDINGS: &[FindingKind] = &[
     refusals::UNSTABLE_REWRITE,
     comments::UNKNOWN_COMMENT,
     run_line_scripts::SCRIPT_OUTDATED,
+    releases::ONLY_OLDER_RELEASES,
+    releases::OLDER_RELEASE_BROKEN,
 ];

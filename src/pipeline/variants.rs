@@ -1,4 +1,4 @@
-//! A migration's settings, as they hold for one file and for some of its passes.
+//! The settings of a migration, as they are adjusted for one file or for one pass.
 
 use std::cell::OnceCell;
 
@@ -6,23 +6,35 @@ use super::Settings;
 use crate::document::{Document, Scope};
 use crate::passes::older_than;
 
-/// Each variant is made only if the file needs it.
-pub(super) struct Variants<'a> {
+/// Owns the adjusted settings, which a document only borrows. Each is made when it is first needed.
+pub(super) struct SettingsVariants<'a> {
     given: &'a Settings,
-    dated: OnceCell<Settings>,
+    with_age: OnceCell<Settings>,
     checks_only: OnceCell<Settings>,
+    /// Whether the module is to become what LLVM makes of it while reading it.
+    imitates_reader: bool,
 }
 
-impl<'a> Variants<'a> {
+impl<'a> SettingsVariants<'a> {
     pub fn new(given: &'a Settings) -> Self {
-        Self { given, dated: OnceCell::new(), checks_only: OnceCell::new() }
+        Self {
+            given,
+            with_age: OnceCell::new(),
+            checks_only: OnceCell::new(),
+            imitates_reader: false,
+        }
     }
 
-    /// Tells the passes what the file shows of its age, before they edit the signs away.
+    /// Variants under which [`Self::on_checks`] spares no input.
+    pub fn imitating_reader(given: &'a Settings) -> Self {
+        Self { imitates_reader: true, ..Self::new(given) }
+    }
+
+    /// Tells the passes how old the file must be, before they edit the evidence away.
     pub fn infer_age<'d>(&'d self, document: &mut Document<'d>) {
         if let older_than @ Some(_) = older_than(document) {
             document.use_settings(
-                self.dated.get_or_init(|| Settings { older_than, ..self.given.clone() }),
+                self.with_age.get_or_init(|| Settings { older_than, ..self.given.clone() }),
             );
         }
     }
@@ -34,11 +46,18 @@ impl<'a> Variants<'a> {
         run: impl FnOnce(&mut Document<'d>),
     ) {
         let whole = document.settings();
-        if whole.scope != Scope::Ir {
+        if self.imitates_reader {
+            run(document);
+        } else if whole.scope != Scope::Ir {
             let narrow = || Settings { scope: Scope::Checks, ..whole.clone() };
             document.use_settings(self.checks_only.get_or_init(narrow));
             run(document);
             document.use_settings(whole);
         }
+    }
+
+    /// Whether a pass has had to leave the input as it was.
+    pub fn has_spared_input(&self) -> bool {
+        self.checks_only.get().is_some()
     }
 }

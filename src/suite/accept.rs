@@ -252,7 +252,8 @@ impl<'a> LastResults<'a> {
         let text = fs::read(&path).map_err(|error| format!("cannot read it: {error}"));
         let rewrite = text.and_then(|text| {
             let new = match reason_to_fail {
-                Some(reason) => xfail::mark(&text, reason).ok_or("it has no RUN line")?,
+                Some(reason) => xfail::mark(&text, reason, &self.failing_releases(name))
+                    .ok_or("it has no RUN line")?,
                 None => text.clone(),
             };
             Ok((text, new))
@@ -276,11 +277,12 @@ impl<'a> LastResults<'a> {
     pub fn mend(
         &mut self,
         chosen: &mut [ChosenTest],
-        (lit, progress): (&Lit, &ProgressBar),
+        (lit, old_lit, progress): (&Lit, Option<&Lit>, &ProgressBar),
         predictions: &[&str],
         before_writing: &mut dyn FnMut(&ChosenTest) -> Result<(), String>,
     ) -> Result<Vec<PathBuf>, RunError> {
-        let runner = Runner::new(self.journal, lit, progress);
+        let runner = Runner::new(self.journal, (lit, old_lit), progress);
+        runner.refuse_for_kept_release(chosen)?;
         let mut edits = Vec::new();
         for test in chosen.iter_mut() {
             match &test.rewrite {

@@ -1,5 +1,6 @@
 //! Compares each test's outputs with those of the run in which it passed, and says what differs.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::panic::{self, AssertUnwindSafe};
 use std::path::Path;
@@ -11,7 +12,7 @@ use super::repair::RepairCandidate;
 use super::result::{CauseExample, Diagnosis, Mending, TestResult, Verdict};
 use super::session::{TestSession, TestState};
 use crate::document::{FileKind, Finding, FindingKind, Outcome};
-use crate::mend::{self, Case, Examination, Obstacle, Versions};
+use crate::mend::{self, Case, Examination, Obstacle, SeveralReleases, Versions};
 use crate::syntax::Span;
 use crate::verify::{self, Keep, TOOL_FAILED};
 
@@ -53,16 +54,26 @@ impl TestVersion<'_> {
     }
 
     pub fn examine(&self, before: &Observation, after: &Observation) -> Examination {
+        let (settings, before, after) =
+            (self.suite.planner.settings(self.name), before.calls(), after.calls());
+        let releases =
+            self.suite.several_releases((self.name, &self.text), &settings, [&before, &after]);
         let case = Case {
             versions: self.versions(),
             kind: FileKind::of(self.name),
-            settings: &self.suite.planner.settings(self.name),
+            settings: &settings,
             respell: &|text| self.suite.planner.respell(self.name, text),
-            before: &before.calls(),
-            after: &after.calls(),
+            before: &before,
+            after: &releases
+                .as_ref()
+                .map_or(Cow::Borrowed(&after[..]), SeveralReleases::calls_to_mend),
+        };
+        let examine = || match &releases {
+            Some(releases) => releases.for_all_releases(case.examine()),
+            None => case.examine(),
         };
         // A fault of ours on one output must not cost the run its report.
-        panic::catch_unwind(AssertUnwindSafe(|| case.examine()))
+        panic::catch_unwind(AssertUnwindSafe(examine))
             .unwrap_or_else(|_| hindered("irmigrate has failed on its output; please report that"))
     }
 

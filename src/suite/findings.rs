@@ -12,6 +12,12 @@ pub(super) const TEST_FAILS: FindingKind = FindingKind::review(
     "`--repair` mends checks that are only stale. Where the output really differs and the new output is right, `irmigrate accept` updates the checks. A program that fails needs an edit by hand. `--baseline` excuses a test that is known to fail.",
 );
 
+pub(super) const FAILS_ON_KEPT_RELEASE: FindingKind = FindingKind::review(
+    "test-fails-on-kept-release",
+    "lit fails the test under the old tools, which `--keep-working-on` promises to keep green.",
+    "Give the old release a check of its own under `%if`, or add a `REQUIRES:` if only newer releases can pass.",
+);
+
 pub(super) const CHECK_MOVED: FindingKind = FindingKind::review(
     "check-matches-another-line",
     "The test passes, but a check now matches an earlier line that looks the same, so it no longer guards its own.",
@@ -63,6 +69,7 @@ pub(super) const MIGRATION_TAKEN_BACK: FindingKind = FindingKind::review(
 /// The findings of `--lit` and `--repair`.
 pub(crate) const FINDINGS: &[FindingKind] = &[
     TEST_FAILS,
+    FAILS_ON_KEPT_RELEASE,
     CHECK_MOVED,
     NOT_FOLLOWED,
     FLAG_SLIPS_PAST,
@@ -74,7 +81,7 @@ pub(crate) const FINDINGS: &[FindingKind] = &[
 ];
 
 pub(crate) fn says_that_test_fails(finding: &Finding) -> bool {
-    [TEST_FAILS.code, TOOL_FAILED.code].contains(&&*finding.code)
+    [TEST_FAILS.code, FAILS_ON_KEPT_RELEASE.code, TOOL_FAILED.code].contains(&&*finding.code)
 }
 
 /// Whether a finding is about a run of the test, and not about an edit of its file.

@@ -22,6 +22,7 @@ mod findings;
 mod git;
 mod index;
 mod journal;
+mod kept_release;
 mod lit;
 mod originals;
 mod regenerate;
@@ -48,6 +49,7 @@ pub(crate) use changes::JournaledStep;
 pub(crate) use checkpoint::JournalCheckpoint;
 pub(crate) use findings::{FINDINGS, says_that_test_fails};
 pub(crate) use journal::{Journal, JournalStatistics, TreeAccess, Undone};
+pub(crate) use kept_release::UNCONFIRMED;
 pub(crate) use lit::{Lit, Reach, RunError, Toolchain};
 use originals::Originals;
 pub(crate) use regenerate::UpdateScripts;
@@ -127,7 +129,10 @@ impl Suite<'_> {
         run: &mut Run,
         progress: &ProgressBar,
     ) -> Result<Tested, RunError> {
-        let (runner, mut last) = (Runner::new(journal, &self.lit, progress), journal.conclusions());
+        let (runner, mut last) = (
+            Runner::new(journal, (&self.lit, self.old_lit.as_ref()), progress),
+            journal.conclusions(),
+        );
         originals::follow_moves(journal, &self.lit.list, &mut last);
         let mut has_edits = false;
         if self.purpose != Purpose::Apply {
@@ -142,6 +147,7 @@ impl Suite<'_> {
         let mut session = TestSession::new(self, runner, originals, last);
         let tests = session.choose(run);
         session.run_tests(tests, run)?;
+        session.note_kept_releases(&mut run.warnings);
         session.look_back(&mut run.warnings)?;
         let proven = session.explain()?;
         if self.repairs {
@@ -149,6 +155,7 @@ impl Suite<'_> {
         }
         session.drop_rare_causes();
         session.watch_negative_checks()?;
+        session.run_on_kept_release(&mut run.warnings)?;
         let tested = session.conclude(run)?;
         Ok(Tested { has_edits: has_edits || tested.has_edits, ..tested })
     }

@@ -65,7 +65,10 @@ impl TestSession<'_> {
     }
 
     /// Has lit try the candidates. Those that pass, and break no other test, are to stay.
-    fn adopt(&mut self, candidates: Vec<(usize, RepairCandidate)>) -> Result<(), RunError> {
+    fn adopt(&mut self, mut candidates: Vec<(usize, RepairCandidate)>) -> Result<(), RunError> {
+        // Such a repair stays a proposal, which `accept` can make once the suite has the feature.
+        candidates
+            .retain(|(index, it)| !self.needs_missing_feature(&self.tests[*index], &it.files));
         let attempts = candidates
             .iter()
             .map(|(index, it)| Attempt { test: &self.tests[*index].file, files: &it.files });
@@ -206,6 +209,8 @@ impl TestSession<'_> {
             let (script, settings) =
                 (scripts.of(text)?, self.suite.planner.settings(&test.file.name));
             let written = scripts.run(script, &scratch.in_shadow(path), text, &settings);
+            let written = written
+                .and_then(|(text, warnings)| Ok((self.beside_older_checks(test, text)?, warnings)));
             let candidate = written.map(|(text, warnings)| {
                 let (complaint, mut findings) = (&test.after.complaint, test.findings.clone());
                 findings.retain(|finding| finding.code != TEST_FAILS.code);

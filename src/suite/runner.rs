@@ -10,6 +10,7 @@ use indicatif::ProgressBar;
 
 use super::index::{TestFile, TestIndex, resolve};
 use super::journal::Journal;
+use super::kept_release::KeptReleases;
 use super::lit::{Lit, LitJob, LitResult, LitStatus, LitTest, RunError, for_reports};
 use super::stamps::Stamps;
 
@@ -29,6 +30,7 @@ pub(super) enum Inputs {
 }
 
 /// A test with texts under which it may pass.
+#[derive(Clone, Copy)]
 pub(super) struct Attempt<'a> {
     pub test: &'a TestFile,
     pub files: &'a Overlay,
@@ -36,13 +38,16 @@ pub(super) struct Attempt<'a> {
 
 pub(super) struct Confirmation {
     pub result: LitResult,
-    /// Which other test the texts would break, and how.
+    /// Which other test or release the texts would break, and how.
     pub harm: Option<String>,
 }
 
 pub(super) struct Runner<'a> {
     pub journal: &'a Journal,
     pub lit: &'a Lit<'a>,
+    /// The tools from before the upgrade, which confirm the tests among `kept`.
+    pub old_lit: Option<&'a Lit<'a>>,
+    pub kept: KeptReleases,
     pub index: TestIndex<'a>,
     pub progress: &'a ProgressBar,
     stamps: Stamps,
@@ -51,11 +56,17 @@ pub(super) struct Runner<'a> {
 }
 
 impl<'a> Runner<'a> {
-    pub fn new(journal: &'a Journal, lit: &'a Lit<'a>, progress: &'a ProgressBar) -> Self {
+    pub fn new(
+        journal: &'a Journal,
+        (lit, old_lit): (&'a Lit<'a>, Option<&'a Lit<'a>>),
+        progress: &'a ProgressBar,
+    ) -> Self {
         let index = TestIndex::new(journal.root(), &lit.list);
         Self {
             journal,
             lit,
+            old_lit,
+            kept: KeptReleases::load(journal),
             index,
             progress,
             stamps: Stamps::default(),
@@ -98,6 +109,48 @@ impl<'a> Runner<'a> {
         attempts: &[Attempt],
         adopted: &Overlay,
     ) -> Result<Vec<Confirmation>, RunError> {
+        let mut confirmations = self.confirm_under(self.lit, attempts, adopted)?;
+        let open = attempts.iter().zip(&mut confirmations).filter(|(attempt, it)| {
+            !it.result.status().is_red()
+                && it.harm.is_none()
+                && self.kept_lit(&attempt.test.name).is_some()
+        });
+        let (attempts, open): (Vec<Attempt>, Vec<_>) =
+            open.map(|(attempt, it)| (*attempt, it)).unzip();
+        if let Some(lit) = self.old_lit.filter(|_| !open.is_empty()) {
+            let results = attempts.iter().zip(self.confirm_under(lit, &attempts, adopted)?);
+            for (confirmation, (attempt, Confirmation { result, harm })) in
+                open.into_iter().zip(results)
+            {
+                let failure = result
+                    .status()
+                    .is_red()
+                    .then(|| self.describe_kept_failure(&attempt.test.name, &result));
+                confirmation.harm = failure.or(harm);
+            }
+        }
+        Ok(confirmations)
+    }
+
+    /// The lit that must pass this test too, under `--keep-working-on`.
+    pub fn kept_lit(&self, name: &Path) -> Option<&'a Lit<'a>> {
+        self.old_lit.filter(|old| self.kept.is_confirmed_by(name, [old, self.lit]))
+    }
+
+    pub fn describe_kept_failure(&self, name: &Path, result: &LitResult) -> String {
+        let release = self.kept.get(name).map_or(0, |kept| kept.release);
+        format!(
+            "it fails under the old tools, and LLVM {release} is to stay green: {}",
+            result.describe()
+        )
+    }
+
+    fn confirm_under(
+        &self,
+        lit: &Lit,
+        attempts: &[Attempt],
+        adopted: &Overlay,
+    ) -> Result<Vec<Confirmation>, RunError> {
         let mut overlay = adopted.clone();
         overlay.extend(attempts.iter().flat_map(|attempt| attempt.files.clone()));
         let changed = self.index.changed(attempts.iter().flat_map(|it| it.files.keys().cloned()));
@@ -107,11 +160,11 @@ impl<'a> Runner<'a> {
 
         let tests = attempts.iter().map(|attempt| attempt.test).chain(&readers);
         let tests = Vec::from_iter(tests.map(|test| (test, Inputs::Unneeded)));
-        let mut results = self.run_other("Confirming", self.lit, &overlay, &tests)?;
+        let mut results = self.run_other("Confirming", lit, &overlay, &tests)?;
         let of_readers = readers.iter().zip(results.split_off(attempts.len()));
         let red = Vec::from_iter(of_readers.filter(|(_, result)| result.status().is_red()));
         let tests = Vec::from_iter(red.iter().map(|(test, _)| (*test, Inputs::Unneeded)));
-        let without = self.run_other("Confirming", self.lit, adopted, &tests)?;
+        let without = self.run_other("Confirming", lit, adopted, &tests)?;
         let mut harms = BTreeMap::new();
         for ((reader, with), _) in red.iter().zip(without).filter(|(_, it)| !it.status().is_red()) {
             let harm =

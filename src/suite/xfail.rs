@@ -2,8 +2,8 @@
 
 use bstr::ByteSlice;
 
-/// `test` with the reason and `XFAIL: *` before its first RUN line, in the same kind of comment.
-pub(super) fn mark(test: &[u8], reason: &str) -> Option<Vec<u8>> {
+/// `test` with the reason and an `XFAIL:` of `condition` before its first RUN line, in the same kind of comment.
+pub(super) fn mark(test: &[u8], reason: &str, condition: &str) -> Option<Vec<u8>> {
     let run = test.find("RUN:")?;
     let start = match test[..run].rfind_byte(b'\n') {
         Some(end) => end + 1,
@@ -21,8 +21,18 @@ pub(super) fn mark(test: &[u8], reason: &str) -> Option<Vec<u8>> {
     let end: &[u8] = if is_crlf { b"\r\n" } else { b"\n" };
     let reason = format!("Expected to fail: {}", as_comment(reason));
     Some(
-        [&test[..start], leader, reason.as_bytes(), end, leader, b"XFAIL: *", end, &test[start..]]
-            .concat(),
+        [
+            &test[..start],
+            leader,
+            reason.as_bytes(),
+            end,
+            leader,
+            b"XFAIL: ",
+            condition.as_bytes(),
+            end,
+            &test[start..],
+        ]
+        .concat(),
     )
 }
 
@@ -48,7 +58,7 @@ mod tests {
     #[test]
     fn the_mark_takes_the_comment_and_the_line_end_of_the_run_line() {
         let marked =
-            |test: &str| mark(test.as_bytes(), "why").map(|it| String::from_utf8(it).unwrap());
+            |test: &str| mark(test.as_bytes(), "why", "*").map(|it| String::from_utf8(it).unwrap());
         assert_eq!(
             marked("; a\r\n  # RUN: b\r\n").unwrap(),
             "; a\r\n  # Expected to fail: why\r\n  # XFAIL: *\r\n  # RUN: b\r\n"

@@ -184,9 +184,7 @@ impl Checks {
         for stream in &mut self.streams {
             let Some((line, stage)) = stream.checker else { continue };
             let command = &pipelines[line].commands[stage];
-            let lists = command.values("check-prefix").chain(command.values("check-prefixes"));
-            let mut names: Vec<&[u8]> =
-                lists.flat_map(|(_, list)| list.split(|&byte| byte == b',')).collect();
+            let mut names = command.check_prefixes();
             if names.is_empty() && !command.is_grep() && command.name() != b"count" {
                 names.push(b"CHECK");
             }

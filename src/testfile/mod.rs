@@ -3,9 +3,11 @@
 //! prose, which nothing edits.
 
 mod checks;
+mod conditionals;
 mod directives;
 mod machine;
 mod regions;
+mod releases;
 mod run_lines;
 mod settings;
 mod shell;
@@ -19,6 +21,10 @@ pub(crate) use checks::{Checks, Reading};
 pub(crate) use directives::{COMMENT_PREFIXES, Directive, find as find_directives};
 pub(crate) use machine::{machine_code_end, machine_functions};
 pub(crate) use regions::{ModuleRegion, Regions, is_entity};
+pub(crate) use releases::{
+    ConditionalLine, FeatureExpression, FeatureSpelling, FileCheckCall, RELEASE_KEYWORDS,
+    ReleaseSet, RequirementLine, TestReleases,
+};
 pub(crate) use run_lines::pipelines;
 pub(crate) use shell::{Command, Pipeline, Role, Word, remove_words};
 pub(crate) use streams::Stream;

@@ -1,5 +1,6 @@
-//! Reads RUN lines as lit does: joined, with substitutions and both arms of each `%if`.
+//! Reads RUN lines as lit does: joined, with substitutions and the arms of each `%if`.
 
+use super::conditionals::{self, Conditional};
 use super::shell::{self, Pipeline, ScriptByte};
 use crate::syntax::{Span, contains, line_end};
 use memchr::memmem;
@@ -7,14 +8,34 @@ use memchr::memmem;
 /// Bounds what nested `DEFINE:` substitutions may expand to.
 const LONGEST_COMMAND: usize = 1 << 20;
 
+/// A RUN line with more conditionals is read only with all of them true, and with all false.
+const MOST_CONDITIONALS: usize = 8;
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum LitKeyword {
     Run,
     Define,
 }
 
-/// Every pipeline of the file's RUN lines, in order.
+/// Every pipeline of the file's RUN lines, in order. A line with `%if` gives those of each arm.
 pub(crate) fn pipelines(text: &[u8]) -> Vec<Pipeline> {
+    // One more condition fails each time, which reaches every arm of a chain of `%else`.
+    read(text, &|_, all| {
+        let step = if all.len() > MOST_CONDITIONALS { all.len() } else { 1 };
+        let values = |failing| (0..all.len()).map(|index| index >= failing).collect();
+        (0..=all.len()).step_by(step).map(values).collect()
+    })
+}
+
+/// The pipelines that lit runs if `holds` answers its conditions.
+pub(super) fn pipelines_where(text: &[u8], holds: &dyn Fn(&[u8]) -> bool) -> Vec<Pipeline> {
+    read(text, &|script, all| vec![all.iter().map(|it| holds(&script[it.condition])).collect()])
+}
+
+/// For a line and its conditionals, gives each set of their values under which to read it.
+type ConditionValues<'a> = dyn Fn(&[u8], &[Conditional]) -> Vec<Vec<bool>> + 'a;
+
+fn read(text: &[u8], values: &ConditionValues) -> Vec<Pipeline> {
     let mut pipelines = Vec::new();
     let mut definitions: Vec<(Vec<u8>, Vec<ScriptByte>)> = Vec::new();
     let mut script: Vec<ScriptByte> = Vec::new();
@@ -36,19 +57,64 @@ pub(crate) fn pipelines(text: &[u8]) -> Vec<Pipeline> {
                 substitute(&mut script, name, value);
             }
             if script.array_windows().any(|sources| sources.map(|it| it.byte) == *b"%if ") {
-                shell::parse(&choose_arms(&script, true), &mut pipelines);
-                script = choose_arms(&script, false);
+                let bytes: Vec<u8> = script.iter().map(|source| source.byte).collect();
+                let all = conditionals::find_all(&bytes);
+                for values in values(&bytes, &all) {
+                    shell::parse(
+                        &conditionals::resolve(&script, &all, values.into_iter()),
+                        &mut pipelines,
+                    );
+                }
+            } else {
+                shell::parse(&script, &mut pipelines);
             }
-            shell::parse(&script, &mut pipelines);
         }
         script.clear();
     }
     pipelines
 }
 
+/// Each RUN line or definition with its continuation lines, as what follows each keyword, less the backslash.
+pub(super) fn joined_lines(text: &[u8]) -> Vec<Vec<Span>> {
+    let is_continued = |content: Span| text[content].ends_with(b"\\");
+    let part = |&(it, _): &(Span, _)| Span::new(it.start, it.end - usize::from(is_continued(it)));
+    let lines = keyword_lines(text);
+    lines
+        .chunk_by(|line, _| is_continued(line.0))
+        .map(|run| run.iter().map(part).collect())
+        .collect()
+}
+
+/// What follows one of lit's keywords on each line that has it, before `END.`.
+pub(super) fn keyword_contents(text: &[u8], keyword: &str) -> Vec<Span> {
+    let mut found: Vec<Span> = after_keyword(text, keyword).collect();
+    let end = end_of_script(text, found.last().copied());
+    found.retain(|content| content.start <= end);
+    found
+}
+
+fn after_keyword(text: &[u8], keyword: &str) -> impl Iterator<Item = Span> {
+    let (finder, mut offset) = (memmem::Finder::new(keyword), 0);
+    std::iter::from_fn(move || {
+        let start = offset + finder.find(&text[offset..])? + keyword.len();
+        let content = Span::new(start, line_end(text, start)).trimmed(text);
+        offset = content.end;
+        Some(content)
+    })
+}
+
+/// The offset after an `END.` that comes before the `last` keyword, or else the end of the text.
+fn end_of_script(text: &[u8], last: Option<Span>) -> usize {
+    let searched = &text[..last.map_or(0, |content| content.start)];
+    let ends_line = |&offset: &usize| {
+        matches!(text[offset..].iter().find(|byte| !b" \t\r".contains(byte)), Some(b'\n') | None)
+    };
+    let mut ends = memmem::find_iter(searched, "END.").map(|start| start + "END.".len());
+    ends.find(ends_line).unwrap_or(text.len())
+}
+
 /// What follows `RUN:`, `DEFINE:` or `REDEFINE:` on each line before `END.`.
 fn keyword_lines(text: &[u8]) -> Vec<(Span, LitKeyword)> {
-    let rest_of_line = |offset| Span::new(offset, line_end(text, offset)).trimmed(text);
     let mut found = Vec::new();
     for (spelling, keyword) in [("RUN:", LitKeyword::Run), ("DEFINE:", LitKeyword::Define)] {
         // Only a `%{name}` can use a definition.
@@ -57,21 +123,11 @@ fn keyword_lines(text: &[u8]) -> Vec<(Span, LitKeyword)> {
         {
             break;
         }
-        let (finder, mut offset) = (memmem::Finder::new(spelling), 0);
-        while let Some(start) = finder.find(&text[offset..]) {
-            let content = rest_of_line(offset + start + spelling.len());
-            found.push((content, keyword));
-            offset = content.end;
-        }
+        found.extend(after_keyword(text, spelling).map(|content| (content, keyword)));
     }
     found.sort();
-    let searched = &text[..found.last().map_or(0, |(content, _)| content.start)];
-    let ends_line = |offset: usize| {
-        matches!(text[offset..].iter().find(|byte| !b" \t\r".contains(byte)), Some(b'\n') | None)
-    };
-    if let Some(end) = memmem::find_iter(searched, "END.").find(|end| ends_line(end + 4)) {
-        found.retain(|(content, _)| content.start <= end + 4);
-    }
+    let end = end_of_script(text, found.last().map(|(content, _)| *content));
+    found.retain(|(content, _)| content.start <= end);
     found
 }
 
@@ -105,35 +161,6 @@ fn substitute(script: &mut Vec<ScriptByte>, name: &[u8], value: &[ScriptByte]) {
     }
     expanded.extend_from_slice(rest);
     *script = expanded;
-}
-
-/// The script as lit runs it when every condition has the same answer.
-fn choose_arms(script: &[ScriptByte], condition: bool) -> Vec<ScriptByte> {
-    let mut chosen = Vec::new();
-    // For each open arm, whether it and all arms around it are taken.
-    let mut arms: Vec<bool> = Vec::new();
-    let mut rest = script;
-    while let Some((&source, after)) = rest.split_first() {
-        let taken = arms.last().is_none_or(|&taken| taken);
-        let opens = [(&b"%if "[..], condition), (b"%else", !condition)]
-            .into_iter()
-            .find(|(keyword, _)| shell::starts_with(rest, keyword));
-        if let Some((_, wanted)) = opens {
-            let Some(brace) = find(rest, b"%{") else { break };
-            arms.push(taken && wanted);
-            rest = &rest[brace + 2..];
-        } else if shell::starts_with(rest, b"%}") && arms.pop().is_some() {
-            rest = &rest[2..];
-            let blanks = rest.iter().take_while(|source| source.byte == b' ').count();
-            if shell::starts_with(&rest[blanks..], b"%else") {
-                rest = &rest[blanks..];
-            }
-        } else {
-            chosen.extend(taken.then_some(source));
-            rest = after;
-        }
-    }
-    chosen
 }
 
 #[cfg(test)]
@@ -178,5 +205,6 @@ mod tests {
     fn both_arms_and_definitions_are_read() {
         let text = "# DEFINE: %{x} = -y\n# RUN: a %{x} p=A,%if c %{B%} %else %{C%}";
         assert_eq!(read(text), ["a,-y,p=A,B", "a,-y,p=A,C"]);
+        assert_eq!(read("RUN: %if a %{A%} %else %{%if b %{B%} %else %{C%}%}"), ["A", "B", "C"]);
     }
 }

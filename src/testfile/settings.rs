@@ -78,6 +78,9 @@ pub struct Settings {
     pub from: Option<u32>,
     /// An upgrade makes only the edits that this release of LLVM accepts too, and lists the rest.
     pub keep_working_on: Option<u32>,
+    /// The lit feature that a release of LLVM and all later ones have, with `{}` for the release. The default is `llvm-{}-plus`.
+    #[schemars(pattern(r"\{\}"))]
+    pub release_feature: Option<String>,
     /// An upgrade changes checks and RUN lines, and in a module only what the target rejects or reads with another meaning.
     pub required_only: bool,
     /// A release that the file itself proves to be newer than the test.

@@ -28,6 +28,12 @@ impl Stream {
 }
 
 impl Command {
+    /// The prefixes that a FileCheck's flags name.
+    pub fn check_prefixes(&self) -> Vec<&[u8]> {
+        let lists = self.values("check-prefix").chain(self.values("check-prefixes"));
+        lists.flat_map(|(_, list)| list.split(|&byte| byte == b',')).collect()
+    }
+
     /// The patterns of a grep: each after an `-e`, or else its first operand.
     pub fn grep_patterns(&self) -> Vec<&Word> {
         let (mut patterns, mut first) = (Vec::new(), None);

@@ -8,7 +8,7 @@ use crate::testfile::{Reading, Stream};
 /// Whether both the module and the checks have pointer casts, under a pass that may not fold them.
 /// That pass would still print the module's casts, but no longer makes its own. A check does not
 /// show which kind it means, so all must go.
-pub(crate) fn checks_need_casts_dropped(document: &Document) -> bool {
+pub(super) fn checks_need_casts_dropped(document: &Document) -> bool {
     let is_typed =
         |piece: &Piece| piece.reading == Reading::Ir && document.text()[piece.span].contains(&b'*');
     let may_make_casts = |stream: &Stream| {

@@ -13,6 +13,7 @@ mod handle_types;
 mod hidden_casts;
 mod hidden_pointers;
 mod hints;
+mod input_pointers;
 mod kept_casts;
 mod merge_declarations;
 mod optimizer;
@@ -26,7 +27,7 @@ mod typed_pointers;
 use super::Pass;
 
 pub(super) use condition::CONDITION;
-pub(crate) use kept_casts::checks_need_casts_dropped;
+pub(crate) use input_pointers::InputPointers;
 
 pub(super) const PASSES: &[Pass] = &[
     predictions::PASS,

@@ -17,7 +17,6 @@ mod run_lines;
 use super::Pass;
 
 pub(crate) use age::older_than;
-pub(crate) use renames::REWRITTEN;
 
 pub(super) const FOLDERS: &[&[Pass]] = &[
     rejected::PASSES,

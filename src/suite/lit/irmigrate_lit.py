@@ -256,6 +256,7 @@ def describe_config(config: Any, options: object) -> dict[str, Any]:
     facts = (options, substitutions, sorted(config.environment.items()), sorted(config.available_features))
     return {
         "digest": hashlib.sha256(ascii((facts, config.unsupported)).encode()).hexdigest(),
+        "features": [ascii(it)[1:-1] for it in config.available_features],
         "search_path": [encode(it) for it in config.environment.get("PATH", "").split(os.pathsep)],
         "substitutions": [(encode(pattern), encode(text)) for pattern, text in substitutions if "%" in pattern],
     }

@@ -46,6 +46,7 @@ pub(in crate::suite) struct LitTest {
 pub(in crate::suite) struct LitConfig {
     /// Of its environment, features and substitutions, and of lit's options.
     pub digest: String,
+    pub features: BTreeSet<String>,
     pub search_path: Vec<RawText>,
     pub substitutions: Vec<(RawText, RawText)>,
 }

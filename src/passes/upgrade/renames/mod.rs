@@ -12,7 +12,5 @@ mod table;
 
 use crate::passes::Pass;
 
-pub(crate) use table::REWRITTEN;
-
 pub(super) const PASSES: &[Pass] =
     &[intrinsics::PASS, splices::PASS, table::RENAMES, table::REPORTS, declarations::PASS];

@@ -36,7 +36,7 @@ pub(super) const REPORTS: Pass = Pass::new(
 ])
 .findings(&[REMOVED, REWRITTEN]);
 
-pub(crate) const REWRITTEN: FindingKind = FindingKind::prediction(
+const REWRITTEN: FindingKind = FindingKind::prediction(
     "intrinsic-rewritten",
     "A check names an intrinsic that the target turns into other code as it reads it, or no longer has.",
     "Run the test, and write the check as the new code is printed.",

@@ -1,38 +1,43 @@
 //! For `--keep-working-on`: one pattern for what a check is, and for what the whole upgrade makes of it.
 
-use super::forms::either;
-use super::{Upgraded, changed};
-use crate::document::{Document, Scope};
-use crate::passes::{NO_COMMON_SPELLING, Pass, REWRITTEN, WEAKENED};
-use crate::pipeline::{Migration, Settings};
-use crate::syntax::{Edits, LineIndex, Span, holes, line_around};
+use bstr::ByteSlice;
 
-/// Stands for this step where a pass is named.
+use super::forms::{either, forms};
+use super::{NotedChoice, UpgradedText, changed};
+use crate::document::{Document, Scope};
+use crate::passes::{NO_COMMON_SPELLING, Pass, WEAKENED};
+use crate::pipeline::{Migration, Settings};
+use crate::syntax::{Edits, Span, holes, line_around};
+use crate::testfile::{Directive, ReleaseSet, TestReleases};
+
+/// Gives this step a name, for messages that name the pass at fault.
 pub(in crate::pipeline) static JOINING: Pass =
     Pass::new("--keep-working-on", "", |_, _| ()).respells();
 
 /// Runs after the passes of `migration`, which have held back what the older release cannot read.
 pub(in crate::pipeline) fn accept_both(document: &mut Document, migration: &Migration) {
     let (text, given, mut edits) = (document.text(), document.settings(), Edits::new());
-    if given.keep_working_on.is_none() || !document.edits_checks() || document.is_refused() {
+    let Some(kept) = given.keep_working_on else { return };
+    if !document.edits_checks() || document.is_refused() {
         return;
     }
     let settings = Settings { scope: Scope::Checks, keep_working_on: None, ..given.clone() };
-    let outcome = migration.run_once(text, document.kind(), &settings);
-    // Which checks no rule reaches shows only once the rules have run.
-    for finding in outcome.findings.iter().filter(|it| it.code == REWRITTEN.code) {
-        let line = LineIndex::new(text).span(finding.line - 1).unwrap_or_default();
-        document.report(&REWRITTEN, line.start, finding.message.clone());
-    }
-    let upgraded = Upgraded::new(outcome);
-    if upgraded.changes.is_empty() {
-        return;
-    }
-    for directive in &document.checks_with_assembly().directives {
+    let upgraded = UpgradedText::new(migration.run_once(text, document.kind(), &settings));
+    let releases = super::may_name_releases(document).then(|| TestReleases::read(text, given));
+    let older = ReleaseSet::since(kept) & ReleaseSet::before(migration.release().unwrap_or(kept));
+    let mut only_new = releases.as_ref().map(TestReleases::prefixes).unwrap_or_default();
+    only_new.retain(|_, own| !own.overlaps(older));
+    let checks = (!upgraded.changes.is_empty()).then(|| document.checks_with_assembly());
+    for directive in checks.iter().flat_map(|checks| &checks.directives) {
         let (pattern, line) = (directive.pattern, line_around(text, directive.pattern.start));
         if directive.is_fragment()
             || upgraded.touching(Span::new(line.start, pattern.end)).next().is_none()
         {
+            continue;
+        } else if only_new.contains_key(&text[directive.name])
+            && let Some(changes) = upgraded.within(pattern)
+        {
+            changes.into_iter().for_each(|(span, new)| edits.replace(span, new));
             continue;
         }
         let changes = upgraded.within(pattern).filter(|it| !it.is_empty() && !directive.literal);
@@ -52,19 +57,62 @@ pub(in crate::pipeline) fn accept_both(document: &mut Document, migration: &Migr
         }
     }
     document.apply(edits);
+    if document.holds("|") {
+        extend_choices(document, migration, &settings);
+    }
+}
+
+/// Gives the regexes of an earlier upgrade one more form, where this one respells their last.
+fn extend_choices(document: &mut Document, migration: &Migration, settings: &Settings) {
+    let (text, checks) = (document.text(), document.checks_with_assembly());
+    let noted: Vec<_> = NotedChoice::find_all(text).iter().map(|(_, it)| it.pattern()).collect();
+    let is_open = |it: &&Directive| !it.literal && !checks.prefixes[it.prefix].is_frozen;
+    // In a copy of the file, each regex with several forms is replaced by its last.
+    let (mut copy, mut copied, mut choices) = (Vec::new(), 0, Vec::new());
+    for hole in checks.directives.iter().filter(is_open).flat_map(|it| holes(text, it.pattern)) {
+        let regex = hole
+            .regex
+            .filter(|_| hole.name.is_none() && !noted.iter().any(|it| *it == text[hole.span]));
+        let Some(all) = regex.and_then(|regex| forms(&text[regex])) else { continue };
+        let [_, .., last] = &all[..] else { continue };
+        copy.extend(&text[copied..hole.span.start]);
+        let place = Span::new(copy.len(), copy.len() + last.len());
+        copy.extend(last);
+        copied = hole.span.end;
+        choices.extend((!place.is_empty()).then_some((hole.span, place, all)));
+    }
+    if choices.is_empty() {
+        return;
+    }
+    copy.extend(&text[copied..]);
+    let (upgraded, mut edits) =
+        (UpgradedText::new(migration.run_once(&copy, document.kind(), settings)), Edits::new());
+    for (span, place, mut all) in choices {
+        let newest = upgraded.within(place).map(|changes| changed(&copy, place, &changes));
+        if let Some(newest) = newest.filter(|it| !all.contains(it) && !it.contains_str("[[")) {
+            all.push(newest);
+            edits.replace(span, either(&all.iter().map(Vec::as_slice).collect::<Vec<_>>()));
+        }
+    }
+    document.apply(edits);
 }
 
 /// A stretch of a pattern, without variables, that the releases print in two ways.
-struct Choice<'a> {
+struct TwoSpellings<'a> {
     span: Span,
     old: &'a [u8],
     new: Vec<u8>,
 }
 
-fn joined<'a>(text: &'a [u8], pattern: Span, changes: &[(Span, &[u8])]) -> Option<Vec<Choice<'a>>> {
-    let only_adds = |(old, new): &(Span, &[u8])| trimmed(&text[*old], new).0.is_empty();
-    let only_drops = |(old, new): &(Span, &[u8])| trimmed(&text[*old], new).1.is_empty();
-    // What goes in one place and comes in another is one choice, or the pattern would also match with neither.
+fn joined<'a>(
+    text: &'a [u8],
+    pattern: Span,
+    changes: &[(Span, &[u8])],
+) -> Option<Vec<TwoSpellings<'a>>> {
+    let only_adds = |(old, new): &(Span, &[u8])| without_common_ends(&text[*old], new).0.is_empty();
+    let only_drops =
+        |(old, new): &(Span, &[u8])| without_common_ends(&text[*old], new).1.is_empty();
+    // A word that moves is one choice with all that it passes. As two optional words, it could be missing from both places.
     let mut groups = Vec::new();
     let mut rest = changes;
     while let Some(first) = rest.first() {
@@ -81,7 +129,9 @@ fn joined<'a>(text: &'a [u8], pattern: Span, changes: &[(Span, &[u8])]) -> Optio
         let span = Span::new(group[0].0.start, group[group.len() - 1].0.end);
         let is_in_hole =
             |at: usize| holes(text, pattern).any(|it| it.span.start < at && at < it.span.end);
-        (!is_in_hole(span.start) && !is_in_hole(span.end)).then_some(())?;
+        if is_in_hole(span.start) || is_in_hole(span.end) {
+            return None;
+        }
         split_at_variables(text, span, &changed(text, span, group), &mut choices)?;
     }
     // FileCheck would take a brace before the regex for its start.
@@ -99,26 +149,28 @@ fn split_at_variables<'a>(
     text: &'a [u8],
     span: Span,
     new: &[u8],
-    choices: &mut Vec<Choice<'a>>,
+    choices: &mut Vec<TwoSpellings<'a>>,
 ) -> Option<()> {
     let variables = |text: &[u8], span: Span| -> Vec<Span> {
         let all = holes(text, span).map(|hole| hole.span).filter(|it| text[it.start] == b'[');
         all.chain([Span::at(span.end)]).collect()
     };
     let (in_old, in_new) = (variables(text, span), variables(new, Span::new(0, new.len())));
-    in_old.iter().map(|&it| &text[it]).eq(in_new.iter().map(|&it| &new[it])).then_some(())?;
+    if !in_old.iter().map(|&it| &text[it]).eq(in_new.iter().map(|&it| &new[it])) {
+        return None;
+    }
     let (mut old_start, mut new_start) = (span.start, 0);
     for (old_variable, new_variable) in in_old.into_iter().zip(in_new) {
         let (old, new) =
             (&text[old_start..old_variable.start], &new[new_start..new_variable.start]);
-        let (short_old, short_new, skipped) = trimmed(old, new);
+        let (short_old, short_new, skipped) = without_common_ends(old, new);
         // Two whole spellings read better than their differences, unless one only adds to the other.
         let (old, new, start) = match short_old.is_empty() || short_new.is_empty() {
             true => (short_old, short_new, old_start + skipped),
             false => (old, new, old_start),
         };
         if old != new {
-            choices.push(Choice {
+            choices.push(TwoSpellings {
                 span: Span::new(start, start + old.len()),
                 old,
                 new: new.to_vec(),
@@ -129,8 +181,11 @@ fn split_at_variables<'a>(
     Some(())
 }
 
-/// Both without the words that they start and end with alike, and how long that start is.
-fn trimmed<'o, 'n>(old: &'o [u8], new: &'n [u8]) -> (&'o [u8], &'n [u8], usize) {
+/// Removes the words that both texts start and end with. Also returns the length of that start.
+pub(crate) fn without_common_ends<'o, 'n>(
+    old: &'o [u8],
+    new: &'n [u8],
+) -> (&'o [u8], &'n [u8], usize) {
     let can_cut = |text: &[u8], at: usize| {
         let is_in_word = at > 0
             && text.get(at - 1..=at).is_some_and(|pair| pair.iter().all(u8::is_ascii_alphanumeric));
@@ -149,7 +204,7 @@ fn trimmed<'o, 'n>(old: &'o [u8], new: &'n [u8]) -> (&'o [u8], &'n [u8], usize) 
 }
 
 /// Whether a number moves past a variable, so that it is optional on both sides.
-fn has_loose_move(choices: &[Choice]) -> bool {
+fn has_loose_move(choices: &[TwoSpellings]) -> bool {
     let numbers = |text: &[u8]| -> Vec<Vec<u8>> {
         let words = text.split(|byte| !byte.is_ascii_alphanumeric());
         words

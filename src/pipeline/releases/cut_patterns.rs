@@ -3,79 +3,102 @@
 use std::ops::Range;
 use std::sync::LazyLock;
 
+use super::cut_conditions::delete_comment;
 use super::forms::{either, forms};
-use super::{Upgraded, changed};
+use super::{NotedChoice, UpgradedText, changed};
 use crate::document::{Document, Scope};
-use crate::passes::{Options, Pass, PassOption, Registry};
+use crate::passes::Registry;
 use crate::pipeline::{Migration, PassOptions, Recipe, Settings};
 use crate::syntax::{Edits, Hole, Span, holes};
-
-pub(super) const PASS: Pass = Pass::new(
-    "accept-only-new",
-    "Cuts checks that match an old and a new spelling down to the new one.",
-    run,
-)
-.details(
-    "For a suite that has dropped an old release. It undoes the patterns of `--keep-working-on`, and those that \
-     people wrote. A choice in a regex goes only if an upgrade turns it into another choice of the same regex, so \
-     `{{i32|i64}}` stays.",
-)
-.example("; RUN: opt -S %s | FileCheck %s\n; CHECK: @f({{i32|i64}} %n, ptr {{nocapture|captures\\(none\\)}} %p)\n")
-.options(&[PassOption::new("release", "0", "The oldest release that must still match. With 0, it is the latest.")])
-.respells();
+use crate::testfile::ReleaseSet;
 
 /// The most regexes of one check that are tried in all their combinations.
 const MOST_TOGETHER: usize = 6;
 const MOST_TRIALS: usize = 160;
 
 /// The upgrade to each release, from the latest.
-static UPGRADES: LazyLock<Vec<(i64, Migration)>> = LazyLock::new(|| {
+static UPGRADES: LazyLock<Vec<(u32, Migration)>> = LazyLock::new(|| {
     let upgrade = |name: &str| {
-        let release = i64::from(Recipe::release_of(name)?);
+        let release = Recipe::release_of(name)?;
         let recipe = Recipe::load(&Registry::builtin(), name).expect("a test loads every recipe");
         Some((release, Migration::new(&recipe, Settings::default(), &PassOptions::default())))
     };
     let mut all: Vec<_> = Recipe::built_in().filter_map(upgrade).collect();
-    all.sort_by_key(|(release, _)| -release);
+    all.sort_by_key(|(release, _)| std::cmp::Reverse(*release));
     all
 });
 
 /// A regex with several forms.
-struct Choice {
+struct RegexChoice {
     span: Span,
     forms: Vec<Vec<u8>>,
     is_old: Vec<bool>,
 }
 
-/// A check in which a run of its choices has one form each.
-struct Trial {
+/// A check in which some neighbouring regexes are each replaced by one of their forms.
+struct PickedForms {
     run: Range<usize>,
     picks: Vec<usize>,
     pattern: Vec<u8>,
 }
 
-struct Check {
+/// A check that has regexes with several forms.
+struct CheckWithChoices {
     pattern: Span,
-    choices: Vec<Choice>,
-    trials: Vec<Trial>,
+    choices: Vec<RegexChoice>,
+    trials: Vec<PickedForms>,
 }
 
-fn run(document: &mut Document, options: &Options) {
-    if !document.edits_checks() || !(document.holds("|") || document.holds("?")) {
+/// Cuts the spellings that no release from `oldest` on prints.
+pub(super) fn cut(document: &mut Document, oldest: u32) {
+    if document.holds("|") || document.holds("?") {
+        cut_noted(document, ReleaseSet::since(oldest));
+        cut_respelled(document, oldest);
+    }
+}
+
+/// Cuts the regexes of which a comment says which release prints which form.
+fn cut_noted(document: &mut Document, kept: ReleaseSet) {
+    let (text, mut edits) = (document.text(), Edits::new());
+    let (noted, mut notes) = (NotedChoice::find_all(text), Vec::new());
+    if noted.is_empty() {
         return;
     }
+    let (all, mut patterns) = (document.checks_with_assembly(), Vec::new());
+    for (span, choice) in noted {
+        let left = choice.within(kept);
+        patterns.push((choice.pattern(), left.pattern()));
+        match left.note().filter(|note| !notes.contains(note)) {
+            Some(note) => {
+                edits.replace(span, &note);
+                notes.push(note);
+            }
+            None => delete_comment(text, span, &mut edits),
+        }
+    }
+    let editable = all.directives.iter().filter(|it| !all.prefixes[it.prefix].is_frozen);
+    for hole in editable.flat_map(|directive| holes(text, directive.pattern)) {
+        if let Some((_, left)) = patterns.iter().find(|(regex, _)| *regex == text[hole.span]) {
+            edits.replace(hole.span, left);
+        }
+    }
+    document.restructure(edits);
+}
+
+/// Cuts each form that an upgrade turns into another form of the same regex.
+fn cut_respelled(document: &mut Document, oldest: u32) {
     let (text, all) = (document.text(), document.checks_with_assembly());
     let editable = all
         .directives
         .iter()
         .filter(|it| !it.literal && !it.is_fragment() && !all.prefixes[it.prefix].is_frozen);
-    let mut checks: Vec<_> = editable.filter_map(|it| Check::read(text, it.pattern)).collect();
-    let limit = options.integer("release");
+    let mut checks: Vec<_> =
+        editable.filter_map(|it| CheckWithChoices::read(text, it.pattern)).collect();
     // Where two forms are both old, an earlier release tells which came first.
-    for (_, upgrade) in UPGRADES.iter().filter(|(release, _)| limit == 0 || *release <= limit) {
+    for (_, upgrade) in UPGRADES.iter().filter(|(release, _)| *release <= oldest) {
         let results = try_all(document, upgrade, &checks);
         let undecided =
-            checks.iter_mut().zip(&results).map(|(check, results)| check.judge(results));
+            checks.iter_mut().zip(&results).map(|(check, results)| check.mark_old_forms(results));
         if undecided.filter(|&is_undecided| is_undecided).count() == 0 {
             break;
         }
@@ -95,7 +118,7 @@ fn run(document: &mut Document, options: &Options) {
 fn try_all(
     document: &Document,
     upgrade: &Migration,
-    checks: &[Check],
+    checks: &[CheckWithChoices],
 ) -> Vec<Vec<Option<Vec<u8>>>> {
     let given = document.settings().clone();
     let settings = Settings { scope: Scope::Checks, from: None, keep_working_on: None, ..given };
@@ -110,7 +133,7 @@ fn try_all(
             copied = check.pattern.end;
         }
         copy.extend(&text[copied..]);
-        let upgraded = Upgraded::new(upgrade.run_once(&copy, document.kind(), &settings));
+        let upgraded = UpgradedText::new(upgrade.run_once(&copy, document.kind(), &settings));
         for (place, results) in places {
             results.push(upgraded.within(place).map(|changes| changed(&copy, place, &changes)));
         }
@@ -118,12 +141,12 @@ fn try_all(
     results
 }
 
-impl Check {
+impl CheckWithChoices {
     fn read(text: &[u8], pattern: Span) -> Option<Self> {
         let regexes = holes(text, pattern).filter(|hole| text[hole.span.start] == b'{');
         let choice = |hole: Hole| {
             let forms = forms(&text[hole.regex?]).filter(|forms| forms.len() > 1)?;
-            Some(Choice { span: hole.span, is_old: vec![false; forms.len()], forms })
+            Some(RegexChoice { span: hole.span, is_old: vec![false; forms.len()], forms })
         };
         let choices: Vec<_> = regexes.filter_map(choice).collect();
         // One change may show in two neighbouring regexes or, as for a debug record, in all.
@@ -144,7 +167,7 @@ impl Check {
                     .zip(&picks)
                     .map(|(it, &pick)| (it.span, &it.forms[pick][..]))
                     .collect();
-                trials.push(Trial {
+                trials.push(PickedForms {
                     run: run.clone(),
                     pattern: changed(text, pattern, &forms),
                     picks,
@@ -155,8 +178,9 @@ impl Check {
         (count > 0).then_some(Self { pattern, choices, trials })
     }
 
-    /// Marks the forms that became others. Returns whether two trials became the same third text.
-    fn judge(&mut self, results: &[Option<Vec<u8>>]) -> bool {
+    /// Marks the forms that the upgrade has turned into others. Returns whether it has turned two
+    /// trials into the same third text, so that only an earlier upgrade can tell which is older.
+    fn mark_old_forms(&mut self, results: &[Option<Vec<u8>>]) -> bool {
         let mut is_undecided = false;
         let tried = || {
             self.trials

@@ -1,4 +1,4 @@
-//! Between a regex and the plain patterns that it is the choice of.
+//! Converts between a regex such as `{{(a|b)}}` and its forms, the patterns `a` and `b`.
 
 use crate::syntax::{Span, as_regex, holes};
 

@@ -252,6 +252,7 @@ impl VerifyArguments {
         };
         Ok(Suite {
             purpose,
+            root: &workspace.root,
             paths,
             selection,
             planner: plans,

@@ -90,13 +90,13 @@ impl TestSession<'_> {
 
     /// The last run of a test that was kept, with its text. One that failed counts only for that very text.
     fn recording(&self, test: &TestState) -> Option<Recording> {
-        let recording = self.runner.journal.recording(&test.file.name)?;
+        let text = self.originals.text(&test.file.name).unwrap_or_else(|| self.text(test));
+        let contents = [test.file.content, blake3::hash(&text)];
+        let recording = self.runner.journal.recording(&test.file.name, contents)?;
         if recording.text.is_some() && recording.observation.status == LitStatus::Passed {
             return Some(recording);
         }
-        let text = self.originals.text(&test.file.name).unwrap_or_else(|| self.text(test));
-        let fits = [blake3::hash(&text), test.file.content].contains(&recording.content);
-        fits.then_some(Recording { text: Some(text), ..recording })
+        contents.contains(&recording.content).then_some(Recording { text: Some(text), ..recording })
     }
 
     /// The results by the tests' indices, and the originals that were run.
@@ -198,7 +198,7 @@ impl TestSession<'_> {
                     {
                         format!("it cannot run as it was: {}", old.describe())
                     }
-                    None if then != now && !self.originals.has(name) => NO_ORIGINAL.to_owned(),
+                    None if then != now && !self.is_edited(test) => NO_ORIGINAL.to_owned(),
                     None => return (Verdict::AlreadyFailing, "it failed before too".to_owned()),
                 }
             }

@@ -14,21 +14,23 @@ use crate::engine::{Run, Status};
 
 impl Suite<'_> {
     /// Whether the command line names a file or, unless lit runs it only on request, a folder above it.
-    fn names(&self, root: &Path, name: &Path, tests: &[LitTest]) -> bool {
-        let path = resolve(root, name);
+    fn names(&self, name: &Path, tests: &[LitTest]) -> bool {
+        let path = resolve(self.root, name);
+        // A command such as `lit build/test` may have tests that lie only in the build folder.
+        let takes_all = self.lit.list.has_own_paths && self.paths == [self.root];
         let is_found = |test: &LitTest| {
             let mut places = test.places().into_iter().chain([path.clone()]);
-            !test.is_on_request && places.any(|place| lies_under(&place, self.paths))
+            !test.is_on_request && (takes_all || places.any(|place| lies_under(&place, self.paths)))
         };
         self.selection.in_shard(name)
             && (self.paths.binary_search(&path).is_ok() || tests.iter().any(is_found))
     }
 
     /// Has `run` list the tests that the command line names, as if it had scanned them.
-    pub(super) fn list_named_tests(&self, root: &Path, run: &mut Run) {
+    pub(super) fn list_named_tests(&self, run: &mut Run) {
         let selected =
             self.lit.list.files.iter().filter(|(_, it)| it.iter().any(|it| it.is_selected));
-        let named = selected.filter(|(name, tests)| self.names(root, name, tests));
+        let named = selected.filter(|(name, tests)| self.names(name, tests));
         add_missing(run, named.map(|(name, _)| name.as_path()));
         run.scanned = run.files.len();
     }
@@ -37,7 +39,7 @@ impl Suite<'_> {
 impl TestSession<'_> {
     /// In the order of their names. What cannot be tested gets a warning in `run`.
     pub fn choose(&self, run: &mut Run) -> Vec<TestFile> {
-        let (suite, index, root) = (self.suite, &self.runner.index, self.runner.journal.root());
+        let (suite, index) = (self.suite, &self.runner.index);
         let changed = index.changed(self.originals.names().cloned());
         let scanned = run.files.iter().filter(|it| it.status != Status::Error);
         let scanned: BTreeSet<&Path> = scanned.map(|it| it.name.as_path()).collect();
@@ -51,7 +53,7 @@ impl TestSession<'_> {
                 let has_other_tools =
                     suite.old_lit.is_some() || suite.planner.release(name).is_some();
                 let is_selected = tests.iter().any(|test| test.is_selected);
-                has_other_tools && is_selected && suite.names(root, name, tests)
+                has_other_tools && is_selected && suite.names(name, tests)
                     || self.originals.has(name) && scanned.contains(&**name)
                     || index.changed_inputs(name, &changed).iter().any(|it| scanned.contains(&**it))
             }

@@ -127,10 +127,20 @@ impl TestSession<'_> {
             let written = edits.iter().position(|edit| edit.content == *content);
             let mut edit = edits.swap_remove(written.unwrap_or(edits.len() - 1));
             edit.original.as_ref()?;
+            if written.is_none() {
+                // The text that passes may be another branch's, so the migrated one keeps its original.
+                let is_confirmed = is_settled && self.originals.edits.contains_key(&name);
+                let (original, findings, repairs) = Default::default();
+                return is_confirmed.then_some(FileEdit {
+                    name,
+                    content: *content,
+                    original,
+                    findings,
+                    repairs,
+                });
+            }
             // Under `--since`, the run has not taken the edit's findings up.
-            if let Some(test) =
-                test.filter(|_| written.is_some() && self.originals.edits.contains_key(&name))
-            {
+            if let Some(test) = test.filter(|_| self.originals.edits.contains_key(&name)) {
                 edit.findings =
                     test.findings.iter().filter(|it| !is_found_by_each_run(it)).cloned().collect();
             }

@@ -209,9 +209,9 @@ impl TestSession<'_> {
         explanation: Explanation,
     ) -> Explanation {
         let Examination { mended, causes, is_unexplained, difference, growth, .. } = examination;
-        let may_edit = self.suite.may_edit(&test.file.name, &version.text);
+        let objection = self.suite.objection_to_editing(&test.file.name, &version.text);
         let proposal = match mended {
-            _ if !may_edit => Err("it is excluded, or asks to be skipped".to_owned()),
+            _ if objection.is_some() => Err(objection.unwrap_or_default()),
             Ok(Some((text, _))) => Ok(text),
             Ok(None) => Err("what fails is no check that stands in the test".to_owned()),
             Err(obstacle) => Err(obstacle.to_string()),

@@ -41,7 +41,7 @@ use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
 
-use crate::engine::{Run, Selection};
+use crate::engine::{Run, Selection, disk};
 use crate::pipeline::{self, STACK_SIZE};
 use crate::verify::{Planner, Verification};
 pub(crate) use accept::{ChosenTest, Decision, LastResults};
@@ -72,6 +72,7 @@ pub(crate) enum Purpose<'a> {
 /// All that a run of the tests is given.
 pub(crate) struct Suite<'a> {
     pub purpose: Purpose<'a>,
+    pub root: &'a Path,
     /// Those of the command line: absolute, without links, and in order.
     pub paths: &'a [PathBuf],
     pub selection: &'a Selection,
@@ -136,7 +137,7 @@ impl Suite<'_> {
         originals::follow_moves(journal, &self.lit.list, &mut last);
         let mut has_edits = false;
         if self.purpose != Purpose::Apply {
-            self.list_named_tests(journal.root(), run);
+            self.list_named_tests(run);
             has_edits = journal.resume_changes(run, true);
         }
         let originals = match self.purpose {
@@ -164,8 +165,20 @@ impl Suite<'_> {
         matches!(self.purpose, Purpose::Test { records: true, .. })
     }
 
-    /// A test that is excluded runs all the same, but is not ours to edit.
+    /// Why a test is not ours to edit, though it runs.
+    fn objection_to_editing(&self, name: &Path, text: &[u8]) -> Option<String> {
+        let path = index::resolve(self.root, name);
+        if self.selection.objection(name).is_some() || pipeline::is_skipped(text) {
+            return Some("it is excluded, or asks to be skipped".to_owned());
+        } else if !path.starts_with(self.root) && !index::lies_under(&path, self.paths) {
+            return Some("it lies outside the tree".to_owned());
+        }
+        let error =
+            disk::read(&path, &mut Vec::new()).and_then(|file| file.may_be_replaced()).err()?;
+        Some(format!("it cannot be replaced: {error}"))
+    }
+
     fn may_edit(&self, name: &Path, text: &[u8]) -> bool {
-        self.selection.objection(name).is_none() && !pipeline::is_skipped(text)
+        self.objection_to_editing(name, text).is_none()
     }
 }

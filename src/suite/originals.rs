@@ -101,7 +101,7 @@ pub(super) fn follow_moves(
     let old_text = |name: &PathBuf| {
         let original =
             edits.get(name).and_then(|it| journal.text(name, it.last()?.original.as_ref()?));
-        original.or_else(|| journal.recording(name)?.text)
+        original.or_else(|| journal.recording(name, [*recorded.get(name)?; 2])?.text)
     };
     let is_known = |name: &PathBuf| {
         edits.contains_key(name) || recorded.contains_key(name) || last.contains_key(name)

@@ -1,16 +1,19 @@
 //! `--repair`: tries other versions of the tests, and adopts those that lit passes.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+
+use bstr::ByteSlice;
 
 use super::explain::TestVersion;
 use super::findings::{
     CHECKS_REGENERATED, CHECKS_REPAIRED, FLAG_SLIPS_PAST, MIGRATION_TAKEN_BACK, TEST_FAILS,
     TYPE_CHECK_DELETED, finding_on_line,
 };
-use super::lit::{LitStatus, RunError};
+use super::lit::{LitResult, LitStatus, RunError};
 use super::result::{Mending, TestResult, Verdict};
 use super::runner::{Attempt, Confirmation, Inputs, Overlay};
 use super::session::{TestSession, TestState};
+use crate::checks::{self, Input, Options, Script};
 use crate::document::Finding;
 use crate::mend::{Examination, NewSpellings};
 use crate::verify::{CASTS_NEEDED, Keep};
@@ -58,10 +61,11 @@ impl TestSession<'_> {
         for keep in [Keep::ZeroGeps, Keep::Everything] {
             self.adopt(self.keeping(keep)?)?;
         }
+        self.regenerate()?;
         for with_inputs in [false, true] {
             self.adopt(self.untouched(with_inputs)?)?;
         }
-        self.regenerate()
+        Ok(())
     }
 
     /// Has lit try the candidates. Those that pass, and break no other test, are to stay.
@@ -80,7 +84,10 @@ impl TestSession<'_> {
                 (&mut self.tests[index], candidate);
             if *result.status() == LitStatus::Passed && harm.is_none() {
                 let mut result = TestResult { repairs, ..TestResult::new(Verdict::Passed) };
-                if result.repairs.contains(&Mending::ChecksRegenerated) {
+                if matches!(
+                    result.repairs[..],
+                    [Mending::ChecksRegenerated | Mending::LeftUnmigrated]
+                ) {
                     (result.difference, result.group) =
                         (test.result.difference.take(), test.result.group.take());
                 }
@@ -169,10 +176,13 @@ impl TestSession<'_> {
                 if files.is_empty() || with_inputs && inputs.is_empty() {
                     return None;
                 }
+                if !with_inputs && fails_for_certain(&files[&file.name], &self.text(test), after) {
+                    return None;
+                }
                 let kept =
                     Vec::from_iter(files.keys().map(|name| name.display().to_string())).join(", ");
                 let message = format!(
-                    "left {kept} unmigrated, since the test passes so and would fail with: {}",
+                    "took back the migration of {kept}, after which the test had failed: {}",
                     after.describe()
                 );
                 let (text, mut findings) = match files.get(&file.name) {
@@ -278,4 +288,24 @@ impl TestSession<'_> {
         }
         self.adopt(candidates)
     }
+}
+
+/// Whether the original of a test is sure to fail, which spares lit a run. If only checks were
+/// migrated, the original gets the outputs that `text` has got, and our matcher can tell.
+fn fails_for_certain(original: &[u8], text: &[u8], after: &LitResult) -> bool {
+    let calls = after.observation.calls();
+    let calls = calls.iter().filter(|call| call.checks_the_test);
+    let calls = Vec::from_iter(calls.map(|call| (Options::parse(&call.arguments), &call.input)));
+    let [old_rest, rest] = [original, text].map(|text| {
+        let checks = calls.iter().flat_map(|(options, _)| Script::read(text, options).checks);
+        let checks: BTreeSet<usize> = checks.filter_map(|check| check.line).collect();
+        Vec::from_iter((1..).zip(text.lines()).filter(|(number, _)| !checks.contains(number)))
+    });
+    let fails = |(options, input): &(Options, &Option<Vec<u8>>)| {
+        let Some(input) = input.as_ref().map(|it| Input::new(it, options.style)) else {
+            return false;
+        };
+        Script::read(original, options).run(input.text()).verdict() == checks::Verdict::Fails
+    };
+    old_rest == rest && calls.iter().any(fails)
 }

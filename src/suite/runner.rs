@@ -229,8 +229,8 @@ impl<'a> Runner<'a> {
                     .update(configuration.as_bytes())
                     .finalize();
                 let earlier = self.journal.earlier_result(&key);
-                let earlier =
-                    earlier.filter(|(stamp, result)| self.stamps.of_result(result) == *stamp);
+                let earlier = earlier
+                    .filter(|(stamp, result)| self.stamps.of_result(result, test, root) == *stamp);
                 if earlier.is_none() {
                     let job = LitJob {
                         number: slots.len(),
@@ -280,7 +280,7 @@ impl<'a> Runner<'a> {
                 let (index, _, key, slot) = &mut slots[number];
                 // That lit has crashed or hung says nothing for certain about the test.
                 if !matches!(result.status(), LitStatus::Broke(_)) {
-                    let stamp = self.stamps.of_result(&result);
+                    let stamp = self.stamps.of_result(&result, tests[*index].0, root);
                     self.journal.note_result(&tests[*index].0.name, key, &stamp, &result);
                 }
                 *slot = Some(result);

@@ -8,7 +8,9 @@ use std::sync::{Mutex, PoisonError};
 
 use blake3::{Hash, Hasher};
 
+use super::index::TestFile;
 use super::lit::{Lit, LitResult, LitTest};
+use crate::engine::relative;
 
 #[derive(Default)]
 pub(super) struct Stamps {
@@ -30,13 +32,18 @@ impl Stamps {
     }
 
     /// Covers the files that a test has named, its programs with all else in their folders, and the
-    /// libraries beside those.
-    pub fn of_result(&self, result: &LitResult) -> Hash {
+    /// libraries beside those. It leaves out the test and its inputs, whose content is known.
+    pub fn of_result(&self, result: &LitResult, test: &TestFile, root: &Path) -> Hash {
+        let is_known = |path: &PathBuf| {
+            let name = relative(root, path);
+            name == test.name || test.inputs.contains_key(&name)
+        };
+        let files = result.files.iter().map(|it| it.to_path()).filter(|it| !is_known(it));
         let programs = result.programs.iter().map(|it| it.to_path());
         let programs = programs.flat_map(|it| [it.canonicalize().unwrap_or_default(), it]);
         let folders = programs.filter_map(|program| Some(program.parent()?.to_owned()));
         let folders = folders.flat_map(|folder| [folder.with_file_name("lib"), folder]);
-        self.of_all(folders.chain(result.files.iter().map(|it| it.to_path())).collect())
+        self.of_all(folders.chain(files).collect())
     }
 
     fn of_all(&self, paths: BTreeSet<PathBuf>) -> Hash {

@@ -53,7 +53,8 @@ fn accepted_causes_add_up_and_take_nothing_else() {
         .prints("+; CHECK: %s = add nuw");
     tree.run(&format!("accept --cause zext-gains-nneg {lit} --patch-dir ../first"))
         .exits(0)
-        .prints("Mended 1 test.");
+        .prints("Mended 1 test.")
+        .prints("1 passed (1 accepted)");
     assert!(tree.read("../first/one.ll.patch").contains("+; CHECK: %w = zext nneg i8"));
     assert!(!tree.read("two.ll").contains("nneg"));
     // A decision outlives another run of its tests.
@@ -150,4 +151,35 @@ fn a_script_may_not_leave_a_function_without_its_checks() {
     assert_eq!(tree.read("a.ll"), test);
     tree.write("../utils/update_test_checks.py", script("'%x, 2', '%x, 3'"));
     tree.run(&regenerate).exits(1).prints("checks-regenerated").prints("mind the gap");
+}
+
+#[test]
+fn an_edit_that_would_break_a_reader_of_its_checks_is_not_made() {
+    let tests = [("a.ll", "", "%w = zext i8 %x to i32")];
+    let Some((tree, lit)) = changed_compiler(&tests, "s/zext/zext nneg/") else { return };
+    tree.write("reader.ll", "; RUN: opt -S %S/a.ll | FileCheck %S/a.ll\n");
+    let test = tree.read("a.ll");
+    tree.run(&format!("accept a.ll {lit}")).exits(1).complains("the edit would break reader.ll");
+    assert_eq!(tree.read("a.ll"), test);
+}
+
+#[test]
+fn undo_brings_back_the_proposal_and_a_checkout_remembers_its_tools() {
+    let tests = [("a.ll", "", "%w = zext i8 %x to i32")];
+    let changed = changed_compiler(&tests, "s/zext/zext nneg/");
+    let Some((tree, lit)) = changed.filter(|_| has_git()) else { return };
+    tree.run("test").exits(2).complains("--lit COMMAND");
+    tree.shell("git init -q").exits(0);
+    tree.run(&format!("test {lit}")).exits(1).prints("irmigrate review\n");
+    let test = tree.read("a.ll");
+    for _ in 0..2 {
+        tree.run("accept --cause zext-gains-nneg")
+            .exits(0)
+            .complains("--lit lit")
+            .prints("Mended 1 test.");
+        tree.run("undo").exits(0);
+        assert_eq!(tree.read("a.ll"), test);
+    }
+    tree.shell(&format!("git add -f . && {COMMIT} && git clone -q . ../clone")).exits(0);
+    tree.run_in("../clone", "test").exits(2).complains("--lit COMMAND");
 }

@@ -10,29 +10,57 @@ pub const STALE: &str = "\
 declare void @f(i8*)
 ";
 
-fn commit(tree: &Tree) {
-    tree.shell("git add -A && git -c user.name=a -c user.email=a@example.invalid commit -qm a")
-        .exits(0);
-}
-
 #[test]
-fn an_original_counts_until_its_test_passes_or_is_edited() {
-    let Some((tree, lit)) = suite(&[("a.ll", STALE), ("b.ll", STALE), ("c.ll", PASSING)]) else {
-        return;
-    };
+fn an_original_counts_until_its_test_passes_and_survives_a_comment_and_a_move() {
+    let names = ["noted.ll", "moved.ll", "both.ll"];
+    let Some((tree, lit)) = suite(&names.map(|name| (name, STALE))) else { return };
+    tree.write("both.ll", format!("{STALE}; Its own line.\n"));
     tree.run("apply");
     tree.run("cache clear").exits(0);
-    let edited = tree.read("b.ll") + "; CHECK: my own\n";
-    tree.write("b.ll", &edited);
-    let report = tree.report(&format!("apply {lit} --repair"));
-    assert_eq!(report["summary"]["tests"]["passed"], 2);
-    assert!(tree.read("a.ll").contains("CHECK: @f(ptr)"));
-    assert_eq!(tree.read("b.ll"), edited);
+    tree.shell("mkdir sub && mv both.ll sub && mv moved.ll sub/renamed.ll").exits(0);
+    for name in ["noted.ll", "sub/both.ll"] {
+        tree.write(name, tree.read(name) + "; A remark.\n");
+    }
+    tree.run(&format!("apply {lit} --repair")).exits(0).prints("3 passed (3 after repair)");
+    assert!(tree.read("noted.ll").ends_with("@f(ptr)\ndeclare void @f(ptr)\n; A remark.\n"));
     tree.run(&format!("apply {lit}")).complains("no test has run");
 }
 
 #[test]
-fn git_holds_the_originals_that_it_can() {
+fn a_second_recording_keeps_the_passing_output_and_a_failing_one_excuses_no_regression() {
+    let test = "; RUN: FileCheck %s < %S/../printed\n; CHECK: %w = zext i8 %x to i32\n";
+    let Some((tree, lit)) = suite(&[("a.ll", test), ("b.ll", PASSING)]) else { return };
+    let verdict_with = |flag: &str, command: &str| {
+        tree.write(
+            "../printed",
+            format!("define void @f() {{\n  %w = zext {flag}i8 %x to i32\n}}\n"),
+        );
+        file(&tree.report(&format!("{command} {lit}")), "a.ll")["test"].clone()
+    };
+    verdict_with("nneg ", "test --record");
+    assert_eq!(verdict_with("nneg ", "test")["verdict"], "already-failing");
+    assert_eq!(verdict_with("", "test")["verdict"], "passed");
+    for command in ["test --record", "test"] {
+        assert_eq!(verdict_with("nneg ", command)["causes"][0], "zext-gains-nneg");
+    }
+}
+
+#[test]
+fn originals_come_from_a_submodule_too_and_a_new_test_has_none() {
+    let Some((tree, lit)) = suite(&[("green.ll", PASSING)]).filter(|_| has_git()) else { return };
+    tree.write("sub/a.ll", STALE);
+    tree.shell(&format!("cd sub && git init -q && {COMMIT} && cd .. && git init -q && {COMMIT}"))
+        .exits(0);
+    tree.run("apply sub");
+    tree.write("new.ll", "; RUN: false\n");
+    tree.shell(&format!("cd sub && {COMMIT} && cd .. && {COMMIT} && rm -r .irmigrate")).exits(0);
+    let report = tree.report(&format!("test --since HEAD~ --repair {lit} --old-lit lit"));
+    assert_eq!(file(&report, "sub/a.ll")["test"]["repairs"][0], "checks-repaired");
+    assert_eq!(file(&report, "new.ll")["test"]["verdict"], "newly-failing");
+}
+
+#[test]
+fn originals_come_from_the_journal_or_from_git() {
     let Some((tree, lit)) = suite(&[("a.ll", &STALE.replace('\n', "\r\n")), ("dirty.ll", PASSING)])
         .filter(|_| has_git())
     else {
@@ -40,11 +68,11 @@ fn git_holds_the_originals_that_it_can() {
     };
     tree.write(".gitattributes", "a.ll text eol=crlf\n");
     tree.shell("git init -q").exits(0);
-    commit(&tree);
+    tree.shell(COMMIT).exits(0);
     tree.write("dirty.ll", STALE);
     tree.run("apply");
-    tree.run("journal stats").prints("edits:        2\noriginals:    1\n");
-    commit(&tree);
+    tree.run("journal stats").prints("edits:        2\noriginals:    2\n");
+    tree.shell(COMMIT).exits(0);
     tree.run(&format!("test {lit} --repair")).exits(0).prints("2 passed (2 after repair)");
 
     tree.shell("git checkout -q . && irmigrate journal clear").exits(0);
@@ -97,4 +125,17 @@ fn a_journal_that_is_damaged_or_out_of_reach_costs_a_warning() {
         .exits(0)
         .complains("cannot use the journal")
         .prints("1 after repair");
+}
+
+#[test]
+fn a_run_on_another_branch_costs_no_original() {
+    let Some((tree, lit)) = suite(&[("a.ll", STALE)]) else { return };
+    tree.run("apply");
+    let migrated = tree.read("a.ll");
+    for other in [STALE, "; RUN: true\n"] {
+        tree.write("a.ll", other);
+        tree.run(&format!("test {lit}")).exits(0);
+    }
+    tree.write("a.ll", migrated);
+    tree.run(&format!("test {lit} --repair")).exits(0).prints("1 after repair");
 }

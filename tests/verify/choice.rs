@@ -22,8 +22,8 @@ fn an_upgrade_runs_every_test_and_a_green_unedited_one_once() {
     tree.write("lit.cfg.py", tree.read("lit.cfg.py") + substitution);
     tree.run(&format!("apply {lit}")).exits(0).complains("no test has run");
     tree.run(&format!("apply -m ours.toml {lit}"))
-        .exits(0)
-        .prints("1 passed, 0 newly failing, 1 already failing")
+        .exits(1)
+        .prints("1 passed, 1 newly failing, 0 already failing")
         .complains("--old-lit");
     tree.shell(&format!("irmigrate apply {lit} --old-lit 'lit -Dold=true'"))
         .exits(1)
@@ -140,7 +140,7 @@ fn a_cmake_build_folder_is_tested_and_its_records_stay_true() {
     else {
         return;
     };
-    // Its first RUN line fails, so a stand-in has to run the second.
+    // Its first RUN line fails, and the second has to run all the same.
     let twice = "; RUN: opt -S %s | tee %t | FileCheck %s\n; RUN: FileCheck %s < %t\n; CHECK: @f({{[i]8}}\ndeclare void @f(i8*)\n";
     let tree = Tree::new(&[
         ("CMakeLists.txt", PROJECT_FILE),
@@ -152,15 +152,8 @@ fn a_cmake_build_folder_is_tested_and_its_records_stay_true() {
     ]);
     tree.shell(&format!("cmake -B ../build -DTOOLS={llvm}")).exits(0);
     tree.shell("irmigrate apply --lit 'lit -s ../build/test' --report ../report.json").exits(1);
-    let counts =
-        json!({"passed": 1, "repaired": 0, "newly_failing": 1, "already_failing": 0, "not_run": 0});
+    let counts = json!({"passed": 1, "repaired": 0, "accepted": 0, "newly_failing": 1, "already_failing": 0, "not_run": 0});
     assert_eq!(tree.json("../report.json")["summary"]["tests"], counts);
-    assert!(
-        !tree
-            .shell("ls -R . ../build/test; cat ../build/test/.lit_test_times.txt")
-            .stdout
-            .contains("partial")
-    );
     tree.shell("lit --filter-failed ../build/test")
         .exits(1)
         .prints("Testing: 1 of 3")
@@ -168,4 +161,5 @@ fn a_cmake_build_folder_is_tested_and_its_records_stay_true() {
     tree.shell("irmigrate test --failed --repair --lit 'lit ../build/test'")
         .exits(0)
         .prints("1 passed (1 after repair)");
+    tree.shell("lit --filter-failed ../build/test").exits(2).complains("did not match any tests");
 }

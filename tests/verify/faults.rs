@@ -1,4 +1,4 @@
-//! Tools that are missing, crash, hang or flood. Scripts play them, so these tests need no LLVM.
+//! Tools that are missing, crash, hang or flood.
 
 use std::process::Stdio;
 use std::thread;
@@ -9,38 +9,20 @@ use crate::support::*;
 
 const TEST: &str = "; RUN: true\ndeclare void @f(i8*)\n";
 
-/// Answers lit's questions about a suite of the `.ll` files in the current folder.
-const LISTING: &str = r#"case $LIT_OPTS in *--show-tests*)
-  [ $# = 0 ] && exit 2
-  set -- *.ll
-  printf '%s\n' '-- Test Suites --' "  suite - $# tests" "    Source Root: $PWD" "    Exec Root  : $PWD/.."
-  echo '-- Available Tests --'
-  printf '  suite :: %s\n' "$@"
-  exit
-esac
-echo "-- Testing: $# tests, 1 workers --"
-"#;
-
-/// Passes each test in turn, but does as a test's name says.
-const RUNNING: &str = r#"for test; do
-  case $test in *crash*) kill -9 $$;; *hang*) sleep 600;; esac
-  printf '%s\n' "PASS: suite :: ${test##*/} ($((done += 1)) of $#)" '********************'
-done"#;
-
 #[test]
 fn bad_usage_and_missing_tools_fail_before_any_change() {
-    let tree = Tree::new(&[("a.ll", TEST)]);
-    script(&tree, "../lit", &[LISTING, RUNNING].concat());
+    let Some((tree, _)) = suite(&[("a.ll", TEST)]) else { return };
     for (line, complaint) in [
         ("apply --verify --llvm-bin nowhere", "--llvm-bin DIR"),
         ("apply --lit ./nowhere", "--lit COMMAND"),
         ("apply --lit false", "--lit COMMAND"),
-        ("apply --lit ../lit --old-lit ./nowhere", "--old-lit"),
-        ("apply --lit ../lit --repair=regenerate", "--update-scripts"),
-        ("apply --lit ../lit --repair=regenerate --update-scripts nowhere", "cannot read nowhere"),
+        ("apply --lit lit --old-lit ./nowhere", "--old-lit"),
+        ("apply --lit lit --repair=regenerate", "--update-scripts"),
+        ("apply --lit lit --repair=regenerate --update-scripts nowhere", "cannot read nowhere"),
+        ("apply --lit lit --old-llvm-bin ..", "there is no program in"),
         ("apply --repair", "--lit"),
         ("apply --llvm-bin somewhere", "only with --verify or --lit"),
-        ("check --lit ../lit", "belongs to `apply`"),
+        ("check --lit lit", "belongs to `apply`"),
     ] {
         tree.run(line).exits(2).complains(complaint);
     }
@@ -67,11 +49,12 @@ fn an_opt_that_misbehaves_costs_one_file() {
 }
 
 #[test]
-fn a_lit_that_misbehaves_costs_one_test() {
-    let names = ["a.ll", "crash.ll", "d.ll", "e.ll", "hang.ll"];
-    let tree = Tree::new(&names.map(|name| (name, TEST)));
-    script(&tree, "../lit", &[LISTING, RUNNING].concat());
-    let report = tree.report("apply --lit ../lit --tool-timeout 2");
+fn a_lit_that_crashes_or_hangs_costs_one_test() {
+    let Some((tree, _)) = suite(&["a.ll", "d.ll", "e.ll"].map(|name| (name, TEST))) else { return };
+    tree.write("crash.ll", "; RUN: sh -c 'kill -KILL 0'\n");
+    tree.write("hang.ll", "; RUN: sleep 600\n");
+    tree.shell("irmigrate test --lit 'lit -j2' --tool-timeout 8 --report ../report.json").exits(1);
+    let report = tree.json("../report.json");
     assert_eq!(report["summary"]["tests"]["passed"], 3);
     for name in ["crash.ll", "hang.ll"] {
         assert_eq!(findings(&report, name), ["review tool-failed 1"]);
@@ -79,28 +62,32 @@ fn a_lit_that_misbehaves_costs_one_test() {
 }
 
 #[test]
-fn an_interrupt_ends_the_children_and_leaves_the_migrated_file() {
-    let tree = Tree::new(&[("a.ll", TEST)]);
-    // It fails the migrated test, and hangs on the original with a child that holds a pipe.
-    let lit = r#"grep -q ptr "$1" && exec echo "FAIL: suite :: a.ll (1 of 1)"
-sleep 600 > ../alive &
-wait"#;
-    script(&tree, "../lit", &[LISTING, lit].concat());
-    tree.shell("mkfifo ../alive").exits(0);
-    let mut apply = tree.irmigrate("apply --lit ../lit").stdout(Stdio::null()).spawn().unwrap();
-    let mut alive = std::fs::File::open(tree.path("../alive")).unwrap();
-    assert_eq!(tree.read("a.ll"), TEST);
+fn a_run_bars_other_commands_moves_no_file_and_takes_its_tests_with_it() {
+    ["TERM", "KILL"].into_iter().for_each(stop_while_the_original_runs);
+}
 
-    tree.shell(&format!("kill {}", apply.id())).exits(0);
-    assert_eq!(apply.wait().unwrap().code(), Some(130));
-    assert_eq!(tree.read("a.ll"), TEST.replace("i8*", "ptr"));
+fn stop_while_the_original_runs(signal: &str) {
+    // It fails once it is migrated, and hangs as it was, with a child that holds a pipe.
+    let test =
+        "; RUN: grep -q '[i]8' %s\n; RUN: sh -c 'sleep 600 > %S/../alive'\ndeclare void @f(i8*)\n";
+    let Some((tree, _)) = suite(&[("a.ll", test)]) else { return };
+    tree.shell("mkfifo ../alive").exits(0);
+    let mut apply = tree.irmigrate("apply --lit lit").stdout(Stdio::null()).spawn().unwrap();
+    let mut alive = std::fs::File::open(tree.path("../alive")).unwrap();
+    assert_eq!(tree.read("a.ll"), test.replace("i8*", "ptr"));
+    for second in ["test --lit lit", "apply", "undo"] {
+        tree.run(second).exits(2).complains("another irmigrate");
+    }
+
+    tree.shell(&format!("kill -{signal} {}", apply.id())).exits(0);
+    assert_eq!(apply.wait().unwrap().code(), (signal == "TERM").then_some(130));
     let (sender, ended) = std::sync::mpsc::channel();
     thread::spawn(move || sender.send(std::io::copy(&mut alive, &mut std::io::sink())));
     ended.recv_timeout(Duration::from_secs(60)).expect("the child has ended").unwrap();
 }
 
 #[test]
-fn the_stand_in_of_a_killed_run_is_no_test_and_is_removed() {
+fn the_copy_that_a_killed_run_of_the_last_release_left_is_no_test_and_is_removed() {
     let tree = Tree::new(&[("a.ll", TEST), ("irmigrate-12345678.partial.a.ll", TEST)]);
     assert_eq!(tree.report("apply")["summary"]["scanned"], 1);
     assert_eq!(listing(&tree), ["a.ll"]);

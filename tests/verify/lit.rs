@@ -22,13 +22,11 @@ fn the_report_tells_the_four_verdicts_apart() {
         "one\nthe word 2\n",
     );
     let report = tree.report(&format!("apply {lit}"));
-    let counts =
-        json!({"passed": 1, "repaired": 0, "newly_failing": 1, "already_failing": 1, "not_run": 1});
+    let counts = json!({"passed": 1, "repaired": 0, "accepted": 0, "newly_failing": 1, "already_failing": 1, "not_run": 1});
     assert_eq!(report["summary"]["tests"], counts);
-    assert_eq!(report["summary"]["needs_review"], 1);
+    assert_eq!(report["summary"]["needs_review"], 2);
     assert_eq!(findings(&report, "real.c"), ["review test-fails 3"]);
     assert_eq!(file(&report, "real.c")["test"]["nearest"], "the word 2");
-    // Those that were run as they were are migrated again.
     assert!(tree.unmigrated("").is_empty());
     assert!(!tree.path("x").exists());
 }
@@ -55,7 +53,7 @@ fn a_test_is_affected_by_its_inputs() {
     ]) else {
         return;
     };
-    let report = tree.report(&format!("apply {lit} --repair"));
+    let report = tree.report(&format!("apply {lit}"));
     assert_eq!(file(&report, "reader.ll")["status"], "unchanged");
     assert_eq!(findings(&report, "reader.ll"), ["review test-fails 1"]);
     assert_eq!(tree.read("Inputs/a.ll"), "declare void @f(ptr)\n");
@@ -80,7 +78,7 @@ fn the_originals_run_under_the_old_command() {
     let substitution =
         "config.substitutions.append(('%release', lit_config.params.get('old', 'false')))\n";
     tree.write("lit.cfg.py", tree.read("lit.cfg.py") + substitution);
-    assert_eq!(tree.report(&format!("apply {lit}"))["summary"]["tests"]["already_failing"], 1);
+    assert_eq!(tree.report(&format!("apply {lit}"))["summary"]["tests"]["newly_failing"], 1);
     tree.write("a.ll", test);
     tree.shell(&format!("irmigrate apply {lit} --old-lit 'lit -q -Dold=true'"))
         .exits(1)

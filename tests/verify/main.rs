@@ -1,4 +1,4 @@
-//! `--verify`, `--lit`, `--repair`, `test` and `accept`, with the real LLVM and lit and with tools that misbehave.
+//! `--verify`, `--lit`, `--repair`, `test`, `accept` and `undo`, with the real LLVM and lit and with tools that misbehave.
 #![cfg(unix)]
 #![allow(clippy::disallowed_methods)]
 
@@ -6,11 +6,15 @@ mod accept;
 mod before;
 mod choice;
 mod faults;
+mod judge;
 mod lit;
 mod modules;
+mod random;
+mod released;
 mod repair;
 mod resume;
 mod suite;
 #[allow(dead_code)]
 #[path = "../cli/support.rs"]
 mod support;
+mod undo;

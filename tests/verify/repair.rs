@@ -94,7 +94,7 @@ fn real_differences_go_to_a_person_in_groups() {
         compiled(&tree, name, &checks, OLD, &NEW.replace("store", "store volatile"));
     }
     let migrated = tree.filter("apply - --stdin-filename a.c", &tree.read("a.c")).stdout;
-    let apply = format!("apply {lit} --repair --report ../report.json");
+    let apply = format!("apply {lit} --report ../report.json");
     tree.run(&apply).exits(1).prints("store-gains-volatile");
     let report = tree.json("../report.json");
     let difference = file(&report, "b.c")["test"]["difference"].as_str().unwrap();
@@ -108,10 +108,31 @@ fn real_differences_go_to_a_person_in_groups() {
 #[test]
 fn a_repair_stays_only_if_the_test_then_passes() {
     let Some((tree, lit)) = suite(&[]) else { return };
-    compiled(&tree, "a", &format!("{CHECKS}// RUN: grep -q 'no-opaque-pointer[s]' %s\n"), OLD, NEW);
+    compiled(&tree, "a", &format!("{CHECKS}// RUN: not grep -q 'ptr @secon[d]' %s\n"), OLD, NEW);
+    tree.run("apply");
+    tree.write("a.c", tree.read("a.c") + "// A remark, so that it is not taken back.\n");
     let report = tree.report(&format!("apply {lit} --repair"));
     assert_eq!(file(&report, "a.c")["test"]["verdict"], "newly-failing");
     assert!(tree.read("a.c").contains("= load ptr\n"));
+}
+
+#[test]
+fn a_test_that_only_the_migration_breaks_stays_as_it_was_and_so_does_its_input() {
+    let own =
+        "; RUN: sh %S/../print | FileCheck %s\n; CHECK: ptrtoint i32* %a\ndeclare void @f(i8*)\n";
+    let reader = "; RUN: grep -q i8 %S/Inputs/a.ll\n";
+    let files =
+        [("own.ll", own), ("reader.ll", reader), ("Inputs/a.ll", TYPED), ("green.ll", PASSING)];
+    let Some((tree, lit)) = suite(&files) else { return };
+    tree.write("../print", "echo '  %0 = ptrtoint i32* %a to i16'");
+    for _ in 0..2 {
+        let report = tree.report(&format!("apply {lit} --repair"));
+        assert_eq!([tree.read("own.ll"), tree.read("Inputs/a.ll")], [own, TYPED]);
+        assert_eq!(file(&report, "own.ll")["status"], "unchanged");
+        assert_eq!(findings(&report, "own.ll"), ["review migration-breaks-test 2"]);
+        assert_eq!(findings(&report, "reader.ll"), ["review migration-breaks-test 1"]);
+    }
+    assert!(tree.read("green.ll").contains("ptr"));
 }
 
 #[test]
@@ -137,5 +158,5 @@ fn only_a_generated_test_is_regenerated_and_then_needs_review() {
             .contains("+store i32 8")
     );
     assert!(tree.read("generated.c").ends_with("store i32 8\n"));
-    assert_eq!(findings(&report, "sly.c"), ["review test-fails 3"]);
+    assert_eq!(findings(&report, "sly.c"), ["review migration-breaks-test 3"]);
 }

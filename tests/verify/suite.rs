@@ -16,6 +16,9 @@ config.suffixes = ['.ll', '.c']
 config.test_exec_root = os.path.join(os.path.dirname(__file__), '..', 'output')
 ";
 
+pub const COMMIT: &str =
+    "git add -A && git -c user.name=a -c user.email=a@example.invalid commit -qm a";
+
 /// The programs of LLVM 15, the release that reads and prints both kinds of pointer.
 pub fn llvm() -> Option<String> {
     let folder = env::var("IRMIGRATE_LLVM_BIN").unwrap_or("/usr/lib/llvm-15/bin".to_owned());

@@ -80,7 +80,8 @@ impl Journal {
 
     /// Stores the originals and findings that these edits have now.
     pub(in crate::suite) fn update_edits(&self, edits: &[FileEdit]) {
-        let sql = "UPDATE edits SET original = ?3, findings = ?4 WHERE name = ?1 AND content = ?2";
+        let sql = "INSERT INTO edits VALUES (?1, ?2, 0, ?3, ?4, NULL)
+                   ON CONFLICT DO UPDATE SET original = ?3, findings = ?4";
         self.write(|connection| {
             for FileEdit { name, content, original, findings, .. } in edits {
                 let original = original.as_ref().map(StoredText::encode);

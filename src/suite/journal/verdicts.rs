@@ -90,15 +90,22 @@ impl Journal {
         self.rows(sql, [], name_and_content).into_iter().collect()
     }
 
-    pub(in crate::suite) fn recording(&self, name: &Path) -> Option<Recording> {
-        let sql = "SELECT name, content, packed, text FROM recordings WHERE name = ?1 ORDER BY rowid DESC LIMIT 1";
-        let mut rows = self.rows(sql, [key(name)], |row| {
-            Ok((
-                name_and_content(row)?.1,
-                row.get::<_, Vec<u8>>(2)?,
-                row.get::<_, Option<Vec<u8>>>(3)?,
-            ))
-        });
+    /// The run of the first of `contents` that has one, or else the newest.
+    pub(in crate::suite) fn recording(
+        &self,
+        name: &Path,
+        contents: [Hash; 2],
+    ) -> Option<Recording> {
+        let sql = "SELECT name, content, packed, text FROM recordings WHERE name = ?1
+                   ORDER BY content = ?2 DESC, content = ?3 DESC, rowid DESC LIMIT 1";
+        let mut rows =
+            self.rows(sql, [key(name), contents[0].as_bytes(), contents[1].as_bytes()], |row| {
+                Ok((
+                    name_and_content(row)?.1,
+                    row.get::<_, Vec<u8>>(2)?,
+                    row.get::<_, Option<Vec<u8>>>(3)?,
+                ))
+            });
         let (content, packed, text) = rows.pop()?;
         let observation = postcard::from_bytes(&packed).ok()?;
         Some(Recording { content, text: text.and_then(|it| unpack(&it)), observation })

@@ -409,11 +409,18 @@ def run_in_lits_shell(original: Any, test: Any, config: Any, base: str, script: 
         return outcome, run_line or sys.maxsize
 
     def run_the_rest(done: int) -> None:
-        while True:
-            later = [line for line in lines if (run_line_in(line) or 0) > done]
-            if not any("filecheck" in line.lower() for line in later):
+        commands: list[dict[str, Any]] = []
+        is_whole = True
+        while any((run_line_in(line) or 0) > done for line in lines):
+            # A line that was cut short may have kept a later one from getting its files.
+            is_whole &= not any("&&" in line for line in lines if run_line_in(line) == done)
+            outcome, last_line = run([line for line in lines if (run_line_in(line) or 0) > done], commands)
+            done = max(done + 1, last_line)
+            failing = [it for it in commands if it["run_line"] == done and it["has_failed"]]
+            if is_whole and outcome[2] != 0 and not all(it["is_checker"] for it in failing):
+                # No edit of checks would mend the test, so this is the failure to tell of.
+                trace.commands += commands
                 return
-            done = max(done + 1, run(later, [])[1])
 
     lines = trace.begin(script)
     outcome, last_line = run(lines, trace.commands)
@@ -475,7 +482,10 @@ def run_in_external_shell(original: Any, test: Any, config: Any, base: str, scri
     def run(lines: list[str], dumps: bool) -> tuple[Any, list[dict[str, Any]]]:
         if dumps:
             plain = re.sub(r"--?color\S*", "", flags)
-            test.config.environment = {**environment, "FILECHECK_OPTS": plain + " --dump-input=always --dump-input-filter=all"}
+            test.config.environment = {
+                **environment,
+                "FILECHECK_OPTS": plain + " --dump-input=always --dump-input-filter=all",
+            }
         try:
             outcome = original(test, config, base, list(lines), *rest)
         finally:
@@ -493,7 +503,9 @@ def run_in_external_shell(original: Any, test: Any, config: Any, base: str, scri
     programs = (shutil.which(program_of(it["words"]), path=environment.get("PATH")) for it in commands)
     trace.programs.update(filter(None, programs))
     if len(trace.calls) > first_call and not is_heard:
-        trace.run_the_rest = lambda: run([line + " || true" if "filecheck" in line.lower() else line for line in lines], True)
+        trace.run_the_rest = lambda: run(
+            [line + " || true" if "filecheck" in line.lower() else line for line in lines], True
+        )
     return outcome
 
 

@@ -54,7 +54,7 @@ pub(in crate::suite) struct LitConfig {
 #[derive(Debug, Default, Deserialize)]
 pub(in crate::suite) struct TestList {
     /// Whether the command names the tests itself, as `lit build/test` does.
-    has_own_paths: bool,
+    pub has_own_paths: bool,
     /// Whether it asks for a file of results, as with `--xunit-xml-output`.
     pub has_reports: bool,
     pub source_roots: Vec<RawText>,
@@ -188,7 +188,9 @@ impl Lit<'_> {
         });
         let (status, stderr) = ended.map_err(|failure| failure.to_string())?;
         let reason = last_words(&stderr);
-        if list.source_roots.is_empty() {
+        // lit also fails on a filter that matches no test.
+        let is_refused = !status.success() && list.tests.iter().any(|test| !test.is_on_request);
+        if list.source_roots.is_empty() || is_refused {
             if self.needs_a_path && reason.contains("unrecognized arguments") {
                 self.needs_a_path = false;
                 return self.list_tests(root);

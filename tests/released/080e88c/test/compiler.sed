@@ -1,0 +1,1 @@
+s/zext/zext nneg/

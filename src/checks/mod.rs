@@ -25,7 +25,7 @@ pub use pattern::{Part, PartKind, Pattern};
 pub(crate) use crate::testfile::Directive;
 pub(crate) use bindings::{Bindings, Identity, Mention, as_use, variable_of};
 pub(crate) use instruction::typed_value;
-pub(crate) use matcher::{Failure, Found, Input, Reason, Regex, Run, Variables, Verdict};
+pub(crate) use matcher::{Failure, Found, Input, Match, Reason, Regex, Run, Variables, Verdict};
 pub(crate) use module_output::ModuleOutput;
 pub(crate) use options::{Options, Style};
 pub(crate) use script::{Check, Script};

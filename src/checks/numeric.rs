@@ -101,6 +101,14 @@ impl Numeric {
         !self.expression.is_empty()
     }
 
+    /// The names of the variables that it reads, and each `@LINE`.
+    pub(crate) fn used(&self) -> impl Iterator<Item = Span> + '_ {
+        self.expression.iter().filter_map(|term| match term {
+            NumericTerm::Variable(name) => Some(*name),
+            _ => None,
+        })
+    }
+
     /// The value that it demands, if any, and the format in which it matches.
     pub(super) fn evaluate(
         &self,

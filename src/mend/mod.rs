@@ -4,9 +4,11 @@
 //! Only the lines that checks look at decide. Where such a line differs by no more than the migration
 //! explains, the rewrite is a proven repair. Anything else waits for a person.
 
+mod attempts;
 mod causes;
 mod compare;
 mod difference;
+mod gate;
 mod negative;
 mod obstacle;
 mod releases;
@@ -14,28 +16,28 @@ mod rewrite;
 mod tally;
 #[cfg(test)]
 mod tests;
+mod update_script;
 mod versions;
 
+use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::checks::{Input, Options, Reason, Script, Verdict};
-use crate::document::{FileKind, Outcome, Settings, ToolRole, update_script};
+use crate::checks::{Input, Options, Run, Script, Verdict};
+use crate::document::{FileKind, Outcome, Settings, ToolRole};
 use crate::syntax::{LineIndex, Span};
 use crate::testfile;
+use attempts::{Attempt, ComparedCall, Mender};
 use causes::{Explainer, Likeness};
 pub(crate) use compare::{Class, Language, Listing, SectionKind, Strictness, is_numbered};
 use compare::{Comparison, Leeway, Outputs, Respelling};
-use difference::Difference;
 pub(crate) use difference::{HunkKind, hunks};
 pub(crate) use negative::NewSpellings;
 pub(crate) use obstacle::Obstacle;
 pub(crate) use releases::SeveralReleases;
-use rewrite::{Matched, Mode, Plan};
 pub(crate) use tally::CauseOccurrence;
-use tally::Tally;
 pub(crate) use versions::{LineMap, Versions, rewrite_between};
 
 /// A message quotes no more of a line than this many characters.
@@ -67,6 +69,10 @@ pub(crate) struct Examination {
     /// The test with checks that fit the new outputs, and the first line that had to change.
     /// Nothing, if every check holds as it is.
     pub mended: Result<Option<(Vec<u8>, usize)>, Obstacle>,
+    /// Checks that pass but that the gate has refused, with what they lose.
+    pub lossy: Option<(Vec<u8>, String)>,
+    /// Whether the test has an update script, and that has written all the checks that have to change.
+    pub is_generated: bool,
     pub causes: Vec<CauseOccurrence>,
     /// Whether anything differs that is neither the migration's doing nor among the causes.
     pub is_unexplained: bool,
@@ -81,12 +87,34 @@ pub(crate) struct Examination {
 impl Examination {
     pub fn hindered(obstacle: Obstacle) -> Self {
         let (causes, lost_types, difference, growth) = Default::default();
-        Self { mended: Err(obstacle), causes, is_unexplained: true, difference, growth, lost_types }
+        Self {
+            mended: Err(obstacle),
+            lossy: None,
+            is_generated: false,
+            causes,
+            is_unexplained: true,
+            difference,
+            growth,
+            lost_types,
+        }
     }
 
     /// Whether the migration's own edits explain all that the mended checks follow.
     pub fn is_proven(&self) -> bool {
         self.causes.is_empty() && !self.is_unexplained
+    }
+}
+
+/// A script with what it makes of an output.
+struct Matched<'a> {
+    script: Script<'a>,
+    run: Run,
+}
+
+impl<'a> Matched<'a> {
+    fn new(test: &'a [u8], options: &'a Options, output: &[u8]) -> Self {
+        let script = Script::read(test, options);
+        Self { run: script.run(output), script }
     }
 }
 
@@ -100,10 +128,8 @@ struct Pair {
 impl Pair {
     /// What the original makes of the old input, and the present test of the new one.
     fn matched<'a>(&'a self, versions: &Versions<'a>) -> [Matched<'a>; 2] {
-        [(versions.original, 0), (versions.present, 1)].map(|(text, side)| {
-            let script = Script::read(text, &self.options[side]);
-            Matched { run: script.run(&self.inputs[side]), script }
-        })
+        [(versions.original, 0), (versions.present, 1)]
+            .map(|(text, side)| Matched::new(text, &self.options[side], &self.inputs[side]))
     }
 
     fn explainer<'a>(
@@ -125,8 +151,13 @@ impl Case<'_> {
         let pairs = self.pairs()?;
         let own: Vec<&Pair> = pairs.iter().filter(|pair| pair.checks_the_test).collect();
         let runs: Vec<[Matched; 2]> = own.iter().map(|pair| pair.matched(&self.versions)).collect();
-        let needs_a_look: Vec<bool> =
-            own.iter().zip(&runs).map(|(pair, runs)| !binds_as_before(pair, runs)).collect();
+        // What is accepted for one call must not blind the `-NOT`s of another.
+        let fails = runs.iter().any(|[_, after]| after.run.verdict() == Verdict::Fails);
+        let needs_a_look = |(pair, runs): (&&Pair, &[Matched; 2])| {
+            let may_go_blind = !runs[0].run.watched.is_empty() && pair.inputs[0] != pair.inputs[1];
+            !binds_as_before(pair, runs) || fails && may_go_blind
+        };
+        let needs_a_look: Vec<bool> = own.iter().zip(&runs).map(needs_a_look).collect();
 
         let outputs = own.iter().zip(&runs).zip(&needs_a_look).filter(|(_, is_needed)| **is_needed);
         let outputs = outputs.filter_map(|((pair, [before, _]), _)| {
@@ -134,96 +165,50 @@ impl Case<'_> {
             Some(Outputs { model, old: &pair.inputs[0], new: &pair.inputs[1] })
         });
         let respelling = Respelling::new(&self.versions, self.respell, outputs);
-        let leeway = Leeway::new(
-            &self.versions,
-            &respelling.test,
-            respelling.crosses_pointers,
-            respelling.drops_lines(),
-        );
+        let leeway = Leeway::new(&self.versions, &respelling);
         let explain = |pair| Pair::explainer(pair, &respelling, &leeway, self.versions.present);
-        let explainers: Vec<Option<Explainer>> = own
-            .iter()
-            .zip(&needs_a_look)
-            .map(|(&pair, is_needed)| is_needed.then(|| explain(pair)))
-            .collect();
+        let calls = own.iter().zip(&runs).zip(needs_a_look).map(
+            |((&pair, [before, after]), needs_a_look)| {
+                let explainer: Box<dyn FnOnce() -> _> = Box::new(move || explain(pair));
+                ComparedCall {
+                    pair,
+                    before,
+                    after,
+                    needs_a_look,
+                    explainer: LazyCell::new(explainer),
+                }
+            },
+        );
+        let calls: Vec<ComparedCall> = calls.collect();
+        let Attempt { mended, loss, tally, mut difference, is_generated } =
+            Mender::new(self, &calls).best_attempt();
 
-        let mode = Mode {
-            is_generated: is_generated(self.versions.present),
-            is_thorough: false,
-            keeps_unknown_checks: self.versions.is_edited_by_hand,
-        };
-        let (mut tally, mut difference) = (Tally::default(), Difference::default());
-        let mut mended = self.mend(mode, &own, &runs, &explainers, &mut tally, &mut difference);
-        tally.is_unexplained |= mended.is_err();
-        if tally.is_unexplained && mode.is_generated {
-            let (mode, mut unused) = (Mode { is_thorough: true, ..mode }, Default::default());
-            mended = self
-                .mend(mode, &own, &runs, &explainers, &mut Tally::default(), &mut unused)
-                .or(mended);
-        }
         if difference.is_empty() && matches!(mended, Ok(None)) {
             // The checks that fail, if any do, stand in another file.
             let others = pairs
                 .iter()
                 .filter(|pair| !pair.checks_the_test && pair.inputs[0] != pair.inputs[1]);
-            others
-                .map(explain)
-                .for_each(|explainer| difference.add(&explainer, &first_difference(&explainer, 0)));
+            for explainer in others.map(explain) {
+                difference.add(&explainer, &first_difference(&explainer, 0));
+            }
         }
+        let (mended, lossy) = match (mended, loss) {
+            (Ok(Some((text, _))), Some(loss)) => {
+                (Err(loss.clone()), Some((text, loss.to_string())))
+            }
+            (mended, _) => (mended, None),
+        };
+        let is_unexplained = tally.is_unexplained || mended.is_err();
         Ok(Examination {
             mended,
+            lossy,
+            is_generated,
             causes: tally.causes.into_values().collect(),
-            is_unexplained: tally.is_unexplained,
-            growth: (tally.is_unexplained && difference.has_code).then_some(difference.growth),
+            is_unexplained,
+            growth: (is_unexplained && difference.has_code).then_some(difference.growth),
             difference: difference.text(),
             lost_types: tally.lost_types,
         })
-    }
-
-    fn mend(
-        &self,
-        mode: Mode,
-        pairs: &[&Pair],
-        runs: &[[Matched; 2]],
-        explainers: &[Option<Explainer>],
-        tally: &mut Tally,
-        difference: &mut Difference,
-    ) -> Result<Option<(Vec<u8>, usize)>, Obstacle> {
-        // Every call is walked, so that the causes are complete even where one call cannot be mended.
-        let plan = |((pair, [before, after]), explainer): (
-            (&&Pair, &[Matched; 2]),
-            &Option<Explainer>,
-        )| {
-            let Some(explainer) = explainer else { return Ok(Plan::default()) };
-            let plan = obstacle(pair, before, after)
-                .map_or_else(|| rewrite::plan(self, explainer, (before, after), mode, tally), Err);
-            let mut lines = std::mem::take(&mut tally.lines);
-            if let Some(failure) =
-                after.run.failures.first().filter(|_| lines.is_empty() && plan.is_err())
-            {
-                let near = match failure.reason {
-                    Reason::Forbidden(span) => span.start,
-                    _ => failure.searched.start,
-                };
-                let comparison = &explainer.comparison;
-                let origin =
-                    (0..=comparison.new.line_of(near)).rev().find_map(|it| comparison.origin(it));
-                lines = first_difference(explainer, origin.unwrap_or_default());
-            }
-            difference.add(explainer, &lines);
-            plan
-        };
-        let plans: Vec<_> = pairs.iter().zip(runs).zip(explainers).map(plan).collect();
-        let plans = plans.into_iter().collect::<Result<Vec<Plan>, _>>()?;
-        let calls: Vec<_> = runs.iter().map(|[_, after]| &after.script).zip(&plans).collect();
-        let outputs: Vec<&[u8]> = pairs.iter().map(|pair| &pair.inputs[1][..]).collect();
-        let Some(first) = plans.iter().filter_map(Plan::first_edit).min() else {
-            let failing = runs.iter().zip(&outputs).find_map(|([_, after], output)| {
-                Some(Obstacle::of_failure(&after.script, after.run.failures.first()?, output))
-            });
-            return failing.map_or(Ok(None), Err);
-        };
-        Ok(Some((rewrite::carry_out(self, mode, &calls, &outputs)?, first)))
     }
 
     /// Each call with the one that it was. The migration may have dropped some.
@@ -268,19 +253,6 @@ fn binds_as_before(pair: &Pair, [before, after]: &[Matched; 2]) -> bool {
         && lines(before, &pair.inputs[0]) == lines(after, &pair.inputs[1])
 }
 
-/// What rules out mending a call before its outputs are compared.
-fn obstacle(pair: &Pair, before: &Matched, after: &Matched) -> Option<Obstacle> {
-    if let Some(failure) = before.run.failures.first() {
-        let Obstacle { reason, .. } =
-            Obstacle::of_failure(&before.script, failure, &pair.inputs[0]);
-        return Some(Obstacle::anywhere(format_args!(
-            "the old checks cannot be followed through the old output: {reason}"
-        )));
-    }
-    let unreadable = after.script.validate().is_err().then(|| after.run.failures.first())??;
-    Some(Obstacle::of_failure(&after.script, unreadable, &pair.inputs[1]))
-}
-
 /// The lines of the first section from old line `near` on that differs, or else of the first at all.
 fn first_difference(explainer: &Explainer, near: usize) -> BTreeSet<usize> {
     let old = &explainer.comparison.old;
@@ -305,11 +277,6 @@ pub(crate) fn filecheck_calls(test: &[u8], settings: &Settings) -> Vec<(Span, Op
         (Span::new(command.offset(), command.end()), Options::parse(flags))
     };
     commands.filter(|it| it.role(settings) == Some(ToolRole::Filecheck)).map(call).collect()
-}
-
-/// Whether a script wrote a test's checks.
-pub(crate) fn is_generated(test: &[u8]) -> bool {
-    update_script(test).is_some()
 }
 
 /// The edit from one version of a test to another, for a person to read.

@@ -19,7 +19,7 @@ pub(crate) struct CauseOccurrence {
     pub(super) spellings: BTreeSet<SpellingChange>,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(super) struct Tally {
     /// By name.
     pub causes: BTreeMap<String, CauseOccurrence>,

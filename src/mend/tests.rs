@@ -39,7 +39,7 @@ pub(super) fn examine(checks: &str, calls: &[(&str, &str, &str)]) -> (Examinatio
 }
 
 /// The mended test without its first `skipped` lines and its comment leaders, or the obstacle.
-fn shown((examination, skipped): (Examination, usize)) -> String {
+pub(super) fn shown((examination, skipped): (Examination, usize)) -> String {
     match examination.mended {
         Ok(Some((text, _))) => {
             let text = String::from_utf8(text).unwrap();
@@ -105,9 +105,9 @@ fn the_uses_of_a_cast_name_what_its_check_named() {
 }
 
 #[test]
-fn a_wildcard_that_no_longer_fits_becomes_the_text() {
+fn a_wildcard_that_no_longer_fits_becomes_the_text_or_one_that_fits() {
     let repaired = repair("CHECK: load i32, {{i32\\*|i8\\*}} %{{[0-9]+}}, align", CAST, NO_CAST);
-    assert_eq!(repaired.unwrap(), "CHECK: load i32, ptr %p, align");
+    assert_eq!(repaired.unwrap(), "CHECK: load i32, ptr %{{.*}}, align");
 }
 
 #[test]
@@ -217,10 +217,8 @@ fn a_proposal_keeps_a_chain_whole_and_replaces_what_is_gone() {
         checks.replace("1\n", "1\nCHECK-NEXT: call void @g(i32 [[A]])\n")
     );
     let new = "%c = shl i32 %x, 1\n%d = or i32 %c, 2\n%e = xor i32 %d, 7\nret i32 %e";
-    assert!(
-        accept("CHECK: mul i32\nCHECK: ret", old, new)
-            .starts_with("CHECK: %c = shl i32 %x, 1\nCHECK-NEXT: %d = or")
-    );
+    let expected = "CHECK: xor i32\nCHECK: ret";
+    assert_eq!(accept("CHECK: mul i32\nCHECK: ret", old, new), expected);
 }
 
 #[test]
@@ -298,11 +296,11 @@ fn runs_without_prefixes_of_their_own_get_some() {
     let (examination, _) =
         examine("CHECK: f:\nCHECK-NEXT: addl $1, %eax", &[("", &old, &old), ("", &old, &new)]);
     let expected = "\
-RUN: opt -S %s | FileCheck %s --check-prefixes=CHECK,CHECK-1
-RUN: opt -S %s | FileCheck %s --check-prefixes=CHECK,CHECK-2
+RUN: opt -S %s | FileCheck %s --check-prefixes=CHECK,CHECK-RUN1
+RUN: opt -S %s | FileCheck %s --check-prefixes=CHECK,CHECK-RUN2
 CHECK: f:
-CHECK-1-NEXT: addl $1, %eax
-CHECK-2-NEXT: incl %eax";
+CHECK-RUN1-NEXT: addl $1, %eax
+CHECK-RUN2-NEXT: incl %eax";
     assert_eq!(shown((examination, 0)), expected);
 }
 

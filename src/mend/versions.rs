@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag, capture_diff_slices};
 
+use crate::checks::{Check, Script};
 use crate::document::Outcome;
 use crate::syntax::{Edits, LineIndex, Span, lines};
 
@@ -24,6 +25,21 @@ impl<'a> Versions<'a> {
             lines.0.iter_mut().for_each(|line| *line = line.and_then(|it| later.to_present(it)));
         }
         Self { original, present, lines, is_edited_by_hand: output != present }
+    }
+
+    /// What the check with this index in the original has become, unless it has been deleted.
+    pub(super) fn present_check<'s, 't>(
+        &self,
+        original: &Script,
+        index: usize,
+        present: &'s Script<'t>,
+    ) -> Option<&'s Check<'t>> {
+        let (written, implicit) = present.checks.split_at(present.written());
+        let Some(line) = original.checks[index].line else {
+            return implicit.get(index - original.written());
+        };
+        let line = self.lines.to_present(line)?;
+        Some(&written[written.binary_search_by_key(&Some(line), |check| check.line).ok()?])
     }
 
     /// Whether this line of the original has another text now.

@@ -208,8 +208,18 @@ impl TestSession<'_> {
         examination: Examination,
         explanation: Explanation,
     ) -> Explanation {
-        let Examination { mended, causes, is_unexplained, difference, growth, .. } = examination;
+        let Examination {
+            mended,
+            lossy,
+            is_generated,
+            causes,
+            is_unexplained,
+            difference,
+            growth,
+            ..
+        } = examination;
         let objection = self.suite.objection_to_editing(&test.file.name, &version.text);
+        let lossy = lossy.filter(|_| objection.is_none()).map(|(text, loss)| (text, Some(loss)));
         let proposal = match mended {
             _ if objection.is_some() => Err(objection.unwrap_or_default()),
             Ok(Some((text, _))) => Ok(text),
@@ -224,7 +234,7 @@ impl TestSession<'_> {
         let diagnosis = Diagnosis {
             causes: causes.iter().map(|it| it.cause.name()).collect(),
             unexplained: is_unexplained || proposal.is_err(),
-            generated: mend::is_generated(&version.text),
+            generated: is_generated,
             examples: causes.iter().map(|it| (it.cause.name(), example(it))).collect(),
             growth,
             proposal: proposal.as_ref().ok().map(|text| mend::proposal(&version.text, text)),
@@ -240,7 +250,7 @@ impl TestSession<'_> {
         Explanation {
             result,
             causes,
-            proposal: proposal.ok().map(|text| (text, None)),
+            proposal: proposal.ok().map(|text| (text, None)).or(lossy),
             ..explanation
         }
     }

@@ -38,6 +38,11 @@ impl Span {
         self.start <= offset && offset < self.end
     }
 
+    /// Whether each starts before the other ends.
+    pub(crate) const fn overlaps(self, other: Self) -> bool {
+        self.start < other.end && other.start < self.end
+    }
+
     /// The span without the quotes around it, if it has any.
     pub(crate) fn unquoted(self, text: &[u8]) -> Self {
         let quote = (self.len() - unquoted(&text[self]).len()) / 2;

@@ -47,6 +47,8 @@ pub(crate) struct Run {
     pub matches: Vec<Match>,
     /// After a failure, a run goes on at the next label. It ends if that is not found.
     pub failures: Vec<Failure>,
+    /// Each stretch in which a `-NOT` was sought and not found, with the index of that check.
+    pub watched: Vec<(usize, Span)>,
 }
 
 impl Run {
@@ -232,6 +234,7 @@ impl Runner<'_> {
                 let reason = Reason::Forbidden(self.input.original(found.span));
                 return Err(self.failure(check, reason, range));
             }
+            self.run.watched.push((check, self.input.original(range)));
         }
         Ok(())
     }

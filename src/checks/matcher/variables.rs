@@ -1,7 +1,7 @@
 //! The values that variables have at one point of a run.
 
 use crate::checks::numeric::Format;
-use crate::checks::{Numeric, Problem};
+use crate::checks::{Numeric, PartKind, Pattern, Problem};
 use crate::syntax::{Span, find};
 use rustc_hash::FxHashMap;
 
@@ -49,6 +49,20 @@ impl Variables {
             variables.set(&block[name], Value::Number(number, format));
         }
         Ok(variables)
+    }
+
+    /// Only those that a pattern uses.
+    pub fn used_by(&self, pattern: &Pattern) -> Self {
+        let names = pattern.parts.iter().flat_map(|part| match &part.kind {
+            PartKind::Use(name) => vec![*name],
+            PartKind::Numeric(numeric) => numeric.used().collect(),
+            _ => Vec::new(),
+        });
+        let mut used = Self::default();
+        used.extend(names.filter_map(|name| {
+            Some((&pattern.text[name], self.get(&pattern.text[name])?.clone()))
+        }));
+        used
     }
 
     pub fn get(&self, name: &[u8]) -> Option<&Value> {

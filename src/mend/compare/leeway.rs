@@ -5,6 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::language::Language;
 use super::listing::{Listing, Strictness, bare};
+use super::respell::Respelling;
 use crate::mend::Versions;
 use crate::syntax::number;
 
@@ -21,23 +22,21 @@ pub(crate) struct Leeway<'a> {
 }
 
 impl<'a> Leeway<'a> {
-    /// `respelled` is the original with the recipe's spellings, and with all its casts.
-    pub fn new(
-        versions: &'a Versions<'a>,
-        respelled: &[u8],
-        crosses_pointers: bool,
-        drops_lines: bool,
-    ) -> Self {
+    pub fn new(versions: &'a Versions<'a>, respelling: &Respelling) -> Self {
+        let crosses_pointers = respelling.crosses_pointers;
         let sections = |text: &[u8]| match crosses_pointers {
             true => Listing::new(text.to_vec(), Strictness::OutputAcrossPointers).sections,
             false => Vec::new(),
         };
         let mut casts = FxHashMap::<_, Vec<_>>::default();
-        for (cast, operand) in sections(respelled).into_iter().flat_map(|section| section.no_ops) {
+        for (cast, operand) in
+            sections(&respelling.test).into_iter().flat_map(|section| section.no_ops)
+        {
             casts.entry(bare(&cast).to_vec()).or_default().push(bare(&operand).to_vec());
         }
         let names = sections(versions.present).into_iter().flat_map(|it| it.values.into_keys());
-        let renumbers = crosses_pointers || drops_lines || versions.has_other_statements();
+        let renumbers =
+            crosses_pointers || respelling.drops_lines() || versions.has_other_statements();
         Self { versions, crosses_pointers, renumbers, casts, names: names.collect() }
     }
 

@@ -8,7 +8,6 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::language::{Language, Printer};
-use super::mlir;
 use super::sections::{self, SectionHead, SectionKind};
 use super::tables::Tables;
 use super::words::{Context, Scope};
@@ -30,6 +29,8 @@ pub(crate) struct Listing {
     pub text: Vec<u8>,
     pub lines: Vec<Line>,
     pub sections: Vec<Section>,
+    /// The line that defines each numbered name, by its part of the output.
+    numbered: FxHashMap<(usize, Vec<u8>), usize>,
 }
 
 pub(crate) struct Line {
@@ -83,7 +84,7 @@ pub(crate) struct Section {
     pub lines: Range<usize>,
     pub language: Language,
     pub kind: SectionKind,
-    /// Which of the outputs of `--split-input-file` it belongs to, from 0.
+    /// Which of the modules of the output it belongs to, from 0.
     pub part: usize,
     /// What tells it from the others of its language; empty if nothing does.
     pub name: Vec<u8>,
@@ -110,12 +111,8 @@ impl Listing {
         let module = layout.as_ref().map(|(text, statements)| Module::new(text, statements));
 
         let (mut lines, mut sections) = (Vec::<Line>::with_capacity(spans.len()), Vec::new());
-        let starts_a_part = |line: &Tokens| {
-            printer.language == Language::Mlir && mlir::is_separator(line.text_of(0..line.len()))
-        };
-        let parts: Vec<_> = (tokens.chunk_by(|_, next| !starts_a_part(next)))
-            .map(|tokens| (tokens, Tables::new(tokens, strictness)))
-            .collect();
+        let parts = sections::parts(printer, &tokens).into_iter().map(|part| &tokens[part]);
+        let parts: Vec<_> = parts.map(|tokens| (tokens, Tables::new(tokens, strictness))).collect();
         let contexts: Vec<_> = (parts.iter())
             .map(|(tokens, tables)| Context::new(tokens, tables, module.as_ref(), strictness))
             .collect();
@@ -145,7 +142,9 @@ impl Listing {
                 });
             }
         }
-        Self { text, lines, sections }
+        let numbered = sections.iter().filter(|section| section.kind == SectionKind::Numbered);
+        let numbered = numbered.map(|it| ((it.part, it.name.clone()), it.lines.start)).collect();
+        Self { text, lines, sections, numbered }
     }
 
     pub fn line(&self, line: usize) -> &[u8] {
@@ -175,6 +174,11 @@ impl Listing {
             _ => 0,
         };
         Some(lines[earlier.saturating_sub(1)])
+    }
+
+    /// The line that defines `!7`, `#7`, `@7` or an alias in one part of the output.
+    pub fn numbered_definition(&self, part: usize, name: &[u8]) -> Option<usize> {
+        self.numbered.get(&(part, name.to_vec())).copied()
     }
 
     pub fn essential(&self, lines: Range<usize>) -> impl Iterator<Item = usize> {

@@ -26,11 +26,6 @@ pub(super) fn is_printed_in(output: &[u8]) -> bool {
     output.lines().any(is_operation) && !output.lines().any(|line| line.starts_with(b"define "))
 }
 
-/// Whether a line parts the modules of `--split-input-file`, each of which has its own aliases.
-pub(super) fn is_separator(line: &[u8]) -> bool {
-    line.trim_ascii() == b"// -----"
-}
-
 /// An alias, or an operation that defines a symbol. The operations in a module are sections themselves.
 pub(super) fn head(line: &Tokens) -> Option<SectionHead> {
     let head =
@@ -57,7 +52,7 @@ pub(super) fn end_of_regions(lines: &[Tokens]) -> Option<usize> {
 }
 
 /// How many more braces a line opens than it closes.
-fn depth_after(line: &Tokens) -> isize {
+pub(super) fn depth_after(line: &Tokens) -> isize {
     let count = |kind| (0..line.len()).filter(|&index| line.kind(index) == kind).count() as isize;
     count(Kind::Open(Bracket::Curly)) - count(Kind::Close(Bracket::Curly))
 }

@@ -1,14 +1,17 @@
 //! Holds the old output of a FileCheck call against the new one, line by line.
 
 mod addresses;
+pub(super) mod alignment;
 mod language;
 mod leeway;
 mod listing;
 mod mlir;
+mod names;
 pub(super) mod no_ops;
 mod pairing;
 mod respell;
 mod sections;
+mod similarity;
 mod tables;
 mod words;
 
@@ -18,11 +21,14 @@ use crate::syntax::{LineIndex, Span, contains};
 pub(crate) use language::Language;
 pub(super) use leeway::Leeway;
 pub(crate) use listing::{Class, Listing, Section, Strictness, Word};
-pub(super) use listing::{Role, bare, hash, readable, without_predecessors};
+pub(super) use listing::{Role, bare, hash, without_predecessors};
+pub(super) use names::{NameSort, OutputName};
 pub(super) use pairing::opcode;
 use pairing::{Level, Pairing};
 pub(super) use respell::{Outputs, Respelling};
 pub(crate) use sections::SectionKind;
+use similarity::LineFeatures;
+pub(super) use similarity::rising;
 pub(crate) use tables::is_numbered;
 
 pub(super) struct Comparison<'a> {
@@ -83,6 +89,43 @@ impl<'a> Comparison<'a> {
     /// Whether two lines differ at most in the numbers that a compiler hands out.
     pub fn look_alike(&self, old: usize, new: usize) -> bool {
         pairing::key(&self.old, old, Level::Text) == pairing::key(&self.new, new, Level::Text)
+    }
+
+    /// Equal for new lines that differ at most in the numbers that a compiler hands out.
+    pub fn shape_of_new(&self, line: usize) -> u64 {
+        pairing::key(&self.new, line, Level::Text)
+    }
+
+    /// The share of their words that an old and a new line have in common, from 0 to 1.
+    pub fn similarity(&self, old: usize, new: usize) -> f32 {
+        match self.look_alike(old, new) {
+            true => 1.0,
+            false => LineFeatures::of(&self.old, old).similarity(&LineFeatures::of(&self.new, new)),
+        }
+    }
+
+    /// The counterpart of an old line, if that is still printed about as it was.
+    pub fn close_partner(&self, old: usize) -> Option<usize> {
+        self.partner(old).filter(|&new| self.similarity(old, new) >= 0.5)
+    }
+
+    /// The name at a span of [`Self::printed`].
+    pub fn old_name_at(&self, span: Span) -> Option<OutputName> {
+        self.old.name_at(self.printed_line_of(span.start), self.printed, span)
+    }
+
+    /// The name at a span of the new output.
+    pub fn new_name_at(&self, span: Span) -> Option<OutputName> {
+        self.new.name_at(self.new.line_of(span.start), &self.new.text, span)
+    }
+
+    /// What a name that the old line `line` mentions has become.
+    pub fn successor(&self, line: usize, name: &OutputName) -> Option<OutputName> {
+        let text = self.counterpart(line, &name.text)?;
+        let near = (name.definition.and_then(|definition| self.partner(definition)))
+            .or(self.partner(line))
+            .or(self.lines_of_partner(self.old.lines[line].section).map(|lines| lines.start))?;
+        self.new.name(near, &text)
     }
 
     /// Whether the migration explains that an old line is no longer printed.

@@ -17,6 +17,7 @@ pub(crate) struct Outputs<'a> {
     pub new: &'a [u8],
 }
 
+#[derive(Default)]
 pub(crate) struct Respelling<'a> {
     /// What became of each line; nothing if a pass has deleted its check.
     lines: FxHashMap<&'a [u8], Option<Vec<u8>>>,

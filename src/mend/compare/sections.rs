@@ -2,8 +2,11 @@
 
 use std::ops::Range;
 
-use super::language::{Language, Printer};
-use crate::syntax::Tokens;
+use rustc_hash::FxHashSet;
+
+use super::language::{Language, Printer, text};
+use super::mlir;
+use crate::syntax::{Kind, Tokens};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum SectionKind {
@@ -22,6 +25,38 @@ pub(super) struct SectionHead {
     pub language: Language,
     pub kind: SectionKind,
     pub name: Vec<u8>,
+}
+
+/// The lines of each module. Each has its own metadata or aliases.
+pub(super) fn parts(printer: Printer, lines: &[Tokens]) -> Vec<Range<usize>> {
+    let (mut starts, mut depth, mut has_a_module) = (vec![0], 0, false);
+    let mut aliases = FxHashSet::default();
+    for (index, line) in lines.iter().enumerate() {
+        let is_a_start = if printer.language == Language::Mlir {
+            let alias = (depth == 0 && line.kind(1) == Kind::Equals && line.kind(0) != Kind::Local)
+                .then(|| line.text(0));
+            // The locations of a module follow it, and all its other aliases come first.
+            let is_leading =
+                alias.is_some_and(|it| aliases.contains(it) || has_a_module && !line.is(2, "loc"));
+            let is_a_start = is_leading
+                || depth == 0
+                    && has_a_module
+                    && (line.is(0, "module") || text(line).starts_with(b"// -----"));
+            if is_a_start {
+                has_a_module = false;
+                aliases.clear();
+            }
+            aliases.extend(alias);
+            depth = (depth + mlir::depth_after(line)).max(0);
+            has_a_module |= depth > 0;
+            is_a_start
+        } else {
+            text(line).starts_with(b"? ModuleID = ") && std::mem::replace(&mut has_a_module, true)
+        };
+        starts.extend((is_a_start && index > 0).then_some(index));
+    }
+    let ends = starts[1..].iter().copied().chain([lines.len()]);
+    starts.iter().copied().zip(ends).map(|(start, end)| start..end).collect()
 }
 
 pub(super) fn cut(printer: Printer, lines: &[Tokens]) -> Vec<(Range<usize>, SectionHead)> {

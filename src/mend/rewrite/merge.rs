@@ -6,11 +6,12 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
+use super::Obstacle;
 use super::plan::{Fate, NewCheck, Plan, Rewrite};
-use super::{Mode, Obstacle};
+use super::prefixes::RunPrefixes;
 use crate::checks::{Check, Options, Script, Suffix};
 use crate::document::Settings;
-use crate::mend::filecheck_calls;
+use crate::mend::update_script::UpdateScript;
 use crate::syntax::{Edits, Span, indentation, line_around, line_ending};
 
 /// What the scripts write above the checks that keep a prefix in use.
@@ -19,7 +20,7 @@ const UNUSED_PREFIXES: &str = "NOTE: These prefixes are unused and the list is a
 pub(super) struct Merger<'a> {
     pub text: &'a [u8],
     pub settings: &'a Settings,
-    pub mode: Mode,
+    pub script: &'a UpdateScript,
     /// Whether an output has line numbers of the test, so that a deleted check has to leave its line.
     pub keeps_lines: bool,
     pub calls: &'a [(&'a Script<'a>, &'a Plan)],
@@ -41,7 +42,8 @@ impl Merger<'_> {
         let checks: Vec<&Check> = all.into_values().collect();
         let options = self.calls.iter().map(|(script, _)| script.options.clone()).collect();
         let mut merged = Merged { edits: Edits::new(), options };
-        let mut in_use = BTreeSet::new();
+        let (mut in_use, mut run_prefixes) =
+            (BTreeSet::new(), RunPrefixes::new(self.text, self.settings));
         for unit in self.units(&checks).into_iter().map(|unit| &checks[unit]) {
             let mut variants = self.variants(unit);
             if !splits && variants.len() > 1 {
@@ -64,9 +66,10 @@ impl Merger<'_> {
                     };
                     in_use.extend(rewrites.iter().any(survives).then(|| unit[0].prefix().to_vec()));
                 }
-                _ => in_use.extend(self.split(unit, &variants, &mut merged)?),
+                _ => in_use.extend(self.split(unit, &variants, &mut merged, &mut run_prefixes)?),
             }
         }
+        run_prefixes.write(&mut merged.edits);
         self.keep_in_use(&checks, &in_use, &mut merged)?;
         Ok(merged)
     }
@@ -74,7 +77,8 @@ impl Merger<'_> {
     /// The checks that change their prefix together: all of a function, if a script wrote them.
     fn units(&self, checks: &[&Check]) -> Vec<Range<usize>> {
         let continues = |before: &&Check, check: &&Check| {
-            self.mode.is_generated
+            self.script.wrote(before)
+                && self.script.wrote(check)
                 && before.prefix() == check.prefix()
                 && check.line == before.line.map(|line| line + 1)
                 && check.directive.suffix != Suffix::Label
@@ -115,7 +119,7 @@ impl Merger<'_> {
                 edits.replace(Span::new(directive.name.end, directive.pattern.start), &new.head);
                 replace_words(text, directive.pattern, &new.pattern, edits);
             }
-            Fate::Deleted if self.keeps_lines => {
+            Fate::Deleted if self.keeps_lines && !self.script.wrote(check) => {
                 let whole = directive.whole(text);
                 edits.delete(Span::new(
                     line.start + text[line.start..whole.start].trim_ascii_end().len(),
@@ -155,11 +159,12 @@ impl Merger<'_> {
         unit: &[&Check],
         variants: &[Variant],
         merged: &mut Merged,
+        run_prefixes: &mut RunPrefixes,
     ) -> Result<Vec<Vec<u8>>, Obstacle> {
         let (text, first, last) = (self.text, unit[0], unit[unit.len() - 1]);
         let (mut blocks, mut prefixes) = (Vec::new(), Vec::new());
         for (rewrites, calls) in variants {
-            for prefix in self.prefixes_for(calls, first, merged)? {
+            for prefix in self.prefixes_for(calls, first, merged, run_prefixes)? {
                 let lines = unit.iter().zip(rewrites).flat_map(|(check, rewrite)| {
                     let directive = &check.directive;
                     let head = text[directive.name.end..directive.pattern.start].to_vec();
@@ -179,7 +184,7 @@ impl Merger<'_> {
             }
         }
         let start = line_around(text, first.directive.name.start).start;
-        let is_function = self.mode.is_generated && first.directive.suffix == Suffix::Label;
+        let is_function = self.script.wrote(first) && first.directive.suffix == Suffix::Label;
         let separator = [self.lead(first).trim_ascii_end(), line_ending(text, start)].concat();
         merged
             .edits
@@ -200,6 +205,7 @@ impl Merger<'_> {
         calls: &[usize],
         check: &Check,
         merged: &mut Merged,
+        run_prefixes: &mut RunPrefixes,
     ) -> Result<Vec<Vec<u8>>, Obstacle> {
         let mut reach = Vec::<(Vec<u8>, BTreeSet<usize>)>::new();
         for (call, options) in merged.options.iter().enumerate() {
@@ -220,39 +226,28 @@ impl Merger<'_> {
             }
         }
         if !left.is_empty() {
-            let name = |number: usize| [check.prefix(), format!("-{number}").as_bytes()].concat();
-            let is_free = |it: &Vec<u8>| {
-                !self.text.contains_str(it)
-                    && merged.options.iter().all(|options| !options.check_prefixes.contains(it))
-            };
-            let prefix = (1..).map(name).find(is_free).unwrap_or_default();
+            if !run_prefixes.are_distinct(self.calls.len()) {
+                return Err(Obstacle::at(
+                    check,
+                    "the runs that share its prefix now differ, and have no prefixes of their own",
+                ));
+            }
+            let is_sharing =
+                |call: &usize| merged.options[*call].prefixes().contains(&check.prefix());
+            let others = (0..self.calls.len())
+                .filter(is_sharing)
+                .filter(|call| !left.contains(call))
+                .collect();
+            let prefix = run_prefixes.name(check.prefix(), &left, &others);
             for call in left {
-                self.add_prefix(call, &prefix, merged).ok_or_else(|| {
-                    Obstacle::at(check, "the runs that share its prefix now differ, and have no prefixes of their own")
-                })?;
+                run_prefixes.add(call, &prefix);
+                let options = &mut merged.options[call];
+                options.check_prefixes =
+                    options.prefixes().into_iter().chain([&prefix[..]]).map(Vec::from).collect();
             }
             chosen.push(prefix);
         }
         Ok(chosen)
-    }
-
-    fn add_prefix(&self, call: usize, prefix: &[u8], merged: &mut Merged) -> Option<()> {
-        let checkers = filecheck_calls(self.text, self.settings);
-        // A command that a substitution repeats is not one call's own.
-        let ends: BTreeSet<usize> = checkers.iter().map(|(command, _)| command.end).collect();
-        (ends.len() == checkers.len() && checkers.len() == self.calls.len()).then_some(())?;
-        let prefixes = &mut merged.options[call].check_prefixes;
-        let added = if prefixes.is_empty() {
-            vec![b"CHECK".to_vec(), prefix.to_vec()]
-        } else {
-            vec![prefix.to_vec()]
-        };
-        merged.edits.insert(
-            checkers[call].0.end,
-            [b" --check-prefixes=", &bstr::join(",", &added)[..]].concat(),
-        );
-        prefixes.extend(added);
-        Some(())
     }
 
     /// FileCheck rejects a prefix without a check, so one that has lost its last gets one that always matches.
@@ -282,7 +277,7 @@ impl Merger<'_> {
         let (leader, ending) =
             (self.lead(model).trim_ascii().to_vec(), line_ending(text, text.len()));
         lines.extend(if text.ends_with(b"\n") { b"" } else { ending });
-        if self.mode.is_generated && !text.contains_str(UNUSED_PREFIXES) {
+        if self.script.wrote(model) && !text.contains_str(UNUSED_PREFIXES) {
             lines
                 .extend([&leader, &leader, &b" "[..], UNUSED_PREFIXES.as_bytes(), ending].concat());
         }

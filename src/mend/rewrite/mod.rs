@@ -4,12 +4,19 @@
 //! and no line before it ([`steps`], [`walk`]), in the order of the new output ([`order`]). What the
 //! calls of FileCheck need is then written into the one file that they share ([`merge`]).
 
-mod alignment;
+mod additions;
+mod draft;
+mod habits;
+mod inert;
 mod merge;
+mod negatives;
 mod order;
 mod patterns;
 mod plan;
+mod prefixes;
 mod steps;
+#[cfg(test)]
+mod tests;
 mod variables;
 mod walk;
 
@@ -17,22 +24,32 @@ use rustc_hash::FxHashSet;
 
 use super::causes::Explainer;
 use super::tally::Tally;
-use super::{Case, Obstacle};
-use crate::checks::{Check, Script, Suffix, Verdict};
+use super::update_script::UpdateScript;
+use super::{Case, Matched, Obstacle};
+use crate::checks::{Options, Script, Verdict};
 use crate::document::{Document, FileKind, Scope};
 use crate::syntax::{LineIndex, contains};
 use merge::Merger;
+use negatives::Negatives;
 use plan::NewCheck;
 pub(super) use plan::Plan;
-pub(super) use steps::Matched;
+use variables::WantedVariables;
 use walk::Walk;
 
+/// A new check may use a value that needs a new check in turn. So many such steps are followed.
+const LONGEST_CHAIN_OF_ADDITIONS: usize = 4;
+
 #[derive(Clone, Copy)]
-pub(super) struct Mode {
-    /// Whether a script wrote the checks, so that new ones are written as it would.
-    pub is_generated: bool,
-    /// Whether a function's checks are to cover all of it again, and not only to pass.
+pub(super) struct Mode<'a> {
+    pub script: &'a UpdateScript,
+    /// Those of all the test's calls.
+    pub prefixes: &'a [Vec<u8>],
+    /// Whether generated checks are to cover all of a function again, and not only to pass.
     pub is_thorough: bool,
+    /// Whether a check has to follow its line even where it passes on another.
+    pub is_careful: bool,
+    /// Whether any call fails. The `-NOT`s of a test that passes get no further spellings.
+    pub test_fails: bool,
     /// Whether a check without a counterpart in the original is someone's own work.
     pub keeps_unknown_checks: bool,
 }
@@ -45,20 +62,67 @@ pub(super) fn plan(
     mode: Mode,
     tally: &mut Tally,
 ) -> Result<Plan, Obstacle> {
+    let comparison = &explainer.comparison;
     let sources = steps::sources(before, explainer);
-    let steps = steps::steps(&case.versions, explainer, (before, &sources), after);
-    let entries = order::entries(&steps, &explainer.comparison, mode)?;
-    Walk::new(explainer, (&before.script, &after.script), (&steps, &sources), mode, tally)
-        .run(&entries)
+    let steps = steps::steps(&case.versions, explainer, (before, &sources), after, mode);
+    let mut chains = order::entries(&steps, comparison, mode)?;
+    let strays = order::take_strays(&mut chains);
+    let mut added = additions::replacements(&steps, comparison, mode);
+    if mode.is_thorough && mode.script.has_filters() {
+        added.extend(additions::filtered(&steps, comparison, mode));
+    }
+    let negatives = Negatives::new(case, explainer, (before, after), mode.test_fails);
+    // A walk finds the values that lack a variable only at their uses, and so is made again.
+    let mut wanted = WantedVariables::default();
+    for round in 0.. {
+        let defined = wanted.at_definition.iter().filter(|name| !comparison.new.is_argument(name));
+        added.extend(defined.filter_map(|name| name.definition));
+        let lines = added.iter().map(|&line| (line, None)).chain(strays.clone()).collect();
+        let entries = additions::insert(chains.clone(), &lines, &steps, comparison);
+        let mut own = tally.clone();
+        let walked = Walk::new(
+            explainer,
+            &after.script,
+            (&steps, &sources, &negatives),
+            (mode, &wanted),
+            &mut own,
+        )
+        .run(&entries);
+        match walked {
+            Ok((plan, more))
+                if more != wanted
+                    && round < LONGEST_CHAIN_OF_ADDITIONS
+                    && plan.edited_lines().next().is_some() =>
+            {
+                wanted = more
+            }
+            walked => {
+                *tally = own;
+                return walked.map(|(plan, _)| Plan { loss: negatives.blind, ..plan });
+            }
+        }
+    }
+    unreachable!("the last round returns")
 }
 
-/// The test with all plans carried out. Each call is given with its new output.
+/// A test with all plans carried out.
+pub(super) struct MendedTest {
+    pub text: Vec<u8>,
+    /// Those that each call has now.
+    pub options: Vec<Options>,
+    /// How many checks have gone along with a no-op that the migration has dropped.
+    pub dropped_no_ops: usize,
+}
+
+/// Each call is given with its new output. With `splits`, a call that needs no edit keeps its checks
+/// under a prefix of its own. Otherwise it takes the edits of the others.
 pub(super) fn carry_out(
     case: &Case,
-    mode: Mode,
+    script: &UpdateScript,
     calls: &[(&Script, &Plan)],
     outputs: &[&[u8]],
-) -> Result<Vec<u8>, Obstacle> {
+    splits: bool,
+) -> Result<MendedTest, Obstacle> {
     let text = case.versions.present;
     if case.settings.scope == Scope::Ir {
         return Err(Obstacle::anywhere("the configuration's `scope` rules out changes to checks"));
@@ -66,36 +130,19 @@ pub(super) fn carry_out(
     let has_line_numbers = |output: &&[u8]| {
         ["line: ", "__omp_offloading_", ".c;", ".cpp;"].iter().any(|it| contains(output, it))
     };
-    let keeps_lines =
-        case.kind == FileKind::Source && !mode.is_generated && outputs.iter().any(has_line_numbers);
-    let merger = Merger { text, settings: case.settings, mode, keeps_lines, calls };
-    let attempt = |splits: bool| {
-        let merged = merger.merge(splits)?;
-        let mut document = Document::new(text, case.kind, case.settings);
-        document.apply(merged.edits);
-        let mended = document.text().to_vec();
-        for ((options, (present, plan)), output) in merged.options.iter().zip(calls).zip(outputs) {
-            let script = Script::read(&mended, options);
-            if let Some((not, _)) =
-                bans(present).zip(bans(&script)).find(|(old, new)| old.1 != new.1)
-            {
-                return Err(Obstacle::at(not.0, "this `-NOT` uses a variable whose line is gone"));
-            }
-            // Lines that move change what the compiler prints of them, so there only lit can tell.
-            if !contains(text, "@LINE") {
-                confirm(&script, output, plan)?;
-            }
+    let keeps_lines = case.kind == FileKind::Source && outputs.iter().any(has_line_numbers);
+    let merged =
+        Merger { text, settings: case.settings, script, keeps_lines, calls }.merge(splits)?;
+    let mut document = Document::new(text, case.kind, case.settings);
+    document.apply(merged.edits);
+    // Lines that move change what the compiler prints of them, so there only lit can tell.
+    if !contains(text, "@LINE") {
+        for ((options, (_, plan)), output) in merged.options.iter().zip(calls).zip(outputs) {
+            confirm(&Script::read(document.text(), options), output, plan)?;
         }
-        Ok(mended)
-    };
-    attempt(false).or_else(|_: Obstacle| attempt(true))
-}
-
-/// The negative checks that no moved line has a bearing on, each with its pattern.
-fn bans<'a>(script: &'a Script) -> impl Iterator<Item = (&'a Check<'a>, &'a [u8])> {
-    let nots = script.checks.iter().filter(|check| check.directive.suffix == Suffix::Not);
-    let patterns = nots.map(|check| (check, &check.text[check.directive.pattern]));
-    patterns.filter(|(_, pattern)| !contains(pattern, "@LINE"))
+    }
+    let dropped_no_ops = calls.iter().map(|(_, plan)| plan.dropped_no_ops).sum();
+    Ok(MendedTest { text: document.text().to_vec(), options: merged.options, dropped_no_ops })
 }
 
 /// Fails unless a mended script passes, with a check on each line that its plan has one on.

@@ -1,23 +1,19 @@
 //! Lays the checks out in the order of the new output.
 //!
 //! Checks that `-NEXT` and `-SAME` tie together form a chain, which covers every line of a stretch.
-//! It still does afterwards: a line that has come into the stretch gets a check of its own.
+//! It still does afterwards: a line that has come into the stretch gets a check of its own. A chain
+//! is broken only where the lines of other checks have come between its own.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rustc_hash::FxHashSet;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
 
 use super::steps::{Step, Target};
 use super::{Mode, Obstacle};
 use crate::checks::Suffix;
-use crate::mend::compare::{Comparison, Language, Role, SectionKind};
+use crate::mend::compare::{Comparison, Language, Role, SectionKind, rising};
 use crate::syntax::contains;
-
-/// An author's test would no longer be theirs with more new checks than this in one place.
-const MOST_ADDED: usize = 30;
-/// So many of the lines that stand in place of one that an author checked are checked in its stead.
-const MOST_REPLACEMENTS: usize = 4;
 
 /// Where a check is written, beside or in place of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +24,7 @@ pub(super) enum Side {
 }
 
 /// A check that the mended test is to have.
+#[derive(Clone, Copy)]
 pub(super) struct Entry {
     /// The step that it is; none for a new check.
     pub step: Option<usize>,
@@ -36,17 +33,28 @@ pub(super) struct Entry {
     pub place: (usize, Side),
 }
 
+impl Entry {
+    pub fn line(&self) -> Option<usize> {
+        match self.target {
+            Target::Lines(first, _) => Some(first),
+            _ => None,
+        }
+    }
+}
+
 /// Some steps, of which `kept` stay and cover `lines`.
 struct Chain {
     steps: Range<usize>,
     kept: Vec<usize>,
     lines: Range<usize>,
+    /// Whether it is one step whose line has left its chain.
+    has_left: bool,
 }
 
 struct Layout<'a> {
     steps: &'a [Step<'a>],
     comparison: &'a Comparison<'a>,
-    mode: Mode,
+    mode: Mode<'a>,
     /// The lines that have a check.
     taken: FxHashSet<usize>,
 }
@@ -72,64 +80,128 @@ pub(super) fn entries(
         |chain: &Chain| !chain.lines.is_empty() && steps[chain.steps.start].suffix() != Suffix::Dag;
     let ordered: Vec<usize> =
         (0..chains.len()).filter(|&index| is_ordered(&chains[index])).collect();
+    let in_place: Vec<usize> =
+        ordered.iter().copied().filter(|&index| !chains[index].has_left).collect();
     let staying: FxHashSet<usize> =
-        rising(&ordered, |index| chains[index].lines.start).into_iter().collect();
+        rising(&in_place, |index| chains[index].lines.start).into_iter().collect();
     let mut moving: Vec<&Chain> =
         ordered.iter().filter(|it| !staying.contains(it)).map(|&it| &chains[it]).collect();
-    moving.sort_by_key(|chain| std::cmp::Reverse(chain.lines.start));
+    moving.sort_by_key(|chain| std::cmp::Reverse((chain.lines.start, chain.steps.start)));
     let mut entries = Vec::new();
     for (index, chain) in chains.iter().enumerate() {
         if staying.contains(&index) {
             while let Some(moved) = moving.pop_if(|it| it.lines.start < chain.lines.start) {
-                layout.relocate(moved, (chain.steps.start, Side::Before), &mut entries)?;
+                layout.relocate(moved, (chain.steps.start, Side::Before), &mut entries);
             }
         }
         if staying.contains(&index) || !is_ordered(chain) {
-            layout.lay_out(chain, &mut entries)?;
+            layout.lay_out(chain, &mut entries);
         }
     }
     while let Some(moved) = moving.pop() {
-        layout.relocate(moved, (steps.len() - 1, Side::After), &mut entries)?;
+        layout.relocate(moved, (steps.len() - 1, Side::After), &mut entries);
     }
     Ok(entries)
 }
 
-/// The longest selection of `items` whose lines never fall.
-fn rising(items: &[usize], line: impl Fn(usize) -> usize) -> Vec<usize> {
-    let mut sorted = items.to_vec();
-    sorted.sort_by_key(|&item| line(item));
-    let operations = capture_diff_slices(Algorithm::Myers, items, &sorted);
-    let common = operations.iter().filter(|operation| operation.tag() == DiffTag::Equal);
-    common.flat_map(|operation| &items[operation.old_range()]).copied().collect()
+/// Takes out the `-DAG`s whose lines no longer lie between the ordered checks around them.
+/// Returns their steps, by their lines.
+pub(super) fn take_strays(entries: &mut Vec<Entry>) -> BTreeMap<usize, Option<usize>> {
+    let ordered_line = |entry: &Entry| entry.line().filter(|_| entry.suffix != Suffix::Dag);
+    let mut upper = vec![usize::MAX; entries.len() + 1];
+    for (index, entry) in entries.iter().enumerate().rev() {
+        upper[index] = ordered_line(entry).unwrap_or(upper[index + 1]);
+    }
+    let (mut strays, mut lower, mut upper) = (BTreeMap::new(), 0, upper.into_iter());
+    entries.retain(|entry| {
+        lower = ordered_line(entry).unwrap_or(lower);
+        let window = lower..=upper.next().unwrap_or(usize::MAX);
+        let stray =
+            entry.line().filter(|line| !window.contains(line) && !strays.contains_key(line));
+        strays.extend(stray.map(|line| (line, entry.step)));
+        stray.is_none()
+    });
+    strays
 }
 
 impl Layout<'_> {
     fn chains(&self) -> Vec<Chain> {
-        let mut chains: Vec<Range<usize>> = Vec::new();
+        let mut ranges: Vec<Range<usize>> = Vec::new();
         for index in 0..self.steps.len() {
             if self.continues(index) {
                 // A `-NOT` may stand inside a chain.
-                while chains.pop_if(|last| self.steps[last.start].suffix() == Suffix::Not).is_some()
+                while ranges.pop_if(|last| self.steps[last.start].suffix() == Suffix::Not).is_some()
                 {
                 }
             }
-            match chains.last_mut().filter(|_| self.continues(index)) {
+            match ranges.last_mut().filter(|_| self.continues(index)) {
                 Some(chain) => chain.end = index + 1,
-                None => chains.push(index..index + 1),
+                None => ranges.push(index..index + 1),
             }
         }
+        let placed = self.steps.iter().enumerate();
+        let placed: BTreeSet<(usize, usize)> =
+            placed.filter_map(|(index, step)| Some((step.first_line()?, index))).collect();
+        ranges.into_iter().flat_map(|steps| self.pieces(steps, &placed)).collect()
+    }
+
+    /// What becomes of one chain. `placed` has the line of each step of the test, with the step.
+    fn pieces(&self, steps: Range<usize>, placed: &BTreeSet<(usize, usize)>) -> Vec<Chain> {
         let line = |step: usize| self.steps[step].first_line().unwrap_or_default();
-        let complete = |steps: Range<usize>| {
-            let placed: Vec<usize> =
-                steps.clone().filter(|&it| self.steps[it].first_line().is_some()).collect();
-            let kept = rising(&placed, line);
-            let end = kept.last().map_or(0, |&last| match self.steps[last].target {
-                Target::Lines(_, end) => end + 1,
-                _ => 0,
-            });
-            Chain { lines: kept.first().map_or(0, |&first| line(first))..end, steps, kept }
+        let end = |step: usize| match self.steps[step].target {
+            Target::Lines(_, last) => last + 1,
+            _ => 0,
         };
-        chains.into_iter().map(complete).collect()
+        let own: Vec<usize> =
+            steps.clone().filter(|&it| self.steps[it].first_line().is_some()).collect();
+        let kept = rising(&own, line);
+        let is_foreign = |&(_, step): &(usize, usize)| {
+            let is_of_its_group = self.steps[step].suffix() == Suffix::Dag
+                && self.group_before(steps.start).contains(&step);
+            !steps.contains(&step) && !is_of_its_group
+        };
+        let is_unbroken = |&before: &usize, &next: &usize| {
+            end(before) >= line(next)
+                || !placed.range((end(before), 0)..(line(next), 0)).any(is_foreign)
+        };
+        let mut chains: Vec<Chain> = Vec::new();
+        for kept in kept.chunk_by(is_unbroken) {
+            let start = chains.last_mut().map_or(steps.start, |before| {
+                before.steps.end = kept[0];
+                kept[0]
+            });
+            let lines = line(kept[0])..end(kept[kept.len() - 1]);
+            chains.push(Chain {
+                steps: start..steps.end,
+                kept: kept.to_vec(),
+                lines,
+                has_left: false,
+            });
+        }
+        if chains.is_empty() {
+            return vec![Chain { steps, kept, lines: 0..0, has_left: false }];
+        }
+        let has_left =
+            |&step: &usize| chains.iter().all(|chain| !chain.lines.contains(&line(step)));
+        // Generated checks are extended over the whole function, and so take in such a line again.
+        let left = own
+            .into_iter()
+            .filter(|&step| !(self.mode.is_thorough && self.steps[step].is_generated));
+        let left: Vec<usize> = left.filter(has_left).collect();
+        chains.extend(left.into_iter().map(|step| Chain {
+            steps: step..step + 1,
+            kept: vec![step],
+            lines: line(step)..end(step),
+            has_left: true,
+        }));
+        chains
+    }
+
+    /// The steps of the `-DAG` group that ends with the step `last`.
+    fn group_before(&self, last: usize) -> Range<usize> {
+        let length =
+            self.steps[..=last].iter().rev().take_while(|it| it.suffix() == Suffix::Dag).count();
+        last + 1 - length..last + 1
     }
 
     /// Whether a step belongs to the chain before it. A script passes over blank lines with a plain check.
@@ -143,6 +215,8 @@ impl Layout<'_> {
         };
         step.check.directive.is_anchored()
             || self.mode.is_thorough
+                && step.is_generated
+                && !self.mode.script.has_filters()
                 && !step.is_settled
                 && step.suffix() == Suffix::Plain
                 && lines().is_some_and(follows_a_blank)
@@ -161,11 +235,18 @@ impl Layout<'_> {
         }
         let is_free =
             |line: &usize| !self.taken.contains(line) && comparison.origin(*line).is_none();
+        let gone_steps =
+            self.steps[chain.steps.clone()].iter().filter(|it| it.target == Target::Gone).count();
         let replacement = |step: &Step| {
             let gone = step
                 .source
                 .filter(|it| step.target == Target::Gone && !comparison.may_vanish(it.line))?;
-            let most = if self.mode.is_generated { usize::MAX } else { MOST_REPLACEMENTS };
+            let most = match step.is_generated {
+                true if self.mode.script.has_filters() => 0,
+                true => usize::MAX,
+                false if chain.steps.len() == 1 => 0,
+                false => gone_steps,
+            };
             let mut lines = new
                 .essential(comparison.replacement(gone.line))
                 .skip_while(|it| !is_free(it))
@@ -180,6 +261,7 @@ impl Layout<'_> {
             };
         }
         let is_whole_function = self.mode.is_thorough
+            && head.is_generated
             && !chain.lines.is_empty()
             && self.steps[chain.steps.clone()].iter().any(|it| it.suffix() == Suffix::Next)
             && self.steps[chain.steps.clone()].iter().any(|it| !it.is_settled)
@@ -203,32 +285,28 @@ impl Layout<'_> {
         Ok(())
     }
 
-    fn relocate(
-        &self,
-        chain: &Chain,
-        place: (usize, Side),
-        entries: &mut Vec<Entry>,
-    ) -> Result<(), Obstacle> {
-        let neighbours =
-            [chain.steps.start.wrapping_sub(1), chain.steps.end, place.0.wrapping_sub(1), place.0];
-        if chain
-            .steps
-            .clone()
-            .chain(neighbours)
-            .any(|it| self.steps.get(it).is_some_and(|it| it.suffix() == Suffix::Not))
-        {
-            return Err(Obstacle::at(
-                self.steps[chain.steps.start].check,
-                "its line has moved, and it bounds a `-NOT`",
-            ));
-        }
+    /// Lays out a chain after `entries`. It goes at `place` unless it belongs to the function of the last one.
+    fn relocate(&self, chain: &Chain, mut place: (usize, Side), entries: &mut Vec<Entry>) {
+        let new = &self.comparison.new;
         let first = entries.len();
-        self.lay_out(chain, entries)?;
+        let nots = entries.iter().rev().take_while(|entry| entry.suffix == Suffix::Not).count();
+        let section = |line: usize| new.lines[line].section;
+        if let Some(last) = entries.last()
+            && last.line().map(section) == Some(section(chain.lines.start))
+            && self.steps[place.0].first_line().map(section) != last.line().map(section)
+        {
+            place =
+                if last.place.1 == Side::Own { (last.place.0, Side::After) } else { last.place };
+        }
+        self.lay_out(chain, entries);
+        // It ends the stretch that a `-NOT` before it watches, so that is repeated after it.
+        if new.section_of(chain.lines.start).kind != SectionKind::Numbered {
+            entries.extend_from_within(first - nots..first);
+        }
         entries[first..].iter_mut().for_each(|entry| entry.place = place);
-        Ok(())
     }
 
-    fn lay_out(&self, chain: &Chain, entries: &mut Vec<Entry>) -> Result<(), Obstacle> {
+    fn lay_out(&self, chain: &Chain, entries: &mut Vec<Entry>) {
         let head = &self.steps[chain.steps.start];
         let mut cursor = Cursor {
             next: chain.lines.start,
@@ -247,7 +325,7 @@ impl Layout<'_> {
             match step.target {
                 Target::Unknown => entries.push(own(step.suffix())),
                 Target::Lines(first, last) if kept.next_if_eq(&&index).is_some() => {
-                    self.fill(head, first, &mut cursor, entries)?;
+                    self.fill(head, first, &mut cursor, entries);
                     entries.push(own(match step.suffix() {
                         Suffix::Next | Suffix::Same => cursor.suffix_for(first, head),
                         // New lines before a chain's first check start the chain in its stead.
@@ -256,7 +334,10 @@ impl Layout<'_> {
                         }
                         suffix => suffix,
                     }));
-                    let last = step.repeats.last().copied().unwrap_or(last);
+                    // A `-NEXT` after a group follows the last of the group's lines.
+                    let group = if chain.kept.len() > 1 { self.group_before(index) } else { 0..0 };
+                    let others = self.steps[group].iter().filter_map(Step::first_line);
+                    let last = others.chain(step.repeats.last().copied()).fold(last, usize::max);
                     cursor =
                         Cursor { next: last + 1, place: (index, Side::After), last: Some(last) };
                 }
@@ -271,31 +352,18 @@ impl Layout<'_> {
         let (old, new) = (&self.comparison.old, &self.comparison.new);
         let is_of_a_blank =
             |step: &Step| step.source.is_some_and(|it| old.lines[it.line].role == Role::Blank);
-        self.mode.is_generated
-            && match new.section_of(line).language {
-                Language::Assembly | Language::Prose => false,
-                _ => !self.steps.iter().any(is_of_a_blank),
-            }
+        match new.section_of(line).language {
+            Language::Assembly | Language::Prose => false,
+            _ => !self.steps.iter().any(is_of_a_blank),
+        }
     }
 
     /// Adds a check for each line up to `end`.
-    fn fill(
-        &self,
-        head: &Step,
-        end: usize,
-        cursor: &mut Cursor,
-        entries: &mut Vec<Entry>,
-    ) -> Result<(), Obstacle> {
+    fn fill(&self, head: &Step, end: usize, cursor: &mut Cursor, entries: &mut Vec<Entry>) {
         let new = &self.comparison.new;
-        if end > cursor.next + MOST_ADDED && !self.mode.is_generated {
-            return Err(Obstacle::at(
-                head.check,
-                "too many lines have come between the checks from here on",
-            ));
-        }
         for line in cursor.next..end {
             let is_blank = new.lines[line].role == Role::Blank;
-            if is_blank && (cursor.last.is_none() || self.skips_blanks(line)) {
+            if is_blank && (cursor.last.is_none() || head.is_generated && self.skips_blanks(line)) {
                 continue;
             }
             let is_empty = new.line(line).is_empty();
@@ -309,7 +377,6 @@ impl Layout<'_> {
             cursor.last = Some(line);
         }
         cursor.next = cursor.next.max(end);
-        Ok(())
     }
 }
 

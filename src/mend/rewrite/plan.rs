@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::checks::{Check, Suffix};
+use crate::mend::Obstacle;
 
 #[derive(Default)]
 pub(in crate::mend) struct Plan {
@@ -10,6 +11,10 @@ pub(in crate::mend) struct Plan {
     pub(super) rewrites: BTreeMap<usize, Rewrite>,
     /// The lines of the new output that checks have to match.
     pub(super) lines: Vec<usize>,
+    /// How many checks it deletes along with a no-op that the migration has dropped.
+    pub(super) dropped_no_ops: usize,
+    /// A `-NOT` that has gone blind, and that no edit can help.
+    pub loss: Option<Obstacle>,
 }
 
 /// What happens at one check.
@@ -40,9 +45,9 @@ impl Plan {
         self.rewrites.entry(check.line.unwrap_or_default()).or_default()
     }
 
-    /// The first line of the test that it changes.
-    pub fn first_edit(&self) -> Option<usize> {
-        self.rewrites.keys().next().copied()
+    /// The lines of the checks that it changes, or adds others beside.
+    pub fn edited_lines(&self) -> impl Iterator<Item = usize> {
+        self.rewrites.keys().copied()
     }
 }
 

@@ -2,10 +2,16 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::checks::{Check, Found, Pattern, Run, Script, Suffix};
-use crate::mend::Versions;
+use super::Mode;
+use super::variables::literal_text;
+use crate::checks::{Check, Found, Pattern, Suffix, Variables};
 use crate::mend::causes::{Explainer, Likeness};
+use crate::mend::compare::Comparison;
+use crate::mend::{Matched, Versions};
 use crate::syntax::Span;
+
+/// The end of a line that has been split is sought in so many lines after it.
+const LONGEST_SPLIT: usize = 8;
 
 /// A check of the original, with its match in the old output.
 pub(super) struct Source<'a> {
@@ -13,6 +19,18 @@ pub(super) struct Source<'a> {
     pub pattern: Pattern<'a>,
     pub found: &'a Found,
     pub line: usize,
+}
+
+impl Source<'_> {
+    /// Whether its pattern has words, so that a match is no accident.
+    fn is_telling(&self) -> bool {
+        literal_text(&self.pattern).iter().filter(|it| it.is_ascii_alphanumeric()).count() > 1
+    }
+
+    /// Whether its pattern matches a line, whatever its variables hold.
+    fn matches(&self, line: &[u8]) -> bool {
+        matches!(self.pattern.find(line, &Variables::lenient(), Default::default()), Ok(Some(_)))
+    }
 }
 
 pub(super) struct Step<'a> {
@@ -24,6 +42,8 @@ pub(super) struct Step<'a> {
     pub repeats: Vec<usize>,
     /// Whether it holds as it is, so that there is no reason to touch it.
     pub is_settled: bool,
+    /// Whether the test's update script has written it.
+    pub is_generated: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,12 +78,6 @@ impl Step<'_> {
     }
 }
 
-/// A script with what it makes of an output.
-pub(in crate::mend) struct Matched<'a> {
-    pub script: Script<'a>,
-    pub run: Run,
-}
-
 /// The first match of each check of the original, by the check's line.
 pub(super) fn sources<'a>(before: &'a Matched, explainer: &Explainer) -> Vec<Source<'a>> {
     let source = |(index, check): (usize, &'a Check<'a>)| {
@@ -79,6 +93,7 @@ pub(super) fn steps<'a>(
     explainer: &Explainer,
     (before, sources): (&Matched, &'a [Source<'a>]),
     after: &'a Matched<'a>,
+    mode: Mode,
 ) -> Vec<Step<'a>> {
     let comparison = &explainer.comparison;
     let by_line: FxHashMap<usize, &Source> = (sources.iter())
@@ -95,8 +110,14 @@ pub(super) fn steps<'a>(
     let mut steps: Vec<Step> = Vec::new();
     for (index, check) in after.script.checks[..after.script.written()].iter().enumerate() {
         let source = check.line.and_then(|line| by_line.get(&line)).copied();
-        let mut step =
-            Step { check, source, target: Target::Unknown, repeats: Vec::new(), is_settled: false };
+        let mut step = Step {
+            check,
+            source,
+            target: Target::Unknown,
+            repeats: Vec::new(),
+            is_settled: false,
+            is_generated: mode.script.wrote(check),
+        };
         let now = after.run.matches_of(index);
         let current = now.first().map(|it| lines_of(it.found.span));
         let counterpart = source.map(|source| {
@@ -112,9 +133,11 @@ pub(super) fn steps<'a>(
                 let is_same = counterpart != Some(Target::Gone)
                     && !comparison.has_moved(source.line)
                     && explainer.change(source.line, b"").is_none();
-                let is_astray = is_same
-                    && !source.found.span.is_empty()
+                let knows_its_line = is_same
                     && (step.is_respelled() || explainer.likeness(source.line) == Likeness::Agrees)
+                    || mode.is_careful && comparison.close_partner(source.line).is_some();
+                let is_astray = knows_its_line
+                    && !source.found.span.is_empty()
                     // The checks of a group may share out alike lines in any way.
                     && !(step.suffix() == Suffix::Dag && expected.contains(&line));
                 !is_astray
@@ -129,7 +152,18 @@ pub(super) fn steps<'a>(
         } else if let Some((source, counterpart)) = source.zip(counterpart) {
             // A pattern such as `{{.*}}` matches anywhere.
             let says_nothing = source.found.span.is_empty() && step.suffix() == Suffix::Plain;
-            step.target = if says_nothing { Target::Unknown } else { counterpart };
+            step.target = match counterpart {
+                _ if says_nothing => Target::Unknown,
+                Target::Gone => {
+                    joined_line(comparison, source).map_or(Target::Gone, |it| Target::Lines(it, it))
+                }
+                Target::Lines(line, _)
+                    if let Some(later) = split_line(comparison, source, line) =>
+                {
+                    Target::Lines(later, later)
+                }
+                counterpart => counterpart,
+            };
             let position = before.script.checks.partition_point(|it| it.line < source.check.line);
             let later = before.run.matches_of(position).iter().skip(1);
             let later =
@@ -141,9 +175,41 @@ pub(super) fn steps<'a>(
                 step.target = Target::Lines(line, line);
             }
         }
+        if let Some(line) = step.first_line().filter(|_| step.is_generated && !step.is_settled) {
+            let is_in_the_body = comparison.new.section_of(line).lines.start < line;
+            if is_in_the_body && !mode.script.keeps(comparison.new.line(line)) {
+                step.target = Target::Gone;
+            }
+        }
         steps.push(step);
     }
     steps
+}
+
+/// The line beside the place of one that is gone, if it has taken over what `source` matched.
+fn joined_line(comparison: &Comparison, source: &Source) -> Option<usize> {
+    let place = comparison.replacement(source.line);
+    if !source.is_telling() || comparison.may_vanish(source.line) || place == (0..0) {
+        return None;
+    }
+    let mut lines = place.start.saturating_sub(1)..(place.end + 1).min(comparison.new.lines.len());
+    lines.find(|&line| {
+        source.matches(comparison.new.line(line))
+            && !comparison.origin(line).is_some_and(|it| source.matches(comparison.old.line(it)))
+    })
+}
+
+/// The new line soon after `partner` to which the end of a line has gone, if `source` checked only that.
+fn split_line(comparison: &Comparison, source: &Source, partner: usize) -> Option<usize> {
+    let new = &comparison.new;
+    if source.check.directive.suffix != Suffix::Same
+        || !source.is_telling()
+        || source.matches(new.line(partner))
+    {
+        return None;
+    }
+    let mut later = (partner + 1..new.section_of(partner).lines.end).take(LONGEST_SPLIT);
+    later.find(|&line| comparison.origin(line).is_none() && source.matches(new.line(line)))
 }
 
 /// For each check, whether all checks between the labels around it pass.

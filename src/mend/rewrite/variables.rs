@@ -1,78 +1,24 @@
 //! Keeps each FileCheck variable with its value, whatever the value is called now.
 
-use bstr::ByteSlice;
+use std::collections::BTreeSet;
+
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::steps::Source;
 use crate::checks::{Found, PartKind, Pattern, Regex, Variables};
 use crate::mend::causes::has_word;
-use crate::mend::compare::{Comparison, Language, Listing, SectionKind, is_numbered, opcode};
-use crate::syntax::{Span, is_name_byte, number};
-
-/// A value, a block or a numbered thing in an output.
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) struct Name {
-    /// The section that it is local to.
-    scope: Option<usize>,
-    /// With its sigil, also for a block's label.
-    pub text: Vec<u8>,
-    sort: Sort,
-}
-
-/// A script has one way to write the variables of each.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-enum Sort {
-    Value,
-    Block,
-    Numbered(u8),
-}
-
-impl Name {
-    /// The name at `span` of `text`, with or without its sigil. `listing` has the same lines as `text`.
-    pub fn at(text: &[u8], span: Span, listing: &Listing, line: usize) -> Option<Self> {
-        let full = match (text[..span.start].last(), &text[span], text.get(span.end)) {
-            (_, _, Some(&next)) if is_name_byte(next) => return None,
-            (_, [b'%' | b'!' | b'#' | b'@', _, ..], _) => text[span].to_vec(),
-            (Some(&sigil @ (b'%' | b'!' | b'#' | b'@')), [_, ..], _) => {
-                [&[sigil], &text[span]].concat()
-            }
-            (None | Some(b'\n'), [_, ..], Some(b':')) => [b"%", &text[span]].concat(),
-            _ => return None,
-        };
-        Self::new(full, listing, line)
-    }
-
-    pub fn new(text: Vec<u8>, listing: &Listing, line: usize) -> Option<Self> {
-        let section = listing.section_of(line);
-        let (scope, sort) = match text.strip_prefix(b"%") {
-            _ if section.language == Language::Assembly => return None,
-            Some(name) => {
-                let is_block = section.values.get(name).copied();
-                // The first block of a function may have a number and no label.
-                let is_block =
-                    is_block.or(number(name).map(|_| section.language == Language::Ir))?;
-                (
-                    Some(listing.lines[line].section),
-                    if is_block { Sort::Block } else { Sort::Value },
-                )
-            }
-            None => (None, is_numbered(&text).then_some(Sort::Numbered(text[0]))?),
-        };
-        Some(Self { scope, text, sort })
-    }
-
-    /// What this name of an old line is called on a new one.
-    pub fn counterpart(&self, comparison: &Comparison, old: usize, new: usize) -> Option<Self> {
-        Self::new(comparison.counterpart(old, &self.text)?, &comparison.new, new)
-    }
-}
+use crate::mend::compare::{Comparison, OutputName, Role};
+use crate::syntax::Span;
 
 /// A variable as its definition has it.
-#[derive(Clone)]
+#[derive(Clone, PartialEq, Eq)]
 pub(super) struct Variable {
     pub name: Vec<u8>,
     pub regex: Vec<u8>,
-    has_sigil: bool,
+    /// The start of a name that it leaves out, as `%` in `%[[X:.*]]` and `#map` in `#map[[M:.*]]`.
+    pub omitted: Vec<u8>,
+    /// Whether it has taken the line's indentation too, as `[[X:.*]] =` does.
+    pub has_blank: bool,
 }
 
 /// How a name is to be written.
@@ -82,94 +28,135 @@ pub(super) enum Spelling {
 }
 
 impl Variable {
-    /// One that stands for all of a text.
-    pub fn of_text(name: &[u8], regex: &[u8]) -> Self {
-        Self { name: name.to_vec(), regex: regex.to_vec(), has_sigil: true }
+    pub fn new(name: &[u8], regex: &[u8], omitted: &[u8]) -> Self {
+        Self {
+            name: name.to_vec(),
+            regex: regex.to_vec(),
+            omitted: omitted.to_vec(),
+            has_blank: false,
+        }
     }
 
-    /// The part of a name at `span` that it stands for.
-    pub fn part_of(&self, text: &[u8], span: Span) -> Option<Span> {
-        match (matches!(text[span.start], b'%' | b'!' | b'#' | b'@'), self.has_sigil) {
-            (true, false) => Some(Span::new(span.start + 1, span.end)),
-            (false, true) => None,
-            _ => Some(span),
+    /// The same, as it stands for `name`, of which it has taken `taken`.
+    pub fn standing_for(self, name: &OutputName, taken: &[u8]) -> Self {
+        let omitted =
+            name.text[..name.text.len().saturating_sub(taken.trim_ascii().len())].to_vec();
+        Self { omitted, has_blank: taken.starts_with(b" "), ..self }
+    }
+
+    /// The part of `name` that it stands for. The name is at `span`, which lacks the sigil in a label.
+    pub fn part_of(&self, name: &OutputName, text: &[u8], span: Span) -> Option<Span> {
+        let length = name.text.strip_prefix(&self.omitted[..])?.len();
+        if length > span.len() {
+            return None;
+        }
+        let start = span.end - length;
+        match self.has_blank {
+            true => text[..start].ends_with(b" ").then(|| Span::new(start - 1, span.end)),
+            false => Some(Span::new(start, span.end)),
         }
     }
 }
 
+/// What one walk over the checks has found that the next has to see to.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub(super) struct WantedVariables {
+    /// The names that need a variable on the line that defines them.
+    pub at_definition: BTreeSet<OutputName>,
+    /// Those whose variable is defined again, or forgotten, before their last use.
+    pub of_their_own: BTreeSet<OutputName>,
+}
+
 /// The variables during one FileCheck call on the new output.
-pub(super) struct Bindings<'a> {
+pub(super) struct VariableTracker<'a> {
     comparison: &'a Comparison<'a>,
     pub values: Variables,
     /// The variable that the original had for each name.
-    owners: FxHashMap<Name, Variable>,
+    owners: FxHashMap<OutputName, Variable>,
     /// The variables that have been given each name so far.
-    holders: FxHashMap<Name, Vec<Variable>>,
-    /// The variables for other text, such as registers, that have a value, the latest last.
-    others: Vec<Variable>,
+    holders: FxHashMap<OutputName, Vec<Variable>>,
+    /// The name that each variable was last given, with the line on which it was.
+    held: FxHashMap<Vec<u8>, (OutputName, usize)>,
+    /// The variables for other text, such as registers, each with its section, the latest last.
+    others: Vec<(Variable, usize)>,
     /// Such variables whose definition has gone. Their next use becomes the definition.
     homeless: FxHashMap<Vec<u8>, Variable>,
-    /// How the test writes each sort of variable.
-    models: FxHashMap<Sort, Variable>,
-    /// The names of variables in use, each with the section that uses it.
-    taken: FxHashSet<(Option<usize>, Vec<u8>)>,
+    /// The old names that the original checked on their defining line, with a variable.
+    tied_before: FxHashSet<OutputName>,
+    /// The new names for which the checks so far do that.
+    tied: FxHashSet<OutputName>,
+    /// The names whose variable is now defined before the check that used to define it.
+    pub defined_early: FxHashSet<OutputName>,
+    /// What an earlier walk has asked for.
+    pub wanted: &'a WantedVariables,
+    lacking: WantedVariables,
 }
 
-impl<'a> Bindings<'a> {
-    pub fn new(comparison: &'a Comparison<'a>, sources: &[Source], values: Variables) -> Self {
-        let (owners, holders, others, homeless, models, taken) = Default::default();
-        let mut bindings =
-            Self { comparison, values, owners, holders, others, homeless, models, taken };
-        let mut of_no_ops = Vec::new();
+impl<'a> VariableTracker<'a> {
+    pub fn new(
+        comparison: &'a Comparison<'a>,
+        sources: &[Source],
+        values: Variables,
+        wanted: &'a WantedVariables,
+    ) -> Self {
+        let (mut owners, mut of_no_ops, mut tied_before) =
+            (FxHashMap::default(), Vec::new(), FxHashSet::default());
         for source in sources {
-            let section = comparison.old.lines[source.line].section;
-            let lines = comparison
-                .partner(source.line)
-                .map(|it| it..it + 1)
-                .or(comparison.lines_of_partner(section));
-            let Some(line) = lines.map(|lines| lines.start) else { continue };
-            let scope = (comparison.new.section_of(line).kind == SectionKind::Function)
-                .then(|| comparison.new.lines[line].section);
-            for (span, mut variable) in definitions(&source.pattern, source.found) {
-                let name = Name::at(comparison.printed, span, &comparison.old, source.line);
-                bindings.taken.insert((
-                    name.as_ref().and_then(|it| it.scope).and(scope),
-                    variable.name.clone(),
-                ));
-                let Some(name) = name else { continue };
-                variable.has_sigil = span.len() == name.text.len();
-                bindings.models.entry(name.sort).or_insert_with(|| variable.clone());
-                let Some(counterpart) = name.counterpart(comparison, source.line, line) else {
-                    continue;
-                };
+            let is_a_no_op = comparison.old.lines[source.line].role == Role::NoOp;
+            let names = variable_spans(&source.pattern, source.found)
+                .filter_map(|it| comparison.old_name_at(it));
+            tied_before
+                .extend(names.filter(|name| name.definition == Some(source.line) && !is_a_no_op));
+            for (span, variable) in definitions(&source.pattern, source.found) {
+                let Some(name) = comparison.old_name_at(span) else { continue };
+                let Some(successor) = comparison.successor(source.line, &name) else { continue };
+                let variable = variable.standing_for(&name, &comparison.printed[span]);
                 match comparison.old.section_of(source.line).no_ops.get(&name.text) {
                     // If the check of a cast said what its operand is, the uses must say so now.
                     Some(operand) if comparison.partner(source.line).is_none() => {
                         if !has_word(&literal_text(&source.pattern), operand) {
-                            of_no_ops.push((counterpart, variable));
+                            of_no_ops.push((successor, variable));
                         }
                     }
-                    _ => drop(bindings.owners.entry(counterpart).or_insert(variable)),
+                    _ => drop(owners.entry(successor).or_insert(variable)),
                 }
             }
         }
         for (name, variable) in of_no_ops {
-            bindings.owners.entry(name).or_insert(variable);
+            owners.entry(name).or_insert(variable);
         }
-        bindings
+        let (holders, held, others, homeless, tied, defined_early, lacking) = Default::default();
+        Self {
+            comparison,
+            values,
+            owners,
+            holders,
+            held,
+            others,
+            homeless,
+            tied_before,
+            tied,
+            defined_early,
+            wanted,
+            lacking,
+        }
     }
 
     /// Takes in a match in the new output.
     pub fn bind(&mut self, pattern: &Pattern, found: &Found) {
         let new = &self.comparison.new;
+        let line = new.line_of(found.span.start);
+        let names = variable_spans(pattern, found).filter_map(|it| self.comparison.new_name_at(it));
+        self.tied.extend(names.filter(|name| name.definition == Some(line)));
         for (span, variable) in definitions(pattern, found) {
-            if let Some(name) = Name::at(&new.text, span, new, new.line_of(span.start)) {
-                self.taken.insert((name.scope, variable.name.clone()));
-                let variable = Variable { has_sigil: span.len() == name.text.len(), ..variable };
+            self.homeless.remove(&variable.name);
+            if let Some(name) = self.comparison.new_name_at(span) {
+                self.held.insert(variable.name.clone(), (name.clone(), line));
+                let variable = variable.standing_for(&name, &new.text[..][span]);
                 self.holders.entry(name).or_default().push(variable);
             } else {
-                self.homeless.remove(&variable.name);
-                self.others.push(variable);
+                self.held.remove(&variable.name);
+                self.others.push((variable, new.lines[line].section));
             }
         }
         self.values.extend(found.values.iter().cloned());
@@ -181,18 +168,26 @@ impl<'a> Bindings<'a> {
         self.homeless.extend(variables.map(|variable| (variable.name.clone(), variable)));
     }
 
-    /// What to write for `text`, which is no name, now that the variable `name` no longer holds it.
-    pub fn stand_in(&self, name: &[u8], text: &[u8]) -> Option<Spelling> {
+    /// What to write for the text at `span`, which is no name, now that the variable `name` no longer holds it.
+    pub fn substitute(&self, name: &[u8], span: Span) -> Option<Spelling> {
+        let new = &self.comparison.new;
+        let (text, section) = (&new.text[..][span], new.lines[new.line_of(span.start)].section);
         let holds = |variable: &&Variable| {
             self.values.text(&variable.name).is_ok_and(|value| value == text)
         };
         let fits = |variable: &&Variable| {
             Regex::new(&variable.regex, false).is_ok_and(|it| it.matches(text))
         };
-        let known = self.others.iter().rev().find(holds).cloned().map(Spelling::Use);
+        let local = self.others.iter().rev().take_while(|(_, own)| *own == section);
+        let known = local.map(|(variable, _)| variable).find(holds).cloned().map(Spelling::Use);
         known
             .or_else(|| self.homeless.get(name).filter(fits).cloned().map(Spelling::Definition))
             .filter(|_| !text.is_empty())
+    }
+
+    /// Whether the check that defined a variable is gone, and no other has defined it since.
+    pub fn is_homeless(&self, variable: &[u8]) -> bool {
+        self.homeless.contains_key(variable)
     }
 
     /// Takes in that a label starts another function.
@@ -203,70 +198,59 @@ impl<'a> Bindings<'a> {
         }
     }
 
-    /// A variable that holds `name` now: `preferred` if that does, or else the latest.
-    pub fn holder(&self, name: &Name, preferred: Option<&[u8]>) -> Option<&Variable> {
-        let holds = |variable: &&Variable| {
-            self.values
-                .text(&variable.name)
-                .is_ok_and(|value| *value == name.text[usize::from(!variable.has_sigil)..])
-        };
-        let holders = || self.holders.get(name).into_iter().flatten().rev().filter(holds);
-        holders()
-            .find(|variable| Some(&variable.name[..]) == preferred)
-            .or_else(|| holders().next())
+    /// The name that a variable holds now.
+    pub fn name_in(&self, variable: &[u8]) -> Option<&OutputName> {
+        self.values.get(variable)?;
+        self.held.get(variable).map(|(name, _)| name)
+    }
+
+    /// Whether a check of an earlier line has given a variable this name.
+    pub fn is_held_since_before(&self, variable: &[u8], name: &OutputName, line: usize) -> bool {
+        self.values.get(variable).is_some()
+            && self.held.get(variable).is_some_and(|(held, since)| held == name && *since != line)
+    }
+
+    /// The variables that hold `name` now, the latest first.
+    pub fn holders(&self, name: &OutputName) -> impl Iterator<Item = &Variable> {
+        let all = self.holders.get(name).into_iter().flatten().rev();
+        all.filter(move |variable| self.name_in(&variable.name) == Some(name))
     }
 
     /// The variable that the original had for `name`, if no check has defined it yet.
-    pub fn owner(&self, name: &Name) -> Option<&Variable> {
-        self.owners.get(name).filter(|_| !self.holders.contains_key(name))
+    pub fn owner(&self, name: &OutputName) -> Option<&Variable> {
+        let is_free = !self.holders.contains_key(name) && !self.wanted.of_their_own.contains(name);
+        self.owners.get(name).filter(|_| is_free)
     }
 
-    /// A new variable for `name` on the new line `line`, named and written as the test's script would.
-    pub fn fresh(&mut self, name: &Name, line: usize, before: &[u8]) -> Option<Variable> {
-        let new = &self.comparison.new;
-        let is_machine = new.section_of(line).language == Language::Machine;
-        let model = match name.sort {
-            Sort::Block => self.models.get(&Sort::Block).or(self.models.get(&Sort::Value)),
-            sort => self.models.get(&sort),
-        };
-        let stem = match (name.sort, number(&name.text[1..])) {
-            (Sort::Numbered(b'#'), _) => [b"ATTR", &name.text[1..]].concat(),
-            (Sort::Numbered(b'@'), _) => [b"GLOB", &name.text[1..]].concat(),
-            (Sort::Numbered(_), _) => [
-                before
-                    .strip_prefix(b"!")
-                    .filter(|it| it.iter().all(u8::is_ascii_lowercase))
-                    .unwrap_or(b"META"),
-                &name.text[1..],
-            ]
-            .concat(),
-            (_, Some(_)) if is_machine => {
-                let opcode = new.word(&new.lines[line].words[opcode(new, line)?]);
-                opcode.strip_prefix(b"G_").unwrap_or(opcode).to_vec()
-            }
-            (_, None) if is_machine => return None,
-            (_, Some(_)) => [b"TMP", &name.text[1..]].concat(),
-            (_, None) => name.text[1..].replace("\"", ""),
-        };
-        let spell =
-            |byte: &u8| if byte.is_ascii_alphanumeric() { byte.to_ascii_uppercase() } else { b'_' };
-        let stem: Vec<u8> = stem.iter().map(spell).collect();
-        let stem = if stem.first().is_none_or(u8::is_ascii_digit) {
-            [b"_", &stem[..]].concat()
-        } else {
-            stem
-        };
-        let numbered = |count: usize| match stem.last().is_some_and(u8::is_ascii_digit) {
-            true => [&stem[..], format!("_{count}").as_bytes()].concat(),
-            false => [&stem[..], count.to_string().as_bytes()].concat(),
-        };
-        let is_free = |it: &Vec<u8>| {
-            [None, name.scope].iter().all(|&scope| !self.taken.contains(&(scope, it.clone())))
-        };
-        let free = std::iter::once(stem.clone()).chain((1..).map(numbered)).find(is_free)?;
-        let variable = Variable { name: free.clone(), ..model?.clone() };
-        self.taken.insert((name.scope, free));
-        Some(variable)
+    /// Whether the original joined the uses of an old name to its definition.
+    pub fn was_tied(&self, name: &OutputName) -> bool {
+        self.tied_before.contains(name)
+    }
+
+    pub fn is_tied(&self, name: &OutputName) -> bool {
+        self.tied.contains(name)
+    }
+
+    /// Asks that the line which defines `name` gets a variable for it.
+    pub fn want_at_definition(&mut self, name: &OutputName) {
+        self.lacking.at_definition.extend(name.definition.map(|_| name.clone()));
+    }
+
+    /// Takes in that a check needs a variable for `name`, and none holds it.
+    pub fn miss(&mut self, name: &OutputName) {
+        if self.holders.contains_key(name) {
+            self.lacking.of_their_own.insert(name.clone());
+        }
+    }
+
+    /// What the next walk has to see to.
+    pub fn into_wanted(self) -> WantedVariables {
+        let mut wanted = self.wanted.clone();
+        let untied =
+            self.lacking.at_definition.into_iter().filter(|name| !self.tied.contains(name));
+        wanted.at_definition.extend(untied);
+        wanted.of_their_own.extend(self.lacking.of_their_own);
+        wanted
     }
 }
 
@@ -277,10 +261,20 @@ pub(super) fn definitions<'a>(
 ) -> impl Iterator<Item = (Span, Variable)> + 'a {
     pattern.parts.iter().zip(&found.parts).filter_map(|(part, &span)| match part.kind {
         PartKind::Definition { name, regex } => {
-            Some((span, Variable::of_text(&pattern.text[name], &pattern.text[regex])))
+            Some((span, Variable::new(&pattern.text[name], &pattern.text[regex], b"")))
         }
         _ => None,
     })
+}
+
+/// What each variable of a pattern took, defined or used.
+fn variable_spans<'a>(pattern: &'a Pattern, found: &'a Found) -> impl Iterator<Item = Span> + 'a {
+    let parts = pattern.parts.iter().zip(&found.parts);
+    let is_variable = |kind: &PartKind| match kind {
+        PartKind::Numeric(numeric) => numeric.defined.is_some() || numeric.has_expression(),
+        kind => matches!(kind, PartKind::Definition { .. } | PartKind::Use(_)),
+    };
+    parts.filter(move |(part, _)| is_variable(&part.kind)).map(|(_, span)| *span)
 }
 
 /// What a pattern spells out, with a blank for each of its holes.

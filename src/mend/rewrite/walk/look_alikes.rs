@@ -1,11 +1,13 @@
 //! Keeps a check from matching an earlier line that has come to look like its own.
 
-use super::{Entry, Obstacle, Side, Step, Target, Walk};
+use bstr::ByteSlice;
+
+use super::{Entry, Obstacle, Side, Step, Walk};
 use crate::checks::{PartKind, Pattern, Suffix};
 use crate::mend::causes::{Change, Likeness};
-use crate::mend::compare::{Language, Role};
+use crate::mend::compare::{Language, Role, SectionKind};
 use crate::mend::rewrite::patterns;
-use crate::syntax::{Span, contains};
+use crate::syntax::Span;
 
 /// How many look-alike lines before a check's own are given a check each.
 const MOST_GUARDS: usize = 12;
@@ -33,6 +35,7 @@ impl Walk<'_> {
             let is_harmless = || {
                 let is_untouched = |step: &Step| step.written() == written && !step.is_respelled();
                 !is_followed
+                    && !(self.mode.is_careful && step.and_then(|it| it.source).is_some())
                     && found.values.is_empty()
                     && !matches!(entry.suffix, Suffix::Next | Suffix::Same)
                     && step.is_some_and(|it| {
@@ -79,7 +82,7 @@ impl Walk<'_> {
                 && (entry.suffix != Suffix::Label
                     || self.parse(entry, longer).is_some_and(|it| !it.has_variables()))
         };
-        patterns::extensions(self.comparison, &self.bindings, written, span)
+        patterns::extensions(self.comparison, &self.variables, written, span)
             .into_iter()
             .find(is_exact)
     }
@@ -87,24 +90,31 @@ impl Walk<'_> {
     /// Adds a check that takes up the look-alike at `span`. If that is in an earlier function,
     /// a check of the head of the right one passes all such lines at once.
     fn guard(&mut self, entry: &Entry, pattern: &Pattern, span: Span, own: Span) -> Option<()> {
-        // It would cut short the stretch that a `-NOT` watches.
-        let earlier = self.steps[..entry.place.0].iter().rfind(|step| step.target != Target::Gone);
-        let follows_a_not = earlier.is_some_and(|step| step.suffix() == Suffix::Not);
-        (matches!(entry.suffix, Suffix::Plain | Suffix::Dag) && !follows_a_not).then_some(())?;
+        if !matches!(entry.suffix, Suffix::Plain | Suffix::Dag) {
+            return None;
+        }
         let new = &self.comparison.new;
         let section = new.section_of(new.line_of(own.start));
         let head = new.lines[section.lines.start].span;
-        let is_in_another_function = section.language == Language::Ir
+        let is_in_another_function = matches!(section.language, Language::Ir | Language::Mlir)
+            && section.kind == SectionKind::Function
             && span.end < head.start
             && head.start < own.start
             && entry.suffix == Suffix::Plain
-            && contains(new.line(section.lines.start), str::from_utf8(&section.name).ok()?);
+            && new.line(section.lines.start).contains_str(&section.name);
         let literals = pattern.parts.iter().filter(|part| matches!(part.kind, PartKind::Literal));
         let (text, line) = match is_in_another_function {
-            true => ([&section.name[..], b"("].concat(), section.lines.start),
+            true => {
+                let call = [&section.name[..], b"("].concat();
+                let has_arguments = new.line(section.lines.start).contains_str(&call);
+                (if has_arguments { call } else { section.name.clone() }, section.lines.start)
+            }
             false => (
                 literals
                     .map(|it| pattern.text[it.span].trim_ascii())
+                    .filter(|it| {
+                        it.iter().any(u8::is_ascii_alphanumeric) || pattern.parts.len() == 1
+                    })
                     .max_by_key(|it| it.len())?
                     .to_vec(),
                 new.line_of(span.start),

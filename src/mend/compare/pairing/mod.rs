@@ -1,6 +1,8 @@
 //! Finds the counterpart of each section, line, value and numbered thing of the old output.
 
-use std::collections::VecDeque;
+mod by_content;
+
+use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use similar::{Algorithm, DiffTag, capture_diff_slices};
@@ -8,8 +10,12 @@ use similar::{Algorithm, DiffTag, capture_diff_slices};
 use super::language::Language;
 use super::listing::{Class, Line, Listing, Role, Section, Word, bare, hash};
 use super::sections::SectionKind;
+use super::similarity::{LineFeatures, best_pairs, operands};
 use crate::ir::Opcode;
 use crate::syntax::{Kind, number};
+
+const MOST_FUNCTIONS_COMPARED: usize = 1 << 16;
+const LEAST_SIMILARITY_OF_HEADS: f32 = 0.6;
 
 #[derive(Default)]
 pub(super) struct Pairing {
@@ -69,23 +75,21 @@ impl Pairer<'_> {
 
     fn pair_sections(&mut self) {
         let (old, new) = (self.old, self.new);
+        // If a module has come or gone, nothing tells which.
+        let last_part = |listing: &Listing| listing.sections.last().map_or(0, |it| it.part);
+        let part =
+            |section: &Section| if last_part(old) == last_part(new) { section.part } else { 0 };
+        let identity = |section: &Section| (part(section), section.language, section.name.clone());
         let mut unpaired = FxHashMap::<_, VecDeque<usize>>::default();
         let has_a_name =
             |section: &Section| !section.name.is_empty() && section.kind != SectionKind::Numbered;
         for (index, section) in new.sections.iter().enumerate().filter(|(_, it)| has_a_name(it)) {
-            unpaired.entry((section.language, &section.name)).or_default().push_back(index);
+            unpaired.entry(identity(section)).or_default().push_back(index);
         }
         for (section, partner) in old.sections.iter().zip(&mut self.pairing.sections) {
-            *partner =
-                unpaired.get_mut(&(section.language, &section.name)).and_then(VecDeque::pop_front);
+            *partner = unpaired.get_mut(&identity(section)).and_then(VecDeque::pop_front);
         }
-        // As many functions gone as have come are taken to have been renamed.
-        let [gone, come] = self.unpaired_sections(|section| section.kind == SectionKind::Function);
-        if gone.len() == come.len() {
-            gone.into_iter()
-                .zip(come)
-                .for_each(|(old, new)| self.pairing.sections[old] = Some(new));
-        }
+        self.pair_renamed_functions();
         let essential = |listing: &Listing, sections: &[usize]| -> Vec<usize> {
             let lines = sections.iter().map(|&section| listing.sections[section].lines.clone());
             lines.flat_map(|lines| listing.essential(lines)).collect()
@@ -96,12 +100,46 @@ impl Pairer<'_> {
             }
         }
         for kind in [SectionKind::Definition, SectionKind::Run] {
-            let [gone, come] = self.unpaired_sections(|it| it.kind == kind);
-            let [gone, come] = [essential(old, &gone), essential(new, &come)];
-            match kind {
-                SectionKind::Definition => self.refine(&gone, &come, Level::Text, Level::Shape),
-                _ => self.align(&gone, &come),
+            let mut by_part = BTreeMap::<usize, [Vec<usize>; 2]>::new();
+            for (side, sections) in
+                self.unpaired_sections(|it| it.kind == kind).into_iter().enumerate()
+            {
+                let listing = [old, new][side];
+                for section in sections {
+                    let part = part(&listing.sections[section]);
+                    by_part.entry(part).or_default()[side].extend(essential(listing, &[section]));
+                }
             }
+            for [gone, come] in by_part.into_values() {
+                match kind {
+                    SectionKind::Definition => self.pair_by_content(&gone, &come, false),
+                    _ => self.align(&gone, &come),
+                }
+            }
+        }
+    }
+
+    /// As many functions gone as have come are taken to have been renamed. Otherwise their heads must be alike.
+    fn pair_renamed_functions(&mut self) {
+        let [gone, come] = self.unpaired_sections(|section| section.kind == SectionKind::Function);
+        let pairs = if gone.len() == come.len() {
+            (0..gone.len()).map(|index| (index, index)).collect()
+        } else if gone.len() * come.len() > MOST_FUNCTIONS_COMPARED {
+            Vec::new()
+        } else {
+            let [before, now] =
+                [(self.old, &gone), (self.new, &come)].map(|(listing, sections)| {
+                    let head =
+                        |&it: &usize| LineFeatures::of(listing, listing.sections[it].lines.start);
+                    Vec::from_iter(sections.iter().map(head))
+                });
+            best_pairs(gone.len(), come.len(), |from, to| {
+                Some(before[from].similarity(&now[to]))
+                    .filter(|&it| it >= LEAST_SIMILARITY_OF_HEADS)
+            })
+        };
+        for (from, to) in pairs {
+            self.pairing.sections[gone[from]] = Some(come[to]);
         }
     }
 
@@ -121,12 +159,28 @@ impl Pairer<'_> {
     }
 
     fn align(&mut self, old: &[usize], new: &[usize]) {
+        let Some(&first) = old.first().filter(|_| !new.is_empty()) else { return };
+        let has_registers =
+            matches!(self.old.section_of(first).language, Language::Assembly | Language::Machine);
         // A diff would be misled by lines that are equal by chance once registers are renamed.
         let [old_opcodes, new_opcodes] = self.keys(old, new, Level::Opcode);
-        if old_opcodes == new_opcodes || (old.len(), new.len()) == (1, 1) {
-            return old.iter().zip(new).for_each(|(&old, &new)| self.link(old, new));
+        let is_parallel =
+            old_opcodes == new_opcodes && (has_registers || !self.are_reordered(old, new));
+        if is_parallel || (old.len(), new.len()) == (1, 1) {
+            old.iter().zip(new).for_each(|(&old, &new)| self.link(old, new));
+        } else if has_registers {
+            self.refine(old, new, Level::Text, Level::Result);
+        } else {
+            self.pair_by_content(old, new, true);
         }
-        self.refine(old, new, Level::Text, Level::Result);
+    }
+
+    /// Whether lines with the same opcode have changed places, as constants and allocations often do.
+    fn are_reordered(&self, old: &[usize], new: &[usize]) -> bool {
+        let [old_keys, new_keys] = self.keys(old, new, Level::Shape);
+        let differing = || old_keys.iter().zip(&new_keys).filter(|(from, to)| from != to);
+        let come: FxHashSet<u64> = differing().map(|(_, to)| *to).collect();
+        differing().any(|(from, _)| come.contains(from))
     }
 
     fn refine(&mut self, old: &[usize], new: &[usize], level: Level, last: Level) {
@@ -187,7 +241,15 @@ impl Pairer<'_> {
     /// Numbers mean nothing, so metadata and attribute groups are paired by their uses.
     fn pair_numbered(&mut self) {
         let (old, new) = (self.old, self.new);
-        let [old_lines, new_lines] = [old, new].map(numbered_definitions);
+        let contents = |listing: &Listing| -> FxHashSet<u64> {
+            let words = listing.lines.iter().flat_map(numbered);
+            words.map(|(_, word)| word.key).collect()
+        };
+        let (old_contents, new_contents) = (contents(old), contents(new));
+        // If both things are printed on both sides, a use has gone from one to the other.
+        let is_redirected = |from: &Word, to: &Word| {
+            from.key != to.key && new_contents.contains(&from.key) && old_contents.contains(&to.key)
+        };
         let mut pending: VecDeque<usize> = (0..old.lines.len()).collect();
         let mut by_content = FxHashMap::<(usize, u64), VecDeque<&[u8]>>::default();
         let content = |listing: &Listing, line: usize| {
@@ -207,14 +269,16 @@ impl Pairer<'_> {
                     let mut others: Vec<_> = numbered(&new.lines[partner]).collect();
                     let uses = numbered(&old.lines[line]).filter_map(|(place, word)| {
                         let other = others.iter().position(|(other, _)| *other == place)?;
-                        Some((old.word(word), new.word(others.remove(other).1)))
+                        let other = others.remove(other).1;
+                        (!is_redirected(word, other)).then(|| (old.word(word), new.word(other)))
                     });
                     ([old.section_of(line).part, new.section_of(partner).part], uses.collect())
                 } else if let Some((section, needs_content)) = guesses.next() {
                     let key = content(old, section.lines.start).unwrap_or_default();
                     let twins = by_content.get(&(section.part, key)).into_iter().flatten().copied();
                     let is_free = |name: &&[u8]| {
-                        self.pairing.origins[new_lines[&(section.part, *name)]].is_none()
+                        new.numbered_definition(section.part, name)
+                            .is_some_and(|line| self.pairing.origins[line].is_none())
                     };
                     let twin = if needs_content {
                         twins.into_iter().find(is_free)
@@ -229,8 +293,9 @@ impl Pairer<'_> {
                     return;
                 };
             for (from, to) in pairs {
-                let lines = old_lines.get(&(parts[0], from)).zip(new_lines.get(&(parts[1], to)));
-                let lines = lines.map(|(from, to)| (*from, *to));
+                let lines = old
+                    .numbered_definition(parts[0], from)
+                    .zip(new.numbered_definition(parts[1], to));
                 let is_taken = lines.is_some_and(|(_, to)| self.pairing.origins[to].is_some());
                 if is_taken || self.pairing.numbers.contains_key(&(parts[0], from.to_vec())) {
                     continue;
@@ -270,19 +335,35 @@ impl Pairer<'_> {
                 listing.lines[line].words.iter().filter(|word| word.class == Class::Result);
             results.map(|word| bare(listing.word(word)).to_vec()).collect()
         };
-        for (line, partner) in self.pairing.partners.iter().enumerate() {
-            let Some(partner) = *partner else { continue };
-            for (from, to) in results(self.old, line).into_iter().zip(results(self.new, partner)) {
+        // Where a line defines more or fewer names than it did, only their uses tell which is which.
+        let mut is_uneven = FxHashSet::default();
+        let pairs = self.pairing.partners.iter().enumerate();
+        let pairs: Vec<_> = pairs.filter_map(|(line, partner)| Some((line, (*partner)?))).collect();
+        for &(line, partner) in &pairs {
+            let (before, now) = (results(self.old, line), results(self.new, partner));
+            if before.len() != now.len() {
+                is_uneven.insert(line);
+            }
+            for (from, to) in before.into_iter().zip(now) {
                 self.pairing.names.insert((line, from), (partner, to));
             }
         }
+        if is_uneven.is_empty() {
+            return;
+        }
+        for &(line, partner) in pairs.iter().rev() {
+            let (before, now) = (operands(self.old, line), operands(self.new, partner));
+            for (&(from, definition), &(to, other)) in before.iter().zip(&now) {
+                if let Some((definition, other)) = definition.zip(other)
+                    && before.len() == now.len()
+                    && is_uneven.contains(&definition)
+                    && self.pairing.partners[definition] == Some(other)
+                {
+                    self.pairing.names.insert((definition, from.to_vec()), (other, to.to_vec()));
+                }
+            }
+        }
     }
-}
-
-/// The line that defines each numbered name, by its part of the output.
-fn numbered_definitions(listing: &Listing) -> FxHashMap<(usize, &[u8]), usize> {
-    let sections = listing.sections.iter().filter(|section| section.kind == SectionKind::Numbered);
-    sections.map(|section| ((section.part, &section.name[..]), section.lines.start)).collect()
 }
 
 /// The numbered words of a line, each with what tells its place: its kind, and a name before it.
@@ -301,7 +382,9 @@ pub(super) fn key(listing: &Listing, line: usize, level: Level) -> u64 {
     let masked = |word: &Word| match word.class {
         Class::Plain | Class::Line => word.key,
         Class::Result | Class::Value | Class::Register if level == Level::Text => {
-            if number(bare(listing.word(word))).is_some() { 0 } else { word.key }
+            let is_made_up = listing.section_of(line).language == Language::Mlir
+                || number(bare(listing.word(word))).is_some();
+            if is_made_up { 0 } else { word.key }
         }
         _ => 0,
     };

@@ -4,6 +4,7 @@
 mod derive;
 mod floats;
 mod real_llvm;
+mod rules;
 
 use irmigrate::passes::Registry;
 use irmigrate::pipeline::{FileKind, Migration, Outcome, PassOptions, Recipe, Settings};

@@ -116,12 +116,6 @@ pub(super) struct AssemblyChecks {
 }
 
 impl AssemblyChecks {
-    /// False only if there are none for these architectures, which stand for all if there are none.
-    pub fn may_exist(document: &Document, architectures: &[String]) -> bool {
-        document.commands().any(|it| it.role(document.settings()) == Some(ToolRole::Llc))
-            && (architectures.is_empty() || is_for(document, architectures))
-    }
-
     pub fn of(document: &Document) -> Self {
         let mut checks = document.checks_with_assembly();
         let target = |stream: &Stream| {

@@ -57,6 +57,8 @@ pub(crate) struct Command {
     pub words: Vec<Word>,
     /// How many words come before the program, such as `not` or `env A=1`.
     wrappers: usize,
+    /// Passes ask for it again and again.
+    pub(super) name: Vec<u8>,
 }
 
 /// Commands joined by `|`.
@@ -142,7 +144,8 @@ impl Command {
             }
             wrappers += 1;
         }
-        Self { wrappers: wrappers.min(words.len()), words }
+        let command = Self { wrappers: wrappers.min(words.len()), name: Vec::new(), words };
+        Self { name: command.read_name().to_vec(), ..command }
     }
 
     /// The program, as written.

@@ -18,6 +18,10 @@ pub(crate) enum Output {
 impl Command {
     /// The program's name without its folder, its version, or the `%` and braces of a substitution.
     pub fn name(&self) -> &[u8] {
+        &self.name
+    }
+
+    pub(super) fn read_name(&self) -> &[u8] {
         let name = self.program().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
         let name = match name {
             [b'%', b'{', inner @ .., b'}'] | [b'%', inner @ ..] => inner,

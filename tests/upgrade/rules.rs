@@ -12,7 +12,10 @@ const FETCH: &str = "@fetch($BYTES, $POINTER) => @load($POINTER, $BYTES)";
 fn migrate(recipe: &Recipe, options: &PassOptions, kind: FileKind, text: &str) -> (String, String) {
     let outcome = Migration::new(recipe, Settings::default(), options).run(text.as_bytes(), kind);
     let codes: Vec<_> = outcome.findings.iter().map(|finding| finding.code.as_str()).collect();
-    (String::from_utf8_lossy(outcome.output.as_deref().unwrap_or(text.as_bytes())).into(), codes.join(" "))
+    (
+        String::from_utf8_lossy(outcome.output.as_deref().unwrap_or(text.as_bytes())).into(),
+        codes.join(" "),
+    )
 }
 
 fn apply(rule: &str, kind: FileKind, text: &str) -> (String, String) {
@@ -40,40 +43,98 @@ fn assert_rows(rows: &[(&str, &str, &str, &str)]) {
 #[test]
 fn a_rule_rewrites_tokens_of_the_input() {
     assert_rows(&[
-        (FETCH, "declare void @fetch( i8,<2 x ptr> ) ; @fetch(a, b)", "declare void @load( <2 x ptr>,i8 ) ; @fetch(a, b)", ""),
-        ("@a => @b", "@a = global ptr @a.b, section \"@a\"", "@b = global ptr @a.b, section \"@a\"", ""),
+        (
+            FETCH,
+            "declare void @fetch( i8,<2 x ptr> ) ; @fetch(a, b)",
+            "declare void @load( <2 x ptr>,i8 ) ; @fetch(a, b)",
+            "",
+        ),
+        (
+            "@a => @b",
+            "@a = global ptr @a.b, section \"@a\"",
+            "@b = global ptr @a.b, section \"@a\"",
+            "",
+        ),
         ("@a.$T( => @b.$T.p0(", "declare void @a.i8.i16()", "declare void @b.i8.i16.p0()", ""),
         ("@f($A) => @g($A, i1 false)", "declare void @f(i8)", "declare void @g(i8, i1)", ""),
-        ("@f(i8 $A, i16 $B) => @f(i16 $B, i8 $A)", "declare void @f(i8, i16)", "declare void @f(i16, i8)", ""),
-        ("\"cpu\"=\"old$N\" => \"cpu\"=\"new$N\"", "declare void @f() \"cpu\"=\"old-2\"", "declare void @f() \"cpu\"=\"new-2\"", ""),
+        (
+            "@f(i8 $A, i16 $B) => @f(i16 $B, i8 $A)",
+            "declare void @f(i8, i16)",
+            "declare void @f(i16, i8)",
+            "",
+        ),
+        (
+            "\"cpu\"=\"old$N\" => \"cpu\"=\"new$N\"",
+            "declare void @f() \"cpu\"=\"old-2\"",
+            "declare void @f() \"cpu\"=\"new-2\"",
+            "",
+        ),
         ("i8 ${_:number} =>", "!0 = !{i8 1, i8 2, i16 3, i8 4, i8 5}", "!0 = !{i16 3}", ""),
         ("@a => @b", "declare void @a()\ndeclare void @b()", "declare void @b()", ""),
-        (FETCH, "declare void @fetch(i8, ptr)\n@p = global ptr @fetch", "declare void @load(ptr, i8)\n@p = global ptr @fetch", "symbol-undeclared"),
-        ("@f($A, $B) => @f($B, $A)", "declare void @f(i8, i16)", "declare void @f(i8, i16)", "unstable-rewrite"),
+        (
+            FETCH,
+            "declare void @fetch(i8, ptr)\n@p = global ptr @fetch",
+            "declare void @load(ptr, i8)\n@p = global ptr @fetch",
+            "symbol-undeclared",
+        ),
+        (
+            "@f($A, $B) => @f($B, $A)",
+            "declare void @f(i8, i16)",
+            "declare void @f(i8, i16)",
+            "unstable-rewrite",
+        ),
     ]);
 }
 
 #[test]
 fn a_check_follows_or_is_reported() {
     assert_rows(&[
-        (FETCH, "; CHECK: @fetch(i8 {{.*}},\n; CHECK-SAME: ptr %p)", "; CHECK: @load(ptr %p,\n; CHECK-SAME: i8 {{.*}})", ""),
-        (FETCH, "; CHECK: @fetch(ptr [[P:%.*]], i8 [[P]])", "; CHECK: @load(i8 [[P:%.*]], ptr [[P]])", ""),
+        (
+            FETCH,
+            "; CHECK: @fetch(i8 {{.*}},\n; CHECK-SAME: ptr %p)",
+            "; CHECK: @load(ptr %p,\n; CHECK-SAME: i8 {{.*}})",
+            "",
+        ),
+        (
+            FETCH,
+            "; CHECK: @fetch(ptr [[P:%.*]], i8 [[P]])",
+            "; CHECK: @load(i8 [[P:%.*]], ptr [[P]])",
+            "",
+        ),
         (FETCH, "; CHECK: call void @fetch({{.*}})", "; CHECK: call void @load({{.*}})", ""),
         (FETCH, "; CHECK-NOT: @fetch", "; CHECK-NOT: @load", ""),
         (FETCH, "; CHECK: @fetch(i8 1,", "; CHECK: @fetch(i8 1,", "match-hidden"),
-        (FETCH, "; CHECK-NOT: @fetch({{.*}} %p)", "; CHECK-NOT: @fetch({{.*}} %p)", "check-weakened"),
+        (
+            FETCH,
+            "; CHECK-NOT: @fetch({{.*}} %p)",
+            "; CHECK-NOT: @fetch({{.*}} %p)",
+            "check-weakened",
+        ),
         (FETCH, "; CHECK: {{@fetch|@get}}(", "; CHECK: {{@fetch|@get}}(", "retired-spelling"),
-        ("@f($A, $B) => @g($A)", "; CHECK-NOT: @f(i8 1, i8 2)", "; CHECK-NOT: @g(i8 1)", "negative-check-widened"),
-        ("@f($A, $B) => @g($A)", "; CHECK: @f(i8 1, i8 [[N:.*]])\n; CHECK: ret i8 [[N]]", "; CHECK: @g(i8 1)\n; CHECK: ret i8 [[N:.*]]", ""),
+        (
+            "@f($A, $B) => @g($A)",
+            "; CHECK-NOT: @f(i8 1, i8 2)",
+            "; CHECK-NOT: @g(i8 1)",
+            "negative-check-widened",
+        ),
+        (
+            "@f($A, $B) => @g($A)",
+            "; CHECK: @f(i8 1, i8 [[N:.*]])\n; CHECK: ret i8 [[N]]",
+            "; CHECK: @g(i8 1)\n; CHECK: ret i8 [[N:.*]]",
+            "",
+        ),
     ]);
 }
 
 #[test]
 fn a_rule_reaches_other_languages_but_not_their_comments() {
     let test = |ty: &str| {
-        format!("// RUN: tool %s | FileCheck %s\r\n// !a.box<i8> is prose\r\n// CHECK: : {ty}\r\nop \"!a.box<i8>\" /* !a.box<i8> */ : {ty}; x : {ty}")
+        format!(
+            "// RUN: tool %s | FileCheck %s\r\n// !a.box<i8> is prose\r\n// CHECK: : {ty}\r\nop \"!a.box<i8>\" /* !a.box<i8> */ : {ty}; x : {ty}"
+        )
     };
-    let result = apply("!a.box<$T> => box<of = $T>", FileKind::Source, &test("!a.box<!a.box<(i8) -> i8>>"));
+    let result =
+        apply("!a.box<$T> => box<of = $T>", FileKind::Source, &test("!a.box<!a.box<(i8) -> i8>>"));
     assert_eq!(result, (test("box<of = box<of = (i8) -> i8>>"), String::new()));
 }
 
@@ -81,7 +142,10 @@ fn a_rule_reaches_other_languages_but_not_their_comments() {
 fn an_error_points_into_the_rule() {
     let start = "[[rule]]\nname = 'own'\nmatch = '@f($A)'\n";
     for (rest, expected) in [
-        ("rewrite = '@g($A, $C)'", "own.toml:4:19: the match has no capture `$C`\n    @g($A, $C)\n           ^^"),
+        (
+            "rewrite = '@g($A, $C)'",
+            "own.toml:4:19: the match has no capture `$C`\n    @g($A, $C)\n           ^^",
+        ),
         ("rewrite = '@g(${A:lists})'", "own.toml:4:15: a capture's kind is list,"),
         ("rewrite = '@g(\"a)'", "own.toml:4:15: this string is never closed"),
         ("report = 'no'\nin = 'check'", "own.toml:5:7: `in` takes input, checks,"),
@@ -98,8 +162,10 @@ fn an_error_points_into_the_rule() {
 fn the_changes_in_the_manual_load_and_apply() {
     let page = include_str!("../../docs/rules.md");
     let recipe = page.rsplit("```toml\n").next().unwrap().split("```").next().unwrap();
-    let test = |line: &str| format!("; RUN: llc -mtriple=i586 < %s | FileCheck %s\n; CHECK: {line}\n");
-    let result = migrate(&load(recipe).unwrap(), &PassOptions::default(), FileKind::Ir, &test(".set a, b"));
+    let test =
+        |line: &str| format!("; RUN: llc -mtriple=i586 < %s | FileCheck %s\n; CHECK: {line}\n");
+    let result =
+        migrate(&load(recipe).unwrap(), &PassOptions::default(), FileKind::Ir, &test(".set a, b"));
     assert_eq!(result.0, test("a = b"));
 }
 
@@ -124,10 +190,50 @@ fn words(all: &'static [&'static str]) -> impl Strategy<Value = String> {
     prop::collection::vec(prop::sample::select(all), 0..9).prop_map(|words| words.concat())
 }
 
-const RULE_WORDS: &[&str] =
-    &["@f", "a", "(", ")", "[", "<", ">", ",", ":", " ", " ", "\"", "$A", "$B", "${A:list}", "${B:name}", "${_:end}", "${A:a|1}", "\n", "é"];
-const LINE_WORDS: &[&str] =
-    &["@f", "@f(", "a", "a:", "1", "(", ")", "[", "<", ">", ",", " ", " ", "\"", "{{.*}}", "[[V:.*]]", "[[V]]", "{{\\[}}", "\n; CHECK-SAME: ", "é"];
+const RULE_WORDS: &[&str] = &[
+    "@f",
+    "a",
+    "(",
+    ")",
+    "[",
+    "<",
+    ">",
+    ",",
+    ":",
+    " ",
+    " ",
+    "\"",
+    "$A",
+    "$B",
+    "${A:list}",
+    "${B:name}",
+    "${_:end}",
+    "${A:a|1}",
+    "\n",
+    "é",
+];
+const LINE_WORDS: &[&str] = &[
+    "@f",
+    "@f(",
+    "a",
+    "a:",
+    "1",
+    "(",
+    ")",
+    "[",
+    "<",
+    ">",
+    ",",
+    " ",
+    " ",
+    "\"",
+    "{{.*}}",
+    "[[V:.*]]",
+    "[[V]]",
+    "{{\\[}}",
+    "\n; CHECK-SAME: ",
+    "é",
+];
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 4000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]

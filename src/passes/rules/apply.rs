@@ -1,8 +1,8 @@
 //! Runs rules on a file, and reports what they could not do.
 
-use super::lines::{Region, RuleLine};
+use super::lines::{PresentRegions, Region, RuleLine};
 use super::matcher::{MatchAnswer, RuleMatch, RuleMatcher};
-use super::pattern::{CaptureKind, PatternTerm, RulePattern};
+use super::pattern::{CaptureKind, PatternElement, PatternTerm, RulePattern};
 use super::rewrite::{self, MatchRewriter};
 use super::{Rule, symbols};
 use crate::checks::guards::Retired;
@@ -10,7 +10,9 @@ use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::attributes::{delete_group, replace_attribute};
 use crate::passes::machine_code::drop_defaults;
 use crate::passes::release::{self, PRINTED_DIFFERENTLY, ReleaseChange, WEAKENED, shown};
-use crate::syntax::{Edits, Fidelity, Kind, Mode, NESTING_LIMIT, Span, contains, is_name_byte};
+use crate::syntax::{
+    Edits, Fidelity, Kind, Mode, NESTING_LIMIT, Span, any_place, contains, is_name_byte,
+};
 use crate::testfile::Suffix;
 use crate::text;
 use std::sync::Arc;
@@ -36,7 +38,12 @@ const DEPENDS_ON_RELEASE: FindingKind = FindingKind::note(
 /// Runs each rule on the result of those before it. Returns the first that made an edit.
 pub(crate) fn apply<'a>(document: &mut Document, rules: &'a [Arc<Rule>]) -> Option<&'a Rule> {
     let (mut editor, mut unfinished) = (None, Vec::new());
-    for rule in rules.iter().map(Arc::as_ref) {
+    if rules.is_empty() {
+        return None;
+    }
+    // No edit brings a file a region that it lacked.
+    let present = document.fact(PresentRegions::of);
+    for rule in rules.iter().map(Arc::as_ref).filter(|rule| present.include_any(rule.regions)) {
         let is_wanted = rule.rewrite.is_some() || document.wants_findings();
         if !is_wanted
             || !rule.may_match(document) && !rule.may_retire(document)
@@ -77,7 +84,7 @@ enum SweepPhase {
 impl Rule {
     /// Returns whether a check hides part of a match.
     fn sweep(&self, document: &mut Document, phase: SweepPhase) -> bool {
-        if let Some(change) = self.change.filter(|_| self.regions.contains(&Region::MachineInput)) {
+        if let Some(change) = self.change.filter(|_| self.applies_in(Region::MachineInput)) {
             drop_defaults(document, change, &self.triggers()[0]);
         }
         let hits = self.hits(document);
@@ -113,23 +120,13 @@ impl Rule {
         self.change.is_some_and(|change| change.is_held_back(document))
     }
 
-    /// Whether the rule takes a whole word out of use, which a regex in a check may still spell.
     fn may_retire(&self, document: &Document) -> bool {
-        let is_whole_word = |word: &str| {
-            let is_glued =
-                self.pattern.elements[self.trigger..].iter().take(2).any(|it| it.is_glued);
-            self.pattern.elements.len() == 1
-                || self.change.is_none() && word.starts_with(['@', '!']) && !is_glued
-        };
-        document.wants_findings()
-            && self.regions.contains(&Region::Checks)
+        self.retires
+            && document.wants_findings()
             && !document.checks().are_foreign()
             && (self.change.is_none()
                 || document.may_hold(&self.triggers()[0])
                 || document.has_pieced_checks())
-            && self.definition.inside.is_empty()
-            && self.conditions.are_all_about_file()
-            && self.retired_text().is_some_and(is_whole_word)
     }
 
     fn retire(&self, document: &Document) {
@@ -143,9 +140,7 @@ impl Rule {
         let new = rewrite.trigger(None).map_or("", |index| &rewrite.elements[index].texts()[0]);
         let message = format!("{}`{old}` is no longer printed", self.since());
         let confirm = |before: &[u8], after: &[u8]| {
-            !before
-                .last()
-                .is_some_and(|&byte| is_name_byte(byte) && byte != b'.' || b"@%".contains(&byte))
+            !before.last().is_some_and(|&byte| is_name_byte(byte) || b"@%\"".contains(&byte))
                 && !after.first().is_some_and(|&byte| is_name_byte(byte) && byte != b'$')
         };
         document
@@ -163,7 +158,7 @@ impl Rule {
     /// Whether a rewritten check matches text that the old one did not, as when an operand is gone.
     fn widens(&self, rewrite: &RulePattern) -> bool {
         let (old, new) = self.changed.clone();
-        let is_dropped = |element: &super::pattern::PatternElement| {
+        let is_dropped = |element: &PatternElement| {
             !matches!(
                 element.term,
                 PatternTerm::Literal(_) | PatternTerm::Capture(_, CaptureKind::End)
@@ -220,10 +215,7 @@ impl<'a> RuleSweep<'a> {
         {
             return;
         }
-        // A check of the new spelling may start alike. Only the user knows that there is none yet.
-        let minds_hidden = line.is_check()
-            && rule.rewrite.is_some()
-            && (rule.change.is_none() || rule.retired_text().is_some());
+        let minds_hidden = line.is_check() && rule.minds_hidden;
         let matcher = RuleMatcher {
             pattern: &rule.pattern,
             tokens: &line.tokens,
@@ -231,6 +223,26 @@ impl<'a> RuleSweep<'a> {
             captures: &vec![None; rule.names.len()],
             known_after: if minds_hidden { rule.trigger + 1 } else { usize::MAX },
         };
+        // A regex may spell a name that is only to be reported.
+        if let ([only], None) = (&rule.pattern.elements[..], &rule.rewrite)
+            && let Some(name) = only.literal().filter(|it| it.starts_with(['@', '"']))
+        {
+            let spells_it = |&at: &usize| {
+                let regex = line.tokens.text(at);
+                let is_whole = |start: usize| {
+                    !regex
+                        .get(start + name.len())
+                        .is_some_and(|&it| is_name_byte(it) && !name.ends_with('"'))
+                };
+                line.tokens.kind(at) == Kind::Hole && any_place(regex, name, is_whole)
+            };
+            for at in (0..line.tokens.len()).filter(spells_it) {
+                self.report(
+                    line,
+                    &RuleMatch { elements: vec![line.tokens.span(at)], captures: Vec::new() },
+                );
+            }
+        }
         let mut done = region.start;
         for start in matcher.starts() {
             let (mut found, is_whole) =

@@ -115,8 +115,7 @@ impl Rule {
                 RuleMatcher::new(pattern, &document.tokens(piece), &unbound).matches_anywhere()
             })
         };
-        (rule.target.is_empty() || target::is_for(document, &rule.target))
-            && self.conditions.facts.iter().all(|holds| holds(document, rule))
+        self.conditions.facts.iter().all(|holds| holds(document, rule))
             && self.conditions.input.holds(is_in_input)
     }
 
@@ -176,9 +175,13 @@ impl Rule {
             .unless
             .iter()
             .any(|it| matches!(matcher(it).at(span.start), MatchAnswer::Yes(_)))
-            && conditions.line.holds(|pattern| {
-                RuleMatcher { pattern, ..matcher(&self.pattern) }.matches_anywhere()
-            })
+            && (conditions.line.has.is_empty()
+                || conditions.line.has.iter().any(|it| matcher(it).matches_anywhere()))
+            && !conditions
+                .line
+                .lacks
+                .iter()
+                .any(|it| RuleMatcher { known_after: 1, ..matcher(it) }.matches_anywhere())
             && (conditions.line.lacks.is_empty() || !line.is_check() || !may_hide())
             && conditions.function.holds(is_in_header)
     }

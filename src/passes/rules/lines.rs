@@ -1,12 +1,14 @@
 //! Finds the lines of a test to which a rule may apply.
 
+use super::pattern::PatternElement;
 use super::{Rule, RuleDefinition, RuleError};
-use crate::document::{Document, FileKind, Origin, Piece, Scope};
+use crate::document::{Document, FileKind, Origin, Piece, Scope, ToolRole};
 use crate::passes::machine_code::{has_machine_code, machine_lines};
 use crate::passes::release;
-use crate::passes::target::AssemblyChecks;
-use crate::syntax::{Mode, Span, Tokens, find, is_name_byte, line_around, lines};
-use crate::testfile::{Directive, Reading, Suffix};
+use crate::passes::target::{self, AssemblyChecks};
+use crate::syntax::{Mode, Span, Tokens, contains, find, is_name_byte, line_around, lines};
+use crate::testfile::{Command, Directive, Reading, Suffix};
+use memchr::memmem;
 
 /// A part of a test.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,6 +30,10 @@ pub(super) enum Region {
 }
 
 impl Region {
+    pub fn bits(regions: impl IntoIterator<Item = Self>) -> u16 {
+        regions.into_iter().fold(0, |bits, region| bits | 1 << region as u16)
+    }
+
     pub fn of(definition: &RuleDefinition) -> Result<Vec<Self>, RuleError> {
         use Region::*;
         const NAMES: [(&str, &[Region]); 10] = [
@@ -87,21 +93,57 @@ impl<'a> RuleLine<'a> {
     }
 }
 
+/// The regions that a file may have, as a set of bits.
+pub(super) struct PresentRegions(u16);
+
+impl PresentRegions {
+    pub fn of(document: &Document) -> Self {
+        let (has_ir, has_mir) = (!document.checks().are_foreign(), has_machine_code(document));
+        let has_assembly =
+            document.commands().any(|it| it.role(document.settings()) == Some(ToolRole::Llc));
+        let doubtful = [
+            (Region::Checks, has_ir),
+            (Region::Output, has_ir),
+            (Region::MachineInput, has_mir),
+            (Region::MachineChecks, has_mir),
+            (Region::Assembly, has_assembly),
+        ];
+        Self(!Region::bits(doubtful.into_iter().filter(|it| !it.1).map(|it| it.0)))
+    }
+
+    pub fn include_any(&self, bits: u16) -> bool {
+        self.0 & bits != 0
+    }
+}
+
 impl Rule {
-    /// False only if the file has no match. It reads no part of the file that is not yet known.
+    pub(super) fn applies_in(&self, region: Region) -> bool {
+        self.regions & Region::bits([region]) != 0
+    }
+
+    /// The elements that even a match shows whose rest is hidden.
+    fn shown_elements(&self) -> &[PatternElement] {
+        let all = &self.pattern.elements;
+        if self.minds_hidden { &all[..self.trigger] } else { all }
+    }
+
+    /// False only if the file has no match. It takes no search.
     pub(super) fn may_match(&self, document: &Document) -> bool {
-        let is_there = |region: &Region| match region {
-            Region::Checks | Region::Output => !document.checks().are_foreign(),
-            Region::MachineInput | Region::MachineChecks => has_machine_code(document),
-            Region::Assembly => AssemblyChecks::may_exist(document, &self.definition.target),
-            _ => true,
-        };
         let may_hold =
             |texts: &[String]| texts.is_empty() || texts.iter().any(|it| document.may_hold(it));
+        let RuleDefinition { inside, file_has, target, .. } = &*self.definition;
         may_hold(self.triggers())
-            && self.pattern.elements.iter().take(self.trigger).all(|it| may_hold(it.texts()))
-            && may_hold(&self.definition.inside)
-            && self.regions.iter().any(is_there)
+            && self.shown_elements().iter().all(|it| may_hold(it.texts()))
+            && may_hold(inside)
+            && may_hold(file_has)
+            && (target.is_empty() || target::is_for(document, target))
+    }
+
+    /// False only if a line has no match, which spares lexing it.
+    fn may_match_line(&self, line: &[u8]) -> bool {
+        let holds =
+            |texts: &[String]| texts.is_empty() || texts.iter().any(|it| contains(line, it));
+        self.shown_elements().iter().all(|it| holds(it.texts())) && holds(&self.definition.inside)
     }
 
     /// Where the trigger stands between what may be its neighbours in the pattern.
@@ -122,9 +164,14 @@ impl Rule {
                 && fits(before.and_then(<[u8]>::last), text[..hit.start].iter().rfind(is_visible))
                 && fits(after.and_then(<[u8]>::first), text[hit.end..].iter().find(is_visible))
         };
+        let searched = match self.regions == Region::bits([Region::RunLines]) {
+            true => &text[..document.commands().map(Command::end).max().unwrap_or(0)],
+            false => text,
+        };
         let mut hits = Vec::new();
-        for trigger in self.triggers() {
-            let all = document.places(trigger).map(|at| Span::new(at, at + trigger.len()));
+        for trigger in self.triggers().iter().filter(|it| document.may_hold(it)) {
+            let all =
+                memmem::find_iter(searched, trigger).map(|at| Span::new(at, at + trigger.len()));
             hits.extend(all.filter(is_placed));
         }
         hits.sort_unstable();
@@ -138,7 +185,11 @@ impl Rule {
         hits: &[Span],
         mut visit: impl FnMut(&RuleLine<'a>),
     ) {
-        let (text, wants) = (document.text(), |region| self.regions.contains(&region));
+        let (text, wants) = (document.text(), |region| self.applies_in(region));
+        let findings = document.finding_count();
+        let is_done = || {
+            self.definition.once && self.rewrite.is_none() && document.finding_count() > findings
+        };
         let is_hit = |span: Span| {
             let next = hits.get(hits.partition_point(|hit| hit.start < span.start));
             next.is_some_and(|hit| hit.end <= span.end)
@@ -155,7 +206,9 @@ impl Rule {
                 release::leave_out_quoted_input(document, &mut pieces);
             }
             for piece in document.whole_lines(pieces) {
-                visit(&RuleLine::of_piece(document, piece, region_of(&piece)));
+                if !is_done() && self.may_match_line(&text[piece.span]) {
+                    visit(&RuleLine::of_piece(document, piece, region_of(&piece)));
+                }
             }
         }
         if (wants(Region::MachineInput) || wants(Region::MachineChecks))
@@ -179,7 +232,9 @@ impl Rule {
         if wants(Region::Assembly) || wants(Region::OtherChecks) {
             let all = document.fact(AssemblyChecks::of);
             let mut visit_all = |region, directives: &mut dyn Iterator<Item = &Directive>| {
-                for directive in directives.filter(|it| is_hit(it.pattern)) {
+                for directive in directives
+                    .filter(|it| is_hit(it.pattern) && self.may_match_line(&text[it.pattern]))
+                {
                     let tokens = Tokens::new(text, directive.pattern, directive.mode());
                     visit(&RuleLine::new(tokens, region, Some(*directive)));
                 }

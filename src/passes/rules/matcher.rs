@@ -68,6 +68,9 @@ impl<'a> RuleMatcher<'a> {
                 PatternTerm::Literal(own) => {
                     own.as_bytes()[0] == text[0] || text.starts_with(b"{{")
                 }
+                PatternTerm::Capture(_, CaptureKind::OneOf(all)) => {
+                    all.iter().any(|it| it.as_bytes()[0] == text[0])
+                }
                 PatternTerm::Capture(..) => true,
             };
             // The end of a name whose start is a hole is no name of its own, and `%%` is an escape.
@@ -95,8 +98,9 @@ impl<'a> RuleMatcher<'a> {
         }
     }
 
+    /// Also true if a regex may hide a match, as far as `known_after` allows.
     pub fn matches_anywhere(&self) -> bool {
-        self.starts().any(|start| matches!(self.at(start), MatchAnswer::Yes(_)))
+        self.starts().any(|start| !matches!(self.at(start), MatchAnswer::No))
     }
 }
 
@@ -206,6 +210,11 @@ impl MatchAttempt<'_> {
     }
 
     fn hole_at(&self, offset: usize) -> Option<Span> {
+        if self.matcher.tokens.mode() == Mode::Ir
+            || !matches!(self.matcher.tokens.source().get(offset), Some(b'[' | b'{' | b'.'))
+        {
+            return None;
+        }
         let (tokens, token) = (self.matcher.tokens, self.matcher.tokens.index_at(offset));
         match (tokens.mode(), tokens.kind(token)) {
             _ if offset >= self.matcher.region.end => None,
@@ -269,11 +278,15 @@ impl MatchAttempt<'_> {
             return false;
         }
         let (mut end, may_stop_early) = (start, self.next_is_glued());
+        let next = self.matcher.pattern.elements.get(self.found.elements.len() + 1);
+        let next_byte = next.and_then(|it| it.literal()?.bytes().next()).filter(|_| may_stop_early);
         loop {
             let byte = || text.get(end).filter(|it| is_own(it)).map(|_| end + 1);
             let further = self.hole_at(end).map(|hole| hole.end).or_else(byte);
             let may_stop = (may_stop_early || further.is_none()) && (end > start || !is_whole_name);
-            if may_stop && self.take(Span::new(start, end)) {
+            let may_go_on = next_byte
+                .is_none_or(|next| text.get(end).is_some_and(|it| [next, b'{', b'['].contains(it)));
+            if may_stop && may_go_on && self.take(Span::new(start, end)) {
                 return true;
             }
             let Some(further) = further else { return false };

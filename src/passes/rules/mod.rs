@@ -38,7 +38,12 @@ pub(crate) struct Rule {
     trigger: usize,
     /// The elements of the pattern that the rewrite changes, and those that take their place.
     changed: (Range<usize>, Range<usize>),
-    regions: Vec<Region>,
+    /// As [`Region::bits`].
+    regions: u16,
+    /// Whether it deals with checks that hide part of a match.
+    minds_hidden: bool,
+    /// Whether it takes a whole word out of use, which a regex in a check may still spell.
+    retires: bool,
     conditions: Conditions,
     finding: Option<FindingKind>,
     /// None for a rule that belongs to no release.
@@ -82,9 +87,11 @@ impl Rule {
         let trigger = pattern.trigger(rewrite.as_ref()).ok_or_else(|| {
             RuleError::new("match", text, 0..text.len(), "a pattern needs some text to search for")
         })?;
-        Ok(Self {
+        let mut rule = Self {
+            minds_hidden: false,
+            retires: false,
             changed: rewrite.as_ref().map(|new| pattern.difference(new)).unwrap_or_default(),
-            regions: Region::of(definition)?,
+            regions: Region::bits(Region::of(definition)?),
             change: definition.release.map(|it| ReleaseChange::new(it, definition.change)),
             definition: Arc::clone(definition),
             pattern,
@@ -93,7 +100,20 @@ impl Rule {
             trigger,
             conditions,
             finding,
-        })
+        };
+        // A check of a release's new spelling may start like the old one. A user's new one is not yet there.
+        rule.minds_hidden =
+            rule.rewrite.is_some() && (rule.change.is_none() || rule.retired_text().is_some());
+        let is_glued = rule.pattern.elements[trigger..].iter().take(2).any(|it| it.is_glued);
+        let is_whole_word = |word: &str| {
+            rule.pattern.elements.len() == 1
+                || rule.change.is_none() && word.starts_with(['@', '!']) && !is_glued
+        };
+        rule.retires = rule.applies_in(Region::Checks)
+            && definition.inside.is_empty()
+            && rule.conditions.are_all_about_file()
+            && rule.retired_text().is_some_and(is_whole_word);
+        Ok(rule)
     }
 
     /// The texts of which every match holds one.

@@ -194,6 +194,7 @@ fn metadata_fields(options: &Options) -> Vec<RuleDefinition> {
         let value = if new.is_empty() { " $_" } else { "" };
         Some(RuleDefinition {
             inside: texts([node]),
+            regions: texts(["input", "checks", "output"]),
             ..rewriting(escaped(field) + value, escaped(new))
         })
     };

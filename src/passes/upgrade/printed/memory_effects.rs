@@ -35,7 +35,9 @@ enum Owner {
 fn run(document: &mut Document, _: &Options) {
     let (mut doubtful, mut last_asked) = (Vec::new(), (0, false));
     let triggers = ["readnone", "readonly", "writeonly", "memonly"];
+    let mut is_checked = false;
     CHANGE.rewrite(document, &triggers, |document, piece, tokens, edits| {
+        is_checked |= piece.is_check();
         let is_old = |&at: &usize| tokens.is_any(at, ACCESSES) || tokens.is_any(at, LOCATIONS);
         let mut next = 0;
         while let Some(first) = (next..tokens.len()).find(is_old) {
@@ -76,6 +78,9 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     });
+    if !is_checked && !document.has_pieced_checks() {
+        return;
+    }
     CHANGE.retire(document, "memonly", "memory", |_, after| {
         !after.starts_with(b"_") && !after.starts_with(b"(")
     });

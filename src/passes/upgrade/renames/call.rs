@@ -25,7 +25,7 @@ impl<'t, 'a> Call<'t, 'a> {
         let name = match (tokens.kind(index), tokens.text(index)) {
             (Kind::Global, [b'@', b'"', .., b'"']) => Span::new(span.start + 2, span.end - 1),
             (Kind::Global, _) => Span::new(span.start + 1, span.end),
-            (Kind::Word, word) if word.contains(&b'.') => span,
+            (Kind::Word, word) if word.len() > 2 && word.contains(&b'.') => span,
             _ => return None,
         };
         let operands = OperandList::parenthesized(tokens, index + 1);

@@ -7,7 +7,7 @@ use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::ir::Module;
 use crate::passes::release::{self, RELEASE, REMOVED, ReleaseChange, shown};
 use crate::passes::{Options, Pass, PassOption, runs};
-use crate::syntax::{Edits, Span, Statements, Tokens};
+use crate::syntax::{Edits, Kind, Span, Statements, Tokens};
 use crate::testfile::Reading;
 use rustc_hash::{FxHashMap, FxHashSet};
 use toml::Value;
@@ -78,7 +78,9 @@ fn stems<'a>(rows: &[(&'a str, &str)]) -> Vec<&'a str> {
 }
 
 pub(super) fn calls<'t, 'a>(tokens: &'t Tokens<'a>) -> impl Iterator<Item = Call<'t, 'a>> {
-    (0..tokens.len()).filter_map(|index| Call::at(tokens, index))
+    (0..tokens.len())
+        .filter(|&index| matches!(tokens.kind(index), Kind::Global | Kind::Word))
+        .filter_map(|index| Call::at(tokens, index))
 }
 
 /// What happens to one intrinsic in one module.

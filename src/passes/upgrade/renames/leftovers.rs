@@ -33,12 +33,17 @@ pub(super) fn report(document: &Document, release_change: ReleaseChange, options
     {
         return;
     }
-    let present = options.prepared(rows_by_word).iter().filter(|(word, _)| document.holds(word));
-    for (old, new) in
-        present.flat_map(|(_, rows)| rows).map(|&index| &options.rows("changed")[index])
-    {
+    let present = options.prepared(rows_by_word).iter().filter(|(word, _)| document.may_hold(word));
+    let rows = present.flat_map(|(word, rows)| {
+        rows.iter().map(move |&index| (word, &options.rows("changed")[index]))
+    });
+    for (word, (old, new)) in rows {
         let (name, new_name) = (short_name(old), short_name(new));
-        if new_name.strip_prefix(name).is_some_and(|rest| rest.starts_with(".{")) {
+        let may_be_shown =
+            name.split('.').all(|part| document.may_hold(part)) || document.has_pieced_checks();
+        if !may_be_shown || !document.holds(word) {
+            continue;
+        } else if new_name.strip_prefix(name).is_some_and(|rest| rest.starts_with(".{")) {
             // The name has gained an ending, so no parenthesis follows it any more.
             release_change.retire(
                 document,

@@ -1,5 +1,6 @@
 //! The names in a file that start with `llvm.`. One search finds them for all rows of all releases.
 
+use super::signature::stem;
 use crate::document::{Document, Piece};
 use crate::passes::release;
 use crate::passes::upgrade::derived::{DerivedRow, INTRINSICS};
@@ -63,9 +64,13 @@ impl IntrinsicNames {
             };
             let shared =
                 self.0[next.saturating_sub(1)..].iter().take(2).map(common).max().unwrap_or(0);
-            let (stem, shared) = (super::signature::stem(old), shared.max(PREFIX.len() - 1));
+            let shared = shared.max(PREFIX.len() - 1);
+            let may_end_stem =
+                old.as_bytes().get(shared).is_none_or(|next| b".(*? ".contains(next));
             let is_own = !old.starts_with(PREFIX);
-            if is_own && document.holds(stem) || !is_own && shared >= stem.len() {
+            if is_own && document.holds(stem(old))
+                || !is_own && may_end_stem && shared >= stem(old).len()
+            {
                 present.push((old.as_str(), new.as_str()));
             } else if !is_own {
                 rows = &rows[rows.partition_point(|(other, _)| {

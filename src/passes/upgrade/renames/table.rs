@@ -96,12 +96,12 @@ impl<'n> DerivedIntrinsic<'n> {
     /// Whether a use is of the old intrinsic. None if it may as well be of the new one.
     fn is_old(&self, call: &Call) -> Option<bool> {
         let [old, new] = self.shapes();
+        if !fits(call, old) {
+            return Some(false);
+        }
         let is_new =
             !new.is_empty() && fits(call, new) && (new.contains('_') || self.suffix.is_empty());
-        match (fits(call, old), is_new) {
-            (true, true) => None,
-            (is_old, _) => Some(is_old),
-        }
+        if is_new { None } else { Some(true) }
     }
 }
 
@@ -130,12 +130,18 @@ fn fits(call: &Call, shape: &str) -> bool {
         && (is_variadic || shown.len() == wanted.len() || !is_whole && shown.len() < wanted.len())
 }
 
-/// Calls `visit` for each use of one of `names`.
-fn each_use(document: &Document, names: &[&[u8]], mut visit: impl FnMut(&Piece, &Call, usize)) {
+/// Calls `visit` for each use of one of `names` in a wanted piece.
+fn each_use(
+    document: &Document,
+    names: &[&[u8]],
+    is_wanted: impl Fn(&Piece) -> bool,
+    mut visit: impl FnMut(&Piece, &Call, usize),
+) {
     let starts = names.iter().filter_map(|name| str::from_utf8(name).ok());
     let pieces = document.fact(IntrinsicNames::of).pieces(document, starts);
     for piece in pieces
         .into_iter()
+        .filter(is_wanted)
         .filter(|it| it.is_check() || !release::is_frozen(document, it.span.start))
     {
         for call in calls(&document.tokens(&piece)) {
@@ -168,9 +174,14 @@ fn rename(document: &mut Document, options: &Options) {
         return;
     }
     // The name may be that of an older form, or of a newer one whose suffix is left for LLVM to fill in.
-    each_use(document, &names, |_, call, index| {
-        rows[index].take_if(|_| !fits(call, entries[index].shapes()[0]));
-    });
+    each_use(
+        document,
+        &names,
+        |_| true,
+        |_, call, index| {
+            rows[index].take_if(|_| !fits(call, entries[index].shapes()[0]));
+        },
+    );
     let rows: Vec<_> = rows.iter().flatten().map(|(old, new)| (&old[..], &new[..])).collect();
     let release_change = ReleaseChange::printed(release::of(options));
     let edits = intrinsics::change(document, release_change, &rows);
@@ -185,35 +196,61 @@ fn report(document: &mut Document, options: &Options) {
     let advised = all.present(document, options.rows("removed"));
     intrinsics::report_removed(document, ReleaseChange::printed(release), &advised);
     let (names, entries) = entries(&all, options);
+    // A longer name still matches, and the calls of a name agree with its declaration.
+    let is_renamed =
+        |entry: &DerivedIntrinsic| entry.verdict() == "changed" && !entry.shapes()[1].is_empty();
+    let (names, entries): (Vec<_>, Vec<_>) =
+        names.into_iter().zip(entries).filter(|it| !is_renamed(&it.1)).unzip();
     if names.is_empty() {
         return;
     }
+    let mut is_current = vec![false; names.len()];
+    if let [_] = document.regions().modules[..] {
+        let is_declaration = |piece: &Piece| {
+            !piece.is_check() && document.text()[piece.span].starts_with(b"declare")
+        };
+        each_use(document, &names, is_declaration, |_, call, index| {
+            is_current[index] = entries[index].is_old(call) == Some(false)
+        });
+    }
+    let is_all_current = is_current.iter().all(|&it| it);
     let is_held_back = ReleaseChange::printed(release).is_held_back(document);
     let mut reported = FxHashSet::default();
-    each_use(document, &names, |piece, call, index| {
-        let (entry, [old, new]) = (&entries[index], entries[index].shapes());
-        let is_renamed = entry.verdict() == "changed";
-        let is_old = match entry.is_old(call) {
-            // A longer name still matches.
-            _ if is_renamed && !new.is_empty() => false,
-            None => {
-                entry.verdict() == "rewritten"
-                    && call.shows_all_operands()
-                    && release::predates(document, release)
+    each_use(
+        document,
+        &names,
+        |it| it.is_check() || !is_all_current,
+        |piece, call, index| {
+            if reported.contains(&(index, piece.is_check()))
+                || is_current[index] && !piece.is_check()
+            {
+                return;
             }
-            Some(is_old) => is_old && (new.is_empty() || call.shows_operands()),
-        };
-        let is_read = is_renamed || entry.verdict() == "rewritten";
-        let matters = match piece.is_check() {
-            true => !is_held_back && (piece.reading == Reading::Ir || new.is_empty()),
-            false => !is_read,
-        };
-        if !is_old || !matters || !reported.insert((index, piece.is_check())) {
-            return;
-        }
-        let name = entry.fields[0];
-        let message =
-            match entry.detail().split(['{', '(']).next().unwrap_or_default().trim_end_matches('.')
+            let (entry, [old, new]) = (&entries[index], entries[index].shapes());
+            let is_renamed = entry.verdict() == "changed";
+            let is_old = match entry.is_old(call) {
+                None => {
+                    entry.verdict() == "rewritten"
+                        && call.shows_all_operands()
+                        && release::predates(document, release)
+                }
+                Some(is_old) => is_old && (new.is_empty() || call.shows_operands()),
+            };
+            let is_read = is_renamed || entry.verdict() == "rewritten";
+            let matters = match piece.is_check() {
+                true => !is_held_back && (piece.reading == Reading::Ir || new.is_empty()),
+                false => !is_read,
+            };
+            if !is_old || !matters || !reported.insert((index, piece.is_check())) {
+                return;
+            }
+            let name = entry.fields[0];
+            let message = match entry
+                .detail()
+                .split(['{', '('])
+                .next()
+                .unwrap_or_default()
+                .trim_end_matches('.')
             {
                 "" if is_read => format!("LLVM {release} reads `{name}` as other code"),
                 code if is_read => {
@@ -222,10 +259,11 @@ fn report(document: &mut Document, options: &Options) {
                 _ if new.is_empty() => format!("LLVM {release} has no `{name}`"),
                 _ => format!("since LLVM {release}, `{name}` is `{new}`, and no longer `{old}`"),
             };
-        document.report(
-            if piece.is_check() { &REWRITTEN } else { &REMOVED },
-            call.name.start,
-            message,
-        );
-    });
+            document.report(
+                if piece.is_check() { &REWRITTEN } else { &REMOVED },
+                call.name.start,
+                message,
+            );
+        },
+    );
 }

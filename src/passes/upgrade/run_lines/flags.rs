@@ -169,7 +169,7 @@ fn flag_names(options: &Options) -> Vec<String> {
 fn run(document: &mut Document, options: &Options) {
     let (text, release) = (document.text(), release::of(options));
     let summary = document.fact(RunLineSummary::of);
-    let is_named = options.prepared(flag_names).iter().any(|name| summary.may_name(name));
+    let is_named = options.prepared(flag_names).iter().any(|name| summary.may_name(document, name));
     if !is_named
         && (summary.first_removal.is_none_or(|first| first > release) || !document.wants_findings())
     {

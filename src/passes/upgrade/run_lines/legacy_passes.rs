@@ -2,6 +2,7 @@
 
 use super::pipeline::{self, Entry};
 use super::shared_words::agreed;
+use super::summary::RunLineSummary;
 use super::tables::{self, LegacyPass, Level};
 use super::{PASS_REMOVED, opt_commands, quoted};
 use crate::document::{Document, FindingKind};
@@ -89,6 +90,11 @@ struct Invocation<'a> {
 
 fn run(document: &mut Document, options: &Options) {
     let release = release::of(options);
+    let has_work =
+        document.fact(RunLineSummary::of).may_have_pass_flags || !options.rows("passes").is_empty();
+    if !has_work && release != NO_PASS_FLAGS {
+        return;
+    }
     let mut plans = Vec::new();
     for command in opt_commands(document) {
         let mut edits = Edits::new();

@@ -78,7 +78,7 @@ fn run(document: &mut Document, options: &Options) {
     let (text, release) = (document.text(), release::of(options));
     let summary = document.fact(RunLineSummary::of);
     if !summary.has_derived_row(release)
-        && !options.prepared(row_names).iter().any(|it| summary.may_name(it))
+        && !options.prepared(row_names).iter().any(|it| summary.may_name(document, it))
     {
         return;
     }

@@ -1,7 +1,7 @@
 //! One look at the RUN lines, which tells the passes of most releases that they have nothing to do.
 
 use super::flags::flags_of;
-use crate::document::Document;
+use crate::document::{Document, ToolRole};
 use crate::passes::upgrade::derived::{FEATURES, MACHINE_PASSES, PASSES, PROCESSORS};
 use crate::syntax::contains;
 
@@ -10,16 +10,32 @@ pub(super) struct RunLineSummary {
     text: Vec<u8>,
     /// The first release that lacks one of the flags.
     pub first_removal: Option<u32>,
+    /// Whether a command of `opt` has a flag that may be a pass, or that chooses how passes run.
+    pub may_have_pass_flags: bool,
     /// The releases that removed a pass, a feature or a processor that is named.
     releases: Vec<u32>,
 }
 
 impl RunLineSummary {
     pub fn of(document: &Document) -> Self {
-        let mut summary =
-            Self { text: Vec::with_capacity(256), first_removal: None, releases: Vec::new() };
+        let mut summary = Self {
+            text: Vec::with_capacity(256),
+            first_removal: None,
+            may_have_pass_flags: false,
+            releases: Vec::new(),
+        };
         for command in document.commands() {
+            let is_opt = command.role(document.settings()) == Some(ToolRole::Opt);
             for flag in flags_of(document, command) {
+                summary.may_have_pass_flags |= is_opt
+                    && match flag.name {
+                        b"analyze" | b"enable-new-pm" | [b'O', _] => true,
+                        name => {
+                            flag.value.is_none()
+                                && !name.is_empty()
+                                && !super::tables::is_option(name)
+                        }
+                    };
                 let removal = flag.removal().map(|(release, _)| release);
                 summary.first_removal = summary.first_removal.into_iter().chain(removal).min();
                 summary.text.extend(&flag.word.value);
@@ -48,8 +64,8 @@ impl RunLineSummary {
     }
 
     /// False only if no flag has this name, or has it in its value.
-    pub fn may_name(&self, name: &str) -> bool {
-        contains(&self.text, name)
+    pub fn may_name(&self, document: &Document, name: &str) -> bool {
+        document.may_hold(name) && contains(&self.text, name)
     }
 
     /// Whether a derived table of this release has a row for a value.

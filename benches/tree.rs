@@ -24,8 +24,12 @@ enum Before {
     EmptyCache,
     /// Every file is written anew, as in a fresh clone.
     Checkout,
+    /// Both of these.
+    StartOver,
     /// Git's index and the cache come to trust the files' `stat` data.
     Settle,
+    /// One side of a merge has been upgraded, and the other has gained a function.
+    Branches,
 }
 
 const MEASUREMENTS: &[(&str, Before, &[&str])] = &[
@@ -38,6 +42,30 @@ const MEASUREMENTS: &[(&str, Before, &[&str])] = &[
     ("git status", Before::Nothing, &["git", "status", "--porcelain"]),
     ("check, one small file", Before::Nothing, &[BINARY, "check", "small.ll"]),
     ("apply, empty cache", Before::EmptyCache, &[BINARY, "apply"]),
+    ("apply --embedded", Before::StartOver, &[BINARY, "apply", "--embedded"]),
+    ("apply --to 23", Before::StartOver, &[BINARY, "apply", "--to", "23"]),
+    ("check --to 23, upgraded tree", Before::EmptyCache, &[BINARY, "check", "--to", "23"]),
+    (
+        "apply --to 23 --required-only",
+        Before::StartOver,
+        &[BINARY, "apply", "--to", "23", "--required-only"],
+    ),
+    (
+        "apply --to 23 --keep-working-on 19",
+        Before::StartOver,
+        &[BINARY, "apply", "--to", "23", "--keep-working-on", "19"],
+    ),
+    (
+        "apply --rule",
+        Before::StartOver,
+        &[BINARY, "apply", "--rule", "add i32 $A, 1 => sub i32 $A, -1"],
+    ),
+    ("apply --to 23, standard input", Before::Nothing, &[BINARY, "apply", "--to", "23", "-"]),
+    (
+        "merge --to 23, one small file",
+        Before::Branches,
+        &[BINARY, "merge", "--to", "23", "small.ll", "ours.ll", "theirs.ll", "small.ll"],
+    ),
 ];
 
 fn main() -> Result<()> {
@@ -94,6 +122,16 @@ fn prepare(tree: &Path, before: Before) -> Result<()> {
             run(tree, &["git", "rm", "-rqf", "."])?;
             run(tree, &["git", "reset", "-q", "--hard"])?;
         }
+        Before::StartOver => {
+            prepare(tree, Before::Checkout)?;
+            prepare(tree, Before::EmptyCache)?;
+        }
+        Before::Branches => {
+            fs::write(tree.join("small.ll"), test_file(0))?;
+            fs::write(tree.join("ours.ll"), test_file(0))?;
+            fs::write(tree.join("theirs.ll"), test_file(0) + "\ndeclare void @added(i8*)\n")?;
+            run(tree, &[BINARY, "apply", "--to", "23", "ours.ll"])?;
+        }
         Before::Settle => {
             thread::sleep(Duration::from_millis(2100));
             run(tree, &["git", "status"])?;
@@ -106,6 +144,9 @@ fn prepare(tree: &Path, before: Before) -> Result<()> {
 fn run(tree: &Path, command: &[&str]) -> Result<Duration> {
     let mut child = Command::new(command[0]);
     child.args(&command[1..]).current_dir(tree).stdout(Stdio::null()).stderr(Stdio::null());
+    if command.contains(&"-") {
+        child.stdin(fs::File::open(tree.join("small.ll"))?);
+    }
     let start = Instant::now();
     let status = child.status().with_context(|| format!("cannot run {}", command[0]))?;
     ensure!(matches!(status.code(), Some(0 | 1)), "{command:?} failed: {status}");
@@ -130,6 +171,12 @@ fn generate(tree: &Path) -> Result<()> {
         let folder = tree.join(format!("suite{}/group{}", index % 10, index % 400));
         fs::create_dir_all(&folder)?;
         fs::write(folder.join(format!("test{index}.ll")), test_file(index))?;
+        if index.is_multiple_of(20) {
+            fs::write(
+                folder.join(format!("unit{index}.cpp")),
+                format!("const char *ir = R\"({})\";\n", test_file(0)),
+            )?;
+        }
     }
     Ok(())
 }

@@ -119,7 +119,7 @@ impl Finding {
 }
 
 /// A finding whose position still refers to the revision in which it was made.
-pub(super) struct Pending {
+pub(super) struct PendingFinding {
     pub kind: FindingKind,
     pub revision: usize,
     pub offset: usize,
@@ -128,7 +128,7 @@ pub(super) struct Pending {
 
 /// Traces findings back to the original and on to the output, and gives them their lines.
 pub(super) fn locate(
-    pending: Vec<Pending>,
+    pending: Vec<PendingFinding>,
     history: &History,
     original: &[u8],
     output: Option<&[u8]>,
@@ -139,7 +139,7 @@ pub(super) fn locate(
     let regenerate = update_script(original).map(|script| {
         format!(" The checks are generated: `llvm/utils/{script} FILE` renews them.")
     });
-    let trace = |Pending { kind, revision, offset, message }| {
+    let trace = |PendingFinding { kind, revision, offset, message }| {
         let mut finding = Finding::unplaced(&kind, message);
         finding.help.extend(regenerate.as_deref().filter(|_| kind.predicts_failure));
         (history.to_original(revision, offset), history.to_latest(revision, offset), finding)

@@ -29,7 +29,7 @@ use crate::checks::gate::{self, definitions, line_offsets};
 use crate::checks::guards::Retired;
 use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains};
 use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
-use finding::Pending;
+use finding::PendingFinding;
 use history::History;
 use layout::Layout;
 use memchr::memmem;
@@ -54,7 +54,7 @@ pub struct Document<'a> {
     layout: Layout,
     sieve: OnceCell<Sieve>,
     history: History,
-    findings: RefCell<Vec<Pending>>,
+    findings: RefCell<Vec<PendingFinding>>,
     /// False in the run that only tests whether a result is stable.
     wants_findings: bool,
     refused: Cell<bool>,
@@ -206,8 +206,12 @@ impl<'a> Document<'a> {
 
     /// Records a finding about the byte at `offset` of the current text.
     pub fn report(&self, kind: &FindingKind, offset: usize, message: impl Into<String>) {
-        let pending =
-            Pending { kind: *kind, revision: self.revision(), offset, message: message.into() };
+        let pending = PendingFinding {
+            kind: *kind,
+            revision: self.revision(),
+            offset,
+            message: message.into(),
+        };
         self.findings.borrow_mut().push(pending);
     }
 

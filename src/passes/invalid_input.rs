@@ -28,20 +28,20 @@ const UTILITIES: &[&str] = &[
 ];
 
 /// The parts of the file that only commands read which are to refuse them.
-struct Frozen(Vec<Span>);
+struct InvalidInput(Vec<Span>);
 
 /// Whether some of the file's input is wrong on purpose.
 pub(super) fn keeps_its_error(document: &Document) -> bool {
-    document.expects_error() && !document.fact(Frozen::of).0.is_empty()
+    document.expects_error() && !document.fact(InvalidInput::of).0.is_empty()
 }
 
 /// Whether the byte at `offset` belongs to such input, unless it is in a check.
 pub(super) fn is_frozen(document: &Document, offset: usize) -> bool {
     let holds = |part: &Span| (part.start..=part.end).contains(&offset);
-    document.expects_error() && document.fact(Frozen::of).0.iter().any(holds)
+    document.expects_error() && document.fact(InvalidInput::of).0.iter().any(holds)
 }
 
-impl Frozen {
+impl InvalidInput {
     fn of(document: &Document) -> Self {
         let refuses =
             |command: &Command| is_reader(document, command) && is_refused(document, command);

@@ -84,6 +84,12 @@ impl PassOptions {
         }
     }
 
+    /// The values that are set for `pass`.
+    pub(super) fn given_to(&self, pass: &Pass) -> Table {
+        let own = self.0.iter().filter(|((name, _), _)| *name == pass.name);
+        own.map(|((_, option), value)| ((*option).to_owned(), value.clone())).collect()
+    }
+
     /// A value for every option of `pass`.
     pub(super) fn resolve(&self, pass: &Pass) -> Table {
         let value = |option: &PassOption| {

@@ -45,7 +45,9 @@ impl MigrationStage {
         }
         let mut resolve = |pass: &Pass| {
             let table = values.resolve(pass);
-            identity.push(serde_json::json!([pass.name, pass.version, table]));
+            // The build stands for the tables of a built-in recipe, which are long.
+            let own = if stage.is_built_in { &given.given_to(pass) } else { &table };
+            identity.push(serde_json::json!([pass.name, pass.version, stage.release, own]));
             Options::new(table)
         };
         let condition = stage.condition.map(|(condition, pass)| {

@@ -25,7 +25,7 @@ pub(crate) struct Statements {
 
 /// Where in a function definition the scan is.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum ScanPosition {
     Outside,
     Header(usize),
     Body(usize),
@@ -36,20 +36,20 @@ impl Statements {
         let text = &text[..region.end];
         let list = Vec::with_capacity(region.len() / 64);
         let mut statements = Self { list, ..Self::default() };
-        let mut place = Place::Outside;
+        let mut place = ScanPosition::Outside;
         let mut offset = region.start;
         while let Some(start) = next_code(text, offset) {
             if starts_definition(&text[start..]) {
-                statements.is_ragged |= place != Place::Outside;
-                place = Place::Header(start);
+                statements.is_ragged |= place != ScanPosition::Outside;
+                place = ScanPosition::Header(start);
             }
-            let in_body = matches!(place, Place::Body(_));
+            let in_body = matches!(place, ScanPosition::Body(_));
             let end = statements.scan(text, start, &mut place);
             let span = Span::new(start, end).trimmed(text);
             statements.list.push(Statement { span, in_body });
             offset = end;
         }
-        statements.is_ragged |= place != Place::Outside;
+        statements.is_ragged |= place != ScanPosition::Outside;
         statements
     }
 
@@ -83,7 +83,9 @@ impl Statements {
                 && !contains(&old[change.old], "\n")
                 && !contains(&text[change.new], "\n")
         };
-        (!self.is_ragged).then_some(())?;
+        if self.is_ragged {
+            return None;
+        }
         let mut shift = Shift::new(changes);
         for function in &mut self.functions {
             *function = shift.next(*function)?.span;
@@ -101,12 +103,12 @@ impl Statements {
 
     /// Whether the statement with this index, which was edited, is now `span` and leaves the next as it was.
     fn is_cut_as_before(&self, text: &[u8], index: usize, span: Span, defined: bool) -> bool {
-        let body = Place::Body(span.start);
+        let body = ScanPosition::Body(span.start);
         let (mut place, after) = match self.list[index].in_body {
             true => (body, body),
-            false if defined => (Place::Header(span.start), body),
+            false if defined => (ScanPosition::Header(span.start), body),
             false if self.function_around(span.start).is_some() => return false,
-            false => (Place::Outside, Place::Outside),
+            false => (ScanPosition::Outside, ScanPosition::Outside),
         };
         let next_in_body = self.list.get(index + 1).is_some_and(|next| next.in_body);
         let mut scanned = Self::default();
@@ -120,7 +122,7 @@ impl Statements {
     }
 
     /// Returns the end of the statement that starts at `offset`.
-    fn scan(&mut self, text: &[u8], mut offset: usize, place: &mut Place) -> usize {
+    fn scan(&mut self, text: &[u8], mut offset: usize, place: &mut ScanPosition) -> usize {
         let mut depth = 0usize;
         while let Some(found) = find_any(&text[offset..], b"\n;\"/()[]{}<>") {
             offset += found + 1;
@@ -144,14 +146,14 @@ impl Statements {
                     offset = find(&text[offset..], "*/").map_or(text.len(), |end| offset + end + 2);
                 }
                 (b'/', _) => {}
-                (b'{', Place::Header(start))
+                (b'{', ScanPosition::Header(start))
                     if depth == 0 && opens_body(&text[start..offset - 1]) =>
                 {
-                    *place = Place::Body(start);
+                    *place = ScanPosition::Body(start);
                 }
-                (b'}', Place::Body(start)) if depth == 0 => {
+                (b'}', ScanPosition::Body(start)) if depth == 0 => {
                     self.functions.push(Span::new(start, offset));
-                    *place = Place::Outside;
+                    *place = ScanPosition::Outside;
                     return offset;
                 }
                 (b'(' | b'[' | b'{' | b'<', _) => {

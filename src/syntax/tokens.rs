@@ -11,7 +11,7 @@ use std::ops::Range;
 pub struct Tokens<'a> {
     source: &'a [u8],
     /// Each token with the index of its matching bracket.
-    list: Buffer,
+    list: TokenBuffer,
     mode: Mode,
     too_deep: bool,
     has_unclosed_hole: bool,
@@ -21,13 +21,13 @@ const UNPAIRED: u32 = u32::MAX;
 
 /// Passes lex one line after another, so the memory of the last is kept for the next.
 #[derive(Clone, Debug)]
-struct Buffer(Vec<(Token, u32)>);
+struct TokenBuffer(Vec<(Token, u32)>);
 
 thread_local! {
     static SPARE: Cell<Vec<(Token, u32)>> = const { Cell::new(Vec::new()) };
 }
 
-impl Drop for Buffer {
+impl Drop for TokenBuffer {
     fn drop(&mut self) {
         const LARGEST_KEPT: usize = 1 << 16;
         if self.0.capacity() > LARGEST_KEPT {
@@ -90,7 +90,7 @@ impl<'a> Tokens<'a> {
         while let Some((_, outer)) = list.get_mut(innermost as usize) {
             innermost = std::mem::replace(outer, UNPAIRED);
         }
-        Self { source, list: Buffer(list), mode, too_deep, has_unclosed_hole }
+        Self { source, list: TokenBuffer(list), mode, too_deep, has_unclosed_hole }
     }
 
     /// Lexes all of `source` as IR.

@@ -1,6 +1,6 @@
 //! Runs rules on a file, and reports what they could not do.
 
-use super::lines::{PresentRegions, Region, RuleLine};
+use super::lines::{PresentRegions, RuleLine, RuleRegion};
 use super::matcher::{MatchAnswer, RuleMatch, RuleMatcher};
 use super::pattern::{CaptureKind, PatternElement, PatternTerm, RulePattern};
 use super::rewrite::{self, MatchRewriter};
@@ -84,7 +84,7 @@ enum SweepPhase {
 impl Rule {
     /// Returns whether a check hides part of a match.
     fn sweep(&self, document: &mut Document, phase: SweepPhase) -> bool {
-        if let Some(change) = self.change.filter(|_| self.applies_in(Region::MachineInput)) {
+        if let Some(change) = self.change.filter(|_| self.applies_in(RuleRegion::MachineInput)) {
             drop_defaults(document, change, &self.triggers()[0]);
         }
         let hits = self.hits(document);
@@ -296,14 +296,14 @@ impl<'a> RuleSweep<'a> {
         else {
             return;
         };
-        let offset = if rule.definition.once && line.region == Region::Input {
+        let offset = if rule.definition.once && line.region == RuleRegion::Input {
             line.span()
         } else {
             found.span()
         }
         .start;
         let is_frozen = rule.change.is_some()
-            && line.region != Region::RunLines
+            && line.region != RuleRegion::RunLines
             && !line.is_check()
             && release::is_frozen(document, offset);
         // A negative check cannot fail for lack of a match.

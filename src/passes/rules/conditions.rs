@@ -1,6 +1,6 @@
 //! What must hold, beside its pattern, for a rule to apply.
 
-use super::lines::{Region, RuleLine};
+use super::lines::{RuleLine, RuleRegion};
 use super::matcher::{MatchAnswer, RuleMatch, RuleMatcher};
 use super::pattern::{PatternRole, RulePattern};
 use super::{Rule, RuleDefinition, RuleError};
@@ -40,7 +40,7 @@ impl PatternTest {
 }
 
 #[derive(Debug)]
-pub(super) struct Conditions {
+pub(super) struct RuleConditions {
     unless: Vec<RulePattern>,
     value_type: Option<RulePattern>,
     line: PatternTest,
@@ -49,7 +49,7 @@ pub(super) struct Conditions {
     facts: Vec<TestFact>,
 }
 
-impl Conditions {
+impl RuleConditions {
     /// `names` has the captures of the match, and gets those of `type`.
     pub fn new(rule: &RuleDefinition, names: &mut Vec<String>) -> Result<Self, RuleError> {
         let value_type = (rule.value_type.as_ref())
@@ -136,7 +136,7 @@ impl Rule {
             return false;
         }
         let mut around = line.span();
-        if line.region == Region::Source {
+        if line.region == RuleRegion::Source {
             around =
                 Span::new(line_around(text, span.start).start, line_around(text, span.end).end);
         }

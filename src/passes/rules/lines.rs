@@ -12,7 +12,7 @@ use memchr::memmem;
 
 /// A part of a test.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub(super) enum Region {
+pub(super) enum RuleRegion {
     Input,
     /// Checks of IR.
     Checks,
@@ -29,14 +29,14 @@ pub(super) enum Region {
     RunLines,
 }
 
-impl Region {
+impl RuleRegion {
     pub fn bits(regions: impl IntoIterator<Item = Self>) -> u16 {
         regions.into_iter().fold(0, |bits, region| bits | 1 << region as u16)
     }
 
     pub fn of(definition: &RuleDefinition) -> Result<Vec<Self>, RuleError> {
-        use Region::*;
-        const NAMES: [(&str, &[Region]); 10] = [
+        use RuleRegion::*;
+        const NAMES: [(&str, &[RuleRegion]); 10] = [
             ("input", &[Input]),
             ("checks", &[Checks]),
             ("output", &[Output]),
@@ -60,19 +60,19 @@ impl Region {
 /// A statement, or a check with its `-SAME` lines. Input that is not IR is one such line as a whole.
 pub(super) struct RuleLine<'a> {
     pub tokens: Tokens<'a>,
-    pub region: Region,
+    pub region: RuleRegion,
     pub piece: Option<Piece>,
     pub directive: Option<Directive>,
     pub is_negative: bool,
 }
 
 impl<'a> RuleLine<'a> {
-    fn new(tokens: Tokens<'a>, region: Region, directive: Option<Directive>) -> Self {
+    fn new(tokens: Tokens<'a>, region: RuleRegion, directive: Option<Directive>) -> Self {
         let is_negative = directive.is_some_and(|it| it.suffix == Suffix::Not);
         Self { tokens, region, piece: None, directive, is_negative }
     }
 
-    fn of_piece(document: &'a Document, piece: Piece, region: Region) -> Self {
+    fn of_piece(document: &'a Document, piece: Piece, region: RuleRegion) -> Self {
         let directive = match piece.origin {
             Origin::Check(index) => Some(document.checks().directives[index]),
             _ => None,
@@ -84,7 +84,10 @@ impl<'a> RuleLine<'a> {
     pub fn is_check(&self) -> bool {
         !matches!(
             self.region,
-            Region::Input | Region::MachineInput | Region::Source | Region::RunLines
+            RuleRegion::Input
+                | RuleRegion::MachineInput
+                | RuleRegion::Source
+                | RuleRegion::RunLines
         )
     }
 
@@ -102,13 +105,13 @@ impl PresentRegions {
         let has_assembly =
             document.commands().any(|it| it.role(document.settings()) == Some(ToolRole::Llc));
         let doubtful = [
-            (Region::Checks, has_ir),
-            (Region::Output, has_ir),
-            (Region::MachineInput, has_mir),
-            (Region::MachineChecks, has_mir),
-            (Region::Assembly, has_assembly),
+            (RuleRegion::Checks, has_ir),
+            (RuleRegion::Output, has_ir),
+            (RuleRegion::MachineInput, has_mir),
+            (RuleRegion::MachineChecks, has_mir),
+            (RuleRegion::Assembly, has_assembly),
         ];
-        Self(!Region::bits(doubtful.into_iter().filter(|it| !it.1).map(|it| it.0)))
+        Self(!RuleRegion::bits(doubtful.into_iter().filter(|it| !it.1).map(|it| it.0)))
     }
 
     pub fn include_any(&self, bits: u16) -> bool {
@@ -117,8 +120,8 @@ impl PresentRegions {
 }
 
 impl Rule {
-    pub(super) fn applies_in(&self, region: Region) -> bool {
-        self.regions & Region::bits([region]) != 0
+    pub(super) fn applies_in(&self, region: RuleRegion) -> bool {
+        self.regions & RuleRegion::bits([region]) != 0
     }
 
     /// The elements that even a match shows whose rest is hidden.
@@ -164,7 +167,7 @@ impl Rule {
                 && fits(before.and_then(<[u8]>::last), text[..hit.start].iter().rfind(is_visible))
                 && fits(after.and_then(<[u8]>::first), text[hit.end..].iter().find(is_visible))
         };
-        let searched = match self.regions == Region::bits([Region::RunLines]) {
+        let searched = match self.regions == RuleRegion::bits([RuleRegion::RunLines]) {
             true => &text[..document.commands().map(Command::end).max().unwrap_or(0)],
             false => text,
         };
@@ -194,11 +197,11 @@ impl Rule {
             let next = hits.get(hits.partition_point(|hit| hit.start < span.start));
             next.is_some_and(|hit| hit.end <= span.end)
         };
-        if wants(Region::Input) || wants(Region::Checks) || wants(Region::Output) {
+        if wants(RuleRegion::Input) || wants(RuleRegion::Checks) || wants(RuleRegion::Output) {
             let region_of = |piece: &Piece| match piece.reading {
-                _ if !piece.is_check() => Region::Input,
-                Reading::Ir => Region::Checks,
-                _ => Region::Output,
+                _ if !piece.is_check() => RuleRegion::Input,
+                Reading::Ir => RuleRegion::Checks,
+                _ => RuleRegion::Output,
             };
             let mut pieces = document.pieces_at(hits);
             pieces.retain(|piece| wants(region_of(piece)));
@@ -211,15 +214,18 @@ impl Rule {
                 }
             }
         }
-        if (wants(Region::MachineInput) || wants(Region::MachineChecks))
+        if (wants(RuleRegion::MachineInput) || wants(RuleRegion::MachineChecks))
             && has_machine_code(document)
         {
             for tokens in
                 machine_lines(document, &Vec::from_iter(self.triggers().iter().map(String::as_str)))
             {
                 let check = document.checks().directive_at(tokens.span(0).start);
-                let region =
-                    if check.is_some() { Region::MachineChecks } else { Region::MachineInput };
+                let region = if check.is_some() {
+                    RuleRegion::MachineChecks
+                } else {
+                    RuleRegion::MachineInput
+                };
                 if wants(region) {
                     let piece = check.map(|(index, _)| document.check_piece(index));
                     visit(&RuleLine {
@@ -229,7 +235,7 @@ impl Rule {
                 }
             }
         }
-        if wants(Region::Assembly) || wants(Region::OtherChecks) {
+        if wants(RuleRegion::Assembly) || wants(RuleRegion::OtherChecks) {
             let all = document.fact(AssemblyChecks::of);
             let mut visit_all = |region, directives: &mut dyn Iterator<Item = &Directive>| {
                 for directive in directives
@@ -239,28 +245,32 @@ impl Rule {
                     visit(&RuleLine::new(tokens, region, Some(*directive)));
                 }
             };
-            if wants(Region::Assembly) {
-                visit_all(Region::Assembly, &mut all.directives(&self.definition.target));
+            if wants(RuleRegion::Assembly) {
+                visit_all(RuleRegion::Assembly, &mut all.directives(&self.definition.target));
             }
-            if wants(Region::OtherChecks) {
-                visit_all(Region::OtherChecks, &mut all.others());
+            if wants(RuleRegion::OtherChecks) {
+                visit_all(RuleRegion::OtherChecks, &mut all.others());
             }
         }
-        if wants(Region::Source) && document.settings().scope != Scope::Checks {
+        if wants(RuleRegion::Source) && document.settings().scope != Scope::Checks {
             let code = source_code(document);
             if code.iter().any(|&span| is_hit(span)) {
-                visit(&RuleLine::new(Tokens::over(text, code, Mode::Ir), Region::Source, None));
+                visit(&RuleLine::new(Tokens::over(text, code, Mode::Ir), RuleRegion::Source, None));
             }
         }
         for command in
-            document.commands().filter(|_| wants(Region::RunLines) && document.edits_checks())
+            document.commands().filter(|_| wants(RuleRegion::RunLines) && document.edits_checks())
         {
             // A word that a `DEFINE:` supplies stands elsewhere in the file.
             let mut words: Vec<_> = command.words.iter().map(|it| it.span.unquoted(text)).collect();
             words.sort_unstable();
             words.dedup();
             if words.iter().any(|&span| is_hit(span)) {
-                visit(&RuleLine::new(Tokens::over(text, words, Mode::Ir), Region::RunLines, None));
+                visit(&RuleLine::new(
+                    Tokens::over(text, words, Mode::Ir),
+                    RuleRegion::RunLines,
+                    None,
+                ));
             }
         }
     }

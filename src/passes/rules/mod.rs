@@ -19,8 +19,8 @@ pub(crate) use definition::{RuleDefinition, RuleError, Texts};
 use super::release::{self, ReleaseChange};
 use crate::document::FindingKind;
 use crate::syntax::Tokens;
-use conditions::Conditions;
-use lines::Region;
+use conditions::RuleConditions;
+use lines::RuleRegion;
 use matcher::RuleMatcher;
 use pattern::{PatternRole, RulePattern};
 use std::ops::Range;
@@ -44,7 +44,7 @@ pub(crate) struct Rule {
     minds_hidden: bool,
     /// Whether it takes a whole word out of use, which a regex in a check may still spell.
     retires: bool,
-    conditions: Conditions,
+    conditions: RuleConditions,
     finding: Option<FindingKind>,
     /// None for a rule that belongs to no release.
     change: Option<ReleaseChange>,
@@ -80,7 +80,7 @@ impl Rule {
     ) -> Result<Self, RuleError> {
         let mut names = Vec::new();
         let pattern = RulePattern::parse("match", text, PatternRole::Match, &mut names)?;
-        let conditions = Conditions::new(definition, &mut names)?;
+        let conditions = RuleConditions::new(definition, &mut names)?;
         let rewrite = (definition.rewrite.as_ref())
             .map(|text| RulePattern::parse("rewrite", text, PatternRole::Rewrite, &mut names))
             .transpose()?;
@@ -91,7 +91,7 @@ impl Rule {
             minds_hidden: false,
             retires: false,
             changed: rewrite.as_ref().map(|new| pattern.difference(new)).unwrap_or_default(),
-            regions: Region::bits(Region::of(definition)?),
+            regions: RuleRegion::bits(RuleRegion::of(definition)?),
             change: definition.release.map(|it| ReleaseChange::new(it, definition.change)),
             definition: Arc::clone(definition),
             pattern,
@@ -109,7 +109,7 @@ impl Rule {
             rule.pattern.elements.len() == 1
                 || rule.change.is_none() && word.starts_with(['@', '!']) && !is_glued
         };
-        rule.retires = rule.applies_in(Region::Checks)
+        rule.retires = rule.applies_in(RuleRegion::Checks)
             && definition.inside.is_empty()
             && rule.conditions.are_all_about_file()
             && rule.retired_text().is_some_and(is_whole_word);

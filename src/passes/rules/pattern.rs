@@ -274,7 +274,7 @@ impl<'a> PatternParser<'a> {
         {
             let byte = self.rest().as_bytes()[0];
             let opens_string =
-                byte == b'"' && matches!(text.as_bytes(), [] | [b'c' | b'%' | b'@' | b'!']);
+                byte == b'"' && matches!(text.as_bytes(), [] | [b'c' | b'$' | b'%' | b'@' | b'!']);
             let continues = self.quote.is_some() || opens_string || is_name_byte(byte);
             if !continues && !text.is_empty() {
                 break;

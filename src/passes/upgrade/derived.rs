@@ -3,15 +3,22 @@
 
 use memchr::memmem;
 use rustc_hash::FxHashMap;
+use std::ops::RangeBounds;
 use std::sync::OnceLock;
 
 /// The number and the text of each table.
 const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/derived.rs"));
 
-/// The rows of one kind. They are indexed when they are first asked for.
+/// The start of each key in the tables that are about intrinsics.
+const INTRINSIC: &str = "llvm.";
+
+type RowsByKey = FxHashMap<&'static [u8], Vec<DerivedRow>>;
+
+/// The rows of one kind. They are indexed when they are first asked for, and those of intrinsics by
+/// the letter after `llvm.`, so that a run on one small file reads few of them.
 pub(super) struct DerivedTable {
     kind: &'static str,
-    by_key: OnceLock<FxHashMap<&'static [u8], Vec<DerivedRow>>>,
+    parts: [OnceLock<RowsByKey>; 27],
 }
 
 pub(super) static INTRINSICS: DerivedTable = DerivedTable::new("intrinsic");
@@ -40,36 +47,39 @@ pub(super) struct DerivedRow {
 
 impl DerivedTable {
     const fn new(kind: &'static str) -> Self {
-        Self { kind, by_key: OnceLock::new() }
+        Self { kind, parts: [const { OnceLock::new() }; 27] }
     }
 
-    /// Reads all rows, from the oldest release. The lines of one kind stand together.
-    pub fn read(&self) -> impl Iterator<Item = DerivedRow> {
-        FILES.iter().flat_map(|&(name, text)| {
+    /// Reads the rows whose keys have this start, from the oldest of the `releases`.
+    pub fn read(&self, start: &str, releases: impl RangeBounds<u32>) -> Vec<DerivedRow> {
+        let (heading, mut rows) = (format!("\n{}\t{start}", self.kind), Vec::new());
+        for (name, text) in FILES {
             let release = name.parse().expect("a table is named after its release");
-            let start = memmem::find(text.as_bytes(), format!("\n{}\t", self.kind).as_bytes());
-            let lines = text[start.map_or(text.len(), |it| it + 1)..].lines();
-            lines.map_while(|line| line.strip_prefix(self.kind)?.strip_prefix('\t')).map(
-                move |line| {
-                    let mut fields = line.split('\t');
-                    DerivedRow {
-                        release,
-                        fields: std::array::from_fn(|_| fields.next().unwrap_or_default()),
-                    }
-                },
-            )
-        })
+            let find = || memmem::find(text.as_bytes(), heading.as_bytes());
+            let Some(first) = releases.contains(&release).then(find).flatten() else { continue };
+            // The lines are sorted, so these stand together.
+            for line in text[first + 1..].lines().take_while(|line| line.starts_with(&heading[1..]))
+            {
+                let mut fields = line[self.kind.len() + 1..].split('\t');
+                let fields = std::array::from_fn(|_| fields.next().unwrap_or_default());
+                rows.push(DerivedRow { release, fields });
+            }
+        }
+        rows
     }
 
     /// The rows with this key, from the oldest release.
     pub fn rows(&'static self, key: &[u8]) -> &'static [DerivedRow] {
-        let index = self.by_key.get_or_init(|| {
-            let mut index = FxHashMap::<_, Vec<_>>::default();
-            for row in self.read() {
-                index
-                    .entry(row.fields[0].as_bytes())
-                    .or_insert_with(|| Vec::with_capacity(1))
-                    .push(row);
+        let (part, start) = match key.strip_prefix(INTRINSIC.as_bytes()) {
+            Some([letter @ b'a'..=b'z', ..]) => {
+                (usize::from(letter - b'a') + 1, &key[..=INTRINSIC.len()])
+            }
+            _ => (0, &b""[..]),
+        };
+        let index = self.parts[part].get_or_init(|| {
+            let mut index = RowsByKey::default();
+            for row in self.read(&String::from_utf8_lossy(start), ..) {
+                index.entry(row.fields[0].as_bytes()).or_default().push(row);
             }
             index
         });
@@ -83,7 +93,8 @@ impl DerivedTable {
     /// For each release that has one, the row for the longest start of a dotted name.
     pub fn rows_by_prefix(&'static self, name: &[u8]) -> Vec<&'static DerivedRow> {
         let mut found = Vec::<&DerivedRow>::new();
-        for end in [name.len()].into_iter().chain(memchr::memrchr_iter(b'.', name)) {
+        let ends = [name.len()].into_iter().chain(memchr::memrchr_iter(b'.', name));
+        for end in ends.filter(|&end| end > INTRINSIC.len()) {
             for row in self.rows(&name[..end]) {
                 if found.iter().all(|longer| longer.release != row.release) {
                     found.push(row);

@@ -8,42 +8,46 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A value of a module, by where its function starts, or one that checks name.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Value<'a> {
+pub(super) enum PointerValue<'a> {
     Input(usize, &'a [u8]),
     Checked(usize, Identity<'a>),
 }
 
 /// What the modules and the checks say about their pointers.
 #[derive(Default)]
-pub(super) struct Pointers<'a> {
-    pub allocas: FxHashSet<Value<'a>>,
+pub(super) struct PointerOrigins<'a> {
+    pub allocas: FxHashSet<PointerValue<'a>>,
     /// The operand of each cast or zero GEP.
-    casts: FxHashMap<Value<'a>, Operand<'a>>,
+    casts: FxHashMap<PointerValue<'a>, CastOperand<'a>>,
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Operand<'a> {
-    pub value: Value<'a>,
+pub(super) struct CastOperand<'a> {
+    pub value: PointerValue<'a>,
     pub ty: &'a [u8],
     pub written: &'a [u8],
 }
 
 /// The value that is written at `span` of a piece.
-pub(super) fn value_at<'a>(document: &'a Document, piece: &Piece, span: Span) -> Option<Value<'a>> {
+pub(super) fn value_at<'a>(
+    document: &'a Document,
+    piece: &Piece,
+    span: Span,
+) -> Option<PointerValue<'a>> {
     match piece.origin {
         Origin::Module(module) => {
             let function = document.modules()[module].statements.function_around(span.start)?;
-            Some(Value::Input(function.start, &document.text()[span]))
+            Some(PointerValue::Input(function.start, &document.text()[span]))
         }
         Origin::Check(directive) => {
             let identity = document.identity(Mention { directive, span })?;
-            Some(Value::Checked(document.checks().directives[directive].prefix, identity))
+            Some(PointerValue::Checked(document.checks().directives[directive].prefix, identity))
         }
         _ => None,
     }
 }
 
-impl<'a> Pointers<'a> {
+impl<'a> PointerOrigins<'a> {
     pub fn of(document: &'a Document) -> Self {
         let mut pointers = Self::default();
         for piece in document.pieces(&["alloca", "cast", "getelementptr"]) {
@@ -57,7 +61,10 @@ impl<'a> Pointers<'a> {
         let instruction = Instruction::read(&tokens)?;
         let result = value_at(document, piece, tokens.span(instruction.result?))?;
         let source = match instruction.opcode {
-            Opcode::Alloca => return self.allocas.insert(result).then_some(()),
+            Opcode::Alloca => {
+                self.allocas.insert(result);
+                return None;
+            }
             Opcode::BitCast | Opcode::AddrSpaceCast | Opcode::GetElementPtr => {
                 instruction.no_op(&tokens)?.source
             }
@@ -70,13 +77,13 @@ impl<'a> Pointers<'a> {
         let (ty, written) = (tokens.text_of(source.start..at), tokens.text(at));
         self.casts.insert(
             result,
-            Operand { value: value_at(document, piece, tokens.span(at))?, ty, written },
+            CastOperand { value: value_at(document, piece, tokens.span(at))?, ty, written },
         );
         Some(())
     }
 
     /// What `value` is a cast of, if it is one.
-    pub fn root(&self, value: Value<'a>) -> Option<Operand<'a>> {
+    pub fn root(&self, value: PointerValue<'a>) -> Option<CastOperand<'a>> {
         let chain =
             std::iter::successors(self.casts.get(&value), |operand| self.casts.get(&operand.value));
         // Unreachable code may cast in a circle.

@@ -132,11 +132,8 @@ fn longest_first<'a>(options: &'a Options, table: &str) -> Vec<(&'a str, &'a str
 
 /// The keys that a derived table has for this release.
 fn derived_names(table: &DerivedTable, options: &Options) -> Vec<&'static str> {
-    table
-        .read()
-        .filter(|row| row.release == release::of(options))
-        .map(|row| row.fields[0])
-        .collect()
+    let release = release::of(options);
+    table.read("", release..=release).into_iter().map(|row| row.fields[0]).collect()
 }
 
 fn keywords(options: &Options) -> Vec<RuleDefinition> {

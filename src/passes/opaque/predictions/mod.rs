@@ -19,7 +19,7 @@ pub(super) const PASS: Pass = Pass::new("predict-failures", "Reports the tests t
     .example(output::POINTEE_PASS.example)
     .options(&[PassOption::new(
         "pointee-passes",
-        r#"["argpromotion", "consthoist", "coro-elide", "coro-split", "gvn-hoist", "load-store-vectorizer", "loop-distribute", "loop-reduce", "loop-reroll", "loop-versioning", "lower-matrix-intrinsics", "mergeicmps", "partial-inliner", "scalarizer", "separate-const-offset-from-gep", "slsr"]"#,
+        r#"["load-store-vectorizer", "loop-distribute"]"#,
         "The passes whose output depends on pointee types.",
     )])
     .findings(&[
@@ -36,21 +36,19 @@ pub(super) const PASS: Pass = Pass::new("predict-failures", "Reports the tests t
     ]);
 
 /// A place where a cause shows, and what to say about it.
-type Sign = (usize, String);
+type PredictedFailure = (usize, String);
 
 fn run(document: &mut Document, options: &Options) {
     if !document.wants_findings() || !shows_typed_pointers(document) {
         return;
     }
-    let report = |kind: &FindingKind, sign: Option<Sign>| {
+    let report = |kind: &FindingKind, sign: Option<PredictedFailure>| {
         if let Some((offset, message)) = sign {
             document.report(kind, offset, message);
         }
     };
     report(&subject::TYPED_POINTER_TEST, subject::typed_pointer_test(document));
-    report(&subject::USE_LIST_ORDER, subject::use_list_order(document));
     report(&subject::GENERATED_TEST, subject::generator(document));
-    report(&output::DIRECT_CALL, output::call_through_cast(document));
     if document
         .checks()
         .prefixes
@@ -64,18 +62,12 @@ fn run(document: &mut Document, options: &Options) {
         numbers::hard_coded(document).or_else(|| numbers::expects_unnamed(document)),
     );
     report(&types::TYPE_NOT_PRINTED, types::not_printed(document));
-    report(
-        &types::TYPE_CUT_SHORT,
-        types::cut_short(document).or_else(|| types::split_by_variable(document)),
-    );
+    report(&types::TYPE_CUT_SHORT, types::cut_short(document));
     report(&types::LESS_SPECIFIC, types::less_specific(document));
     let pass = || output::listed_pass(document, options);
     report(
         &output::POINTEE_PASS,
-        output::telltale_name(document)
-            .or_else(|| output::combined_cast(document))
-            .or_else(pass)
-            .or_else(|| output::copied_null(document)),
+        output::telltale_name(document).or_else(|| output::combined_cast(document)).or_else(pass),
     );
     report(&output::CONSTANT_GEP, output::constant_gep(document));
 }

@@ -1,6 +1,6 @@
 //! Checks that count on the numbers of unnamed values, of which casts took some.
 
-use super::{Sign, checks_of_ir};
+use super::{PredictedFailure, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind};
 use crate::passes::opaque::optimizer::copies_input;
 use crate::syntax::{Kind, any_place, contains, number};
@@ -15,7 +15,7 @@ pub(super) const NUMBER_MAY_SHIFT: FindingKind = FindingKind::prediction(
 .source_example("// RUN: %clang_cc1 -no-opaque-pointers -emit-llvm %s -o - | FileCheck %s\n// CHECK: ret i32 %2\n");
 
 /// A literal number that the checks before it do not lead up to. Where they do, they show every cast, and the numbers follow.
-pub(super) fn hard_coded(document: &Document) -> Option<Sign> {
+pub(super) fn hard_coded(document: &Document) -> Option<PredictedFailure> {
     let (text, checks) = (document.text(), document.checks());
     let has_number = |pattern: &[u8]| {
         any_place(pattern, "%", |sigil| {
@@ -82,7 +82,7 @@ pub(super) fn hard_coded(document: &Document) -> Option<Sign> {
 }
 
 /// A pattern that takes any number for a pointer, as the result of a cast has.
-pub(super) fn expects_unnamed(document: &Document) -> Option<Sign> {
+pub(super) fn expects_unnamed(document: &Document) -> Option<PredictedFailure> {
     checks_of_ir(document, &["[0-9]"]).find_map(|(_, piece)| {
         let tokens = document.tokens(&piece);
         let is_any_number = |at: usize| {

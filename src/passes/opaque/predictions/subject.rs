@@ -1,7 +1,7 @@
 //! Tests whose subject, or whose making, ties them to typed pointers.
 
-use super::Sign;
-use crate::document::{Document, FindingKind, Origin};
+use super::PredictedFailure;
+use crate::document::{Document, FindingKind};
 use crate::syntax::{Span, contains, lines};
 use crate::testfile::Output;
 
@@ -12,12 +12,12 @@ pub(super) const TYPED_POINTER_TEST: FindingKind = FindingKind::prediction(
 )
 .example("; RUN: not llvm-as %s 2>&1 | FileCheck %s\n; CHECK: defined with type 'i32*' but expected 'i8*'\ndefine i8* @f(i32* %p) {\n  ret i8* %p\n}\n");
 
+/// Baselines and comments may name it.
 pub(super) const USE_LIST_ORDER: FindingKind = FindingKind::prediction(
     "use-list-changes",
-    "A `uselistorder` counts the uses of a constant. Folded casts and merged null pointers change their number.",
+    "A `uselistorder` counts the uses of a constant, whose number may change. Only earlier releases of irmigrate report this.",
     "Count the uses again, and mend the list.",
-)
-.example("@g = global i8 0\n@a = global i8* @g\n@b = global i16* bitcast (i8* @g to i16*)\nuselistorder i8* @g, { 1, 0 }\n");
+);
 
 pub(super) const GENERATED_TEST: FindingKind = FindingKind::review(
     "generated-test",
@@ -29,7 +29,7 @@ pub(super) const GENERATED_TEST: FindingKind = FindingKind::review(
 /// How far down a file's header may reach.
 const HEADER_LINES: usize = 12;
 
-pub(super) fn typed_pointer_test(document: &Document) -> Option<Sign> {
+pub(super) fn typed_pointer_test(document: &Document) -> Option<PredictedFailure> {
     const PHRASES: [&str; 12] = [
         "incorrect type",
         "pointer to",
@@ -61,23 +61,7 @@ pub(super) fn typed_pointer_test(document: &Document) -> Option<Sign> {
         .map(|pattern| (pattern.start, "with opaque pointers, this error may not arise".into()))
 }
 
-pub(super) fn use_list_order(document: &Document) -> Option<Sign> {
-    let text = document.text();
-    let is_affected = |directive: &[u8]| {
-        directive.contains(&b'*')
-            && !directive.contains(&b'%')
-            && (contains(text, "bitcast (")
-                || contains(text, "getelementptr")
-                || !directive.contains(&b'@'))
-    };
-    let pieces = document.pieces(&["uselistorder "]);
-    let piece = pieces.iter().find(|piece| {
-        matches!(piece.origin, Origin::Module(_)) && is_affected(&text[piece.span])
-    })?;
-    Some((piece.span.start, "this constant may get more or fewer uses".into()))
-}
-
-pub(super) fn generator(document: &Document) -> Option<Sign> {
+pub(super) fn generator(document: &Document) -> Option<PredictedFailure> {
     let text = document.text();
     let says_generated = |line: &Span| {
         let line = &text[*line][..line.len().min(256)];

@@ -1,6 +1,6 @@
 //! Checks that count on a pointee type being printed.
 
-use super::{Sign, checks_of_ir};
+use super::{PredictedFailure, checks_of_ir};
 use crate::checks::variable_of;
 use crate::document::{Document, FileKind, FindingKind};
 use crate::passes::opaque::hidden_pointers::ends_in_object_parameter;
@@ -33,7 +33,7 @@ pub(super) const LESS_SPECIFIC: FindingKind = FindingKind::prediction(
 /// How many type definitions of one file are looked into, as each costs a search of the file.
 const MOST_TYPES: usize = 64;
 
-pub(super) fn not_printed(document: &Document) -> Option<Sign> {
+pub(super) fn not_printed(document: &Document) -> Option<PredictedFailure> {
     let text = document.text();
     let positive = checks_of_ir(document, &["= type "])
         .filter(|(index, _)| document.checks().directives[*index].suffix != Suffix::Not);
@@ -64,7 +64,7 @@ pub(super) fn not_printed(document: &Document) -> Option<Sign> {
     })
 }
 
-pub(super) fn cut_short(document: &Document) -> Option<Sign> {
+pub(super) fn cut_short(document: &Document) -> Option<PredictedFailure> {
     let (text, checks) = (document.text(), document.checks());
     let may_end_in_type = |pattern: &[u8]| {
         let (before, operand) =
@@ -95,64 +95,36 @@ pub(super) fn cut_short(document: &Document) -> Option<Sign> {
     })
 }
 
-/// A variable for the `(PARAMETERS)*` of a pointer to a function, whose result type stands outside it.
-pub(super) fn split_by_variable(document: &Document) -> Option<Sign> {
-    let text = document.text();
-    checks_of_ir(document, &["\\)\\*]]"]).find_map(|(_, piece)| {
-        let hole = holes(text, piece.span).find(|hole| {
-            hole.name.is_some_and(|name| text[name.end..].starts_with(b":\\("))
-                && text[hole.span].ends_with(b"\\)\\*]]")
-        })?;
-        Some((hole.span.start, "this variable holds only the end of a pointer type".into()))
-    })
-}
-
-pub(super) fn less_specific(document: &Document) -> Option<Sign> {
+pub(super) fn less_specific(document: &Document) -> Option<PredictedFailure> {
     // Unoptimised output of clang is what has so many lines alike.
     if document.kind() != FileKind::Source {
         return None;
     }
     let checks = document.checks();
     let mut unanchored =
-        checks_of_ir(document, &["]] = load ", "]] = alloca ", "]] = addrspacecast "]).filter(
-            |(index, _)| matches!(checks.directives[*index].suffix, Suffix::Plain | Suffix::Dag),
-        );
+        checks_of_ir(document, &["]] = load ", "]] = alloca "]).filter(|(index, _)| {
+            matches!(checks.directives[*index].suffix, Suffix::Plain | Suffix::Dag)
+        });
     unanchored.find_map(|(index, piece)| {
         let tokens = document.tokens(&piece);
-        let variable = variable_of(document.text(), tokens.span(0))
-            .filter(|_| is_any_pointer(&tokens, hidden_cast_before(document, index)))?;
+        let variable =
+            variable_of(document.text(), tokens.span(0)).filter(|_| is_any_pointer(&tokens))?;
         let is_used = document
             .bindings(index, |it| it.of(variable).is_some_and(|own| it.list[own].is_used))?;
         is_used.then(|| (piece.span.start, "this will match a line about any pointer".into()))
     })
 }
 
-/// The variable of a cast just before this directive, if the cast hides its operand. Once that check
-/// goes, the variable matches any value.
-fn hidden_cast_before<'a>(document: &'a Document, index: usize) -> Option<&'a [u8]> {
-    let text = document.text();
-    let pattern = document.checks().directives[index.checked_sub(1)?].pattern;
-    (contains(&text[pattern], "]] = bitcast ") && contains(&text[pattern], "}} to "))
-        .then_some(())?;
-    Some(&text[holes(text, pattern).next()?.name?])
-}
-
-/// Whether `RESULT = OPCODE` is of a pointer, and names no other value than the variable `hidden`.
-fn is_any_pointer(tokens: &Tokens, hidden: Option<&[u8]>) -> bool {
+/// Whether `RESULT = OPCODE` is of a pointer, and names no value.
+fn is_any_pointer(tokens: &Tokens) -> bool {
     let Some(end) = tokens.type_end(3).filter(|&end| tokens.kind(end - 1) == Kind::Star) else {
         return false;
-    };
-    let text = tokens.source();
-    let is_hidden = |at: usize| {
-        let name = variable_of(text, tokens.span(at)).and_then(|hole| hole.name);
-        tokens.is(at, "%") || name.is_some_and(|name| Some(&text[name]) == hidden)
     };
     let names_value = |at: usize| {
         matches!(tokens.kind(at), Kind::Local | Kind::Global | Kind::Hole)
             && tokens.kind(at + 1) != Kind::Star
             && !contains(tokens.text(at), "{{")
             && !tokens.text(at).contains(&b':')
-            && !is_hidden(at)
     };
     !(end..tokens.len()).any(names_value)
 }

@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-struct Follower<'a> {
+struct ExpressionCheckWriter<'a> {
     document: &'a Document<'a>,
     /// The tokens at which removed expressions start, in the pattern at hand.
     removed: Vec<usize>,
@@ -24,7 +24,7 @@ struct Follower<'a> {
 }
 
 /// By prefix, heading and name of a block, the check of its terminator.
-struct Terminators(FxHashMap<(usize, Option<usize>, Vec<u8>), usize>);
+struct CheckedTerminators(FxHashMap<(usize, Option<usize>, Vec<u8>), usize>);
 
 pub(super) fn follow(document: &Document, pieces: &[Piece], opcodes: &[&str]) -> Edits {
     let (text, directives) = (document.text(), &document.checks().directives);
@@ -32,7 +32,7 @@ pub(super) fn follow(document: &Document, pieces: &[Piece], opcodes: &[&str]) ->
         let rest = &text[start + "CONST".len()..];
         number(&rest[..rest.iter().take(9).take_while(|byte| byte.is_ascii_digit()).count()])
     };
-    let mut follower = Follower {
+    let mut follower = ExpressionCheckWriter {
         document,
         removed: Vec::new(),
         added: BTreeMap::new(),
@@ -94,7 +94,7 @@ fn takes_lines(text: &[u8], directive: &Directive) -> bool {
         && directive.leader(text).is_some_and(|leader| text[start..leader].trim_ascii().is_empty())
 }
 
-impl Follower<'_> {
+impl ExpressionCheckWriter<'_> {
     /// The operands of the expression at `at`, if it is or holds a removed one.
     fn wanted(&self, tokens: &Tokens, at: usize) -> Option<Range<usize>> {
         let operands = tokens.expression_operands(at)?;
@@ -141,12 +141,12 @@ impl Follower<'_> {
 
     /// The check of the terminator of `block`, if it stands before the check of a PHI.
     fn end_of_block(&self, phi: usize, block: &[u8]) -> Option<usize> {
-        let key = Terminators::key(self.document, phi, block);
-        self.document.fact(Terminators::of).0.get(&key).copied().filter(|&end| end < phi)
+        let key = CheckedTerminators::key(self.document, phi, block);
+        self.document.fact(CheckedTerminators::of).0.get(&key).copied().filter(|&end| end < phi)
     }
 }
 
-impl Terminators {
+impl CheckedTerminators {
     fn of(document: &Document) -> Self {
         let (test, mut ends) = (document.test(), FxHashMap::default());
         let mut open_blocks = FxHashMap::default();

@@ -46,7 +46,7 @@ const FOLDING_TESTED: FindingKind = FindingKind::review(
 .example("$ --to 22\n; RUN: llvm-as < %s | llvm-dis | FileCheck %s\n; CHECK: global i64 255\n@g = global i64 zext (i8 -1 to i64)\n");
 
 fn run(document: &mut Document, options: &Options) {
-    let found = document.fact(Opcodes::of);
+    let found = document.fact(ConstantOpcodes::of);
     let present: Vec<&str> =
         options.list("opcodes").filter(|opcode| found.0.contains(opcode.as_bytes())).collect();
     if present.is_empty() {
@@ -98,9 +98,9 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// The opcodes that stand before a parenthesis somewhere, which spares lexing nearly every file.
-struct Opcodes(FxHashSet<Vec<u8>>);
+struct ConstantOpcodes(FxHashSet<Vec<u8>>);
 
-impl Opcodes {
+impl ConstantOpcodes {
     fn of(document: &Document) -> Self {
         let (text, mut found) = (document.text(), FxHashSet::default());
         for open in find_bytes(text, b'(') {

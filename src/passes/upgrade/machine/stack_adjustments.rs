@@ -47,11 +47,15 @@ fn set_field(text: &[u8], function: Span, edits: &mut Edits) -> Option<()> {
     let ending = line_ending(text, function.start);
     if let Some(line) = line_of(FIELD) {
         let value = Span::new(line.trimmed(text).start + FIELD.len(), line.end).trimmed(text);
-        text[value].starts_with(b"false").then_some(())?;
+        if !text[value].starts_with(b"false") {
+            return None;
+        }
         edits.replace(Span::new(value.start, value.start + "false".len()), "true");
     } else if let Some(heading) = line_of("frameInfo:") {
         // Fields on the heading's own line are in braces, which take no further line.
-        text[heading].trim_ascii().ends_with(b":").then_some(())?;
+        if !text[heading].trim_ascii().ends_with(b":") {
+            return None;
+        }
         let outer = indentation(text, heading.start);
         let is_content = |line: &Span| !line.trimmed(text).is_empty() && !is_key(*line, "#");
         let next = lines(text, Span::new(heading.end, function.end)).find(is_content)?;

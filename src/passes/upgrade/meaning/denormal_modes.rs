@@ -1,5 +1,6 @@
 //! LLVM 23 has `denormal_fpenv(...)`, and ignores the two string attributes that it replaces.
 
+use crate::checks::Instruction;
 use crate::document::{Document, Piece};
 use crate::passes::attributes::replace_attribute;
 use crate::passes::operands::remove_tokens;
@@ -29,8 +30,7 @@ fn run(document: &mut Document, _: &Options) {
         |document, piece, tokens, edits| {
             let [all, float] = ["\"denormal-fp-math\"", "\"denormal-fp-math-f32\""]
                 .map(|name| last_attribute(tokens, name));
-            let is_call =
-                ["call", "invoke", "callbr"].iter().any(|it| tokens.find_all(it).next().is_some());
+            let is_call = Instruction::read(tokens).is_some_and(|it| it.opcode.is_call());
             // Only a function may have the new attribute, and a call never used the old one.
             if is_call || tokens.is(0, "attributes") && shared.iter().any(|it| it == tokens.text(1))
             {

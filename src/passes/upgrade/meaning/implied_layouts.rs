@@ -1,5 +1,6 @@
 //! Since LLVM 18, `opt` gives a module without a data layout that of its target. Before, it had LLVM's default.
 
+use crate::checks::Instruction;
 use crate::document::{Document, ToolRole};
 use crate::ir::{Module, Triple};
 use crate::passes::reader_tests::only_reprints;
@@ -79,7 +80,9 @@ fn run(document: &mut Document, _: &Options) {
             .filter(|it| it.is_check() == is_check && it.reading == Reading::Ir)
             .any(|piece| {
                 let tokens = document.tokens(piece);
-                let opcode = (0..tokens.len()).find(|&at| tokens.is_any(at, opcodes));
+                let opcode = Instruction::read(&tokens)
+                    .map(|it| it.keyword)
+                    .filter(|&at| tokens.is_any(at, opcodes));
                 let written = tokens.find_all("align").last().map(|at| tokens.text(at + 1));
                 opcode.is_some_and(|at| {
                     tokens.is(at + 1 + usize::from(tokens.is(at + 1, "volatile")), ty)

@@ -24,7 +24,7 @@ const OF_FUNCTION: &[&str] =
     &["!\"maxntid", "!\"reqntid", "!\"cluster_", "!\"maxclusterrank", "!\"minctasm", "!\"maxnreg"];
 const OF_PARAMETER: &[&str] = &["!\"align\"", "!\"grid_constant\""];
 #[derive(Default)]
-struct Gains {
+struct AnnotationEffects {
     convention: bool,
     function_attributes: bool,
     parameter_attributes: bool,
@@ -108,8 +108,8 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 /// What each annotated function gains, by its name. The input is read even where it may not change.
-fn gains(document: &Document) -> FxHashMap<Vec<u8>, Gains> {
-    let (text, mut all) = (document.text(), FxHashMap::<_, Gains>::default());
+fn gains(document: &Document) -> FxHashMap<Vec<u8>, AnnotationEffects> {
+    let (text, mut all) = (document.text(), FxHashMap::<_, AnnotationEffects>::default());
     if !document.holds("!nvvm.annotations") || release::keeps_its_error(document) {
         return all;
     }

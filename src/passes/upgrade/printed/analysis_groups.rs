@@ -34,7 +34,9 @@ fn run(document: &mut Document, _: &Options) {
             edits.delete(Span::new(start - 1, start));
             let close =
                 name.map(|hole| hole.span.end).filter(|&end| text[end..span.end].starts_with(b")"));
-            close.inspect(|&close| edits.delete(Span::new(close, close + 1)));
+            if let Some(close) = close {
+                edits.delete(Span::new(close, close + 1));
+            }
         }
     });
 }

@@ -1,6 +1,8 @@
 //! LLVM 19 prints calls of `llvm.dbg.*` as records, such as `#dbg_value(...)`.
 
+use crate::checks::Instruction;
 use crate::document::{Document, Origin, Piece};
+use crate::ir::Opcode;
 use crate::passes::operands::{OperandList, remove_token};
 use crate::passes::release::{self, ReleaseChange};
 use crate::passes::{Options, Pass};
@@ -32,7 +34,7 @@ const CHANGE: ReleaseChange = ReleaseChange::printed(19);
 const RECORDS: &[(&str, usize)] = &[("value", 3), ("declare", 3), ("assign", 6), ("label", 1)];
 
 /// A token that names a debug intrinsic.
-struct Mention {
+struct DebugIntrinsicName {
     index: usize,
     /// From the `@` or `llvm.`, if the token has them, to the dot after `dbg`.
     head: Span,
@@ -102,7 +104,7 @@ fn prints_intrinsics(document: &Document) -> bool {
     })
 }
 
-fn mention(piece: &Piece, tokens: &Tokens, index: usize) -> Option<Mention> {
+fn mention(piece: &Piece, tokens: &Tokens, index: usize) -> Option<DebugIntrinsicName> {
     let (text, span) = (tokens.text(index), tokens.span(index));
     let is_call = tokens.kind(index) == Kind::Global;
     // Among other output, only a parenthesis tells a call from prose.
@@ -120,11 +122,15 @@ fn mention(piece: &Piece, tokens: &Tokens, index: usize) -> Option<Mention> {
     (arity.is_some()
         || (name.is_empty() && is_call)
         || matches!(piece.origin, Origin::Module(_)) && is_call)
-        .then_some(Mention { index, head: Span::new(span.start, span.end - rest.len()), arity })
+        .then_some(DebugIntrinsicName {
+            index,
+            head: Span::new(span.start, span.end - rest.len()),
+            arity,
+        })
 }
 
 /// Returns whether the statement can do without the intrinsic.
-fn edit_input(tokens: &Tokens, mention: &Mention, edits: &mut Edits) -> bool {
+fn edit_input(tokens: &Tokens, mention: &DebugIntrinsicName, edits: &mut Edits) -> bool {
     let (text, whole) = (tokens.source(), tokens.span_of(0..tokens.len()));
     if tokens.is(0, "declare") {
         if mention.arity.is_some() {
@@ -139,7 +145,7 @@ fn edit_input(tokens: &Tokens, mention: &Mention, edits: &mut Edits) -> bool {
     let Some(list) = OperandList::parenthesized(tokens, mention.index + 1) else { return false };
     let location =
         list.close.and_then(|close| (close..tokens.len()).find(|&at| tokens.is(at, "!dbg")));
-    let is_plain = tokens.is_any(0, &["call", "tail", "notail"])
+    let is_plain = Instruction::read(tokens).is_some_and(|it| it.opcode == Opcode::Call && it.result.is_none())
         && Some(list.items.len()) == mention.arity
         && list.items.iter().all(|item| tokens.is(item.start, "metadata"))
         // A record's variable and expression are nodes, where a call may have anything.
@@ -167,7 +173,7 @@ fn edit_pattern(
     document: &Document,
     piece: &Piece,
     tokens: &Tokens,
-    mention: &Mention,
+    mention: &DebugIntrinsicName,
     edits: &mut Edits,
 ) {
     let in_call = |&index: &usize| {

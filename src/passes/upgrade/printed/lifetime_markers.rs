@@ -5,7 +5,7 @@ use crate::checks::guards::Retired;
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::operands::OperandList;
 use crate::passes::release::{self, ReleaseChange};
-use crate::passes::upgrade::pointers::{Operand, Pointers, value_at};
+use crate::passes::upgrade::pointers::{CastOperand, PointerOrigins, value_at};
 use crate::passes::{Options, Pass, tests_the_reader};
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains, find, indentation, line_ending};
 use crate::text;
@@ -45,7 +45,7 @@ fn run(document: &mut Document, options: &Options) {
     }
     let text = document.text();
     let mut edits = Edits::new();
-    let pointers = LazyCell::new(|| Pointers::of(document));
+    let pointers = LazyCell::new(|| PointerOrigins::of(document));
     let mut declarations: FxHashMap<usize, (Span, FxHashSet<&[u8]>)> = FxHashMap::default();
     let mut needed = BTreeSet::new();
     let pieces = document.whole_lines(release::pieces_to_commit(document, &["lifetime."]));
@@ -74,10 +74,11 @@ fn run(document: &mut Document, options: &Options) {
         });
         let module = if let Origin::Module(module) = piece.origin { Some(module) } else { None };
         if tokens.is(0, "declare") {
-            let entry = module.map(|module| {
-                declarations.entry(module).or_insert((piece.span, FxHashSet::default()))
-            });
-            entry.map(|(_, names)| names.insert(tokens.text(name)));
+            if let Some(module) = module {
+                let (_, names) =
+                    declarations.entry(module).or_insert((piece.span, FxHashSet::default()));
+                names.insert(tokens.text(name));
+            }
             continue;
         }
         let Some(operand) = list.items.get(1).cloned() else { continue };
@@ -101,7 +102,7 @@ fn run(document: &mut Document, options: &Options) {
                     "since LLVM 22, only an `alloca` has a lifetime marker",
                 );
             }
-        } else if let Some((Operand { ty, written, .. }, type_end)) =
+        } else if let Some((CastOperand { ty, written, .. }, type_end)) =
             root.zip(tokens.type_end(operand.start))
         {
             edits.replace(tokens.span(operand.end - 1), as_use(written));

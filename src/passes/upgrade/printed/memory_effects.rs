@@ -25,7 +25,7 @@ const LOCATIONS: &[&str] = &["argmemonly", "inaccessiblememonly", "inaccessiblem
 
 /// Whose attributes a list holds.
 #[derive(Clone, Copy, PartialEq)]
-enum Owner {
+enum AttributeListOwner {
     Function,
     Parameter,
     /// The pattern starts inside the list.
@@ -45,15 +45,15 @@ fn run(document: &mut Document, _: &Options) {
             let old: Vec<usize> = tokens.outermost(first..next).filter(is_old).collect();
             let has_location = old.iter().any(|&index| tokens.is_any(index, LOCATIONS));
             let is_functions = match owner(tokens, first) {
-                Owner::Function => true,
-                Owner::Parameter => false,
-                Owner::Unseen if piece.reading != Reading::Ir => false,
-                Owner::Unseen
+                AttributeListOwner::Function => true,
+                AttributeListOwner::Parameter => false,
+                AttributeListOwner::Unseen if piece.reading != Reading::Ir => false,
+                AttributeListOwner::Unseen
                     if has_location || follows_function_list(document, piece, &mut last_asked) =>
                 {
                     true
                 }
-                Owner::Unseen => {
+                AttributeListOwner::Unseen => {
                     let has_value = tokens.kind(next) == Kind::Local;
                     if document.is_negative(piece) && !has_value {
                         doubtful.push(piece.span.start);
@@ -136,25 +136,29 @@ fn list_end(tokens: &Tokens, mut index: usize) -> usize {
 }
 
 /// Tells by what stands before the list that holds `index`.
-fn owner(tokens: &Tokens, mut index: usize) -> Owner {
+fn owner(tokens: &Tokens, mut index: usize) -> AttributeListOwner {
     while let Some(before) = index.checked_sub(1) {
         index = match tokens.kind(before) {
-            Kind::Open(Bracket::Curly) => return Owner::Function,
-            Kind::Label if tokens.is(before, "Attrs:") => return Owner::Function,
+            Kind::Open(Bracket::Curly) => return AttributeListOwner::Function,
+            Kind::Label if tokens.is(before, "Attrs:") => return AttributeListOwner::Function,
             Kind::Close(Bracket::Round) => {
                 match tokens.partner(before).and_then(|open| open.checked_sub(1)) {
                     Some(word) if tokens.kind(word) == Kind::Word => word,
-                    _ => return Owner::Function,
+                    _ => return AttributeListOwner::Function,
                 }
             }
             Kind::Word if attribute_end(tokens, before).is_some() => before,
             Kind::String | Kind::Equals | Kind::Hash | Kind::Hole | Kind::Number => before,
-            Kind::Global => return Owner::Unseen,
-            _ => return Owner::Parameter,
+            Kind::Global => return AttributeListOwner::Unseen,
+            _ => return AttributeListOwner::Parameter,
         };
     }
     // A wildcard may hide the brace of a group.
-    if tokens.is(0, "attributes") { Owner::Function } else { Owner::Unseen }
+    if tokens.is(0, "attributes") {
+        AttributeListOwner::Function
+    } else {
+        AttributeListOwner::Unseen
+    }
 }
 
 /// Whether a `-NOT` or a `-SAME` goes on from a check that stops inside a function's attributes.

@@ -1,6 +1,6 @@
 //! Between LLVM 3.7 and 4, most links between debug-info nodes and the module were turned round.
 
-use super::debug_node::Node;
+use super::debug_node::MetadataNode;
 use crate::document::{Document, FindingKind};
 use crate::ir::list;
 use crate::passes::release::{ReleaseChange, keeps_its_error};
@@ -42,10 +42,10 @@ const UNTYPED: FindingKind = FindingKind::review(
 )
 .example("!llvm.dbg.cu = !{!0}\n!0 = !{!\"0x11\\0012\"}\n");
 
-struct Graph<'a> {
+struct DebugInfoGraph<'a> {
     text: &'a [u8],
     module: &'a ModuleRegion,
-    nodes: Vec<Node<'a>>,
+    nodes: Vec<MetadataNode<'a>>,
     by_name: FxHashMap<&'a [u8], usize>,
     /// The node that each function or variable gets as its `!dbg`.
     attachments: Vec<(&'a [u8], Vec<u8>)>,
@@ -78,9 +78,10 @@ fn run(document: &mut Document, _: &Options) {
         if !statements().any(|span| is_old(&text[span])) {
             continue;
         }
-        let nodes: Vec<_> = statements().filter_map(|span| Node::read(text, span)).collect();
+        let nodes: Vec<_> =
+            statements().filter_map(|span| MetadataNode::read(text, span)).collect();
         let by_name = nodes.iter().enumerate().map(|(index, node)| (node.name(), index)).collect();
-        let mut graph = Graph { text, module, nodes, by_name, attachments: Vec::new() };
+        let mut graph = DebugInfoGraph { text, module, nodes, by_name, attachments: Vec::new() };
         if graph.all("!DICompileUnit").next().is_none()
             && let Some(orphan) = graph.all("!DISubprogram").find(|node| node.is_definition())
         {
@@ -111,13 +112,13 @@ fn is_old(node: &[u8]) -> bool {
     }
 }
 
-impl<'a> Graph<'a> {
-    fn all(&self, kind: &'static str) -> impl Iterator<Item = &Node<'a>> {
+impl<'a> DebugInfoGraph<'a> {
+    fn all(&self, kind: &'static str) -> impl Iterator<Item = &MetadataNode<'a>> {
         self.nodes.iter().filter(move |node| node.is(kind))
     }
 
     /// The references in the tuple that a field holds or names, each with its place.
-    fn members(&self, node: &Node<'a>, label: &str) -> Vec<(&'a [u8], Span)> {
+    fn members(&self, node: &MetadataNode<'a>, label: &str) -> Vec<(&'a [u8], Span)> {
         let Some(value) = node.field(label) else { return Vec::new() };
         let (tokens, run) = match self.by_name.get(node.tokens.text(value.start)) {
             Some(&tuple) => (&self.nodes[tuple].tokens, 2..self.nodes[tuple].tokens.len()),
@@ -148,8 +149,9 @@ impl<'a> Graph<'a> {
                 }
             }
         }
-        let is_retired =
-            |node: &&Node| node.name().starts_with(b"!llvm.dbg.") && node.name() != b"!llvm.dbg.cu";
+        let is_retired = |node: &&MetadataNode| {
+            node.name().starts_with(b"!llvm.dbg.") && node.name() != b"!llvm.dbg.cu"
+        };
         for list in self.all("!").filter(is_retired) {
             edits.delete_statement(self.text, list.tokens.span_of(0..list.tokens.len()));
         }
@@ -159,7 +161,7 @@ impl<'a> Graph<'a> {
             .filter(|_| !self.by_name.contains_key(&b"!llvm.dbg.cu"[..]))
         {
             let start = first.tokens.span(0).start;
-            let units = list(self.all("!DICompileUnit").map(Node::name));
+            let units = list(self.all("!DICompileUnit").map(MetadataNode::name));
             edits.insert(
                 start,
                 crate::text![
@@ -207,7 +209,7 @@ impl<'a> Graph<'a> {
                 self.members(unit, "subprograms:").into_iter().map(|(name, _)| (name, unit.name())),
             );
         }
-        let first_unit = self.all("!DICompileUnit").next().map(Node::name);
+        let first_unit = self.all("!DICompileUnit").next().map(MetadataNode::name);
         let mut attachments = Vec::new();
         for subprogram in self.all("!DISubprogram") {
             subprogram.drop_fields(&["function:"], edits);
@@ -290,7 +292,7 @@ impl<'a> Graph<'a> {
     }
 
     fn link_types(&self, edits: &mut Edits) {
-        let identified = |node: &Node<'a>| {
+        let identified = |node: &MetadataNode<'a>| {
             Some((node.tokens.text(node.field("identifier:")?.start), node.name()))
         };
         let types: FxHashMap<_, _> = self.all("!DICompositeType").filter_map(identified).collect();

@@ -7,14 +7,14 @@ use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// A numbered node, such as `!3 = distinct !DISubprogram(...)`.
-pub(super) struct Node<'a> {
+pub(super) struct MetadataNode<'a> {
     pub tokens: Tokens<'a>,
     /// The index of its `!DIName` or `!`.
     pub kind: usize,
     pub items: OperandList,
 }
 
-impl<'a> Node<'a> {
+impl<'a> MetadataNode<'a> {
     pub fn read(text: &'a [u8], span: Span) -> Option<Self> {
         let tokens = Tokens::new(text, span, Mode::Ir);
         let kind = 2 + usize::from(tokens.is(2, "distinct"));
@@ -62,13 +62,13 @@ impl<'a> Node<'a> {
 }
 
 /// A module's numbered nodes, each read when it is asked for.
-pub(super) struct Nodes<'a> {
+pub(super) struct MetadataNodes<'a> {
     pub text: &'a [u8],
     pub module: &'a ModuleRegion,
     by_name: FxHashMap<&'a [u8], Span>,
 }
 
-impl<'a> Nodes<'a> {
+impl<'a> MetadataNodes<'a> {
     pub fn of(text: &'a [u8], module: &'a ModuleRegion) -> Self {
         let spans = module.statements.list.iter().map(|statement| statement.span);
         let named = spans
@@ -86,33 +86,37 @@ impl<'a> Nodes<'a> {
         )
     }
 
-    pub fn named(&self, name: &[u8]) -> Option<Node<'a>> {
-        Node::read(self.text, *self.by_name.get(name)?)
+    pub fn named(&self, name: &[u8]) -> Option<MetadataNode<'a>> {
+        MetadataNode::read(self.text, *self.by_name.get(name)?)
     }
 
     /// The node that a tuple names at `position`.
-    pub fn operand(&self, tuple: &Node, position: usize) -> Option<Node<'a>> {
+    pub fn operand(&self, tuple: &MetadataNode, position: usize) -> Option<MetadataNode<'a>> {
         self.named(tuple.tokens.text(tuple.items.items.get(position)?.start))
     }
 
-    pub fn operands(&self, tuple: &Node) -> impl Iterator<Item = Node<'a>> {
+    pub fn operands(&self, tuple: &MetadataNode) -> impl Iterator<Item = MetadataNode<'a>> {
         (0..tuple.items.items.len()).filter_map(|position| self.operand(tuple, position))
     }
 
     /// The tuple that a field names, or has in place.
-    pub fn list(&self, node: &Node<'a>, label: &str) -> Option<Node<'a>> {
+    pub fn list(&self, node: &MetadataNode<'a>, label: &str) -> Option<MetadataNode<'a>> {
         let value = node.field(label)?;
         if !node.tokens.is(value.start, "!") {
             return self.named(node.tokens.text(value.start));
         }
         let tokens = node.tokens.clone();
-        Some(Node { items: OperandList::new(&tokens, value.start + 1), tokens, kind: value.start })
+        Some(MetadataNode {
+            items: OperandList::new(&tokens, value.start + 1),
+            tokens,
+            kind: value.start,
+        })
     }
 
-    pub fn subprogram_of(&self, node: Node<'a>) -> Option<Node<'a>> {
+    pub fn subprogram_of(&self, node: MetadataNode<'a>) -> Option<MetadataNode<'a>> {
         /// Invalid scopes may go round in a circle.
         const DEEPEST_SCOPE: usize = 256;
-        let outer = |node: &Node| self.named(node.tokens.text(node.field("scope:")?.start));
+        let outer = |node: &MetadataNode| self.named(node.tokens.text(node.field("scope:")?.start));
         let mut scopes = std::iter::successors(Some(node), outer).take(DEEPEST_SCOPE);
         scopes.find(|scope| scope.is("!DISubprogram"))
     }

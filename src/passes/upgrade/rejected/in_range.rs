@@ -32,15 +32,16 @@ fn run(document: &mut Document, _: &Options) {
     let text = document.text();
     let modules: Vec<_> =
         document.regions().modules.iter().map(|it| Module::new(text, &it.statements)).collect();
-    // The checks of a source file have no module, so an empty one stands in.
+    // The checks of a source file have no module, so they get an empty one.
     let nothing = Statements::new(text, Span::at(0));
-    let stand_in = Some(Module::new(text, &nothing)).filter(|_| !runs(document).triples.is_empty());
-    modules.iter().chain(&stand_in).for_each(|module| module.run_for(|| runs(document)));
+    let empty_module =
+        Some(Module::new(text, &nothing)).filter(|_| !runs(document).triples.is_empty());
+    modules.iter().chain(&empty_module).for_each(|module| module.run_for(|| runs(document)));
     let mut edits = Edits::new();
     for piece in pieces {
         let module = match piece.origin {
             Origin::Module(index) => modules.get(index),
-            _ => modules.first().or(stand_in.as_ref()),
+            _ => modules.first().or(empty_module.as_ref()),
         };
         let tokens = document.tokens(&piece);
         for marker in
@@ -69,7 +70,7 @@ fn run(document: &mut Document, _: &Options) {
             }
         }
     }
-    drop((modules, stand_in));
+    drop((modules, empty_module));
     ReleaseChange::rejected(19).commit(document, edits);
 }
 
@@ -81,7 +82,9 @@ fn bytes<'a>(
 ) -> Option<Range<i128>> {
     let parts = tokens.split(operands);
     let mut ty = tokens.text_of(parts.first()?.clone());
-    module.is_layout_certain(ty).then_some(())?;
+    if !module.is_layout_certain(ty) {
+        return None;
+    }
     let (mut offset, mut marked) = (0i128, None);
     for (depth, part) in parts.get(2..)?.iter().enumerate() {
         let index: i64 = str::from_utf8(tokens.text(part.end - 1)).ok()?.parse().ok()?;

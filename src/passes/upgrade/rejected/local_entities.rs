@@ -1,7 +1,7 @@
 //! Since LLVM 23, a subprogram retains its own static variables, enumerations and imports.
 //! In a list of the compile unit they make LLVM drop all debug info.
 
-use super::debug_node::{Node, Nodes};
+use super::debug_node::{MetadataNode, MetadataNodes};
 use super::subprogram_types::{RENUMBERED, report_numbers};
 use crate::document::Document;
 use crate::passes::release::ReleaseChange;
@@ -30,13 +30,13 @@ fn run(document: &mut Document, _: &Options) {
     }
     let (text, revision, mut edits) = (document.text(), document.revision(), Edits::new());
     for module in document.modules() {
-        let nodes = Nodes::of(text, module);
+        let nodes = MetadataNodes::of(text, module);
         let spans = module.statements.list.iter().map(|statement| statement.span);
         let units = spans
             .filter(|&it| text[it].starts_with(b"!") && contains(&text[it], "!DICompileUnit("));
         // By the name of each subprogram, those of what it gains.
         let (mut gains, mut seen) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
-        for unit in units.filter_map(|span| Node::read(text, span)) {
+        for unit in units.filter_map(|span| MetadataNode::read(text, span)) {
             for list in LISTS.iter().filter_map(|field| nodes.list(&unit, field)) {
                 let owners: Vec<_> =
                     (0..list.items.items.len()).map(|it| owner(&nodes, &list, it)).collect();
@@ -67,7 +67,7 @@ fn run(document: &mut Document, _: &Options) {
 }
 
 /// The name of the subprogram in whose scope an item of a list is.
-fn owner<'a>(nodes: &Nodes<'a>, list: &Node, position: usize) -> Option<&'a [u8]> {
+fn owner<'a>(nodes: &MetadataNodes<'a>, list: &MetadataNode, position: usize) -> Option<&'a [u8]> {
     let item = nodes.operand(list, position)?;
     let entity = match item.field("var:") {
         Some(variable) => nodes.named(item.tokens.text(variable.start))?,
@@ -77,7 +77,12 @@ fn owner<'a>(nodes: &Nodes<'a>, list: &Node, position: usize) -> Option<&'a [u8]
 }
 
 /// Its old list may be shared, so it gets one of its own.
-fn retain(nodes: &Nodes, subprogram: &Node, gained: Vec<&[u8]>, edits: &mut Edits) -> Option<()> {
+fn retain(
+    nodes: &MetadataNodes,
+    subprogram: &MetadataNode,
+    gained: Vec<&[u8]>,
+    edits: &mut Edits,
+) -> Option<()> {
     let old = nodes.list(subprogram, "retainedNodes:");
     let old = old
         .iter()

@@ -1,6 +1,6 @@
 //! Shapes of metadata that LLVM's verifier came to reject, and only a person can mend.
 
-use super::debug_node::{Node, Nodes};
+use super::debug_node::{MetadataNode, MetadataNodes};
 use crate::document::Document;
 use crate::passes::release::{self, RELEASE, REMOVED, keeps_its_error};
 use crate::passes::{Options, Pass, PassOption};
@@ -29,7 +29,7 @@ struct MetadataRequirement {
     /// Whether it matters who names such a node. If not, each is judged once.
     has_owner: bool,
     /// Takes such a node, and the offset of its mark.
-    is_broken: fn(&Nodes, &Node, usize) -> Option<bool>,
+    is_broken: fn(&MetadataNodes, &MetadataNode, usize) -> Option<bool>,
     message: &'static str,
 }
 
@@ -107,7 +107,7 @@ fn run(document: &mut Document, options: &Options) {
             continue;
         }
         for module in document.modules() {
-            let (nodes, mut judged) = (Nodes::of(text, module), FxHashSet::default());
+            let (nodes, mut judged) = (MetadataNodes::of(text, module), FxHashSet::default());
             let is_broken = |&&place: &&usize| {
                 let name =
                     nodes.name_at(place).filter(|&name| rule.has_owner || judged.insert(name));

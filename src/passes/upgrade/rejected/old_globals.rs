@@ -36,27 +36,14 @@ const STARTS_OF_GLOBAL: &[&str] = &[
 ];
 
 fn run(document: &mut Document, _: &Options) {
-    let triggers = [
-        "comdat $",
-        "@llvm.global_",
-        " dllexport",
-        " dllimport",
-        " hidden ",
-        " protected ",
-        " alias ",
-    ];
+    let triggers =
+        ["@llvm.global_", " dllexport", " dllimport", " hidden ", " protected ", " alias "];
     ReleaseChange::PORTABLE.rewrite(document, &triggers, |_, piece, tokens, edits| {
         let is_in_module = matches!(piece.origin, Origin::Module(_));
         let is_local =
             (0..tokens.len().min(4)).any(|index| tokens.is_any(index, &["internal", "private"]));
         for index in 0..tokens.len() {
             match tokens.text(index) {
-                b"comdat" if tokens.kind(index + 1) == Kind::Comdat => {
-                    edits.replace(
-                        tokens.span_of(index..index + 2),
-                        [b"comdat(", tokens.text(index + 1), b")"].concat(),
-                    );
-                }
                 b"dllexport" | b"dllimport" | b"hidden" | b"protected" if is_local => {
                     remove_token(tokens, index, edits)
                 }

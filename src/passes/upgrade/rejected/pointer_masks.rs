@@ -33,7 +33,9 @@ fn resize(function: &mut Function, call: Instruction) -> Option<()> {
     let [pointer, mask] = function.arguments(call).collect::<Vec<_>>()[..] else { return None };
     let (pointer_type, mask_type) = (function.operand_type(pointer), function.operand_type(mask));
     let Type::Pointer(space) = function.module().read_type(pointer_type) else { return None };
-    function.module().knows_pointers().then_some(())?;
+    if !function.module().knows_pointers() {
+        return None;
+    }
     let wanted = function.module().data_layout().index_bits(space);
     let width =
         integer_width(mask_type).filter(|&width| width != wanted && (1..=128).contains(&wanted))?;

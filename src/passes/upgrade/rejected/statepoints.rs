@@ -1,5 +1,6 @@
 //! A statepoint once returned `i32`, and took as arguments what is now in its operand bundles.
 
+use crate::checks::Instruction;
 use crate::document::Document;
 use crate::ir;
 use crate::passes::operands::OperandList;
@@ -44,10 +45,12 @@ fn run(document: &mut Document, _: &Options) {
         let kind = &tokens.text(name)[FAMILY.len()..];
         if kind.starts_with(b"statepoint") {
             let result = tokens.type_start(name).filter(|&result| tokens.is(result, "i32"));
-            result.inspect(|&result| edits.replace(tokens.span(result), "token"));
+            if let Some(result) = result {
+                edits.replace(tokens.span(result), "token");
+            }
             first_live.remove(tokens.text(0));
             let Some(groups) = inline_groups(&tokens, &list) else { continue };
-            if (0..3).any(|at| tokens.is(at, "invoke")) {
+            if Instruction::read(&tokens).is_some_and(|it| it.opcode == ir::Opcode::Invoke) {
                 let message = "since LLVM 12, the values of a statepoint stand in `\"deopt\"` and `\"gc-live\"` bundles";
                 document.report(&REMOVED, tokens.span(name).start, message);
             } else {
@@ -61,8 +64,9 @@ fn run(document: &mut Document, _: &Options) {
             let Some(first) = first_live.get(tokens.text(token.end - 1)) else { continue };
             for index in list.items[1..].iter().map(|item| item.end - 1) {
                 let position = number(tokens.text(index)).and_then(|old| old.checked_sub(*first));
-                position
-                    .inspect(|position| edits.replace(tokens.span(index), position.to_string()));
+                if let Some(position) = position {
+                    edits.replace(tokens.span(index), position.to_string());
+                }
             }
         }
     }

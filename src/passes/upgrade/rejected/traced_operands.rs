@@ -1,10 +1,11 @@
 //! LLVM 23 no longer looks through a cast for the result of a `musttail` call, or for a coroutine's promise.
 
-use crate::checks::as_use;
+use crate::checks::{Instruction, as_use};
 use crate::document::{Document, Origin, Piece};
+use crate::ir::Opcode;
 use crate::passes::operands::OperandList;
 use crate::passes::release::{self, REMOVED, ReleaseChange};
-use crate::passes::upgrade::pointers::{Pointers, value_at};
+use crate::passes::upgrade::pointers::{PointerOrigins, value_at};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, contains};
 use std::cell::LazyCell;
@@ -22,7 +23,7 @@ pub(super) const PASS: Pass = Pass::new(
 const CHANGE: ReleaseChange = ReleaseChange::portable(23);
 
 fn run(document: &mut Document, _: &Options) {
-    let (pointers, mut edits) = (LazyCell::new(|| Pointers::of(document)), Edits::new());
+    let (pointers, mut edits) = (LazyCell::new(|| PointerOrigins::of(document)), Edits::new());
     for piece in release::pieces_to_commit(document, &["@llvm.coro.id("]) {
         name_promise(document, &pointers, &piece, &mut edits);
     }
@@ -44,7 +45,7 @@ fn run(document: &mut Document, _: &Options) {
 
 fn name_promise<'a>(
     document: &'a Document,
-    pointers: &LazyCell<Pointers<'a>, impl FnOnce() -> Pointers<'a>>,
+    pointers: &LazyCell<PointerOrigins<'a>, impl FnOnce() -> PointerOrigins<'a>>,
     piece: &Piece,
     edits: &mut Edits,
 ) -> Option<()> {
@@ -60,15 +61,23 @@ fn name_promise<'a>(
 
 fn drop_cast(document: &Document, cast: &Piece, ret: &Piece, edits: &mut Edits) -> Option<()> {
     let (casting, returning) = (document.tokens(cast), document.tokens(ret));
-    (casting.is(2, "bitcast") && returning.is(0, "ret")).then_some(())?;
-    let (source, result) = (casting.type_end(3)?, returning.type_end(1)?);
-    (as_use(casting.text(0)) == returning.text(result)).then_some(())?;
+    let (cast_parts, ret_parts) = (Instruction::read(&casting)?, Instruction::read(&returning)?);
+    if (cast_parts.opcode, ret_parts.opcode) != (Opcode::BitCast, Opcode::Ret) {
+        return None;
+    }
+    let (source, result) =
+        (casting.type_end(cast_parts.keyword + 1)?, returning.type_end(ret_parts.keyword + 1)?);
+    if as_use(casting.text(0)) != returning.text(result) {
+        return None;
+    }
     match cast.origin {
         // The values after it would need new numbers.
         _ if matches!(casting.text(0), [b'%', b'0'..=b'9', ..]) => {
             let message = "since LLVM 23, the `ret` must follow a `musttail` call at once, without a `bitcast`";
             let is_reported = !cast.is_check() && !release::is_frozen(document, cast.span.start);
-            is_reported.then(|| document.report(&REMOVED, cast.span.start, message))?;
+            if is_reported {
+                document.report(&REMOVED, cast.span.start, message);
+            }
             return None;
         }
         Origin::Module(_) => edits.delete_statement(document.text(), cast.span),

@@ -1,16 +1,16 @@
 //! Applies a row of the `intrinsics` pass to one call, declaration or pattern.
 
-use super::signature::{Row, Source, is_constant, mangled};
+use super::signature::{IntrinsicRow, OperandSource, is_constant, mangled};
 use crate::passes::attributes::{attribute_end, printed_position};
 use crate::passes::operands::OperandList;
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains};
 use std::ops::Range;
 
 /// Gives the alignment of a type, if that is certain.
-pub(super) type Lanes<'f, 'a> = &'f dyn Fn(&'a [u8]) -> Option<u64>;
+pub(super) type AlignmentOf<'f, 'a> = &'f dyn Fn(&'a [u8]) -> Option<u64>;
 
 /// A place where an intrinsic is named.
-pub(super) struct Call<'t, 'a> {
+pub(super) struct IntrinsicUse<'t, 'a> {
     tokens: &'t Tokens<'a>,
     index: usize,
     /// Without `@` and quotes.
@@ -19,7 +19,7 @@ pub(super) struct Call<'t, 'a> {
     pub is_declaration: bool,
 }
 
-impl<'t, 'a> Call<'t, 'a> {
+impl<'t, 'a> IntrinsicUse<'t, 'a> {
     pub fn at(tokens: &'t Tokens<'a>, index: usize) -> Option<Self> {
         let span = tokens.span(index);
         let name = match (tokens.kind(index), tokens.text(index)) {
@@ -78,12 +78,12 @@ impl<'t, 'a> Call<'t, 'a> {
     }
 
     /// Whether it has as many operands as the old side of `row`, if that lists any.
-    pub fn has_exactly(&self, row: &Row) -> bool {
+    pub fn has_exactly(&self, row: &IntrinsicRow) -> bool {
         row.old.operands.as_ref().is_none_or(|wanted| wanted.len() == self.items().len())
     }
 
     /// Whether it shows the old operands of `row`, or enough of them to be sure.
-    pub fn has_operands_of(&self, row: &Row) -> bool {
+    pub fn has_operands_of(&self, row: &IntrinsicRow) -> bool {
         let Some(wanted) = &row.old.operands else { return true };
         let (tokens, items) = (self.tokens, self.items());
         let fits = |(position, wanted): (usize, &&str)| {
@@ -108,7 +108,7 @@ impl<'t, 'a> Call<'t, 'a> {
             }
     }
 
-    fn type_of(&self, row: &Row, name: &str) -> Option<Range<usize>> {
+    fn type_of(&self, row: &IntrinsicRow, name: &str) -> Option<Range<usize>> {
         if name == "result" {
             return Some(self.tokens.type_start(self.index)?..self.index);
         }
@@ -119,7 +119,7 @@ impl<'t, 'a> Call<'t, 'a> {
     }
 
     /// The new name; None if it spells a type that a module does not show.
-    pub fn new_name(&self, row: &Row, rest: &[u8]) -> Option<Vec<u8>> {
+    pub fn new_name(&self, row: &IntrinsicRow, rest: &[u8]) -> Option<Vec<u8>> {
         let old = &self.tokens.source()[self.name];
         let mut name = Vec::new();
         for part in row.new.name.split('.') {
@@ -153,8 +153,8 @@ impl<'t, 'a> Call<'t, 'a> {
     /// Returns whether a checked operand is lost; None if the operands do not allow the edit.
     pub fn edit_operands(
         &self,
-        row: &Row,
-        lanes: Lanes<'_, 'a>,
+        row: &IntrinsicRow,
+        lanes: AlignmentOf<'_, 'a>,
         edits: &mut Edits,
     ) -> Option<bool> {
         let (Some(list), Some(old)) = (&self.operands, &row.old.operands) else {
@@ -167,13 +167,13 @@ impl<'t, 'a> Call<'t, 'a> {
         let mut added: Vec<Vec<u8>> = vec![Vec::new(); old.len()];
         for source in sources {
             match source {
-                Source::Kept { position, alignment } => {
+                OperandSource::Kept { position, alignment } => {
                     (kept[position], previous) = (true, Some(position));
                     if let Some(alignment) = alignment {
                         used[alignment] = self.align(position, alignment, lanes, edits)?;
                     }
                 }
-                Source::Constant(written) => {
+                OperandSource::Constant(written) => {
                     let constant = self.constant(row, written)?;
                     match previous {
                         Some(previous) => added[previous].extend([b", ", &constant[..]].concat()),
@@ -197,7 +197,7 @@ impl<'t, 'a> Call<'t, 'a> {
     }
 
     /// A new operand. Its type may be `{result}`, or that of another operand.
-    fn constant(&self, row: &Row, written: &str) -> Option<Vec<u8>> {
+    fn constant(&self, row: &IntrinsicRow, written: &str) -> Option<Vec<u8>> {
         let (ty, value) = written.rsplit_once(' ')?;
         let ty = match ty.strip_prefix('{').and_then(|name| name.strip_suffix('}')) {
             Some(name) => self.tokens.text_of(self.type_of(row, name)?),
@@ -211,7 +211,7 @@ impl<'t, 'a> Call<'t, 'a> {
         &self,
         position: usize,
         alignment: usize,
-        lanes: Lanes<'_, 'a>,
+        lanes: AlignmentOf<'_, 'a>,
         edits: &mut Edits,
     ) -> Option<bool> {
         let tokens = self.tokens;

@@ -1,8 +1,8 @@
 //! Intrinsics that a release renamed, gave other operands or removed.
 
-use super::call::Call;
+use super::call::IntrinsicUse;
 use super::names::IntrinsicNames;
-use super::signature::{Row, Signature, stem};
+use super::signature::{IntrinsicRow, IntrinsicSignature, stem};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::ir::Module;
 use crate::passes::release::{self, RELEASE, REMOVED, ReleaseChange, shown};
@@ -49,7 +49,7 @@ pub(super) const NOT_CONVERTED: FindingKind = FindingKind::review(
 
 fn check_rows(rows: &Value) -> Result<(), String> {
     let mut rows = rows.as_table().into_iter().flatten();
-    rows.try_for_each(|(old, new)| Row::new(old, new.as_str().unwrap_or_default()).check())
+    rows.try_for_each(|(old, new)| IntrinsicRow::new(old, new.as_str().unwrap_or_default()).check())
 }
 
 fn run(document: &mut Document, options: &Options) {
@@ -77,10 +77,10 @@ fn stems<'a>(rows: &[(&'a str, &str)]) -> Vec<&'a str> {
     rows.iter().map(|(old, _)| stem(old)).collect()
 }
 
-pub(super) fn calls<'t, 'a>(tokens: &'t Tokens<'a>) -> impl Iterator<Item = Call<'t, 'a>> {
+pub(super) fn calls<'t, 'a>(tokens: &'t Tokens<'a>) -> impl Iterator<Item = IntrinsicUse<'t, 'a>> {
     (0..tokens.len())
         .filter(|&index| matches!(tokens.kind(index), Kind::Global | Kind::Word))
-        .filter_map(|index| Call::at(tokens, index))
+        .filter_map(|index| IntrinsicUse::at(tokens, index))
 }
 
 /// What happens to one intrinsic in one module.
@@ -102,7 +102,7 @@ pub(super) fn change(
     let text = document.text();
     let mut by_stem = FxHashMap::<_, Vec<_>>::default();
     for (old, new) in rows {
-        by_stem.entry(stem(old).as_bytes()).or_default().push(Row::new(old, new));
+        by_stem.entry(stem(old).as_bytes()).or_default().push(IntrinsicRow::new(old, new));
     }
     let mut edits = Edits::new();
     let mut plans: FxHashMap<(usize, &[u8]), IntrinsicEdits> = FxHashMap::default();
@@ -234,9 +234,9 @@ fn follow_declarations(
         }
         let tokens = document.tokens(&piece);
         for call in calls(&tokens) {
-            let row = rows
-                .iter()
-                .find(|(name, _)| Signature::new(name).rest_of(&text[call.name]).is_some());
+            let row = rows.iter().find(|(name, _)| {
+                IntrinsicSignature::new(name).rest_of(&text[call.name]).is_some()
+            });
             if let Some((_, printed)) = row {
                 call.set_attributes(
                     &printed.split(',').map(str::trim).collect::<Vec<_>>(),
@@ -264,7 +264,7 @@ pub(super) fn report_removed(
         for call in calls(&document.tokens(piece)) {
             let name = &document.text()[call.name];
             let row = rows.iter().find(|(old, _)| {
-                let row = Row::new(old, old);
+                let row = IntrinsicRow::new(old, old);
                 row.old.rest_of(name).is_some() && call.has_exactly(&row)
             });
             if let Some((old, advice)) = row.filter(|(old, _)| seen.insert(*old)) {

@@ -1,7 +1,7 @@
 //! Checks that show too little of a changed intrinsic for its row to apply.
 
 use super::intrinsics::NOT_CONVERTED;
-use super::signature::{Row, Source, stem};
+use super::signature::{IntrinsicRow, OperandSource, stem};
 use crate::document::{Document, update_script};
 use crate::passes::Options;
 use crate::passes::operands::OperandList;
@@ -58,7 +58,7 @@ pub(super) fn report(document: &Document, release_change: ReleaseChange, options
                 !before.last().is_some_and(is_letter) && !after.first().is_some_and(is_letter)
             });
         } else if release_change.release > ReleaseChange::PORTABLE.release {
-            report_hidden_operands(document, release_change, name, &Row::new(old, new));
+            report_hidden_operands(document, release_change, name, &IntrinsicRow::new(old, new));
         }
     }
 }
@@ -67,11 +67,13 @@ fn report_hidden_operands(
     document: &Document,
     release_change: ReleaseChange,
     name: &str,
-    row: &Row,
+    row: &IntrinsicRow,
 ) -> Option<()> {
     let (operands, sources) = (row.old.operands.as_ref()?, row.sources()?);
     let is_kept = |at| {
-        sources.iter().any(|it| matches!(it, Source::Kept { position, .. } if *position == at))
+        sources
+            .iter()
+            .any(|it| matches!(it, OperandSource::Kept { position, .. } if *position == at))
     };
     let (position, gone) = operands.iter().enumerate().find(|&(at, _)| !is_kept(at))?;
     let (ty, _) = gone.split_once(' ')?;

@@ -4,26 +4,26 @@ use crate::syntax::{Bracket, Kind, Tokens, is_type_keyword};
 use std::ops::Range;
 
 /// One side of a row, such as `llvm.memset.*(to, value, length, i32 alignment, i1 volatile)`.
-pub(super) struct Signature<'a> {
+pub(super) struct IntrinsicSignature<'a> {
     pub name: &'a str,
     /// None if the row is about the name alone.
     pub operands: Option<Vec<&'a str>>,
 }
 
-pub(super) struct Row<'a> {
-    pub old: Signature<'a>,
-    pub new: Signature<'a>,
+pub(super) struct IntrinsicRow<'a> {
+    pub old: IntrinsicSignature<'a>,
+    pub new: IntrinsicSignature<'a>,
 }
 
 /// An operand of the new signature.
-pub(super) enum Source<'a> {
+pub(super) enum OperandSource<'a> {
     /// The old operand at this position, perhaps aligned by the one at another.
     Kept { position: usize, alignment: Option<usize> },
     /// A type and a value.
     Constant(&'a str),
 }
 
-impl<'a> Signature<'a> {
+impl<'a> IntrinsicSignature<'a> {
     pub fn new(written: &'a str) -> Self {
         let Some((name, list)) = written.split_once('(') else {
             return Self { name: written.trim(), operands: None };
@@ -70,22 +70,22 @@ pub(super) fn is_constant(operand: &str) -> bool {
     })
 }
 
-impl<'a> Row<'a> {
+impl<'a> IntrinsicRow<'a> {
     pub fn new(old: &'a str, new: &'a str) -> Self {
-        Self { old: Signature::new(old), new: Signature::new(new) }
+        Self { old: IntrinsicSignature::new(old), new: IntrinsicSignature::new(new) }
     }
 
     /// Where each new operand comes from; None if the row names one that it does not have.
-    pub fn sources(&self) -> Option<Vec<Source<'a>>> {
+    pub fn sources(&self) -> Option<Vec<OperandSource<'a>>> {
         let source = |&operand: &&'a str| {
             if is_constant(operand) {
-                return Some(Source::Constant(operand));
+                return Some(OperandSource::Constant(operand));
             }
             let (name, alignment) = match operand.split_once(" align ") {
                 Some((name, alignment)) => (name, Some(self.old.position(alignment)?)),
                 None => (operand, None),
             };
-            Some(Source::Kept { position: self.old.position(name)?, alignment })
+            Some(OperandSource::Kept { position: self.old.position(name)?, alignment })
         };
         self.new.operands.iter().flatten().map(source).collect()
     }
@@ -97,8 +97,8 @@ impl<'a> Row<'a> {
             return fail("uses an operand that its left side does not name");
         };
         let kept = sources.iter().filter_map(|source| match source {
-            Source::Kept { position, .. } => Some(position),
-            Source::Constant(_) => None,
+            OperandSource::Kept { position, .. } => Some(position),
+            OperandSource::Constant(_) => None,
         });
         let mut types = self.new.name.split('{').skip(1).map(|part| part.split('}').next());
         if self.old.operands.is_some() != self.new.operands.is_some() {
@@ -165,16 +165,19 @@ mod tests {
             ("llvm.a.?", "llvm.a.f32.i32", None),
             ("llvm.a(x)", "llvm.a.p0", None),
         ] {
-            assert_eq!(Signature::new(pattern).rest_of(name.as_bytes()), rest.map(str::as_bytes));
+            assert_eq!(
+                IntrinsicSignature::new(pattern).rest_of(name.as_bytes()),
+                rest.map(str::as_bytes)
+            );
         }
     }
 
     #[test]
     fn a_row_that_cannot_be_applied_is_refused() {
-        assert!(Row::new("a.*(x, i32 n)", "b.{x}(x align n, i1 false)").check().is_ok());
+        assert!(IntrinsicRow::new("a.*(x, i32 n)", "b.{x}(x align n, i1 false)").check().is_ok());
         for (old, new) in [("a(x)", "a(y)"), ("a(x, y)", "a(y, x)"), ("a(x)", "b"), ("a", "a.{x}")]
         {
-            assert!(Row::new(old, new).check().is_err(), "{old} = {new}");
+            assert!(IntrinsicRow::new(old, new).check().is_err(), "{old} = {new}");
         }
     }
 }

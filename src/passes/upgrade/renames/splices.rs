@@ -39,7 +39,9 @@ fn run(document: &mut Document, _: &Options) {
             } else if let Some(side) = close.and_then(|close| turn(&tokens, close - 1, &mut edits))
             {
                 edits.insert(place, side);
-                module.map(|module| sides.entry((module, name)).or_default().insert(side));
+                if let Some(module) = module {
+                    sides.entry((module, name)).or_default().insert(side);
+                }
             }
         }
     }
@@ -64,7 +66,9 @@ fn run(document: &mut Document, _: &Options) {
 /// Takes the sign from the offset at `index`, and returns the side that it meant.
 fn turn(tokens: &Tokens, index: usize, edits: &mut Edits) -> Option<&'static str> {
     let start = tokens.span(index).start;
-    (tokens.kind(index) == Kind::Number).then_some(())?;
+    if tokens.kind(index) != Kind::Number {
+        return None;
+    }
     Some(match tokens.text(index) {
         [b'-', ..] => {
             edits.delete(Span::new(start, start + 1));

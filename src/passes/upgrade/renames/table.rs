@@ -1,6 +1,6 @@
 //! The intrinsics that `tools/derive` saw a release change.
 
-use super::call::Call;
+use super::call::IntrinsicUse;
 use super::intrinsics::{self, calls};
 use super::names::{IntrinsicName, IntrinsicNames};
 use super::signature::is_mangled_type;
@@ -94,7 +94,7 @@ impl<'n> DerivedIntrinsic<'n> {
     }
 
     /// Whether a use is of the old intrinsic. None if it may as well be of the new one.
-    fn is_old(&self, call: &Call) -> Option<bool> {
+    fn is_old(&self, call: &IntrinsicUse) -> Option<bool> {
         let [old, new] = self.shapes();
         if !fits(call, old) {
             return Some(false);
@@ -115,7 +115,7 @@ fn parameters<'a>(shape: &Tokens<'a>) -> Vec<&'a [u8]> {
 }
 
 /// Whether nothing that a use shows speaks against this signature.
-fn fits(call: &Call, shape: &str) -> bool {
+fn fits(call: &IntrinsicUse, shape: &str) -> bool {
     let tokens = Tokens::of(shape.as_bytes());
     let open = tokens.partner(tokens.len().saturating_sub(1)).unwrap_or_default();
     let agrees = |wanted: &[u8], shown: Option<&[u8]>| {
@@ -135,7 +135,7 @@ fn each_use(
     document: &Document,
     names: &[&[u8]],
     is_wanted: impl Fn(&Piece) -> bool,
-    mut visit: impl FnMut(&Piece, &Call, usize),
+    mut visit: impl FnMut(&Piece, &IntrinsicUse, usize),
 ) {
     let starts = names.iter().filter_map(|name| str::from_utf8(name).ok());
     let pieces = document.fact(IntrinsicNames::of).pieces(document, starts);

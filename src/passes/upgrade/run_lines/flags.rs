@@ -40,7 +40,7 @@ enum FlagReader {
 }
 
 /// A flag in a command, which may be the end of a word such as `-Wl,-mllvm,-flag`.
-pub(super) struct Flag<'a> {
+pub(super) struct CommandFlag<'a> {
     pub word: &'a Word,
     /// Where its first dash stands in the word's value.
     start: usize,
@@ -51,7 +51,7 @@ pub(super) struct Flag<'a> {
     carriers: &'a [Word],
 }
 
-impl Flag<'_> {
+impl CommandFlag<'_> {
     /// Whether it is one of LLVM's own options, which every tool that links LLVM takes.
     pub fn is_llvms(&self) -> bool {
         matches!(self.reader, FlagReader::Opt | FlagReader::Llc | FlagReader::Libraries)
@@ -83,7 +83,7 @@ pub(super) fn is_front_end(document: &Document, command: &Command) -> bool {
 pub(super) fn flags_of<'a>(
     document: &Document,
     command: &'a Command,
-) -> impl Iterator<Item = Flag<'a>> + use<'a> {
+) -> impl Iterator<Item = CommandFlag<'a>> + use<'a> {
     const FORWARDS: [&str; 4] = ["-mllvm,", "-mllvm=", "-mllvm:", "-plugin-opt="];
     let own = match (command.role(document.settings()), command.name()) {
         (Some(ToolRole::Opt), _) => FlagReader::Opt,
@@ -121,7 +121,7 @@ pub(super) fn flags_of<'a>(
         let mut parts = flag.strip_prefix(b"-").unwrap_or(flag).splitn(2, |&byte| byte == b'=');
         let (name, value, carriers) =
             (parts.next()?, parts.next(), &command.words[index - carriers..index]);
-        Some(Flag { word, start, name, value, reader, carriers })
+        Some(CommandFlag { word, start, name, value, reader, carriers })
     })
 }
 
@@ -142,13 +142,13 @@ impl<'a> FlagRow<'a> {
         Self { tool, name: parts.next().unwrap_or_default(), value: parts.next(), new }
     }
 
-    fn covers(&self, flag: &Flag) -> bool {
+    fn covers(&self, flag: &CommandFlag) -> bool {
         let own = self.value.map(str::as_bytes);
         flag.name == self.name.as_bytes()
             && (own == flag.value || (own == Some(b"*") && flag.value.is_some()))
     }
 
-    fn is_for(&self, flag: &Flag) -> bool {
+    fn is_for(&self, flag: &CommandFlag) -> bool {
         // `llc` has these of its own.
         let needs_llc = ["-mattr", "-frame-pointer"].iter().any(|it| self.new.starts_with(it));
         self.covers(flag)
@@ -211,13 +211,19 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 /// Whether its word passes nothing else on.
-fn is_alone(flag: &Flag) -> bool {
+fn is_alone(flag: &CommandFlag) -> bool {
     let before = &flag.word.value[..flag.start];
     let before = before.strip_prefix(b"-Wl,").unwrap_or(before);
     !before[..before.len() - 1].contains(&b',') && !flag.word.value[flag.start..].contains(&b',')
 }
 
-fn report(document: &Document, command: &Command, flag: &Flag, release: u32, advice: Option<&str>) {
+fn report(
+    document: &Document,
+    command: &Command,
+    flag: &CommandFlag,
+    release: u32,
+    advice: Option<&str>,
+) {
     let (gone, hint) = match (advice, flag.removal()) {
         (Some(advice), _) => (release, format!(": {advice}")),
         // These belong to other passes, which say more.
@@ -234,7 +240,7 @@ fn report(document: &Document, command: &Command, flag: &Flag, release: u32, adv
     }
 }
 
-fn respell(text: &[u8], flag: &Flag, new: &str, edits: &mut Edits) {
+fn respell(text: &[u8], flag: &CommandFlag, new: &str, edits: &mut Edits) {
     let whole = flag.word.span;
     let quote = usize::from(matches!(text[whole.start], b'"' | b'\''));
     let start = whole.start + quote + flag.start;

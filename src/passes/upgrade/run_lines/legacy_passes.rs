@@ -1,9 +1,9 @@
 //! `opt -instcombine -gvn` becomes `opt -passes=instcombine,gvn`.
 
-use super::pipeline::{self, Entry};
+use super::pipeline::{self, PipelinePass};
 use super::shared_words::agreed;
 use super::summary::RunLineSummary;
-use super::tables::{self, LegacyPass, Level};
+use super::tables::{self, LegacyPass, PassLevel};
 use super::{PASS_REMOVED, opt_commands, quoted};
 use crate::document::{Document, FindingKind};
 use crate::passes::release::{self, RELEASE, ReleaseChange, shown};
@@ -60,7 +60,7 @@ const NO_OLD_MANAGER: u32 = 17;
 fn own_pass(written: &str) -> Option<LegacyPass> {
     let (level, name) =
         written.split_once(':').map_or((written, None), |(level, name)| (level, Some(name)));
-    let level = Level::deserialize(Value::from(level)).ok()?;
+    let level = PassLevel::deserialize(Value::from(level)).ok()?;
     Some(LegacyPass { level: Some(level), name: name.map(str::to_owned), ..LegacyPass::default() })
 }
 
@@ -77,7 +77,7 @@ fn check_passes(passes: &Value) -> Result<(), String> {
 
 /// A command's flags, sorted by what they are.
 #[derive(Default)]
-struct Invocation<'a> {
+struct OptInvocation<'a> {
     /// In order, with `-O2` and the like.
     passes: Vec<(&'a Word, Cow<'static, LegacyPass>)>,
     optimization_levels: usize,
@@ -98,7 +98,7 @@ fn run(document: &mut Document, options: &Options) {
     let mut plans = Vec::new();
     for command in opt_commands(document) {
         let mut edits = Edits::new();
-        let invocation = Invocation::read(command, options);
+        let invocation = OptInvocation::read(command, options);
         let is_refused = invocation.is_refused_by(release);
         if let Some(word) = invocation.unknown.filter(|_| invocation.pipeline.is_none()) {
             if is_refused || (release >= NO_PASS_FLAGS && !invocation.uses_old_manager(release)) {
@@ -172,7 +172,7 @@ pub(super) fn first_release_to_refuse(command: &Command) -> Option<u32> {
     of_flags.chain(gone).chain(are_refused.then_some(NO_PASS_FLAGS)).min()
 }
 
-impl<'a> Invocation<'a> {
+impl<'a> OptInvocation<'a> {
     fn read(command: &'a Command, options: &Options) -> Self {
         let mut invocation = Self::default();
         for word in command.arguments().skip(1) {
@@ -236,14 +236,14 @@ impl<'a> Invocation<'a> {
                 pass.printer.as_ref().filter(|_| self.analyze.is_some()).or(pass.name.as_ref());
             match (pass.level, name) {
                 // An alias analysis of the whole module must be computed before anything can ask it.
-                (Some(Level::Alias), Some(name)) if name.starts_with("require<") => {
-                    entries.push(Entry { name: name.clone(), level: Level::Module });
+                (Some(PassLevel::Alias), Some(name)) if name.starts_with("require<") => {
+                    entries.push(PipelinePass { name: name.clone(), level: PassLevel::Module });
                     analyses.push(flag.into_owned());
                 }
-                (Some(Level::Alias), _) => {
+                (Some(PassLevel::Alias), _) => {
                     analyses.push(name.cloned().unwrap_or(flag.into_owned()))
                 }
-                (level, _) => entries.extend(level.map(|level| Entry {
+                (level, _) => entries.extend(level.map(|level| PipelinePass {
                     name: name.cloned().unwrap_or(flag.into_owned()),
                     level,
                 })),
@@ -253,7 +253,7 @@ impl<'a> Invocation<'a> {
         if let Some(word) = self.pipeline {
             let name =
                 shown(word.flag().and_then(|(_, value)| value).unwrap_or_default()).into_owned();
-            entries.push(Entry { name, level: Level::Module });
+            entries.push(PipelinePass { name, level: PassLevel::Module });
             replaced.push(word);
         }
         let interleaved =
@@ -270,11 +270,15 @@ impl<'a> Invocation<'a> {
             // Printers write to standard error.
             let last = command.words.iter().rfind(|word| !word.span.is_empty());
             let last = last.filter(|_| command.redirection(Role::Merge).is_none());
-            last.inspect(|last| edits.insert(last.span.end, " 2>&1"));
+            if let Some(last) = last {
+                edits.insert(last.span.end, " 2>&1");
+            }
         }
         replaced.extend(self.analyze.into_iter().chain(self.manager.map(|(word, _)| word)));
         let first = replaced.first().filter(|_| !flags.is_empty()).map(|word| word.span);
-        first.inspect(|&span| edits.replace(span, flags.join(" ")));
+        if let Some(span) = first {
+            edits.replace(span, flags.join(" "));
+        }
         replaced.retain(|word| Some(word.span) != first);
         remove_words(text, replaced, edits);
     }
@@ -314,7 +318,7 @@ impl<'a> Invocation<'a> {
         } else if let Some(word) = self.analyze.filter(|_| {
             self.passes
                 .iter()
-                .all(|(_, pass)| pass.printer.is_none() && pass.level != Some(Level::Alias))
+                .all(|(_, pass)| pass.printer.is_none() && pass.level != Some(PassLevel::Alias))
         }) {
             needs_review(
                 word,

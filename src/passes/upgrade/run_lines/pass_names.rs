@@ -1,6 +1,6 @@
 //! Names and parameters inside `-passes=` that a release changed.
 
-use super::flags::{Flag, flags_of};
+use super::flags::{CommandFlag, flags_of};
 use super::shared_words::agreed;
 use super::summary::RunLineSummary;
 use super::{PASS_REMOVED, quoted};
@@ -37,7 +37,7 @@ pub(super) const PASS: Pass = Pass::new(
 
 /// How a flag names passes.
 #[derive(Clone, Copy, PartialEq)]
-enum Naming {
+enum PassNaming {
     /// With their parameters and nesting.
     Pipeline,
     /// As `llc` knows them.
@@ -46,23 +46,23 @@ enum Naming {
     Filter,
 }
 
-fn naming(flag: &Flag) -> Option<Naming> {
+fn naming(flag: &CommandFlag) -> Option<PassNaming> {
     Some(match flag.name {
         b"lto-newpm-passes" | b"lto-aa-pipeline" | b"opt-pipeline" | b"ir-passes" => {
-            Naming::Pipeline
+            PassNaming::Pipeline
         }
         _ if !flag.is_llvms() => return None,
-        b"passes" | b"p" | b"aa-pipeline" => Naming::Pipeline,
-        name if name.starts_with(b"passes-ep-") => Naming::Pipeline,
+        b"passes" | b"p" | b"aa-pipeline" => PassNaming::Pipeline,
+        name if name.starts_with(b"passes-ep-") => PassNaming::Pipeline,
         b"run-pass" | b"start-before" | b"start-after" | b"stop-before" | b"stop-after" => {
-            Naming::Machine
+            PassNaming::Machine
         }
-        b"print-before" | b"print-after" | b"filter-passes" | b"opt-disable" => Naming::Filter,
+        b"print-before" | b"print-after" | b"filter-passes" | b"opt-disable" => PassNaming::Filter,
         _ => return None,
     })
 }
 
-pub(super) fn takes_passes(flag: &Flag) -> bool {
+pub(super) fn takes_passes(flag: &CommandFlag) -> bool {
     naming(flag).is_some()
 }
 
@@ -100,7 +100,7 @@ fn run(document: &mut Document, options: &Options) {
                 }
             }
             report_removed(document, options, naming, word, &new);
-            if naming == Naming::Pipeline {
+            if naming == PassNaming::Pipeline {
                 absorbed.extend(absorb_flags(command, options, &mut new));
                 let defaults = options.table("old-defaults");
                 for (name, parameter) in defaults.filter(|_| release::predates(document, release)) {
@@ -130,13 +130,13 @@ fn run(document: &mut Document, options: &Options) {
 fn report_removed(
     document: &Document,
     options: &Options,
-    naming: Naming,
+    naming: PassNaming,
     word: &Word,
     pipeline: &str,
 ) {
     let release = release::of(options);
-    let table = if naming == Naming::Machine { &MACHINE_PASSES } else { &PASSES };
-    let items = pipeline.split([',', '(', ')']).filter(|_| naming != Naming::Filter);
+    let table = if naming == PassNaming::Machine { &MACHINE_PASSES } else { &PASSES };
+    let items = pipeline.split([',', '(', ')']).filter(|_| naming != PassNaming::Filter);
     let names = items.flat_map(|item| item.split(['<', '>']).chain([item]));
     let derived = names
         .filter_map(|name| table.row(release, name.as_bytes()))

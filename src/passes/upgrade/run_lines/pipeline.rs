@@ -1,11 +1,11 @@
 //! Writes a list of passes as the value of `-passes=`.
 
-use super::tables::Level;
+use super::tables::PassLevel;
 
 /// A pass, by its name in the new pass manager.
-pub(super) struct Entry {
+pub(super) struct PipelinePass {
     pub name: String,
-    pub level: Level,
+    pub level: PassLevel,
 }
 
 /// The pipeline that runs `entries` in order.
@@ -13,8 +13,9 @@ pub(super) struct Entry {
 /// Since LLVM 13, each flag of `opt` ran over the whole module before the next. The old pass manager
 /// instead `interleaved` them: adjacent loop passes ran loop by loop, and the function passes after
 /// a call-graph pass ran inside it.
-pub(super) fn write(entries: &[Entry], interleaved: bool) -> String {
-    let is_within_function = |entry: &Entry| !matches!(entry.level, Level::Module | Level::Cgscc);
+pub(super) fn write(entries: &[PipelinePass], interleaved: bool) -> String {
+    let is_within_function =
+        |entry: &PipelinePass| !matches!(entry.level, PassLevel::Module | PassLevel::Cgscc);
     match entries {
         [only] => return only.name.clone(),
         _ if entries.iter().all(is_within_function) => {
@@ -26,9 +27,9 @@ pub(super) fn write(entries: &[Entry], interleaved: bool) -> String {
     let mut parts = Vec::new();
     let mut rest = entries;
     while let Some(first) = rest.first() {
-        let joins = |entry: &&Entry| match first.level {
-            Level::Module => false,
-            Level::Cgscc => interleaved && entry.level != Level::Module,
+        let joins = |entry: &&PipelinePass| match first.level {
+            PassLevel::Module => false,
+            PassLevel::Cgscc => interleaved && entry.level != PassLevel::Module,
             _ => is_within_function(entry),
         };
         let (group, after) = rest.split_at(1 + rest[1..].iter().take_while(joins).count());
@@ -41,7 +42,7 @@ pub(super) fn write(entries: &[Entry], interleaved: bool) -> String {
             })
             .collect();
         parts.push(match first.level {
-            Level::Cgscc => format!("cgscc({})", inner.join(",")),
+            PassLevel::Cgscc => format!("cgscc({})", inner.join(",")),
             _ => inner.join(","),
         });
         rest = after;
@@ -49,16 +50,17 @@ pub(super) fn write(entries: &[Entry], interleaved: bool) -> String {
     parts.join(",")
 }
 
-fn function_pipeline(entries: &[Entry], interleaved: bool) -> String {
-    let is_loop = |entry: &Entry| matches!(entry.level, Level::Loop | Level::LoopMssa);
+fn function_pipeline(entries: &[PipelinePass], interleaved: bool) -> String {
+    let is_loop =
+        |entry: &PipelinePass| matches!(entry.level, PassLevel::Loop | PassLevel::LoopMssa);
     // Only some loop passes keep MemorySSA up to date, so the two kinds never share an adaptor.
     let runs =
         entries.chunk_by(|left, right| interleaved && is_loop(left) && left.level == right.level);
-    let part = |run: &[Entry]| {
+    let part = |run: &[PipelinePass]| {
         let names = run.iter().map(|entry| &entry.name[..]).collect::<Vec<_>>().join(",");
         match run[0].level {
-            Level::Loop => format!("loop({names})"),
-            Level::LoopMssa => format!("loop-mssa({names})"),
+            PassLevel::Loop => format!("loop({names})"),
+            PassLevel::LoopMssa => format!("loop-mssa({names})"),
             _ => names,
         }
     };
@@ -71,15 +73,18 @@ mod tests {
 
     #[test]
     fn passes_nest_by_level() {
-        let entries = |names: &str| -> Vec<Entry> {
+        let entries = |names: &str| -> Vec<PipelinePass> {
             let level = |name: char| match name {
-                'm' => Level::Module,
-                'c' => Level::Cgscc,
-                'f' => Level::Function,
-                'l' => Level::Loop,
-                _ => Level::LoopMssa,
+                'm' => PassLevel::Module,
+                'c' => PassLevel::Cgscc,
+                'f' => PassLevel::Function,
+                'l' => PassLevel::Loop,
+                _ => PassLevel::LoopMssa,
             };
-            names.chars().map(|name| Entry { name: name.into(), level: level(name) }).collect()
+            names
+                .chars()
+                .map(|name| PipelinePass { name: name.into(), level: level(name) })
+                .collect()
         };
         for (names, separate, interleaved) in [
             ("s", "s", "s"),

@@ -5,7 +5,7 @@ use crate::syntax::{Edits, Span};
 use crate::testfile::Command;
 use rustc_hash::FxHashMap;
 
-type Replacement = (Span, Vec<u8>);
+type WordReplacement = (Span, Vec<u8>);
 
 /// Joins the edits that each command needs. A command whose edits would change another in a way that
 /// this does not need gets none, and is passed to `refuse`.
@@ -15,7 +15,7 @@ pub(super) fn agreed<'a>(
     refuse: impl Fn(&'a Command),
 ) -> Edits {
     let text = document.text();
-    let mut changes: Vec<(&Command, Vec<Replacement>)> = Vec::new();
+    let mut changes: Vec<(&Command, Vec<WordReplacement>)> = Vec::new();
     for (command, edits) in plans.into_iter().filter(|(_, edits)| !edits.is_empty()) {
         let whole = edits.iter().map(|(span, _)| span.end).max().unwrap_or_default();
         let (new, list) = edits.sweep(text, Span::new(0, crate::syntax::line_end(text, whole)));

@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 /// Where a pass stands in a pipeline.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub(super) enum Level {
+pub(super) enum PassLevel {
     Module,
     Cgscc,
     Function,
@@ -22,7 +22,7 @@ pub(super) enum Level {
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct LegacyPass {
-    pub level: Option<Level>,
+    pub level: Option<PassLevel>,
     pub name: Option<String>,
     pub printer: Option<String>,
     pub pins: bool,
@@ -42,19 +42,21 @@ static LEGACY_PASSES: LazyLock<FxHashMap<String, LegacyPass>> = LazyLock::new(||
 });
 
 /// The first release without an option, and a new option with a name much like it.
-type Removal = (u32, &'static str);
+type FlagRemoval = (u32, &'static str);
 
 static TOOL_OPTIONS: LazyLock<ToolOptions> = LazyLock::new(|| {
     toml::from_str(include_str!("../../../../migrations/tables/tool-options.toml"))
         .expect("a test reads the table")
 });
 
-static OPTIONS: LazyLock<FxHashMap<&[u8], Option<Removal>>> = LazyLock::new(|| {
+static OPTIONS: LazyLock<FxHashMap<&[u8], Option<FlagRemoval>>> = LazyLock::new(|| {
     let current = TOOL_OPTIONS.current.split_ascii_whitespace();
     let mut options: FxHashMap<_, _> = current.map(|name| (name.as_bytes(), None)).collect();
     // A flag may go and come back, so the latest release decides.
-    let removed = FLAGS.read().map(|row| (row, Some((row.release, row.fields[1]))));
-    let mut rows: Vec<_> = NEW_FLAGS.read().map(|row| (row, None)).chain(removed).collect();
+    let removed =
+        FLAGS.read("", ..).into_iter().map(|row| (row, Some((row.release, row.fields[1]))));
+    let mut rows: Vec<_> =
+        NEW_FLAGS.read("", ..).into_iter().map(|row| (row, None)).chain(removed).collect();
     rows.sort_by_key(|(row, _)| row.release);
     options.extend(rows.into_iter().map(|(row, removal)| (row.fields[0].as_bytes(), removal)));
     for (release, names) in &TOOL_OPTIONS.removed {
@@ -73,7 +75,7 @@ pub(super) fn is_option(flag: &[u8]) -> bool {
     OPTIONS.contains_key(flag)
 }
 
-pub(super) fn option_removed_in(flag: &[u8]) -> Option<Removal> {
+pub(super) fn option_removed_in(flag: &[u8]) -> Option<FlagRemoval> {
     *OPTIONS.get(flag)?
 }
 
@@ -83,7 +85,7 @@ mod tests {
 
     #[test]
     fn no_flag_is_both_a_pass_and_an_option() {
-        assert_eq!(legacy_pass(b"licm").unwrap().level, Some(Level::LoopMssa));
+        assert_eq!(legacy_pass(b"licm").unwrap().level, Some(PassLevel::LoopMssa));
         assert_eq!(option_removed_in(b"enable-unsafe-fp-math"), Some((22, "")));
         assert_eq!(LEGACY_PASSES.keys().find(|flag| is_option(flag.as_bytes())), None);
     }

@@ -3,6 +3,7 @@
 mod behaviour;
 pub mod checks;
 pub mod cli;
+pub mod config;
 mod decisions;
 pub mod document;
 mod engine;
@@ -12,6 +13,7 @@ mod mend;
 pub mod passes;
 pub mod pipeline;
 mod report;
+pub mod run;
 mod semantics;
 mod suite;
 pub mod syntax;

@@ -1,5 +1,6 @@
 //! Imports go one way, as `docs/architecture.md` lists the folders.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -14,12 +15,14 @@ const LAYERS: &[&str] = &[
     "pipeline",
     "hosts",
     "engine",
+    "config",
     "behaviour",
     "mend",
     "verify",
     "suite",
     "report",
     "decisions",
+    "run",
     "cli",
 ];
 
@@ -74,4 +77,24 @@ fn no_folder_imports_from_a_later_one() {
         faults.extend(later.map(|folder| format!("{} uses {folder}", name.display())));
     }
     assert!(faults.is_empty(), "{faults:#?}");
+}
+
+#[test]
+fn the_files_of_the_command_line_import_no_circle() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("src/cli");
+    let mut imports = BTreeMap::new();
+    for path in fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()) {
+        let name = path.file_stem().unwrap().to_str().unwrap().to_owned();
+        let file = if path.is_dir() { path.join("mod.rs") } else { path };
+        let text = fs::read_to_string(file).unwrap().replace("crate::", "");
+        let code = text.split("#[cfg(test)]").next().unwrap();
+        imports.insert(name, folders_used(code, 1));
+    }
+    // A name that is no file is an item of `mod.rs`, which imports every file, so it never goes.
+    while let Some((leaf, _)) = imports.iter().find(|(_, used)| used.is_empty()) {
+        let leaf = leaf.clone();
+        imports.remove(&leaf);
+        imports.values_mut().for_each(|used| used.retain(|name| *name != leaf));
+    }
+    assert!(imports.is_empty(), "{imports:#?}");
 }

@@ -10,16 +10,18 @@ use clap::Args;
 
 use super::arguments::{OutputArguments, ToolArguments};
 use super::console::Console;
-use super::ending::Ending;
+use super::exit::Exit;
+use super::interrupts::watch_for_interrupts;
+use super::journaling;
 use super::outputs::{Listing, Outputs};
-use super::verifying::predictions;
-use super::workspace::Workspace;
-use super::{Exit, journaling, watch_for_interrupts};
+use super::results::ResultWriter;
+use crate::config::Workspace;
 use crate::decisions::DecisionFile;
 use crate::engine::{Change, FileResult, Observer, Status, Targets};
 use crate::mend::rewrite_between;
 use crate::passes::Registry;
 use crate::report::{Command, Report, count, display_path};
+use crate::run::predictions;
 use crate::suite::{
     ChosenTest, Decision, Journal, LastResults, Reach, RunError, Tested, TreeAccess, UNCONFIRMED,
 };
@@ -68,7 +70,7 @@ impl AcceptArguments {
             paths: targets.sorted(),
         };
         let file = self.decisions.as_deref().map(read_decisions).transpose()?;
-        let ending = Ending::new(registry, &workspace, console, &self.output)?;
+        let results = ResultWriter::new(&workspace, console, &self.output)?;
         let access = if self.dry_run { TreeAccess::Reading } else { TreeAccess::Exclusive };
         let journal =
             Journal::open(&workspace.root, access)?.for_command((&decision, &file, &self.tools));
@@ -84,7 +86,7 @@ impl AcceptArguments {
         if self.commit {
             batch.check_committable()?;
         }
-        let outputs = ending.outputs(if self.dry_run { Listing::Patch } else { Listing::Nothing });
+        let outputs = results.outputs(if self.dry_run { Listing::Patch } else { Listing::Nothing });
         let red_readers = if self.dry_run {
             batch
                 .chosen
@@ -104,9 +106,14 @@ impl AcceptArguments {
         let changed = run.files.iter_mut().filter(|file| written.contains(&*file.name));
         changed.for_each(|file| file.status = Status::Changed);
         run.interrupted = red_readers.is_none();
-        let report =
-            ending.report(Command::Test, "", None, run, Tested { verdicts, ..Tested::default() });
-        let exit = ending.write(&report, &diffs);
+        let report = results.complete(crate::run::report(
+            registry,
+            &workspace,
+            Command::Test,
+            run,
+            Tested { verdicts, ..Tested::default() },
+        ));
+        let exit = results.write(&report, &diffs);
         journaling::close(&journal, report.interrupted || self.dry_run, console);
 
         let commits = (self.commit && !report.interrupted).then(|| batch.commit()).transpose();

@@ -7,30 +7,11 @@ use bstr::ByteSlice;
 use clap::{Args, FromArgMatches};
 
 use super::arguments::MigrationArguments;
-use super::config::{Config, Layer};
-use super::plan::Plan;
-use super::workspace::Workspace;
-use crate::engine::Step;
+use crate::config::Workspace;
+use crate::config::{ConfigFile, ConfigLayer, TreeMigration};
 use crate::passes::{Pass, Registry, RuleDefinition};
-use crate::pipeline::{
-    self, CONFIG_FILE, FileKind, FindingKind, Outcome, Recipe, Rules, Severity, unknown,
-};
-use crate::{engine, hosts, suite, verify};
-
-/// Every kind of finding that a run can report, by code.
-pub(super) fn findings(registry: &Registry) -> Vec<&'static FindingKind> {
-    let mut kinds = registry.findings();
-    kinds.extend(
-        pipeline::FINDINGS
-            .iter()
-            .chain(hosts::FINDINGS)
-            .chain(engine::FINDINGS)
-            .chain(verify::FINDINGS)
-            .chain(suite::FINDINGS),
-    );
-    kinds.sort_by_key(|kind| kind.code);
-    kinds
-}
+use crate::pipeline::{FileKind, FindingKind, Outcome, Recipe, Rules, Severity, unknown};
+use crate::run::finding_kinds;
 
 pub(super) fn recipes(registry: &Registry) -> anyhow::Result<Vec<Recipe>> {
     Ok(Recipe::built_in().map(|name| Recipe::load(registry, name)).collect::<Result<_, _>>()?)
@@ -38,13 +19,9 @@ pub(super) fn recipes(registry: &Registry) -> anyhow::Result<Vec<Recipe>> {
 
 /// The built-in rules, and those that the configuration of the current folder adds.
 fn rules(registry: &Registry) -> anyhow::Result<Rules> {
-    let path = Workspace::current()?.root.join(CONFIG_FILE);
-    let config = Config::load(registry, Some(path.as_path()).filter(|path| path.exists()))?;
+    let config = ConfigFile::load(registry, Workspace::current()?.config_file().as_deref())?;
     let mut rules = Recipe::built_in_rules().clone();
-    for layer in [&config.base].into_iter().chain(config.overrides.iter().map(|(_, layer)| layer)) {
-        rules.extend(&layer.recipe.as_ref().map(Recipe::rules).unwrap_or_default());
-        rules.extend(&layer.rules);
-    }
+    rules.extend(&config.rules());
     Ok(rules)
 }
 
@@ -73,7 +50,10 @@ pub(super) fn list(registry: &Registry) -> anyhow::Result<String> {
         ("Recipes", recipes.iter().map(|recipe| (recipe.name(), recipe.description())).collect()),
         ("Passes", registry.passes().iter().map(|pass| (pass.name, pass.summary)).collect()),
         ("Rules", distinct.map(|rule| (rule.name.as_str(), rule.patterns[0].as_str())).collect()),
-        ("Findings", findings(registry).iter().map(|kind| (kind.code, kind.summary)).collect()),
+        (
+            "Findings",
+            finding_kinds(registry).iter().map(|kind| (kind.code, kind.summary)).collect(),
+        ),
     ];
     let mut text = String::new();
     for (title, rows) in sections {
@@ -89,7 +69,7 @@ pub(super) fn list(registry: &Registry) -> anyhow::Result<String> {
 
 /// Describes all that has this name, as Markdown that also reads well in a terminal.
 pub(super) fn explain(registry: &Registry, name: &str) -> anyhow::Result<String> {
-    let (recipes, findings) = (recipes(registry)?, findings(registry));
+    let (recipes, findings) = (recipes(registry)?, finding_kinds(registry));
     let mut parts = Vec::new();
     if let Some(recipe) = recipes.iter().find(|recipe| recipe.name() == name) {
         parts.push(format!("# {name} (recipe)\n\n{}", describe_recipe(recipe)));
@@ -216,15 +196,16 @@ fn example(
     let parser =
         MigrationArguments::augment_args(clap::Command::new("example").no_binary_name(true));
     let matches = parser.try_get_matches_from(flags.split_whitespace())?;
-    let command_line = MigrationArguments::from_arg_matches(&matches)?.layer(registry)?;
+    let command_line = MigrationArguments::from_arg_matches(&matches)?.request(registry)?.top;
     let run = |recipe: &Recipe| {
-        let base = Layer { recipe: Some(recipe.clone()), ..Layer::default() };
-        let plan = Plan::new(base, Vec::new(), command_line.clone(), false);
+        let mut base = ConfigLayer::default();
+        base.use_recipe(recipe.clone());
+        let migration = TreeMigration::new(base, Vec::new(), command_line.clone(), false);
         let outcome = match kind {
-            FileKind::Source => plan.run("example.c".as_ref(), input.as_bytes()),
-            _ => plan.common.run(input.as_bytes(), kind),
+            FileKind::Source => migration.migrate("example.c".as_ref(), input.as_bytes()),
+            _ => migration.common().run(input.as_bytes(), kind),
         };
-        (outcome, plan.name)
+        (outcome, migration.name().to_owned())
     };
     let Some((outcome, recipe)) = candidates.iter().map(run).find(|(outcome, _)| shows(outcome))
     else {

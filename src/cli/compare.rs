@@ -9,8 +9,10 @@ use anyhow::{Context, anyhow, bail};
 use clap::Args;
 use serde::Serialize;
 
+use super::arguments::threads;
 use super::console::Console;
-use super::{Exit, STOP, threads};
+use super::exit::Exit;
+use super::interrupts::STOP;
 use crate::behaviour::{Behaviour, FunctionVerdict, ModuleText, Solver, compare_modules};
 use crate::engine::process::Limits;
 use crate::report::terminal::printable;

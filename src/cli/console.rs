@@ -9,9 +9,9 @@ use anyhow::Context;
 use clap::ColorChoice;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use super::Exit;
 use super::advice::Invocation;
 use super::arguments::DisplayArguments;
+use super::exit::Exit;
 use crate::engine::Status;
 use crate::report::Report;
 use crate::report::terminal::{Terminal, printable};
@@ -61,7 +61,11 @@ impl Console {
 
     fn message(&self, level: &str, color: AnsiColor, message: impl Display) {
         let style = if self.stderr.color { color.on_default().bold() } else { Style::new() };
-        let line = format!("{style}{level}:{style:#} {}\n", printable(&message.to_string()));
+        // An error may quote a rule and point into it, on indented lines. Any other line break is escaped.
+        const INDENTED: &str = "\n    ";
+        let message = message.to_string();
+        let lines = Vec::from_iter(message.split(INDENTED).map(printable));
+        let line = format!("{style}{level}:{style:#} {}\n", lines.join(INDENTED));
         let _ = io::stderr().write_all(line.as_bytes());
     }
 

@@ -7,7 +7,7 @@ use indicatif::HumanBytes;
 
 use super::arguments::{MigrationArguments, StoreAction};
 use super::console::Console;
-use super::workspace::Workspace;
+use crate::config::Workspace;
 use crate::engine::process;
 use crate::suite::{Journal, JournalStatistics, TreeAccess};
 

@@ -3,12 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use clap::CommandFactory;
 use indicatif::HumanBytes;
 
-use super::arguments::{Arguments, StoreAction};
-use super::config;
-use super::workspace::Workspace;
+use super::arguments::StoreAction;
+use crate::config;
+use crate::config::Workspace;
 use crate::engine::{cache, disk, process};
 use crate::pipeline::CONFIG_FILE;
 
@@ -39,8 +38,8 @@ pub(super) fn cache(action: StoreAction, folder: Option<PathBuf>) -> anyhow::Res
     }
 }
 
-pub(super) fn completions(shell: clap_complete::Shell) -> String {
+pub(super) fn completions(shell: clap_complete::Shell, mut program: clap::Command) -> String {
     let mut script = Vec::new();
-    clap_complete::generate(shell, &mut Arguments::command(), "irmigrate", &mut script);
+    clap_complete::generate(shell, &mut program, "irmigrate", &mut script);
     String::from_utf8_lossy(&script).into_owned()
 }

@@ -1,47 +1,60 @@
-//! `apply`, `diff`, `check` and `opaquify`.
+//! `apply`, `diff`, `check` and `opaquify`, and the run that `test` shares with them.
 
 use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::Ordering;
 
 use anyhow::{Context, bail};
 
-use super::arguments::{MigrationArguments, OpaquifyArguments, OutputArguments, RunArguments};
+use super::arguments::{
+    MigrationArguments, OpaquifyArguments, OutputArguments, RunArguments, threads,
+};
 use super::console::Console;
-use super::ending::{self, Ending};
+use super::exit::Exit;
+use super::interrupts::{STOP, watch_for_interrupts};
 use super::outputs::{Listing, Outputs};
-use super::plan::Plan;
-use super::setup::Setup;
-use super::verifying::{Plans, SuiteScope};
-use super::workspace::{self, Workspace};
-use super::{Exit, STOP, journaling, left_out, saved, threads, watch_for_interrupts};
-use crate::engine::{Engine, Run, Selection, Step, Targets};
+use super::programs::SuiteScope;
+use super::results::ResultWriter;
+use super::{journaling, left_out};
+use crate::config::{ConfigRequest, ConfiguredTree, Workspace, current_folder};
+use crate::engine::Targets;
 use crate::passes::Registry;
 use crate::pipeline::FileKind;
 use crate::report::Command;
-use crate::suite::{Journal, JournaledStep, Purpose, Tested, TreeAccess};
+use crate::run::{MigratedFiles, TreeRun, saved_reports};
+use crate::suite::{Journal, Purpose, TreeAccess};
 use crate::verify::Llvm;
 
-/// One run over files.
-pub(super) struct Job {
+/// What the command line asks of one run.
+pub(super) struct RunRequest<'a> {
     pub command: Command,
     pub arguments: RunArguments,
+    /// Which tests to run, if there is a lit.
+    pub purpose: Purpose<'a>,
     /// `diff --stat`.
     pub stat: bool,
-    /// `opaquify`.
-    pub stand_in: bool,
+    pub as_opaquify: bool,
 }
 
 /// Where the files come from.
-enum Input {
+pub(super) enum RunInput {
     Disk(Targets),
     /// Standard input, which stands for the file at this path.
     Stream(PathBuf),
 }
 
-impl Job {
+impl RunInput {
+    /// Absolute, without links, and in order.
+    fn paths(&self) -> Vec<PathBuf> {
+        match self {
+            Self::Disk(targets) => targets.sorted(),
+            Self::Stream(path) => vec![path.clone()],
+        }
+    }
+}
+
+impl RunRequest<'_> {
     pub(super) fn new(command: Command, arguments: RunArguments) -> Self {
-        Self { command, arguments, stat: false, stand_in: false }
+        Self { command, arguments, purpose: Purpose::Apply, stat: false, as_opaquify: false }
     }
 
     pub(super) fn opaquify(arguments: OpaquifyArguments) -> Self {
@@ -55,79 +68,120 @@ impl Job {
             output: OutputArguments { reports, ..Default::default() },
             ..Default::default()
         };
-        Self { stand_in: true, ..Self::new(Command::Apply, arguments) }
+        Self { as_opaquify: true, ..Self::new(Command::Apply, arguments) }
     }
 
-    pub(super) fn run(&self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
-        // Whatever can be wrong with the command fails here, before any file changes.
+    pub(super) fn run(mut self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
         let input = self.input()?;
-        let workspace = match &input {
-            Input::Disk(targets) => Workspace::find(targets.paths())?,
-            Input::Stream(path) => Workspace::find([path.as_path()].into_iter())?,
-        };
-        let (selection, plan) = self.configure(registry, &workspace, &input)?;
-        let paths = match &input {
-            Input::Disk(targets) => targets.sorted(),
-            Input::Stream(_) => Vec::new(),
-        };
-        let on_disk = matches!(input, Input::Disk(_));
-        let writes = self.command == Command::Apply && on_disk;
-        let ending = Ending::new(registry, &workspace, console, &self.arguments.output)?;
-        let verify = &self.arguments.verify;
-        let plans =
-            verify.runs_programs(writes)?.then(|| Plans::new(registry, &plan)).transpose()?;
-        let verification =
-            plans.as_ref().map(|plans| verify.verification(plans)).transpose()?.flatten();
-        let journal = (writes && !self.stand_in).then(|| self.journal(&workspace, &paths, &plan));
-        let journal = journal.transpose()?;
-        let suite = plans.as_ref().filter(|_| verify.tools.lit.is_some()).map(|plans| {
-            let (workspace, selection, threads) =
-                (&workspace, &selection, threads(self.arguments.jobs));
-            let scope = SuiteScope {
-                purpose: Purpose::Apply,
-                workspace,
-                paths: &paths,
-                selection,
-                threads,
-            };
-            verify.suite(registry, plans, verification.as_ref(), scope, console)
-        });
-        let suite = suite.transpose()?;
+        let workspace = Workspace::find(input.paths().iter().map(PathBuf::as_path))?;
+        let tools = &self.arguments.verify.tools;
+        if let Some(folder) = tools.old_llvm_bin.as_deref() {
+            // If it cannot be run, whatever needs it says so.
+            let old_llvm = Llvm::find(Some(folder), tools.limits()).ok();
+            self.arguments.migration.old_release = old_llvm.map(|llvm| llvm.release as u32);
+        }
+        self.run_on(input, workspace, None, registry, console)
+    }
 
-        let has_stopped_runs = journal.as_ref().is_some_and(Journal::has_stopped_runs);
-        let step = verification.as_ref().map_or(&plan as &dyn Step, |verification| verification);
-        let journaled = journal.as_ref().map(|journal| JournaledStep { step, journal });
-        let step = journaled.as_ref().map_or(step, |journaled| journaled);
-        let outputs = ending.outputs(self.listing());
-        let run = self.migrate(&input, &workspace, &selection, &plan, step, &outputs);
-        let (mut diffs, printed) = outputs.close();
-        let (mut run, mut tested) = (run?, Tested::default());
-        run.interrupted |= plans.is_some() && STOP.load(Ordering::Relaxed);
-        left_out::tell(&run, console, self.stand_in, selection.shard.is_some());
-        run.warnings.clear();
-        if let Some(journal) = &journal {
-            let is_resumed = has_stopped_runs && journal.resume_changes(&mut run, false);
-            if journal.is_in_use() || suite.is_some() {
-                journaling::remember(journal, &self.arguments.migration);
+    /// `journal` is that of the workspace, if the caller has had to open it.
+    pub(super) fn run_on(
+        &self,
+        input: RunInput,
+        workspace: Workspace,
+        journal: Option<Journal>,
+        registry: &Registry,
+        console: &Console,
+    ) -> anyhow::Result<Exit> {
+        // Whatever can be wrong with the command fails here, before any file changes.
+        let RunArguments { verify, output, shard, jobs, .. } = &self.arguments;
+        let (paths, threads) = (&input.paths(), threads(*jobs));
+        let tree = &self.configure(registry, workspace, paths)?;
+        let results = ResultWriter::new(&tree.workspace, console, output)?;
+        let is_test = self.command == Command::Test;
+        let writes = self.command == Command::Apply && matches!(input, RunInput::Disk(_));
+        verify.validate(writes || is_test)?;
+        let verification = verify.verification(&tree.migration)?;
+        let runs_lit = is_test || verify.tools.lit.is_some();
+        let journal = match journal {
+            None if writes && !self.as_opaquify => {
+                let access = if runs_lit { TreeAccess::Exclusive } else { TreeAccess::Shared };
+                Some(Journal::open(&tree.workspace.root, access)?)
             }
-            let all_diffs;
-            (tested, all_diffs) = ending.test(suite.as_ref(), journal, &mut run, is_resumed)?;
-            diffs = all_diffs.unwrap_or(diffs);
+            journal => journal,
+        };
+        let fingerprint = tree.migration.common().fingerprint(FileKind::Ir);
+        let identity = (self.purpose, paths, shard, verify, fingerprint);
+        let journal = journal.map(|journal| journal.for_command(identity));
+        let scope = SuiteScope { purpose: self.purpose, tree, paths, threads };
+        let suite = runs_lit.then(|| verify.suite(registry, verification.as_ref(), scope, console));
+        let suite = suite.transpose()?;
+        let cache_folder = tree.workspace.cache_folder(self.arguments.cache_dir.clone());
+
+        let tree_run = TreeRun {
+            command: self.command,
+            tree,
+            cache_folder: Some(cache_folder.as_path()).filter(|_| !self.arguments.no_cache),
+            journal: journal.as_ref(),
+            verification: verification.as_ref(),
+            suite: suite.as_ref(),
+            threads,
+            stop: &STOP,
+        };
+        self.carry_out(&tree_run, &input, &results, registry, console)
+    }
+
+    fn carry_out(
+        &self,
+        tree_run: &TreeRun,
+        input: &RunInput,
+        results: &ResultWriter,
+        registry: &Registry,
+        console: &Console,
+    ) -> anyhow::Result<Exit> {
+        let TreeRun { tree, journal, suite, .. } = *tree_run;
+        let outputs = results.outputs(self.listing());
+        let files = self.migrate(tree_run, input, &outputs);
+        let (mut diffs, printed) = outputs.close();
+        let mut files = files?;
+        left_out::tell(&files.run, console, self.as_opaquify, tree.selection.shard.is_some());
+        files.run.warnings.clear();
+        let journal_of_apply = journal.filter(|_| self.command == Command::Apply);
+        if let Some(journal) = journal_of_apply.filter(|it| it.is_in_use() || suite.is_some()) {
+            journaling::remember(journal, &self.arguments.migration);
         }
 
-        let report = ending.report(self.command, &plan.name, selection.shard, run, tested);
-        // Findings about an edit appear only in the run that makes it, so they are saved first.
-        if journal.is_some() {
-            saved::keep_as_last(&report, &workspace, console);
+        let progress = console.phases();
+        let tested = tree_run.test(&mut files, &progress);
+        progress.finish_and_clear();
+        files.run.warnings.iter().for_each(|warning| console.warn(warning));
+        if let (Err(_), Some(journal)) = (&tested, journal) {
+            journaling::close(journal, true, console);
         }
-        let mut exit = ending.write(&report, &diffs).max(match ending::verdict(&report) {
-            Exit::NeedsAPerson if self.stand_in => Exit::Success,
+        let tested = tested?;
+        if let Some(journal) = journal.filter(|_| tested.has_edits) {
+            // The diffs so far lack the repairs, and the edits of a stopped run.
+            let outputs = results.outputs(Listing::Nothing);
+            journal.replay(&mut files.run, &outputs);
+            diffs = outputs.close().0;
+        }
+
+        let report = results.complete(tree_run.report(registry, files, tested));
+        // Findings about an edit appear only in the run that makes it, so they are saved first.
+        if journal_of_apply.is_some()
+            && let Err(error) = saved_reports::keep_as_last(&report, &tree.workspace)
+        {
+            console.warn(format_args!("{error:#}"));
+        }
+        let mut exit = results.write(&report, &diffs).max(match Exit::of(&report) {
+            Exit::NeedsAPerson if self.as_opaquify => Exit::Success,
             verdict => verdict,
         });
-        journal.inspect(|journal| journaling::close(journal, report.interrupted, console));
+        if let Some(journal) = journal {
+            journaling::close(journal, report.interrupted, console);
+        }
         // `opaquify.php` prints nothing, so scripts may count on that.
-        let filters = self.command == Command::Apply && !on_disk;
-        console.show(&report, self.command == Command::Diff || filters || self.stand_in);
+        let filters = self.command == Command::Apply && matches!(input, RunInput::Stream(_));
+        console.show(&report, self.command == Command::Diff || filters || self.as_opaquify);
         if let Err(error) = printed {
             if error.kind() != io::ErrorKind::BrokenPipe {
                 console.error(format_args!("cannot write the patch: {error}"));
@@ -137,30 +191,15 @@ impl Job {
         Ok(exit)
     }
 
-    fn journal(
-        &self,
-        workspace: &Workspace,
-        paths: &[PathBuf],
-        plan: &Plan,
-    ) -> io::Result<Journal> {
-        let RunArguments { shard, verify, .. } = &self.arguments;
-        let access =
-            if verify.tools.lit.is_some() { TreeAccess::Exclusive } else { TreeAccess::Shared };
-        let identity =
-            (Purpose::Apply, paths, shard, verify, plan.common.fingerprint(FileKind::Ir));
-        Ok(Journal::open(&workspace.root, access)?.for_command(identity))
-    }
-
-    fn input(&self) -> anyhow::Result<Input> {
+    fn input(&self) -> anyhow::Result<RunInput> {
         let RunArguments { paths, stdin_filename, .. } = &self.arguments;
         match (paths.iter().any(|path| path.as_os_str() == "-"), stdin_filename) {
-            (false, None) => Ok(Input::Disk(Targets::resolve(paths)?)),
+            (false, None) => Ok(RunInput::Disk(Targets::resolve(paths)?)),
             (false, Some(_)) => bail!("--stdin-filename needs `-` as the path"),
             (true, _) if paths.len() > 1 => bail!("`-` cannot stand beside other paths"),
             (true, name) => {
-                let path = workspace::current_folder()?
-                    .join(name.as_deref().unwrap_or(Path::new("stdin.ll")));
-                Ok(Input::Stream(path.canonicalize().unwrap_or(path)))
+                let path = current_folder()?.join(name.as_deref().unwrap_or(Path::new("stdin.ll")));
+                Ok(RunInput::Stream(path.canonicalize().unwrap_or(path)))
             }
         }
     }
@@ -168,24 +207,17 @@ impl Job {
     fn configure(
         &self,
         registry: &Registry,
-        workspace: &Workspace,
-        input: &Input,
-    ) -> anyhow::Result<(Selection, Plan)> {
-        let RunArguments { config, migration, shard, verify, .. } = &self.arguments;
-        // If it cannot be run, whatever needs it says so.
-        let old_llvm = verify
-            .tools
-            .old_llvm_bin
-            .as_deref()
-            .map(|it| Llvm::find(Some(it), verify.tools.limits()));
-        let old_release = old_llvm.and_then(Result::ok).map(|llvm| llvm.release as u32);
-        let migration = &MigrationArguments { old_release, ..migration.clone() };
-        let setup = Setup { config: config.as_deref(), migration, stand_in: self.stand_in };
-        let (selection, plan) = match input {
-            Input::Disk(targets) => setup.read(registry, workspace, targets.paths())?,
-            Input::Stream(path) => setup.read(registry, workspace, [path.as_path()])?,
+        workspace: Workspace,
+        paths: &[PathBuf],
+    ) -> anyhow::Result<ConfiguredTree> {
+        let RunArguments { config, migration, shard, .. } = &self.arguments;
+        let request = ConfigRequest {
+            file: config.as_deref(),
+            shard: *shard,
+            as_opaquify: self.as_opaquify,
+            ..migration.request(registry)?
         };
-        Ok((Selection { shard: *shard, ..selection }, plan))
+        request.read(registry, workspace, paths.iter().map(PathBuf::as_path))
     }
 
     fn listing(&self) -> Listing {
@@ -198,43 +230,30 @@ impl Job {
 
     fn migrate(
         &self,
-        input: &Input,
-        workspace: &Workspace,
-        selection: &Selection,
-        plan: &Plan,
-        step: &dyn Step,
+        tree_run: &TreeRun,
+        input: &RunInput,
         outputs: &Outputs,
-    ) -> anyhow::Result<Run> {
-        let cache_folder = workspace.cache_folder(self.arguments.cache_dir.clone());
-        let engine = Engine {
-            root: &workspace.root,
-            in_git: workspace.root_in_git().is_some(),
-            selection,
-            cache: (!self.arguments.no_cache
-                && !self.arguments.verify.verify
-                && self.arguments.verify.tools.lit.is_none())
-            .then(|| (cache_folder.as_path(), plan.common.fingerprint(FileKind::Ir))),
-            threads: threads(self.arguments.jobs),
-            writes: self.command == Command::Apply,
-            stop: &STOP,
-        };
+    ) -> anyhow::Result<MigratedFiles> {
         match input {
-            Input::Disk(targets) => {
+            RunInput::Disk(targets) => {
                 watch_for_interrupts();
-                engine.run(targets, step, outputs).context("cannot start threads")
+                if self.command == Command::Test {
+                    return Ok(MigratedFiles::default());
+                }
+                tree_run.migrate(targets, outputs).context("cannot start threads")
             }
-            Input::Stream(path) => {
+            RunInput::Stream(path) => {
                 let mut old = Vec::new();
                 io::stdin().read_to_end(&mut old).context("cannot read standard input")?;
-                let (run, new) = engine.filter(path, &old, step, outputs);
-                if engine.writes {
+                let (files, new) = tree_run.filter(path, &old, outputs);
+                if self.command == Command::Apply {
                     let mut stdout = io::stdout().lock();
                     let written = stdout
                         .write_all(new.as_ref().unwrap_or(&old))
                         .and_then(|()| stdout.flush());
                     written.context("cannot write to standard output")?;
                 }
-                Ok(run)
+                Ok(files)
             }
         }
     }

@@ -1,62 +1,41 @@
-//! The command line: arguments, configuration, progress and exit codes.
+//! The command line: arguments, messages, progress and exit codes.
 
 mod accepting;
 mod advice;
 mod arguments;
 mod catalog;
+mod commands;
 mod compare;
-mod config;
 mod console;
-mod ending;
+mod exit;
+mod interrupts;
 mod journaling;
 mod left_out;
 mod manage;
 mod merge;
 mod migrate;
+mod migration_flags;
 mod outputs;
-mod plan;
+mod programs;
 mod reference;
-mod releases;
+mod results;
 mod review;
 mod saved;
-mod schema;
-mod setup;
 mod testing;
 mod undoing;
-mod verifying;
-mod workspace;
 
 use std::ffi::OsString;
-use std::num::NonZeroUsize;
 use std::path::Path;
-use std::process::{self, ExitCode};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::thread;
+use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
+use crate::config::schema;
 use crate::passes::Registry;
 use crate::report::Command;
-use arguments::{Action, Arguments};
+use commands::{Action, Arguments};
 use console::Console;
-
-/// Each thread has a stack and a buffer of its own, so a mistyped `-j` must not be taken at its word.
-const MOST_THREADS: usize = 256;
-
-/// Set by the first interrupt.
-static STOP: AtomicBool = AtomicBool::new(false);
-
-/// How a run ends.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Success = 0,
-    /// A file needs review or, for `check`, would change.
-    NeedsAPerson = 1,
-    /// Bad usage, or something could not be read or written.
-    Failure = 2,
-    /// As a shell reports a program that Ctrl-C has ended.
-    Interrupted = 130,
-}
+use exit::Exit;
 
 /// Runs irmigrate on the process's arguments, with the passes of `registry`.
 ///
@@ -105,31 +84,14 @@ fn as_path(argument: OsString) -> OsString {
     if is_file { Path::new(".").join(path).into() } else { argument }
 }
 
-fn threads(jobs: Option<NonZeroUsize>) -> usize {
-    jobs.or_else(|| thread::available_parallelism().ok())
-        .map_or(1, NonZeroUsize::get)
-        .min(MOST_THREADS)
-}
-
-/// From now on, the first interrupt lets the run end in order.
-fn watch_for_interrupts() {
-    // This fails where a signal is ignored, as under `nohup`. Any other then just ends the process,
-    // which also leaves files whole.
-    let _ = ctrlc::try_set_handler(|| {
-        if STOP.swap(true, Ordering::Relaxed) {
-            process::exit(Exit::Interrupted as i32);
-        }
-    });
-}
-
 fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
-    let job = match action {
-        Action::Apply(run) => migrate::Job::new(Command::Apply, run),
+    let request = match action {
+        Action::Apply(run) => migrate::RunRequest::new(Command::Apply, run),
         Action::Diff { run, stat } => {
-            migrate::Job { stat, ..migrate::Job::new(Command::Diff, run) }
+            migrate::RunRequest { stat, ..migrate::RunRequest::new(Command::Diff, run) }
         }
-        Action::Check(run) => migrate::Job::new(Command::Check, run),
-        Action::Opaquify(arguments) => migrate::Job::opaquify(arguments),
+        Action::Check(run) => migrate::RunRequest::new(Command::Check, run),
+        Action::Opaquify(arguments) => migrate::RunRequest::opaquify(arguments),
         Action::Test(arguments) => return arguments.run(registry, console),
         Action::Accept(arguments) => return arguments.run(registry, console),
         Action::Review(arguments) => return arguments.run(registry, console),
@@ -144,9 +106,13 @@ fn dispatch(action: Action, registry: &Registry, console: &Console) -> anyhow::R
         Action::Cache { action, cache_dir } => {
             return console.print(&manage::cache(action, cache_dir)?);
         }
-        Action::Completions { shell } => return console.print(&manage::completions(shell)),
+        Action::Completions { shell } => {
+            return console.print(&manage::completions(shell, Arguments::command()));
+        }
         Action::Schema => return console.print(&schema::generate(registry)),
-        Action::Reference => return console.print(&reference::generate(registry)?),
+        Action::Reference => {
+            return console.print(&reference::generate(registry, Arguments::command())?);
+        }
     };
-    job.run(registry, console)
+    request.run(registry, console)
 }

@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use indicatif::ProgressBar;
 
 use super::console::Console;
-use super::workspace::Workspace;
+use crate::config::Workspace;
 use crate::engine::{Change, FileResult, Observer, Status, disk};
 use crate::pipeline::Severity;
 use crate::report::display_path;

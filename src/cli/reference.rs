@@ -2,11 +2,11 @@
 
 use std::fmt::Write;
 
-use clap::{Arg, Command, CommandFactory};
+use clap::{Arg, Command};
 
-use super::arguments::Arguments;
 use super::catalog;
 use crate::passes::Registry;
+use crate::run::finding_kinds;
 
 const HEAD: &str = "\
 # Reference
@@ -17,9 +17,9 @@ const HEAD: &str = "\
 `irmigrate --help` and `irmigrate explain NAME` print the same.
 ";
 
-pub(super) fn generate(registry: &Registry) -> anyhow::Result<String> {
+pub(super) fn generate(registry: &Registry, program: Command) -> anyhow::Result<String> {
     let mut page = HEAD.to_owned();
-    commands(&mut page)?;
+    commands(&mut page, program)?;
     let recipes = catalog::recipes(registry)?;
     page += "\n## Recipes\n";
     for recipe in &recipes {
@@ -35,7 +35,7 @@ pub(super) fn generate(registry: &Registry) -> anyhow::Result<String> {
         )?;
     }
     page += "\n## Findings\n";
-    for kind in catalog::findings(registry) {
+    for kind in finding_kinds(registry) {
         write!(
             page,
             "\n### {}\n\n{}",
@@ -46,8 +46,8 @@ pub(super) fn generate(registry: &Registry) -> anyhow::Result<String> {
     Ok(page)
 }
 
-fn commands(page: &mut String) -> std::fmt::Result {
-    let mut program = Arguments::command().disable_help_subcommand(true);
+fn commands(page: &mut String, program: Command) -> std::fmt::Result {
+    let mut program = program.disable_help_subcommand(true);
     program.build();
     write!(page, "\n## Commands\n{}\nEvery command takes these options:\n", after_help(&program))?;
     options(page, program.get_arguments().filter(|argument| argument.is_global_set()))?;

@@ -1,25 +1,19 @@
-//! Reports on disk, and the `report` command that reads them again.
+//! `--report`, and the `report` command, which shows, converts and merges saved reports.
 
-use std::collections::HashSet;
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use anyhow::{Context, anyhow, ensure};
+use anyhow::{anyhow, ensure};
 
-use super::Exit;
 use super::arguments::{ReportArguments, ReportFile};
 use super::console::Console;
+use super::exit::Exit;
 use super::outputs::patch_path;
-use super::workspace::Workspace;
-use crate::engine::{Status, cache, disk};
+use crate::config::Workspace;
+use crate::engine::{Status, disk};
 use crate::report::html::Diffs;
-use crate::report::{self, Format, Report};
-use crate::suite::Journal;
-
-pub(super) fn read(path: &Path) -> anyhow::Result<Report> {
-    let parse = || Report::parse(&fs::read(path)?).map_err(|error| anyhow!(error));
-    parse().with_context(|| path.display().to_string())
-}
+use crate::report::{self, Report};
+use crate::run::saved_reports::read;
 
 /// Writes every report that can be written.
 pub(super) fn write_reports(
@@ -36,46 +30,6 @@ pub(super) fn write_reports(
         }
     }
     exit
-}
-
-/// Saves the report of an `apply` where `irmigrate report` finds it. A run that changed nothing
-/// does not replace an earlier one, whose findings about edits would be lost. It goes beside that, for `review`.
-pub(super) fn keep_as_last(report: &Report, workspace: &Workspace, console: &Console) {
-    let [mut path, beside] = last_reports(workspace);
-    let _ = fs::remove_file(&beside);
-    if report.summary.changed == 0 && path.exists() {
-        if report.summary.needs_review == 0 {
-            return;
-        }
-        path = beside;
-    }
-    let saved = cache::prepare_folder(&workspace.cache_folder(None)).and_then(|()| {
-        disk::create(&path, |file| Format::Json.write(report, &Diffs::default(), file))
-    });
-    if let Err(error) = saved {
-        console.warn(format_args!("cannot save the report as {}: {error}", path.display()));
-    }
-}
-
-/// Takes the files that `undo` has wholly restored out of the saved report, with their findings.
-pub(super) fn forget_undone(journal: &Journal, workspace: &Workspace, console: &Console) {
-    let path = workspace.last_report();
-    let Ok(mut report) = read(&path) else { return };
-    let changed = journal.changed_files();
-    let changed: HashSet<_> = changed.iter().map(|name| report::display_path(name)).collect();
-    report.files.retain(|file| file.status != Status::Changed || changed.contains(&*file.path));
-    report.recount();
-    if let Err(error) =
-        disk::create(&path, |file| Format::Json.write(&report, &Diffs::default(), file))
-    {
-        console.warn(format_args!("cannot save the report as {}: {error}", path.display()));
-    }
-}
-
-/// Where the last `apply` that changed something has its report, and where a later one has.
-pub(super) fn last_reports(workspace: &Workspace) -> [PathBuf; 2] {
-    let last = workspace.last_report();
-    [last.clone(), last.with_file_name("last-apply-unchanged.json")]
 }
 
 /// The `report` command. It passes no verdict: the runs that made the reports did.

@@ -5,16 +5,14 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::arguments::{MigrationArguments, OutputArguments, VerifyArguments};
+use super::arguments::{MigrationArguments, OutputArguments, RunArguments, VerifyArguments};
 use super::console::Console;
-use super::ending::{self, Ending};
-use super::setup::Setup;
-use super::verifying::{Plans, SuiteScope};
-use super::workspace::Workspace;
-use super::{Exit, journaling, threads, watch_for_interrupts};
-use crate::engine::{Run, Selection, Shard, Targets};
+use super::exit::Exit;
+use super::journaling;
+use super::migrate::{RunInput, RunRequest};
+use crate::config::Workspace;
+use crate::engine::{Shard, Targets};
 use crate::passes::Registry;
-use crate::pipeline::FileKind;
 use crate::report::Command;
 use crate::suite::{Journal, Purpose, TreeAccess};
 
@@ -50,50 +48,27 @@ pub(super) struct TestArguments {
 }
 
 impl TestArguments {
-    pub(super) fn run(&self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
+    pub(super) fn run(self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
         let targets = Targets::resolve(&self.paths)?;
         let workspace = Workspace::find(targets.paths())?;
-        let paths = targets.sorted();
         let tools = self.verify.tools.or_remembered(&workspace, console);
-        let verify = VerifyArguments { tools, ..self.verify.clone() };
         let journal = Journal::open(&workspace.root, TreeAccess::Exclusive)?;
-        let migration = &journaling::recall(&journal, &self.migration);
+        let arguments = RunArguments {
+            config: self.config,
+            shard: self.shard,
+            jobs: self.jobs,
+            migration: journaling::recall(&journal, &self.migration),
+            verify: VerifyArguments { tools, ..self.verify },
+            output: self.output,
+            ..RunArguments::default()
+        };
         journaling::close(&journal, true, console);
-        let setup = Setup { config: self.config.as_deref(), migration, stand_in: false };
-        let (selection, plan) = setup.read(registry, &workspace, targets.paths())?;
-        let selection = &Selection { shard: self.shard, ..selection };
-        let ending = Ending::new(registry, &workspace, console, &self.output)?;
-        verify.runs_programs(true)?;
-        let plans = Plans::new(registry, &plan)?;
-        let verification = verify.verification(&plans)?;
         let purpose = Purpose::Test {
             only_failed: self.failed,
             records: self.record,
             since: self.since.as_deref(),
         };
-        let scope = SuiteScope {
-            purpose,
-            workspace: &workspace,
-            paths: &paths,
-            selection,
-            threads: threads(self.jobs),
-        };
-        let suite = verify.suite(registry, &plans, verification.as_ref(), scope, console)?;
-
-        let journal = journal.for_command((
-            purpose,
-            &paths,
-            self.shard,
-            &verify,
-            plan.common.fingerprint(FileKind::Ir),
-        ));
-        watch_for_interrupts();
-        let mut run = Run::default();
-        let (tested, diffs) = ending.test(Some(&suite), &journal, &mut run, false)?;
-        let report = ending.report(Command::Test, &plan.name, self.shard, run, tested);
-        let exit = ending.write(&report, &diffs.unwrap_or_default()).max(ending::verdict(&report));
-        journaling::close(&journal, report.interrupted, console);
-        console.show(&report, false);
-        Ok(exit)
+        let request = RunRequest { purpose, ..RunRequest::new(Command::Test, arguments) };
+        request.run_on(RunInput::Disk(targets), workspace, Some(journal), registry, console)
     }
 }

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::console::Console;
-use super::workspace::Workspace;
-use super::{Exit, journaling, saved};
+use super::exit::Exit;
+use super::journaling;
+use crate::config::Workspace;
 use crate::engine::Targets;
 use crate::report::{count, display_path};
+use crate::run::saved_reports;
 use crate::suite::{Journal, TreeAccess, Undone};
 
 #[derive(Debug, Args)]
@@ -25,7 +27,9 @@ impl UndoArguments {
         let journal = Journal::open(&workspace.root, TreeAccess::Exclusive)?;
         let undone = journal.undo(&targets.sorted());
         if undone.is_some() {
-            saved::forget_undone(&journal, &workspace, console);
+            if let Err(error) = saved_reports::forget_undone(&journal, &workspace) {
+                console.warn(format_args!("{error:#}"));
+            }
         }
         journaling::close(&journal, false, console);
         let Some(Undone { restored, left, failed }) = undone else {

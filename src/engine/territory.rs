@@ -50,13 +50,4 @@ impl<T> Territories<T> {
         let (folder, value) = &self.list[*path.ancestors().find_map(|it| self.named.get(it))?];
         Some((value, relative(folder, &path)))
     }
-
-    pub(crate) fn try_map<U, E>(
-        &self,
-        convert: impl Fn(&T) -> Result<U, E>,
-    ) -> Result<Territories<U>, E> {
-        let list = self.list.iter().map(|(folder, value)| Ok((folder.clone(), convert(value)?)));
-        let list = list.collect::<Result<_, E>>()?;
-        Ok(Territories { root: self.root.clone(), named: self.named.clone(), list })
-    }
 }

@@ -59,9 +59,8 @@ pub(crate) const FINDINGS: &[FindingKind] =
 pub struct HostMigration {
     /// The migration of whole files, and of the checks in their comments.
     pub(crate) of_files: Migration,
-    /// The migration of strings and blocks. It keeps no-op instructions, since the code around a
-    /// string may look for them.
-    of_snippets: std::sync::OnceLock<Migration>,
+    /// The migration under each fallback of the recipe. Few runs need them.
+    fallbacks: std::sync::OnceLock<Vec<Self>>,
     recipe: pipeline::Recipe,
     options: pipeline::PassOptions,
 }
@@ -75,7 +74,7 @@ impl HostMigration {
     ) -> Self {
         Self {
             of_files: Migration::new(recipe, settings, options),
-            of_snippets: Default::default(),
+            fallbacks: Default::default(),
             recipe: recipe.clone(),
             options: options.clone(),
         }
@@ -143,7 +142,7 @@ impl HostMigration {
             Outcome::default()
         };
 
-        let of_snippets = || self.of_snippets.get_or_init(|| self.keeping_instructions());
+        let of_snippets = || &self.most_careful().of_files;
         let snippets = search.language.container.snippets(bytes, &literals);
         let is_read_only = matches!(search.language.container, IrContainer::ReadOnlyStrings(_));
         let mut rewrites = snippets
@@ -173,15 +172,26 @@ impl HostMigration {
         outcome
     }
 
-    /// The same recipe, with the options under which it drops no instruction.
-    fn keeping_instructions(&self) -> Migration {
-        let mut options = self.options.clone();
-        for option in ["keep-casts", "keep-zero-geps"] {
-            let set =
-                options.set(&crate::passes::Registry::builtin(), "drop-casts", option, "true");
-            set.expect("`drop-casts` has this option");
-        }
-        Migration::new(&self.recipe, self.of_files.settings().clone(), &options)
+    pub(crate) fn recipe(&self) -> &pipeline::Recipe {
+        &self.recipe
+    }
+
+    /// The same migration under each fallback of its recipe.
+    pub(crate) fn fallbacks(&self) -> &[Self] {
+        self.fallbacks.get_or_init(|| {
+            let migrations = self.recipe.fallbacks().iter().map(|fallback| {
+                let mut options = self.options.clone();
+                options.extend(&fallback.options);
+                Self::new(&self.recipe, self.of_files.settings().clone(), &options)
+            });
+            migrations.collect()
+        })
+    }
+
+    /// The last fallback. Strings and blocks always get it, since the code around a string may look
+    /// for an instruction that the usual migration drops.
+    pub(crate) fn most_careful(&self) -> &Self {
+        self.fallbacks().last().unwrap_or(self)
     }
 }
 

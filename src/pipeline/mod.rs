@@ -15,6 +15,7 @@
 
 mod comments;
 mod error;
+mod fallback;
 mod file_kind;
 mod ignore_case;
 mod migration;

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use toml::Spanned;
 
+use super::fallback::RecipeFallback;
 use super::{Error, PassOptions, Rules, TomlFile, unknown};
 use crate::passes::{Condition, Pass, Registry};
 
@@ -34,6 +35,7 @@ pub(super) struct RecipeStage {
     pub repeat: bool,
     pub options: PassOptions,
     pub rules: Rules,
+    pub fallbacks: Vec<RecipeFallback>,
 }
 
 impl Recipe {
@@ -102,6 +104,17 @@ impl Recipe {
             Recipe::load(&Registry::builtin(), latest).expect("a test loads every recipe").rules()
         });
         &RULES
+    }
+
+    /// What to try where its result is wrong, from the least to the most careful. A recipe that declares
+    /// none has those of the last recipe that it includes, or else those of `opaque-pointers`.
+    pub(crate) fn fallbacks(&self) -> &[RecipeFallback] {
+        static DEFAULT: LazyLock<Recipe> = LazyLock::new(|| {
+            Recipe::load(&Registry::builtin(), "opaque-pointers")
+                .expect("a test loads every recipe")
+        });
+        let declared = self.stages.iter().rfind(|stage| !stage.fallbacks.is_empty());
+        declared.map_or_else(|| DEFAULT.fallbacks(), |stage| &stage.fallbacks)
     }
 
     /// The names of the built-in recipes.
@@ -184,6 +197,9 @@ impl RecipeLoader<'_> {
         });
         let passes = passes.collect::<Result<Vec<_>, _>>()?;
         let rules = Rules::read(&mut table, release, &passes)?;
+        let fallbacks = table.take_sections("fallback")?.into_iter();
+        let fallbacks = fallbacks.map(|section| RecipeFallback::read(self.registry, section));
+        let fallbacks = fallbacks.collect::<Result<Vec<_>, _>>()?;
         table.finish()?;
         if !has_work && includes.is_empty() {
             return Err(file.error(0..0, "a recipe needs `passes`, `include` or a `[[rule]]`"));
@@ -244,6 +260,7 @@ impl RecipeLoader<'_> {
             repeat,
             options,
             rules,
+            fallbacks,
         });
         Ok(description.unwrap_or_default())
     }

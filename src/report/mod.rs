@@ -19,7 +19,7 @@ use std::path::Path;
 
 pub(crate) use evidence::{behaviour_lines, difference_parts};
 pub(crate) use merge::merge;
-pub(crate) use model::{Command, FileReport, FindingReport, Origin, Report, display_path};
+pub(crate) use model::{Command, FileReport, FindingReport, Report, display_path};
 pub(crate) use order::{GroupKind, TestGroup};
 
 /// The forms in which a report is saved.

@@ -14,7 +14,7 @@ use super::session::{TestSession, TestState};
 use crate::document::{FileKind, Finding, FindingKind, Outcome};
 use crate::mend::{self, Case, Examination, Obstacle, SeveralReleases, Versions};
 use crate::syntax::Span;
-use crate::verify::{self, Keep, TOOL_FAILED};
+use crate::verify::{self, TOOL_FAILED};
 
 /// One token for another is a cause only in so many lines, or in more than one test.
 const LEAST_LINES_OF_A_PATTERN: usize = 3;
@@ -125,12 +125,12 @@ impl TestSession<'_> {
             original.or_else(|| self.originals.text(name)).unwrap_or_else(|| text.clone());
         let mut migrated = Outcome::default();
         if original != text {
-            let migrate = |keep| suite.planner.migrate(name, &original, keep);
             let gives_the_text = |outcome: &Outcome| outcome.output.as_ref() == Some(&text);
-            let plain = migrate(Keep::Nothing);
+            let plain = suite.planner.migrate(name, &original);
             // `--verify` may have had it keep its casts.
-            let careful =
-                (!gives_the_text(&plain)).then(|| migrate(Keep::Everything)).filter(gives_the_text);
+            let careful = (!gives_the_text(&plain))
+                .then(|| suite.planner.migrate_carefully(name, &original))
+                .filter(gives_the_text);
             let outcome = careful.unwrap_or(plain);
             if gives_the_text(&outcome) || self.originals.has(name) {
                 migrated = outcome;

@@ -41,9 +41,10 @@ use std::path::{Path, PathBuf};
 
 use indicatif::ProgressBar;
 
+use crate::config::TreeMigration;
 use crate::engine::{Run, Selection, disk};
 use crate::pipeline::{self, STACK_SIZE};
-use crate::verify::{Planner, Verification};
+use crate::verify::Verification;
 pub(crate) use accept::{ChosenTest, Decision, LastResults};
 pub(crate) use changes::JournaledStep;
 pub(crate) use checkpoint::JournalCheckpoint;
@@ -76,7 +77,7 @@ pub(crate) struct Suite<'a> {
     /// Those of the command line: absolute, without links, and in order.
     pub paths: &'a [PathBuf],
     pub selection: &'a Selection,
-    pub planner: &'a dyn Planner,
+    pub planner: &'a TreeMigration,
     pub verification: Option<&'a Verification<'a>>,
     pub lit: Lit<'a>,
     /// For the tests as they were, if that is another.

@@ -16,7 +16,7 @@ use super::session::{TestSession, TestState};
 use crate::checks::{self, Input, Options, Script};
 use crate::document::Finding;
 use crate::mend::{Examination, NewSpellings};
-use crate::verify::{CASTS_NEEDED, Keep};
+use crate::verify::CASTS_NEEDED;
 
 /// Texts under which a test may pass.
 pub(super) struct RepairCandidate {
@@ -37,8 +37,7 @@ impl TestSession<'_> {
         mut repairs: Vec<Mending>,
     ) -> Option<RepairCandidate> {
         let (name, (text, line)) = (&test.file.name, examination.mended.as_ref().ok()?.as_ref()?);
-        let settles =
-            |text: &[u8]| self.suite.planner.migrate(name, text, Keep::Nothing).output.is_none();
+        let settles = |text: &[u8]| self.suite.planner.migrate(name, text).output.is_none();
         let is_allowed =
             self.suite.repairs && examination.is_proven() && self.suite.may_edit(name, text);
         if !is_allowed || !settles(text) && settles(&version.text) {
@@ -58,8 +57,10 @@ impl TestSession<'_> {
 
     pub fn repair(&mut self, proven: Vec<(usize, RepairCandidate)>) -> Result<(), RunError> {
         self.adopt(proven)?;
-        for keep in [Keep::ZeroGeps, Keep::Everything] {
-            self.adopt(self.keeping(keep)?)?;
+        let failing = self.tests.iter().filter(|test| test.is_newly_failing());
+        let counts = failing.map(|test| self.suite.planner.fallbacks(&test.file.name).len());
+        for fallback in 0..counts.max().unwrap_or(0) {
+            self.adopt(self.falling_back(fallback)?)?;
         }
         self.regenerate()?;
         for with_inputs in [false, true] {
@@ -106,24 +107,25 @@ impl TestSession<'_> {
         Ok(())
     }
 
-    /// The failing tests as they are migrated with `keep`, with their checks mended if they need it.
-    fn keeping(&self, keep: Keep) -> Result<Vec<(usize, RepairCandidate)>, RunError> {
+    /// The failing tests as they are migrated under the fallback with this index, with their checks mended if they need it.
+    fn falling_back(&self, fallback: usize) -> Result<Vec<(usize, RepairCandidate)>, RunError> {
         let suite = self.suite;
         let may_differ = |it: &TestState| {
             it.is_newly_failing() && it.before.is_some() && self.originals.has(&it.file.name)
         };
         let versions = self.each(may_differ, |index, test| {
             let (version, name) = (self.version(&self.tests[index]), &test.file.name);
-            let output = |keep| suite.planner.migrate(name, &version.original, keep).output;
-            // Most files have no zero GEP or no cast to keep.
-            let own =
-                output(keep).filter(|own| version.is_as_migrated() && *own != version.text)?;
-            if keep == Keep::Everything && output(Keep::ZeroGeps) == Some(own) {
+            let migrate = |fallback| suite.planner.fall_back(name, &version.original, fallback);
+            let outcome = migrate(fallback);
+            // Most files have nothing that a fallback would keep.
+            let is_new = outcome.output.as_ref().is_some_and(|text| *text != version.text);
+            let was_tried = || fallback > 0 && migrate(fallback - 1).output == outcome.output;
+            if !version.is_as_migrated() || !is_new || was_tried() {
                 return None;
             }
             version.with(match suite.verification {
-                Some(verification) => verification.migrate(name, &version.original, keep),
-                None => suite.planner.migrate(name, &version.original, keep),
+                Some(verification) => verification.confirm(name, &version.original, outcome),
+                None => outcome,
             })
         })?;
         let files = || versions.iter().map(|(index, version)| (&self.tests[*index].file, version));
@@ -131,7 +133,7 @@ impl TestSession<'_> {
         overlay.extend(files().map(|(file, version)| (file.name.clone(), version.text.clone())));
         let requests = Vec::from_iter(files().map(|(file, _)| (file, Inputs::Always)));
         let results =
-            self.runner.run_other("Running with their casts", &suite.lit, &overlay, &requests)?;
+            self.runner.run_other("Running fallbacks", &suite.lit, &overlay, &requests)?;
 
         let versions = versions
             .iter()
@@ -143,7 +145,7 @@ impl TestSession<'_> {
             let examination =
                 version.examine(&test.before.as_ref()?.observation, &result.observation);
             let (mut findings, repairs) = (version.findings().to_vec(), vec![Mending::CastsKept]);
-            let kept = if keep == Keep::ZeroGeps { "zero GEPs" } else { "casts and zero GEPs" };
+            let kept = suite.planner.fallbacks(&test.file.name).into_iter().nth(fallback)?;
             let message = format!("the test passes only with its {kept}");
             version.report(&mut findings, &CASTS_NEEDED, test.after.complaint.line, message);
             match examination.mended {

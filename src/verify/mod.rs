@@ -8,37 +8,17 @@ mod program;
 
 use std::path::Path;
 
+use crate::config::TreeMigration;
 use crate::engine::Step;
 use crate::engine::process::Limits;
-use crate::pipeline::{self, FileKind, Finding, Fingerprint, Outcome, Settings};
+use crate::pipeline::{self, FileKind, Finding, Fingerprint, Outcome};
 pub(crate) use findings::{CASTS_NEEDED, FINDINGS, TOOL_FAILED, finding, insert, start_of_line};
 pub(crate) use llvm::Llvm;
 use modules::Verifier;
 
-/// Which no-op instructions a migration keeps, beyond those that the user asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Keep {
-    Nothing,
-    ZeroGeps,
-    Everything,
-}
-
-/// The migration of each file. `name` is a path from the root.
-pub(crate) trait Planner: Sync {
-    fn migrate(&self, name: &Path, bytes: &[u8], keep: Keep) -> Outcome;
-
-    /// Gives a test's checks the spellings that the target prints, and keeps all its casts.
-    fn respell(&self, name: &Path, bytes: &[u8]) -> Outcome;
-
-    fn settings(&self, name: &Path) -> Settings;
-
-    /// The release that the file is upgraded to, if its migration is an upgrade.
-    fn release(&self, name: &Path) -> Option<u32>;
-}
-
 /// The engine's step under `--verify`.
 pub(crate) struct Verification<'a> {
-    pub planner: &'a dyn Planner,
+    pub planner: &'a TreeMigration,
     pub llvm: Llvm,
     /// The release that the originals were written for, if it is another.
     pub old_llvm: Option<Llvm>,
@@ -58,9 +38,9 @@ impl Verification<'_> {
         }
     }
 
-    /// Migrates a file. A rewrite that LLVM refutes is tried with its casts, and else given up.
-    pub fn migrate(&self, name: &Path, bytes: &[u8], keep: Keep) -> Outcome {
-        let mut outcome = self.planner.migrate(name, bytes, keep);
+    /// Has LLVM judge the `outcome` for a file. A rewrite that it refutes is made again under the
+    /// recipe's last fallback, and else given up.
+    pub fn confirm(&self, name: &Path, bytes: &[u8], mut outcome: Outcome) -> Outcome {
         let (verifier, settings) = (self.verifier(name), self.planner.settings(name));
         let parses_all =
             (verifier.upgrades || self.is_another_compiler) && !pipeline::is_skipped(bytes);
@@ -69,10 +49,11 @@ impl Verification<'_> {
         };
         let Err(objection) = judge(&mut outcome) else { return outcome };
 
-        let mut careful = self.planner.migrate(name, bytes, Keep::Everything);
+        let mut careful = self.planner.migrate_carefully(name, bytes);
         let is_another = careful.output.is_some() && careful.output != outcome.output;
         let (mut outcome, kind, message) = if is_another && judge(&mut careful).is_ok() {
-            (careful, &CASTS_NEEDED, format!("without its casts, {}", objection.message))
+            let kept = self.planner.fallbacks(name).pop().unwrap_or_default();
+            (careful, &CASTS_NEEDED, format!("without its {kept}, {}", objection.message))
         } else {
             // What a pass said of the same line tells why, and what to do.
             let line = findings::line_of(bytes, objection.offset);
@@ -102,7 +83,7 @@ impl Step for Verification<'_> {
     }
 
     fn run(&self, name: &Path, bytes: &[u8]) -> Outcome {
-        let outcome = self.migrate(name, bytes, Keep::Nothing);
+        let outcome = self.confirm(name, bytes, self.planner.migrate(name, bytes));
         // LLVM may have been cut short.
         if self.limits.is_stopped() { Outcome::default() } else { outcome }
     }

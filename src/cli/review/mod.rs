@@ -20,14 +20,17 @@ use clap::Args;
 
 use super::arguments::ToolArguments;
 use super::console::Console;
+use super::exit::Exit;
+use super::interrupts::{STOP, watch_for_interrupts};
 use super::outputs::{Listing, Outputs};
-use super::verifying::predictions;
-use super::workspace::Workspace;
-use super::{Exit, STOP, accepting, catalog, journaling, saved, watch_for_interrupts};
+use super::{accepting, journaling};
+use crate::config::Workspace;
 use crate::decisions::{ReviewSession, ReviewSetup};
 use crate::engine::Status;
 use crate::passes::Registry;
 use crate::pipeline::Finding;
+use crate::run::predictions;
+use crate::run::{finding_kinds, saved_reports};
 use crate::suite::{ChosenTest, Journal, LastResults, TreeAccess};
 use screen::TerminalScreen;
 use view::ReviewView;
@@ -58,7 +61,7 @@ impl ReviewArguments {
             drop(outputs.close());
             ended.map_err(|error| io::Error::other(format!("{error:#}")))
         };
-        let mut reports = Vec::from(saved::last_reports(&workspace));
+        let mut reports = Vec::from(saved_reports::last_reports(&workspace));
         reports.retain(|path| path.exists());
         let mut session = ReviewSession::new(ReviewSetup {
             journal: &journal,
@@ -74,7 +77,7 @@ impl ReviewArguments {
         let mut ended = Ok(());
         if !session.queue.groups.is_empty() {
             watch_for_interrupts();
-            let (kinds, has_lit) = (catalog::findings(registry), tools.lit.is_some());
+            let (kinds, has_lit) = (finding_kinds(registry), tools.lit.is_some());
             ended = TerminalScreen::enter(console.stdout.color)
                 .and_then(|screen| ReviewView::new(&mut session, &screen, &kinds, has_lit).run());
         }
@@ -102,7 +105,7 @@ impl ReviewArguments {
 /// The files that need review in saved reports, each with whether it was changed, and its findings.
 fn open_findings(reports: &[PathBuf], console: &Console) -> Vec<(PathBuf, bool, Vec<Finding>)> {
     let read = |path: &PathBuf| {
-        saved::read(path).inspect_err(|error| console.warn(format_args!("{error:#}"))).ok()
+        saved_reports::read(path).inspect_err(|error| console.warn(format_args!("{error:#}"))).ok()
     };
     let files = reports.iter().rev().filter_map(read).flat_map(|report| report.files);
     let files = files.filter(|file| file.is_open()).map(|file| {

@@ -10,7 +10,7 @@ use crossterm::terminal::{self, Clear, ClearType, EnterAlternateScreen, LeaveAlt
 use crossterm::{execute, queue};
 
 use super::text::StyledLine;
-use crate::cli::STOP;
+use crate::cli::interrupts::STOP;
 
 /// How often a wait for a key looks whether a signal has come.
 const PATIENCE: Duration = Duration::from_millis(200);

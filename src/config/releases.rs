@@ -2,14 +2,19 @@
 
 use anyhow::{bail, ensure};
 
-use super::arguments::major_release;
 use crate::pipeline::{Recipe, Settings};
 
 /// A release is supported if there is a built-in recipe of this name and its number.
 const PREFIX: &str = "llvm-";
 
-/// The recipe that `--to` names.
-pub(super) fn recipe(release: &str) -> anyhow::Result<String> {
+/// `3.7` and `15.0.6` count as 3 and 15.
+pub(crate) fn major_release(text: &str) -> Result<u32, &'static str> {
+    let numbers: Option<Vec<u32>> = text.split('.').map(|number| number.parse().ok()).collect();
+    numbers.map(|numbers| numbers[0]).ok_or("expected a release of LLVM, such as 16")
+}
+
+/// The name of the recipe that `--to` means.
+pub(crate) fn recipe_of_release(release: &str) -> anyhow::Result<String> {
     Ok(format!("{PREFIX}{}", supported("--to", release)?))
 }
 

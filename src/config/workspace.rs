@@ -7,17 +7,16 @@ use anyhow::Context;
 
 use crate::engine::{cache, relative};
 use crate::pipeline::CONFIG_FILE;
-use crate::report::display_path;
 
 #[derive(Debug)]
-pub(super) struct Workspace {
+pub(crate) struct Workspace {
     pub root: PathBuf,
     pub git_root: Option<PathBuf>,
 }
 
 impl Workspace {
     /// `paths` are those of the command line, absolute and without links.
-    pub(super) fn find<'a>(paths: impl Iterator<Item = &'a Path>) -> anyhow::Result<Self> {
+    pub(crate) fn find<'a>(paths: impl Iterator<Item = &'a Path>) -> anyhow::Result<Self> {
         let current = current_folder()?;
         let common = paths.reduce(|common, path| {
             common.ancestors().find(|above| path.starts_with(above)).unwrap_or(common)
@@ -35,33 +34,44 @@ impl Workspace {
         })
     }
 
+    /// The workspace with this root, whatever the current folder is.
+    pub(super) fn at(root: &Path) -> anyhow::Result<Self> {
+        let root =
+            root.canonicalize().with_context(|| format!("cannot find {}", root.display()))?;
+        Ok(Self { git_root: above(&root, ".git").map(Path::to_owned), root })
+    }
+
+    /// The root's `irmigrate.toml`, if it has one.
+    pub(crate) fn config_file(&self) -> Option<PathBuf> {
+        Some(self.root.join(CONFIG_FILE)).filter(|path| path.exists())
+    }
+
     /// The workspace of the current folder.
-    pub(super) fn current() -> anyhow::Result<Self> {
+    pub(crate) fn current() -> anyhow::Result<Self> {
         Self::find(std::iter::empty())
     }
 
     /// The way from the git root to the root, or `None` if the root is in no repository.
-    pub(super) fn root_in_git(&self) -> Option<String> {
-        let way = self.root.strip_prefix(self.git_root.as_ref()?).ok()?;
-        Some(display_path(way).into_owned())
+    pub(crate) fn root_in_git(&self) -> Option<&Path> {
+        self.root.strip_prefix(self.git_root.as_ref()?).ok()
     }
 
     /// The name that a patch gives the file.
-    pub(super) fn name_in_patch(&self, path: &Path) -> PathBuf {
+    pub(crate) fn name_in_patch(&self, path: &Path) -> PathBuf {
         relative(self.git_root.as_ref().unwrap_or(&self.root), path)
     }
 
-    pub(super) fn cache_folder(&self, chosen: Option<PathBuf>) -> PathBuf {
+    pub(crate) fn cache_folder(&self, chosen: Option<PathBuf>) -> PathBuf {
         chosen.unwrap_or_else(|| self.root.join(cache::FOLDER))
     }
 
     /// Where `apply` saves its report, whatever the cache's folder.
-    pub(super) fn last_report(&self) -> PathBuf {
+    pub(crate) fn last_report(&self) -> PathBuf {
         self.root.join(cache::FOLDER).join("last-apply.json")
     }
 }
 
-pub(super) fn current_folder() -> anyhow::Result<PathBuf> {
+pub(crate) fn current_folder() -> anyhow::Result<PathBuf> {
     env::current_dir()
         .and_then(|folder| folder.canonicalize())
         .context("cannot find the current folder")

@@ -5,74 +5,26 @@ use std::time::Duration;
 
 use anyhow::{anyhow, ensure};
 
+use super::advice;
 use super::arguments::{RepairMode, ToolArguments, VerifyArguments};
 use super::console::Console;
-use super::plan::Plan;
-use super::workspace::{Workspace, current_folder};
-use super::{STOP, advice, catalog};
+use super::interrupts::STOP;
+use crate::config::{ConfiguredTree, TreeMigration, Workspace, current_folder};
 use crate::engine::process::{Limits, plain};
-use crate::engine::{Selection, Step};
 use crate::passes::Registry;
-use crate::pipeline::{FileKind, Outcome, Settings};
+use crate::run::predictions;
 use crate::suite::{Lit, Purpose, Reach, RememberedTools, Suite, Toolchain, UpdateScripts};
-use crate::verify::{Keep, Llvm, Planner, Verification};
+use crate::verify::{Llvm, Verification};
 
 const DEFAULT_TIMEOUT: u64 = 300;
-
-/// A run's plan, and those that it can fall back on.
-pub(super) struct Plans<'a> {
-    asked_for: &'a Plan,
-    keeping_zero_geps: Plan,
-    keeping_everything: Plan,
-}
-
-impl<'a> Plans<'a> {
-    pub(super) fn new(registry: &Registry, plan: &'a Plan) -> anyhow::Result<Self> {
-        Ok(Self {
-            asked_for: plan,
-            keeping_zero_geps: plan.keeping(registry, Keep::ZeroGeps)?,
-            keeping_everything: plan.keeping(registry, Keep::Everything)?,
-        })
-    }
-}
-
-impl Planner for Plans<'_> {
-    fn migrate(&self, name: &Path, bytes: &[u8], keep: Keep) -> Outcome {
-        let plan = match keep {
-            Keep::Nothing => self.asked_for,
-            Keep::ZeroGeps => &self.keeping_zero_geps,
-            Keep::Everything => &self.keeping_everything,
-        };
-        plan.run(name, bytes)
-    }
-
-    fn respell(&self, name: &Path, bytes: &[u8]) -> Outcome {
-        self.keeping_everything.with_migration(name, |it| it.respell(bytes, FileKind::of(name)))
-    }
-
-    fn settings(&self, name: &Path) -> Settings {
-        self.asked_for.with_migration(name, |migration| migration.settings().clone())
-    }
-
-    fn release(&self, name: &Path) -> Option<u32> {
-        self.asked_for.with_migration(name, |migration| migration.release())
-    }
-}
 
 /// What a run of the suite needs to know beside its flags.
 pub(super) struct SuiteScope<'a> {
     pub purpose: Purpose<'a>,
-    pub workspace: &'a Workspace,
+    pub tree: &'a ConfiguredTree,
     /// Absolute, without links, and in order.
     pub paths: &'a [PathBuf],
-    pub selection: &'a Selection,
     pub threads: usize,
-}
-
-/// The codes of the findings that a passing test refutes.
-pub(super) fn predictions(registry: &Registry) -> Vec<&'static str> {
-    let kinds = catalog::findings(registry).into_iter();
-    kinds.filter(|kind| kind.predicts_failure).map(|kind| kind.code).collect()
 }
 
 impl ToolArguments {
@@ -169,8 +121,8 @@ impl ToolArguments {
 }
 
 impl VerifyArguments {
-    /// Whether any outside program is to run. `may_test` is whether the command can run lit.
-    pub(super) fn runs_programs(&self, may_test: bool) -> anyhow::Result<bool> {
+    /// Fails if these flags do not go together. `may_test` is whether the command can run lit.
+    pub(super) fn validate(&self, may_test: bool) -> anyhow::Result<()> {
         let ToolArguments { lit, llvm_bin, old_lit, old_llvm_bin, .. } = &self.tools;
         ensure!(
             lit.is_some() || self.repair.is_none() && old_lit.is_none(),
@@ -187,13 +139,13 @@ impl VerifyArguments {
         let (runs, names_tools) =
             (self.verify || lit.is_some(), llvm_bin.is_some() || old_llvm_bin.is_some());
         ensure!(runs || !names_tools, "LLVM's programs are run only with --verify or --lit");
-        Ok(runs)
+        Ok(())
     }
 
     /// Fails if `opt` is missing, or is older than the release that the migration is for.
     pub(super) fn verification<'a>(
         &self,
-        plans: &'a Plans,
+        migration: &'a TreeMigration,
     ) -> anyhow::Result<Option<Verification<'a>>> {
         if !self.verify {
             return Ok(None);
@@ -206,7 +158,7 @@ impl VerifyArguments {
             self.tools.old_llvm_bin.as_deref().map(|folder| Llvm::find(Some(folder), limits));
         let old_llvm =
             old_llvm.transpose().map_err(|reason| anyhow!("{reason}; see --old-llvm-bin"))?;
-        if let Some(target) = plans.asked_for.common.release() {
+        if let Some(target) = migration.common().release() {
             let found = llvm.release;
             ensure!(
                 found >= target as usize,
@@ -214,7 +166,7 @@ impl VerifyArguments {
             );
         }
         Ok(Some(Verification {
-            planner: plans,
+            planner: migration,
             llvm,
             old_llvm,
             is_another_compiler: self.tools.old_lit.is_some(),
@@ -226,11 +178,11 @@ impl VerifyArguments {
     pub(super) fn suite<'a>(
         &'a self,
         registry: &Registry,
-        plans: &'a Plans,
         verification: Option<&'a Verification<'a>>,
-        SuiteScope { purpose, workspace, paths, selection, threads }: SuiteScope<'a>,
+        SuiteScope { purpose, tree, paths, threads }: SuiteScope<'a>,
         console: &Console,
     ) -> anyhow::Result<Suite<'a>> {
+        let ConfiguredTree { workspace, selection, migration } = tree;
         let (limits, llvm_bin) = (self.tools.limits(), self.tools.llvm_bin.as_deref());
         let includes_readers = purpose == Purpose::Apply || self.repair.is_some();
         let reach = Reach { root: &workspace.root, paths, includes_readers };
@@ -244,7 +196,7 @@ impl VerifyArguments {
 
         let release_in =
             |folder: Option<&Path>| Some(Llvm::find(Some(folder?), limits).ok()?.release as u32);
-        let common = &plans.asked_for.common;
+        let common = migration.common();
         let old_release = common.settings().from.or_else(|| release_in(old_llvm_bin));
         let releases = match common.release() {
             Some(new) => Some((old_release.unwrap_or(0), new)),
@@ -255,7 +207,7 @@ impl VerifyArguments {
             root: &workspace.root,
             paths,
             selection,
-            planner: plans,
+            planner: migration,
             verification,
             lit,
             old_lit,

@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value, json};
 
-use super::config::FileKeys;
+use super::file::FileKeys;
 use crate::passes::{PassOption, Registry, RuleDefinition};
 use crate::pipeline::{Recipe, Settings};
 
-pub(super) fn generate(registry: &Registry) -> String {
+pub(crate) fn generate(registry: &Registry) -> String {
     let reference = |name: &str| json!({"$ref": format!("#/definitions/{name}")});
     let mut definitions = fields_of::<Settings>();
     definitions.insert("options".into(), options(registry));

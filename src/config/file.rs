@@ -4,14 +4,15 @@ use std::path::Path;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use toml::{Spanned, Table, Value};
+use toml::Table;
 
+use super::layer::{ConfigLayer, merge};
 use crate::engine::{Choice, Endings, Patterns, Selection};
 use crate::passes::Registry;
-use crate::pipeline::{Error, PassOptions, Recipe, Rules, Section, Settings, TomlFile};
+use crate::pipeline::{Error, Recipe, Rules, TomlFile};
 
 /// The commented default configuration, and the one source of defaults.
-pub(super) const DEFAULTS: &str = include_str!("../../config.toml");
+pub(crate) const DEFAULTS: &str = include_str!("../../config.toml");
 
 /// The keys that choose files.
 #[derive(Default, Deserialize, JsonSchema)]
@@ -48,70 +49,17 @@ impl TryFrom<String> for Ending {
     }
 }
 
-/// What the defaults, the configuration, an override or the command line say about the migration.
-#[derive(Clone, Default)]
-pub(super) struct Layer {
-    pub recipe: Option<Recipe>,
-    /// Fields of [`Settings`].
-    pub settings: Table,
-    pub options: PassOptions,
-    /// They run after the recipe, and after those of the layers below.
-    pub rules: Rules,
-    /// Whether it names all that is to run, so that the rules of the layers below do not.
-    pub runs_alone: bool,
-}
-
-impl Layer {
-    /// `folder` holds the configuration.
-    fn read(registry: &Registry, section: &mut Section, folder: &Path) -> Result<Self, Error> {
-        let file = section.file;
-        let load = |name: Spanned<String>| {
-            Recipe::load_from(registry, name.get_ref(), folder)
-                .map_err(|error| file.error(name.span(), error))
-        };
-        Ok(Self {
-            recipe: section.take("migration")?.map(load).transpose()?,
-            settings: section.take_fields_of::<Settings>()?,
-            options: PassOptions::read(registry, section.take_section("options")?)?,
-            rules: Rules::read(section, None, &[])?,
-            runs_alone: false,
-        })
-    }
-
-    /// Lets `upper` win wherever it says something.
-    pub(super) fn cover_with(&mut self, upper: &Layer) {
-        if upper.recipe.is_some() {
-            self.recipe.clone_from(&upper.recipe);
-        }
-        merge(&mut self.settings, upper.settings.clone());
-        self.options.extend(&upper.options);
-        if upper.runs_alone {
-            self.rules = Rules::default();
-        }
-        self.rules.extend(&upper.rules);
-    }
-}
-
-/// Tables are merged key by key. Any other value, a list too, is replaced.
-pub(super) fn merge(lower: &mut Table, upper: Table) {
-    for (key, value) in upper {
-        match (lower.get_mut(&key), value) {
-            (Some(Value::Table(lower)), Value::Table(upper)) => merge(lower, upper),
-            (_, value) => drop(lower.insert(key, value)),
-        }
-    }
-}
-
+/// One `irmigrate.toml`, with the defaults below it.
 #[derive(Default)]
-pub(super) struct Config {
+pub(crate) struct ConfigFile {
     pub selection: Selection,
-    pub base: Layer,
-    pub overrides: Vec<(Patterns, Layer)>,
+    pub base: ConfigLayer,
+    pub overrides: Vec<(Patterns, ConfigLayer)>,
 }
 
-impl Config {
+impl ConfigFile {
     /// The defaults, and over them the file at `path`.
-    pub(super) fn load(registry: &Registry, path: Option<&Path>) -> Result<Self, Error> {
+    pub(crate) fn load(registry: &Registry, path: Option<&Path>) -> Result<Self, Error> {
         let defaults = TomlFile::new("config.toml", DEFAULTS);
         let own = path.map(TomlFile::read).transpose()?;
         let folder = path.and_then(Path::parent).unwrap_or(Path::new(""));
@@ -119,10 +67,10 @@ impl Config {
         for file in [Some(defaults), own].iter().flatten() {
             let mut top = file.parse()?;
             merge(&mut file_keys, top.take_fields_of::<FileKeys>()?);
-            config.base.cover_with(&Layer::read(registry, &mut top, folder)?);
+            config.base.cover_with(&ConfigLayer::read(registry, &mut top, folder)?);
             for mut section in top.take_sections("override")? {
                 let paths = section.take::<Patterns>("paths")?;
-                let layer = Layer::read(registry, &mut section, folder)?;
+                let layer = ConfigLayer::read(registry, &mut section, folder)?;
                 section.finish()?;
                 let paths =
                     paths.ok_or_else(|| file.error(section.span, "an override needs `paths`"))?;
@@ -137,5 +85,15 @@ impl Config {
         let endings = Endings(endings.collect());
         config.selection = Selection { choice, endings, include, exclude, ..Selection::default() };
         Ok(config)
+    }
+
+    /// Every rule that it names, itself or through a recipe, for any file.
+    pub(crate) fn rules(&self) -> Rules {
+        let mut rules = Rules::default();
+        for layer in [&self.base].into_iter().chain(self.overrides.iter().map(|(_, layer)| layer)) {
+            rules.extend(&layer.recipe.as_ref().map(Recipe::rules).unwrap_or_default());
+            rules.extend(&layer.rules);
+        }
+        rules
     }
 }

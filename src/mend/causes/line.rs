@@ -6,7 +6,7 @@ use bstr::ByteSlice;
 
 use super::Owner;
 use crate::mend::compare::{Class, Language, Listing, Section, Word, opcode};
-use crate::syntax::{Bracket, Kind};
+use crate::syntax::Kind;
 
 #[derive(Clone)]
 pub(super) struct OutputLine<'a> {
@@ -106,18 +106,11 @@ impl<'a> OutputLine<'a> {
         words.is_some_and(|(before, word)| before.span.end == word.span.start)
     }
 
-    /// Whether an arrow starts here, which the lexer takes for a word and a bracket.
-    pub fn is_arrow(&self, index: usize) -> bool {
-        self.text(index).ends_with(b"-")
-            && self.kind(index + 1) == Kind::Close(Bracket::Angle)
-            && self.is_joined(index + 1)
-    }
-
     /// 1 for an opening bracket, and -1 for a closing one.
     pub fn nesting(&self, index: usize) -> isize {
         match self.kind(index) {
             Kind::Open(_) => 1,
-            Kind::Close(_) if index == 0 || !self.is_arrow(index - 1) => -1,
+            Kind::Close(_) => -1,
             _ => 0,
         }
     }

@@ -32,7 +32,7 @@ pub(super) fn divide(line: &OutputLine) -> DividedLine {
     divided.core.extend(0..=operation);
     let (mut index, mut depth, mut is_in_types) = (operation + 1, 0, false);
     while index < line.len() {
-        is_in_types |= depth == 0 && (line.text(index).ends_with(b":") || line.is_arrow(index));
+        is_in_types |= depth == 0 && (line.text(index).ends_with(b":") || line.is(index, "->"));
         if let Some((entries, end)) = dictionary_at(line, index) {
             let owner = match (depth, is_in_types) {
                 (0, _) => whole.clone(),
@@ -154,16 +154,16 @@ pub(super) fn without_none_result(old: &OutputLine, new: &OutputLine) -> Option<
     let arrow = |line: &OutputLine| {
         let mut outermost = std::iter::successors(Some(0), |&index| Some(line.skip(index)))
             .take_while(|&index| index < line.len());
-        outermost.find(|&index| line.is(index, "-") && line.is_arrow(index))
+        outermost.find(|&index| line.is(index, "->"))
     };
     let (mut old_words, mut new_words) = (old.words.clone(), new.words.clone());
-    let none = arrow(old).filter(|&at| old.is(at + 2, "none") && operation(old).is_some())?;
-    old_words.drain(none..none + 3);
+    let none = arrow(old).filter(|&at| old.is(at + 1, "none") && operation(old).is_some())?;
+    old_words.drain(none..none + 2);
     if let Some(at) = arrow(new) {
-        if !new.is(at + 2, "(") || !new.is(at + 3, ")") {
+        if !new.is(at + 1, "(") || !new.is(at + 2, ")") {
             return None;
         }
-        new_words.drain(at..at + 4);
+        new_words.drain(at..at + 3);
     }
     if old.kind(1) == Kind::Equals && new.kind(1) != Kind::Equals {
         old_words.drain(..2);

@@ -20,7 +20,8 @@ fn a_not_follows_a_renamed_register_in_any_width() {
         |not| followed(not, ["(%rdi), %eax", "%eax, (%rsi)"], [&old, &old.replace("%eax", "%ecx")]);
     assert_eq!(of("%eax").unwrap(), "%ecx");
     assert_eq!(of("xorq %rax, %rdx").unwrap(), "xorq %rcx, %rdx");
-    assert!(of("%{{[er]}}ax").is_err() && of("{{%e?ax}}").is_err());
+    assert_eq!(of("%{{[er]}}ax").unwrap(), "%{{[er]}}cx");
+    assert!(of("{{%e?ax}}").is_err());
 }
 
 #[test]

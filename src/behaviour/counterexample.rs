@@ -53,11 +53,13 @@ fn run_both(functions: [&LoweredFunction; 2], seed: InputSeed, most_steps: usize
     if environment.is_exhausted() {
         new.effects.pop();
     }
-    environment.most_steps.set(usize::MAX);
+    environment.most_steps.set(3 * graph.steps() + 20_000);
     let is_less_defined = !new.undefined.is_empty();
     let mut runs = RunPair { environment: &environment, old: &old, new: &new, is_less_defined };
     let describer = RunDescriber { environment: &environment, runs: [&old, &new] };
-    let counterexample = runs.divergence().map(|divergence| describer.counterexample(divergence));
+    let divergence = runs.divergence().filter(|_| !environment.is_exhausted());
+    environment.most_steps.set(usize::MAX);
+    let counterexample = divergence.map(|divergence| describer.counterexample(divergence));
     RunResult { counterexample, is_less_defined: runs.is_less_defined, steps: graph.steps() }
 }
 
@@ -72,8 +74,10 @@ struct RunPair<'g, 'e> {
 fn is_fixed(effect: &ObservedEffect) -> bool {
     match effect.instruction.map(|instruction| &instruction.kind) {
         Some(InstructionKind::Call(callee)) => {
-            let has_lasting_effect = callee.memory.writes & !MemoryEffects::ARGUMENTS != 0;
-            callee.kind == CalleeKind::External && (has_lasting_effect || !callee.will_return)
+            // A call that cannot read what it writes may be dropped where it is repeated.
+            let keeps_state =
+                callee.memory.reads & callee.memory.writes & !MemoryEffects::ARGUMENTS != 0;
+            callee.kind == CalleeKind::External && (keeps_state || callee.never_returns)
         }
         Some(InstructionKind::Access { .. }) => effect.signature.contains("volatile"),
         kind => kind == Some(&InstructionKind::Return),
@@ -100,7 +104,7 @@ impl<'g> RunPair<'g, '_> {
                     old.guesses.is_subset(&new.guesses) || new.guesses.is_subset(&old.guesses);
                 let differs = is_fixed(old) && is_fixed(new) && !is_respelled && guessed_alike;
                 return differs.then_some(Divergence::Effect(index));
-            } else if old.guesses != new.guesses {
+            } else if old.guesses != new.guesses || self.environment.is_exhausted() {
                 return None;
             }
             // What a compiler knows about a callee may let it pass other values.

@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::rc::Rc;
 
 /// A type with its vectors, arrays and structs taken apart.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Hash)]
 pub(crate) struct FlatType {
     /// Its text, with each named type written out.
     pub name: String,
@@ -16,6 +16,8 @@ pub(crate) struct FlatType {
     pub members: Vec<(u64, Range<usize>)>,
     /// How many bytes a load of it reads. None if that is not known.
     pub size: Option<u64>,
+    /// The type of the lanes of a scalable vector, which is one opaque lane itself.
+    pub element: Option<ScalarType>,
 }
 
 impl FlatType {
@@ -24,14 +26,14 @@ impl FlatType {
     }
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) struct TypedOperand {
     pub ty: Rc<FlatType>,
     pub source: OperandSource,
     pub rules: Vec<ValueRule>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) enum OperandSource {
     /// The parameters have the first registers.
     Register(usize),
@@ -43,13 +45,15 @@ pub(crate) enum OperandSource {
     Global(String),
     /// The lanes of each element in turn. One element alone fills a whole vector.
     Elements(Vec<TypedOperand>),
+    /// A scalable vector with this in each lane.
+    Splat(Box<TypedOperand>),
     Expression(Box<LoweredInstruction>),
     /// A constant that equals only what has the same text.
     Opaque(String),
 }
 
 /// What an attribute or an attachment says about a value.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) enum ValueRule {
     NonNull,
     Aligned(u64),
@@ -74,7 +78,7 @@ pub(crate) enum ValueRule {
     DeadOnReturn,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) struct LoweredInstruction {
     pub kind: InstructionKind,
     /// Such as `add`, `icmp ult` or `llvm.smax`.
@@ -90,7 +94,7 @@ pub(crate) struct LoweredInstruction {
     pub register: usize,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) enum InstructionKind {
     /// What its name says, and else an unknown function of its operands.
     Computation,
@@ -119,7 +123,7 @@ pub(crate) enum InstructionKind {
 }
 
 /// How much may be known about a callee beyond its attributes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) enum CalleeKind {
     /// Nothing, so no right compiler changes the call.
     External,
@@ -129,7 +133,7 @@ pub(crate) enum CalleeKind {
     Builtin,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) struct CalleeFacts {
     pub kind: CalleeKind,
     pub memory: MemoryEffects,
@@ -142,7 +146,7 @@ pub(crate) struct CalleeFacts {
 }
 
 /// What `memory(...)` allows: for reads and for writes, a set of the locations below.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Hash)]
 pub(crate) struct MemoryEffects {
     pub reads: u8,
     pub writes: u8,
@@ -164,17 +168,19 @@ impl MemoryEffects {
     }
 }
 
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Hash)]
 pub(crate) struct LoweredBlock {
     /// The PHIs come first, and the terminator last.
     pub instructions: Vec<LoweredInstruction>,
     pub successors: Vec<usize>,
     pub is_loop_header: bool,
+    /// Whether its loop can also be entered at another block.
+    pub has_other_entries: bool,
     pub is_in_loop: bool,
 }
 
 /// An `alloca` of a fixed size.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Hash)]
 pub(crate) struct StackObject {
     pub size: u64,
     pub alignment: u64,
@@ -185,7 +191,7 @@ pub(crate) struct StackObject {
 }
 
 /// A global variable or a function.
-#[derive(Debug, Default, PartialEq)]
+#[derive(Debug, Default, PartialEq, Hash)]
 pub(crate) struct GlobalObject {
     pub name: String,
     pub size: u64,
@@ -203,7 +209,7 @@ pub(crate) struct GlobalObject {
     pub contents: Option<TypedOperand>,
 }
 
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Hash)]
 pub(crate) struct LoweredFunction {
     pub parameters: Vec<TypedOperand>,
     pub parameter_names: Vec<String>,

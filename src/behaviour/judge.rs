@@ -5,35 +5,101 @@ use super::counterexample::try_input;
 use super::form::{InstructionKind, LoweredFunction, OperandSource};
 use super::inputs::InputSeed;
 use super::proof::{self, ProofGoals};
-use super::solver::{SolverAnswer, SolverModel};
-use super::{Behaviour, Counterexample, FunctionVerdict, Solver};
+use super::solver::{Solver, SolverAnswer, SolverModel};
+use super::{Behaviour, Counterexample, FunctionVerdict};
 use crate::semantics::{Bits, InstructionFlags, TermGraph};
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
 use std::collections::BTreeSet;
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, PoisonError};
 
 /// How many inputs are tried before the solver is asked, and how many steps they may take in all.
 const MOST_RUNS: u64 = 24;
 const MOST_STEPS: usize = 600_000;
+/// The solver is asked for `same`, and then for `assumes-more`.
+const MOST_QUESTIONS: usize = 2;
 
 /// What a function may promise of itself without a second look, if it calls nothing.
 const TRUE_WITHOUT_CALLS: &[&str] = &["nounwind", "nofree", "nosync", "norecurse", "nocallback"];
 const TRUE_WITHOUT_CALLS_OR_LOOPS: &[&str] = &["willreturn", "mustprogress"];
 
-pub(super) struct FunctionPair<'a> {
+/// Gives verdicts, from any number of threads.
+pub(crate) struct Judge<'a> {
+    solver: Solver<'a>,
+    /// By a hash of the two functions, with how often the solver was asked. A test with several RUN
+    /// lines often prints one function several times.
+    known: Mutex<FxHashMap<u64, (FunctionVerdict, usize)>>,
+}
+
+impl<'a> Judge<'a> {
+    /// Setting `stop` ends the solver.
+    pub fn new(stop: &'a AtomicBool) -> Self {
+        Self { solver: Solver::find(stop), known: Mutex::default() }
+    }
+
+    #[cfg(test)]
+    pub fn without_solver() -> Self {
+        let mut judge = Self::new(&super::tests::NEVER_STOPPED);
+        judge.solver.program = None;
+        judge
+    }
+
+    pub fn has_solver(&self) -> bool {
+        self.solver.program.is_some()
+    }
+
+    /// What to tell the user, once, if the solver was needed and is missing or has failed.
+    pub fn trouble(&self) -> Option<&str> {
+        self.solver.trouble()
+    }
+
+    /// `questions` counts down how often the solver may still be asked.
+    pub(super) fn functions(
+        &self,
+        functions: [&LoweredFunction; 2],
+        runnable: [&LoweredFunction; 2],
+        questions: &Cell<usize>,
+    ) -> FunctionVerdict {
+        if functions[0] == functions[1] {
+            return FunctionVerdict::of(Behaviour::Same);
+        }
+        // With how much it may ask in the key, no verdict depends on which thread came first.
+        let allowed = questions.get().min(MOST_QUESTIONS);
+        let key = BuildHasherDefault::<DefaultHasher>::default().hash_one((functions, allowed));
+        let known = || self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let cached = known().get(&key).cloned();
+        let (verdict, asked) = cached.unwrap_or_else(|| {
+            let pair = FunctionPair {
+                functions,
+                runnable,
+                solver: &self.solver,
+                questions: Cell::new(allowed),
+            };
+            (pair.judge(), allowed - pair.questions.get())
+        });
+        known().insert(key, (verdict.clone(), asked));
+        questions.set(questions.get() - asked);
+        verdict
+    }
+}
+
+struct FunctionPair<'a> {
     /// The old function and the new one.
-    pub functions: [&'a LoweredFunction; 2],
+    functions: [&'a LoweredFunction; 2],
     /// The same with scalable vectors of a fixed length, for the interpreter.
-    pub runnable: [&'a LoweredFunction; 2],
-    /// None where only a difference matters, and a proof would not be worth its time.
-    pub solver: Option<&'a Solver<'a>>,
+    runnable: [&'a LoweredFunction; 2],
+    solver: &'a Solver<'a>,
+    /// How often the solver may still be asked.
+    questions: Cell<usize>,
 }
 
 impl FunctionPair<'_> {
-    pub fn judge(&self) -> FunctionVerdict {
+    fn judge(&self) -> FunctionVerdict {
         let [old, new] = self.functions;
-        if old == new {
-            return FunctionVerdict::of(Behaviour::Same);
-        } else if let Some(part) = old.interface.symmetric_difference(&new.interface).next() {
+        if let Some(part) = old.interface.symmetric_difference(&new.interface).next() {
             let side = if old.interface.contains(part) { "old" } else { "new" };
             return FunctionVerdict::unknown(format!("only the {side} one has `{part}`"));
         }
@@ -115,10 +181,13 @@ impl FunctionPair<'_> {
     }
 
     fn prove<'g>(&self, goals: &ProofGoals<'g>, is_less_defined: bool) -> FunctionVerdict {
-        let ask = |goal: Bits<'g>| match self.solver {
+        let ask = |goal: Bits<'g>| match self.questions.get() {
             _ if goal.is_zero() => SolverAnswer::Never,
-            Some(solver) => solver.check(goals.with_facts(goal)),
-            None => SolverAnswer::Undecided("the solver was not asked"),
+            0 => SolverAnswer::Undecided("the test has used up its share of the solver"),
+            left => {
+                self.questions.set(left - 1);
+                self.solver.check(goals.with_facts(goal))
+            }
         };
         let mut answer = None;
         if !is_less_defined {

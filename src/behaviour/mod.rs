@@ -13,12 +13,18 @@ mod inputs;
 mod judge;
 mod lower;
 mod modules;
+mod outputs;
 mod proof;
+#[cfg(test)]
+mod semantics_tests;
 mod solver;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use explain::Counterexample;
-pub(crate) use modules::{ModuleText, compare_modules};
-pub(crate) use solver::Solver;
+pub(crate) use judge::Judge;
+pub(crate) use modules::{ModuleText, plain_name};
+pub(crate) use outputs::OutputVerdicts;
 
 use serde::{Deserialize, Serialize};
 
@@ -79,6 +85,12 @@ impl FunctionVerdict {
 
     fn differs(counterexample: Counterexample) -> Self {
         Self { counterexample: Some(counterexample), ..Self::of(Behaviour::Differs) }
+    }
+
+    /// The verdict with any counterexample, for a message.
+    pub fn in_one_line(&self) -> String {
+        let example = self.counterexample.iter().flat_map(Counterexample::lines);
+        format!("`@{}` {}: {}", self.name, self.verdict.name(), Vec::from_iter(example).join("; "))
     }
 
     /// For a person: a line with the verdict, and indented lines with any counterexample.

@@ -1,15 +1,15 @@
 //! Reads two modules, and judges each function that both define.
 
-use super::judge::FunctionPair;
+use super::judge::Judge;
 use super::lower::{LoweringError, lower};
-use super::{Behaviour, FunctionVerdict, Solver};
+use super::{Behaviour, FunctionVerdict};
 use crate::ir::{Function, Module, Name, ParseError};
 use crate::syntax::{Kind, Mode, Span, Statements, Tokens, contains};
 use rayon::prelude::*;
-use std::thread;
+use rustc_hash::FxHashMap;
+use std::cell::Cell;
+use std::panic::{self, AssertUnwindSafe};
 
-/// Memory and terms nest as deep as there are branches in a row, and are walked by recursion.
-const STACK_BYTES: usize = 128 << 20;
 /// A longer definition is not even parsed.
 const MOST_BYTES: usize = 4 << 20;
 
@@ -37,6 +37,25 @@ impl<'a> ModuleText<'a> {
     fn invalid(&self, offset: usize, message: String) -> InvalidModule {
         let line = memchr::memchr_iter(b'\n', &self.text[..offset]).count() + 1;
         InvalidModule { is_old: self.is_old, line, message }
+    }
+
+    pub(super) fn module(&self) -> Module<'_> {
+        Module::new(self.text, &self.statements)
+    }
+
+    /// Labels and debug records do not count.
+    pub(super) fn instruction_count(&self, function: Span) -> usize {
+        let statements = self
+            .statements
+            .starting_at(function.start)
+            .iter()
+            .take_while(|it| it.span.end < function.end);
+        let lines = statements.filter(|statement| statement.in_body).map(|it| &self.text[it.span]);
+        lines
+            .filter(|line| {
+                !line.ends_with(b":") && !line.starts_with(b"#dbg") && !contains(line, "@llvm.dbg.")
+            })
+            .count()
     }
 
     /// The name and the place of each definition.
@@ -94,7 +113,7 @@ impl<'a> ModuleText<'a> {
 }
 
 /// The name of a function as LLVM prints it, without the `@`.
-pub(super) fn plain_name(written: &[u8]) -> String {
+pub(crate) fn plain_name(written: &[u8]) -> String {
     match Name::of(written) {
         Name::Number(number) => number.to_string(),
         name => String::from_utf8_lossy(name.text()).into_owned(),
@@ -103,34 +122,25 @@ pub(super) fn plain_name(written: &[u8]) -> String {
 
 /// Two modules that are ready for their functions to be judged.
 pub(super) struct ModulePair<'a> {
-    texts: [&'a ModuleText<'a>; 2],
-    modules: [&'a Module<'a>; 2],
+    pub texts: [&'a ModuleText<'a>; 2],
+    pub modules: [&'a Module<'a>; 2],
 }
 
 impl ModulePair<'_> {
-    /// Calls `work` on a thread with room for deep recursion.
-    pub fn with<T: Send>(texts: [&ModuleText; 2], work: impl FnOnce(&ModulePair) -> T + Send) -> T {
-        let run = || {
-            let [old, new] = texts.map(|it| Module::new(it.text, &it.statements));
-            work(&ModulePair { texts, modules: [&old, &new] })
-        };
-        thread::scope(|scope| {
-            let thread = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run);
-            thread
-                .expect("a thread can be started")
-                .join()
-                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
-
     /// Judges the function called `name`, whose definitions stand at `spans`.
     pub fn judge(
         &self,
         name: &[u8],
         spans: [Span; 2],
-        solver: Option<&Solver>,
+        judge: &Judge,
+        questions: &Cell<usize>,
     ) -> Result<FunctionVerdict, InvalidModule> {
-        let verdict = match self.try_to_judge(spans, solver) {
+        // A fault of ours on one function must not cost the others their verdicts.
+        let judged =
+            panic::catch_unwind(AssertUnwindSafe(|| self.try_to_judge(spans, judge, questions)));
+        let failed =
+            (0, LoweringError::Unsupported("irmigrate has failed on it; please report that"));
+        let verdict = match judged.unwrap_or(Err(failed)) {
             Ok(verdict) => verdict,
             Err((side, LoweringError::Invalid(offset, message))) => {
                 return Err(self.texts[side].invalid(offset, message));
@@ -149,7 +159,8 @@ impl ModulePair<'_> {
     fn try_to_judge(
         &self,
         spans: [Span; 2],
-        solver: Option<&Solver>,
+        judge: &Judge,
+        questions: &Cell<usize>,
     ) -> Result<FunctionVerdict, (usize, LoweringError)> {
         let parse = |side: usize| match spans[side].len() > MOST_BYTES {
             true => Err((side, LoweringError::Unsupported("it is too large"))),
@@ -170,35 +181,30 @@ impl ModulePair<'_> {
         let least = functions[0].vscale_range.map_or(1, |range| range[0]);
         let runnable = is_scalable.then(|| lower_both(Some(least)).ok()).flatten();
         let runnable = runnable.as_ref().unwrap_or(&functions).each_ref();
-        Ok(FunctionPair { functions: functions.each_ref(), runnable, solver }.judge())
+        Ok(judge.functions(functions.each_ref(), runnable, questions))
     }
 }
 
-/// Each function that both modules define, in the old one's order, with its two places.
-pub(super) fn common_functions<'a>([old, new]: [&ModuleText<'a>; 2]) -> Vec<(&'a [u8], [Span; 2])> {
-    let places: rustc_hash::FxHashMap<_, _> =
-        new.definitions().map(|(name, span)| (Name::of(name), span)).collect();
-    old.definitions()
-        .filter_map(|(name, span)| Some((name, [span, *places.get(&Name::of(name))?])))
-        .collect()
-}
-
-/// The verdict on each function that both modules define, in the old one's order.
-pub(crate) fn compare_modules(
-    texts: [&ModuleText; 2],
-    solver: &Solver,
-) -> Result<Vec<FunctionVerdict>, InvalidModule> {
-    texts.iter().try_for_each(|text| text.check())?;
-    let functions = common_functions(texts);
-    // Each share reads the modules' symbols anew, so there are only a few for each thread.
-    let share = functions.len().div_ceil(4 * rayon::current_num_threads()).max(1);
-    let judge_share = |functions: &[(&[u8], [Span; 2])]| {
-        ModulePair::with(texts, |pair| {
-            functions
-                .iter()
-                .map(|&(name, spans)| pair.judge(name, spans, Some(solver)))
-                .collect::<Vec<_>>()
-        })
-    };
-    functions.par_chunks(share).flat_map_iter(judge_share).collect::<Vec<_>>().into_iter().collect()
+impl Judge<'_> {
+    /// The verdict on each function that both modules define, in the old one's order.
+    pub fn modules(&self, texts: [&ModuleText; 2]) -> Result<Vec<FunctionVerdict>, InvalidModule> {
+        let places: FxHashMap<_, _> =
+            texts[1].definitions().map(|(name, span)| (Name::of(name), span)).collect();
+        let with_both = |(name, span)| Some((name, [span, *places.get(&Name::of(name))?]));
+        let functions: Vec<_> = texts[0].definitions().filter_map(with_both).collect();
+        // Each share reads the modules' symbols anew, so there are only a few for each thread.
+        let share = functions.len().div_ceil(4 * rayon::current_num_threads()).max(1);
+        let judge_share = |functions: &[(&[u8], [Span; 2])]| {
+            let modules = texts.map(ModuleText::module);
+            let pair = ModulePair { texts, modules: modules.each_ref() };
+            let judge = |&(name, spans)| pair.judge(name, spans, self, &Cell::new(usize::MAX));
+            functions.iter().map(judge).collect::<Vec<_>>()
+        };
+        functions
+            .par_chunks(share)
+            .flat_map_iter(judge_share)
+            .collect::<Vec<_>>()
+            .into_iter()
+            .collect()
+    }
 }

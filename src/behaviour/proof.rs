@@ -8,8 +8,8 @@ use crate::semantics::{Bits, TermGraph};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 const MOST_STEPS: usize = 1_500_000;
-/// Memory and terms nest as deep as there are branches in a row.
-const MOST_BLOCKS: usize = 2000;
+/// Memory and terms nest as deep as there are branches and copies in a row, and are walked by recursion.
+const MOST_NESTING: usize = 3000;
 
 /// What is left to rule out. Often it is plainly false, because both functions gave the same terms.
 pub(super) struct ProofGoals<'g> {
@@ -48,8 +48,8 @@ fn other_objects(old: &LoweredFunction, new: &LoweredFunction) -> Option<String>
     if shared(old).into_iter().zip(shared(new)).any(is_other) {
         return Some("other `alloca`s escape, or are written in loops".to_owned());
     }
-    let both = old.globals.iter().filter_map(|(key, old)| Some((old, new.globals.get(key)?)));
-    let changed = { both }.find(|(old, new)| {
+    let mut both = old.globals.iter().filter_map(|(key, old)| Some((old, new.globals.get(key)?)));
+    let changed = both.find(|(old, new)| {
         (old.size, old.is_constant, old.is_indirect, &old.contents)
             != (new.size, new.is_constant, new.is_indirect, &new.contents)
             || old.alignment > new.alignment
@@ -134,9 +134,14 @@ pub(super) fn goals<'g>(
     graph: &'g TermGraph,
     [old, new]: [&'g LoweredFunction; 2],
 ) -> Result<ProofGoals<'g>, String> {
+    let nesting = |it: &LoweredFunction| {
+        it.blocks.len() + it.instructions().filter(|it| it.name.starts_with("llvm.mem")).count()
+    };
     if let Some(reason) = other_objects(old, new) {
         return Err(reason);
-    } else if old.blocks.len().max(new.blocks.len()) > MOST_BLOCKS {
+    } else if old.blocks.iter().chain(&new.blocks).any(|block| block.has_other_entries) {
+        return Err("a loop has several entries".to_owned());
+    } else if nesting(old).max(nesting(new)) > MOST_NESTING {
         return Err("it is too large".to_owned());
     }
     let environment = Environment::new(graph, [old, new], None, MOST_STEPS);

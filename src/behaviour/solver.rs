@@ -7,11 +7,15 @@ use rustc_hash::FxHashMap;
 use std::fmt::Write;
 use std::path::PathBuf;
 use std::sync::OnceLock;
+use std::sync::atomic::AtomicBool;
+use std::time::Duration;
 
 /// Z3's `rlimit`, which counts steps and not time. This many take it about half a second.
 const MOST_STEPS: u64 = 2_000_000;
 /// Z3 does not count the steps of reading a formula and of turning it into bits.
 const MOST_WEIGHT: u64 = 400_000;
+/// This only ends a solver that hangs.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 /// The value of each unknown function, by its name and its operands.
 pub(super) type SolverModel = FxHashMap<(String, Vec<u64>), BigUint>;
@@ -23,18 +27,20 @@ pub(super) enum SolverAnswer {
     Undecided(&'static str),
 }
 
-pub(crate) struct Solver<'a> {
-    program: Option<PathBuf>,
+pub(super) struct Solver<'a> {
+    pub program: Option<PathBuf>,
     limits: Limits<'a>,
     trouble: OnceLock<String>,
 }
 
 impl<'a> Solver<'a> {
-    pub fn find(limits: Limits<'a>) -> Self {
-        Self { program: which::which("z3").ok(), limits, trouble: OnceLock::new() }
+    pub fn find(stop: &'a AtomicBool) -> Self {
+        let limits = Limits { patience: PATIENCE, stop };
+        // `pipx` and `uv tool` install the wheel's extra beside this program, and not on the PATH.
+        let beside = || which::which_in("z3", std::env::current_exe().ok()?.parent(), ".").ok();
+        Self { program: which::which("z3").ok().or_else(beside), limits, trouble: OnceLock::new() }
     }
 
-    /// What to tell the user, once, if it was needed and is missing or has failed.
     pub fn trouble(&self) -> Option<&str> {
         self.trouble.get().map(String::as_str)
     }

@@ -31,20 +31,23 @@ const MOST_FAILURES: usize = 8;
 
 #[derive(Debug, Args)]
 pub(super) struct AcceptArguments {
-    /// Tests for which to accept whatever differs. Beside --cause or --generated, the tests and folders to keep to
-    #[arg(value_name = "PATH", required_unless_present_any = ["decisions", "causes", "generated"])]
+    /// Tests for which to accept whatever differs. Beside --cause, --proved or --generated, the tests and folders to keep to
+    #[arg(value_name = "PATH", required_unless_present_any = ["decisions", "causes", "generated", "proved"])]
     paths: Vec<PathBuf>,
     /// Accept this cause. A test is mended once all its causes are accepted and nothing else differs. May repeat, or join names with +
     #[arg(long = "cause", value_name = "NAME", value_delimiter = '+')]
     causes: Vec<String>,
-    /// Accept whatever differs under checks that an update script wrote
+    /// Accept the tests whose changed functions are proved to do the same, and got no longer
+    #[arg(long)]
+    proved: bool,
+    /// Accept whatever differs under checks that an update script wrote, unless a function is shown to do something else
     #[arg(long)]
     generated: bool,
     /// Take the new checks of the named tests even if they see less than the old ones, and leave a finding of what is lost
-    #[arg(long, requires = "paths", conflicts_with_all = ["causes", "generated"])]
+    #[arg(long, requires = "paths", conflicts_with_all = ["causes", "generated", "proved"])]
     lossy: bool,
     /// Carry out the decisions that the HTML report has saved, and name those that no longer fit
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "causes", "generated", "lossy"])]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["paths", "causes", "generated", "proved", "lossy"])]
     decisions: Option<PathBuf>,
     /// Make one git commit of each decision. Refuses if a file that it would edit has uncommitted changes
     #[arg(long, conflicts_with = "dry_run")]
@@ -65,7 +68,7 @@ impl AcceptArguments {
         let mut decision = Decision {
             causes: BTreeSet::from_iter(self.causes.clone()),
             generated: self.generated,
-            proved: false,
+            proved: self.proved,
             lossy: self.lossy,
             paths: targets.sorted(),
         };

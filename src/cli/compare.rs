@@ -3,7 +3,6 @@
 use std::fs;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::time::Duration;
 
 use anyhow::{Context, anyhow, bail};
 use clap::Args;
@@ -13,12 +12,9 @@ use super::arguments::threads;
 use super::console::Console;
 use super::exit::Exit;
 use super::interrupts::STOP;
-use crate::behaviour::{Behaviour, FunctionVerdict, ModuleText, Solver, compare_modules};
-use crate::engine::process::Limits;
+use crate::behaviour::{Behaviour, FunctionVerdict, Judge, ModuleText};
+use crate::pipeline::STACK_SIZE;
 use crate::report::terminal::printable;
-
-/// The solver stops by itself after so many steps. This is for one that hangs.
-const SOLVER_PATIENCE: Duration = Duration::from_secs(60);
 
 #[derive(Debug, Args)]
 pub(super) struct CompareArguments {
@@ -50,13 +46,18 @@ impl CompareArguments {
         };
         let (old, new) = (read(&self.old)?, read(&self.new)?);
         let texts = [&ModuleText::new(&old, true), &ModuleText::new(&new, false)];
-        let solver = Solver::find(Limits { patience: SOLVER_PATIENCE, stop: &STOP });
-        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads(self.jobs)).build()?;
-        let functions = pool.install(|| compare_modules(texts, &solver)).map_err(|invalid| {
-            let path = if invalid.is_old { &self.old } else { &self.new };
-            anyhow!("{}:{}: {}", path.display(), invalid.line, invalid.message)
-        })?;
-        if let Some(trouble) = solver.trouble() {
+        let judge = Judge::new(&STOP);
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads(self.jobs))
+            .stack_size(STACK_SIZE)
+            .build()?;
+        let checked = texts.iter().try_for_each(|text| text.check());
+        let functions =
+            checked.and_then(|()| pool.install(|| judge.modules(texts))).map_err(|invalid| {
+                let path = if invalid.is_old { &self.old } else { &self.new };
+                anyhow!("{}:{}: {}", path.display(), invalid.line, invalid.message)
+            })?;
+        if let Some(trouble) = judge.trouble() {
             console.warn(trouble);
         }
         if functions.is_empty() {

@@ -14,12 +14,14 @@ pub struct Outcome {
     pub findings: Vec<Finding>,
     /// Whether a pass edited it that does more than respell.
     pub(crate) changes_program: bool,
+    /// Whether all such passes are meant to keep what each function does.
+    pub(crate) keeps_behaviour: bool,
     history: History,
 }
 
 impl Outcome {
     pub(super) fn new(output: Option<Vec<u8>>, findings: Vec<Finding>, history: History) -> Self {
-        Self { output, findings, changes_program: false, history }
+        Self { output, findings, changes_program: false, keeps_behaviour: false, history }
     }
 
     /// The result of making `edits` to `text`, and nothing else.

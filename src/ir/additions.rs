@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use std::collections::{BTreeMap, BTreeSet};
 
 #[derive(Default)]
-pub(super) struct Needs<'a> {
+pub(super) struct ModuleAdditions<'a> {
     declarations: BTreeSet<&'a [u8]>,
     /// Indices into [`NewMetadata::nodes`].
     metadata: BTreeSet<usize>,
@@ -24,7 +24,7 @@ pub(super) struct NewMetadata<'a> {
     references: Option<FxHashMap<&'a [u8], &'a [u8]>>,
 }
 
-impl<'a> Needs<'a> {
+impl<'a> ModuleAdditions<'a> {
     pub fn include(&mut self, other: &Self) {
         self.declarations.extend(&other.declarations);
         self.metadata.extend(&other.metadata);

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 /// What a depth-first walk from the entry finds.
 #[derive(Default)]
-pub(crate) struct Walk {
+pub(crate) struct DepthFirstWalk {
     /// Each reachable block, with the place in this list of the block that led to it.
     pub pre_order: Vec<(Block, usize)>,
     pub post_order: Vec<Block>,
@@ -126,8 +126,8 @@ impl<'a> Function<'a> {
         }
     }
 
-    pub(crate) fn walk(&self) -> Walk {
-        let mut walk = Walk::default();
+    pub(crate) fn walk(&self) -> DepthFirstWalk {
+        let mut walk = DepthFirstWalk::default();
         // For each block that was reached, whether the walk is still inside it.
         let mut is_open = vec![None; self.nodes.len()];
         let (mut stack, mut entering) = (Vec::new(), Some((self.entry(), 0)));

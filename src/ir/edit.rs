@@ -1,7 +1,7 @@
 //! Erasing, inserting, rewriting and moving instructions and blocks.
 
-use super::function::Naming;
-use super::grammar::Reader;
+use super::function::NodeName;
+use super::grammar::InstructionReader;
 use super::text::handle;
 use super::{Block, Function, Instruction, Name, Opcode, Operand, Typed, Value, list};
 use crate::syntax::{Edits, Span, Tokens};
@@ -153,7 +153,7 @@ impl<'a> Function<'a> {
     /// uses, so the result's type must stay the same. Its operands get new handles.
     pub fn rewrite(&mut self, instruction: Instruction, text: impl AsRef<[u8]>) {
         self.drop_operands(instruction);
-        let is_named = !matches!(self.node(instruction.0).naming, Naming::Nothing);
+        let is_named = !matches!(self.node(instruction.0).naming, NodeName::Nothing);
         self.read(instruction, text.as_ref(), is_named);
         self.node_mut(instruction.0).is_rewritten = true;
     }
@@ -190,7 +190,7 @@ impl<'a> Function<'a> {
     /// Gives an instruction without operands this text, and says whether it has a result.
     fn read(&mut self, instruction: Instruction, text: &[u8], is_named: bool) -> bool {
         let tokens = Tokens::of(self.module.keep(text));
-        let mut reader = Reader::new(&tokens, 0);
+        let mut reader = InstructionReader::new(&tokens, 0);
         let shape = reader.instruction(is_named).filter(|_| reader.at == tokens.len());
         let shape = shape.unwrap_or_else(|| panic!("`{}` is no instruction", text.escape_ascii()));
         let first = self.slots.len() as u32;
@@ -266,7 +266,7 @@ impl<'a> Function<'a> {
     pub fn name_like(&self, value: impl Into<Value<'a>>, suffix: &str) -> Vec<u8> {
         match value.into().node().map(|node| self.nodes[node].naming) {
             // LLVM cuts names at 1,024 bytes, and names derived from derived names must not grow.
-            Some(Naming::Text(name)) if name.len() < 100 => {
+            Some(NodeName::Text(name)) if name.len() < 100 => {
                 text![Name::of(name).text(), ".", suffix]
             }
             _ => text![suffix],
@@ -281,7 +281,7 @@ impl<'a> Function<'a> {
             *count += 1;
             name = Name::Text(Cow::Owned(text![wanted, ".", count]));
         }
-        self.node_mut(node).naming = Naming::Text(self.module.keep(&name.spelled("")));
+        self.node_mut(node).naming = NodeName::Text(self.module.keep(&name.spelled("")));
         self.names.insert(name, self.node(node).value);
     }
 

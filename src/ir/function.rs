@@ -1,7 +1,7 @@
 //! A parsed function, and what can be read off it.
 
-use super::additions::Needs;
-use super::uses::{Slot, Target, UseSet};
+use super::additions::ModuleAdditions;
+use super::uses::{OperandSlot, OperandTarget, UseSet};
 use super::{Block, Instruction, Module, Name, Opcode, Operand, Parameter, Value};
 use crate::syntax::Span;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -15,8 +15,8 @@ pub struct Function<'a> {
     /// Its name as written, with the `@`.
     pub(super) name: &'a [u8],
     /// Parameters, blocks and instructions: first those of the text, in its order, then new ones.
-    pub(super) nodes: Vec<Node<'a>>,
-    pub(super) slots: Vec<Slot<'a>>,
+    pub(super) nodes: Vec<FunctionNode<'a>>,
+    pub(super) slots: Vec<OperandSlot<'a>>,
     pub(super) sets: Vec<UseSet<'a>>,
     /// Every name that was ever defined. Numbers are those of the text.
     pub(super) names: FxHashMap<Name<'a>, Value<'a>>,
@@ -30,12 +30,12 @@ pub struct Function<'a> {
     /// How often each name was wanted again.
     pub(super) name_counts: FxHashMap<Vec<u8>, usize>,
     pub(super) address_taken: OnceCell<FxHashSet<Block>>,
-    pub(super) needs: Needs<'a>,
+    pub(super) needs: ModuleAdditions<'a>,
 }
 
 /// How a node is referred to.
 #[derive(Clone, Copy)]
-pub(super) enum Naming<'a> {
+pub(super) enum NodeName<'a> {
     /// It has no result.
     Nothing,
     /// By a name, as written without sigil or colon.
@@ -45,9 +45,9 @@ pub(super) enum Naming<'a> {
 }
 
 /// A parameter, a block or an instruction.
-pub(super) struct Node<'a> {
+pub(super) struct FunctionNode<'a> {
     pub value: Value<'a>,
-    pub naming: Naming<'a>,
+    pub naming: NodeName<'a>,
     /// Where it stands in the source. A new node has the empty span at the place it was made for.
     pub span: Span,
     pub is_new: bool,
@@ -84,13 +84,17 @@ pub(super) struct Node<'a> {
 
 impl<'a> Function<'a> {
     /// Adds a node that is not yet linked to any other.
-    pub(super) fn add_node(&mut self, kind: fn(u32) -> Value<'a>, span: Span) -> &mut Node<'a> {
+    pub(super) fn add_node(
+        &mut self,
+        kind: fn(u32) -> Value<'a>,
+        span: Span,
+    ) -> &mut FunctionNode<'a> {
         let index = self.nodes.len();
         let (value, set) = (kind(index as u32), self.sets.len() as u32);
         self.sets.extend([(); 2].map(|()| UseSet { owner: value, operands: Vec::new() }));
-        self.nodes.push(Node {
+        self.nodes.push(FunctionNode {
             value,
-            naming: Naming::Nothing,
+            naming: NodeName::Nothing,
             span,
             is_new: false,
             name_span: Span::default(),
@@ -115,11 +119,11 @@ impl<'a> Function<'a> {
         &mut self.nodes[index]
     }
 
-    pub(super) fn node(&self, index: u32) -> &Node<'a> {
+    pub(super) fn node(&self, index: u32) -> &FunctionNode<'a> {
         &self.nodes[index as usize]
     }
 
-    pub(super) fn node_mut(&mut self, index: u32) -> &mut Node<'a> {
+    pub(super) fn node_mut(&mut self, index: u32) -> &mut FunctionNode<'a> {
         &mut self.nodes[index as usize]
     }
 
@@ -182,7 +186,7 @@ impl<'a> Function<'a> {
     /// The operands of an instruction, in the order of its text.
     pub fn operands(&self, instruction: Instruction) -> impl Iterator<Item = Operand> {
         let all = self.node(instruction.0).operands.iter().copied();
-        all.filter(|&operand| !matches!(self.slot(operand).target, Target::Removed))
+        all.filter(|&operand| !matches!(self.slot(operand).target, OperandTarget::Removed))
     }
 
     /// The type that stands by itself in an instruction: what a cast, load, call or PHI gives,
@@ -199,9 +203,9 @@ impl<'a> Function<'a> {
     /// How the file refers to a local value, such as `%p` or `%3`, also where it leaves that implicit.
     pub fn name_of(&self, value: impl Into<Value<'a>>) -> Option<Vec<u8>> {
         match self.nodes[value.into().node()?].naming {
-            Naming::Nothing => None,
-            Naming::Text(text) => Some([b"%", text].concat()),
-            Naming::Number { written, .. } => Some(format!("%{written}").into_bytes()),
+            NodeName::Nothing => None,
+            NodeName::Text(text) => Some([b"%", text].concat()),
+            NodeName::Number { written, .. } => Some(format!("%{written}").into_bytes()),
         }
     }
 

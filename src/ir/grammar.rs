@@ -7,7 +7,7 @@ use std::ops::Range;
 
 /// An operand as written.
 #[derive(Clone, Copy)]
-pub(super) struct Written {
+pub(super) struct WrittenOperand {
     pub ty: Span,
     pub value: Span,
     pub role: Role,
@@ -15,7 +15,7 @@ pub(super) struct Written {
 
 /// What an instruction is, besides its operands.
 #[derive(Clone, Copy)]
-pub(super) struct Shape {
+pub(super) struct InstructionShape {
     pub opcode: Opcode,
     /// The type that stands by itself; for a call, what it returns.
     pub ty: Span,
@@ -25,11 +25,11 @@ pub(super) struct Shape {
 }
 
 /// A cursor over instructions. A method that returns `None` has stopped at what it cannot read.
-pub(super) struct Reader<'t, 'a> {
+pub(super) struct InstructionReader<'t, 'a> {
     pub tokens: &'t Tokens<'a>,
     pub at: usize,
     /// The operands read so far.
-    pub operands: Vec<Written>,
+    pub operands: Vec<WrittenOperand>,
 }
 
 /// The words, besides types, opcodes, flags and predicates, that a parenthesis may follow.
@@ -55,13 +55,13 @@ fn may_be_keyword(word: &[u8]) -> bool {
     !word.iter().any(u8::is_ascii_uppercase)
 }
 
-impl<'t, 'a> Reader<'t, 'a> {
+impl<'t, 'a> InstructionReader<'t, 'a> {
     pub fn new(tokens: &'t Tokens<'a>, at: usize) -> Self {
         Self { tokens, at, operands: Vec::new() }
     }
 
     /// Reads from the opcode to the end of the attachments.
-    pub fn instruction(&mut self, is_named: bool) -> Option<Shape> {
+    pub fn instruction(&mut self, is_named: bool) -> Option<InstructionShape> {
         let tokens = self.tokens;
         self.at += usize::from(tokens.is_any(self.at, CALL_MARKERS));
         let opcode = match tokens.kind(self.at) {
@@ -85,17 +85,22 @@ impl<'t, 'a> Reader<'t, 'a> {
             Opcode::Unknown => is_named,
             _ => opcode == Opcode::CatchSwitch || !opcode.is_terminator(),
         };
-        Some(Shape { opcode, ty, attachments, has_result })
+        Some(InstructionShape { opcode, ty, attachments, has_result })
     }
 
     /// Reads `uselistorder T value, { 1, 0 }`.
-    pub fn use_list_order(&mut self) -> Option<Shape> {
+    pub fn use_list_order(&mut self) -> Option<InstructionShape> {
         self.at += 1;
         self.typed(Role::Metadata(0))?;
         self.expect(",")?;
         self.at = self.tokens.inside(self.at)?.end + 1;
         let attachments = self.tokens.span(self.at - 1).end;
-        Some(Shape { opcode: Opcode::Unknown, ty: Span::default(), attachments, has_result: false })
+        Some(InstructionShape {
+            opcode: Opcode::Unknown,
+            ty: Span::default(),
+            attachments,
+            has_result: false,
+        })
     }
 
     /// Reads what follows the opcode, and returns the type that stands by itself.
@@ -160,7 +165,7 @@ impl<'t, 'a> Reader<'t, 'a> {
     }
 
     fn expect(&mut self, text: &str) -> Option<()> {
-        self.eat(text).then_some(())
+        if self.eat(text) { Some(()) } else { None }
     }
 
     fn is_record(&self) -> bool {
@@ -220,7 +225,7 @@ impl<'t, 'a> Reader<'t, 'a> {
 
     fn value(&mut self, ty: Span, role: Role) -> Option<()> {
         let value = self.take(self.tokens.value_end(self.at)?);
-        self.operands.push(Written { ty, value, role });
+        self.operands.push(WrittenOperand { ty, value, role });
         Some(())
     }
 
@@ -229,9 +234,11 @@ impl<'t, 'a> Reader<'t, 'a> {
         if &self.tokens.source()[ty] == b"metadata" && self.tokens.kind(self.at) != Kind::Metadata {
             // Only one level, so that a run of these keywords cannot exhaust the stack.
             let inner = self.ty()?;
-            return self.value(inner, Role::Metadata(u32::MAX)).map(|()| ty);
+            self.value(inner, Role::Metadata(u32::MAX))?;
+        } else {
+            self.value(ty, role)?;
         }
-        self.value(ty, role).map(|()| ty)
+        Some(ty)
     }
 
     fn typed_list(&mut self) -> Option<()> {
@@ -297,7 +304,9 @@ impl<'t, 'a> Reader<'t, 'a> {
     }
 
     fn funclet(&mut self, opcode: Opcode) -> Option<()> {
-        (self.eat("from") || self.eat("within")).then_some(())?;
+        if !self.eat("from") && !self.eat("within") {
+            return None;
+        }
         self.value(Span::default(), Role::Plain)?;
         if !matches!(opcode, Opcode::CatchRet | Opcode::CleanupRet) {
             self.bracketed()?;
@@ -437,7 +446,7 @@ impl<'t, 'a> Reader<'t, 'a> {
 /// Whether `text` is one instruction without `%name =`, and without local operands.
 pub(crate) fn is_instruction(text: &[u8]) -> bool {
     let tokens = Tokens::of(text);
-    let mut reader = Reader::new(&tokens, 0);
+    let mut reader = InstructionReader::new(&tokens, 0);
     reader.instruction(true).is_some()
         && reader.at == tokens.len()
         && reader.operands.iter().all(|operand| !text[operand.value].starts_with(b"%"))

@@ -22,12 +22,12 @@ pub struct Layout {
 }
 
 /// The ABI and the preferred alignment.
-type Alignments = [u64; 2];
+type AlignmentPair = [u64; 2];
 
 /// A `target datalayout` string.
 pub(crate) struct DataLayout {
     /// By the letter of the kind of type, and its bits or address space.
-    alignments: BTreeMap<(u8, u64), Alignments>,
+    alignments: BTreeMap<(u8, u64), AlignmentPair>,
     /// The bits of a pointer and of its offsets, by address space.
     pointers: BTreeMap<u32, [u32; 2]>,
     pub stack_alignment: Option<u64>,
@@ -88,12 +88,12 @@ impl DataLayout {
     }
 
     /// That of the next wider integer in the layout, or else of the widest.
-    fn integer(&self, bits: u64) -> Option<Alignments> {
+    fn integer(&self, bits: u64) -> Option<AlignmentPair> {
         let wider = self.alignments.range((b'i', bits)..=(b'i', u64::MAX)).next();
         wider.or_else(|| self.alignments.range(..(b'i', bits)).next_back()).map(|(_, it)| *it)
     }
 
-    fn exact_or_natural(&self, letter: u8, bits: u64) -> Option<Alignments> {
+    fn exact_or_natural(&self, letter: u8, bits: u64) -> Option<AlignmentPair> {
         let natural = || Some([bits.div_ceil(8).checked_next_power_of_two()?; 2]);
         self.alignments.get(&(letter, bits)).copied().or_else(natural)
     }

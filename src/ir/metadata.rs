@@ -80,7 +80,7 @@ impl<'a> Function<'a> {
         }
     }
 
-    /// `, !dbg !N` for new code that stands in for an instruction; empty if it has no location.
+    /// `, !dbg !N` for new code that replaces an instruction; empty if it has no location.
     pub fn location_suffix(&self, instruction: Instruction) -> Vec<u8> {
         suffix(self.location(instruction).map(|location| (&b"!dbg"[..], location)))
     }

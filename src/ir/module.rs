@@ -1,8 +1,8 @@
 //! A module: its text, and what its functions share.
 
-use super::additions::{Needs, NewMetadata};
+use super::additions::{ModuleAdditions, NewMetadata};
 use super::layout::DataLayout;
-use super::symbols::Index;
+use super::symbols::SymbolIndex;
 use super::{Fate, Function, Layout, Name, Renames, Runs, Type};
 use crate::syntax::{Edits, Kind, Mode, Span, Statements, Tokens, contains};
 use bumpalo::Bump;
@@ -16,7 +16,7 @@ pub struct Module<'a> {
     pub(super) statements: &'a Statements,
     /// Holds the text that edits add, so that it lives as long as the file's.
     arena: Bump,
-    index: OnceCell<Index<'a>>,
+    index: OnceCell<SymbolIndex<'a>>,
     pub(super) data_layout: OnceCell<DataLayout>,
     pub(super) runs: OnceCell<Runs>,
     pub(super) is_layout_open: OnceCell<bool>,
@@ -25,7 +25,7 @@ pub struct Module<'a> {
     pub(super) layouts: RefCell<FxHashMap<&'a [u8], Option<Layout>>>,
     pub(super) new_metadata: RefCell<NewMetadata<'a>>,
     /// What the printed functions need.
-    needs: RefCell<Needs<'a>>,
+    needs: RefCell<ModuleAdditions<'a>>,
     /// By the function that they name.
     block_references: OnceCell<FxHashMap<Vec<u8>, Vec<BlockReference>>>,
     /// What became of the names of printed functions whose blocks are named elsewhere.
@@ -66,8 +66,8 @@ impl<'a> Module<'a> {
         self.arena.alloc_slice_copy(text)
     }
 
-    pub(super) fn index(&self) -> &Index<'a> {
-        self.index.get_or_init(|| Index::new(self.text, self.statements))
+    pub(super) fn index(&self) -> &SymbolIndex<'a> {
+        self.index.get_or_init(|| SymbolIndex::new(self.text, self.statements))
     }
 
     /// Its target triple; empty if it names none.

@@ -7,7 +7,7 @@ use crate::syntax::{Edits, Kind, Lexer, Mode, Span, Tokens, number};
 
 /// How far a GEP moves its pointer, in bytes modulo 2^64.
 #[derive(Default)]
-pub(crate) struct Offset<'a> {
+pub(crate) struct GepOffset<'a> {
     pub constant: u64,
     /// Each index that is no literal, with what one step of it adds.
     pub scaled: Vec<(Typed<'a>, u64)>,
@@ -27,9 +27,9 @@ impl<'a> Module<'a> {
     }
 
     /// The offset of a scalar GEP whose types all have a fixed size.
-    pub(crate) fn offset(&self, gep: &Operation<'a>) -> Option<Offset<'a>> {
+    pub(crate) fn offset(&self, gep: &Operation<'a>) -> Option<GepOffset<'a>> {
         let Type::Pointer(_) = self.read_type(gep.operands.first()?.0) else { return None };
-        let (mut offset, mut ty) = (Offset::default(), gep.ty);
+        let (mut offset, mut ty) = (GepOffset::default(), gep.ty);
         for (position, &index) in gep.operands[1..].iter().enumerate() {
             super::integer_width(index.0)?;
             let literal = Integer::read(index);

@@ -1,10 +1,10 @@
 //! From a function's text to its blocks, instructions and uses.
 
-use super::additions::Needs;
+use super::additions::ModuleAdditions;
 use super::comments::label_comment;
-use super::function::Naming;
-use super::grammar::{Reader, Shape, is_macro_call};
-use super::uses::{Slot, Target};
+use super::function::NodeName;
+use super::grammar::{InstructionReader, InstructionShape, is_macro_call};
+use super::uses::{OperandSlot, OperandTarget};
 use super::{Block, Function, Instruction, Module, Name, Opcode, Operand, Parameter, Role, Value};
 use crate::syntax::{Kind, Mode, Span, Tokens};
 use rustc_hash::FxHashMap;
@@ -24,9 +24,9 @@ impl ParseError {
     }
 }
 
-struct Parser<'t, 'a> {
+struct FunctionParser<'t, 'a> {
     function: Function<'a>,
-    reader: Reader<'t, 'a>,
+    reader: InstructionReader<'t, 'a>,
     next_number: usize,
 }
 
@@ -49,9 +49,10 @@ impl<'a> Function<'a> {
             touched: Vec::new(),
             name_counts: FxHashMap::default(),
             address_taken: OnceCell::new(),
-            needs: Needs::default(),
+            needs: ModuleAdditions::default(),
         };
-        let mut parser = Parser { function, reader: Reader::new(&tokens, 0), next_number: 0 };
+        let mut parser =
+            FunctionParser { function, reader: InstructionReader::new(&tokens, 0), next_number: 0 };
         parser.header()?;
         parser.body()?;
         parser.resolve()?;
@@ -65,18 +66,18 @@ impl<'a> Function<'a> {
         &mut self,
         instruction: Instruction,
         span: Span,
-        shape: Shape,
-        reader: &mut Reader<'_, 'a>,
+        shape: InstructionShape,
+        reader: &mut InstructionReader<'_, 'a>,
     ) {
         let source = reader.tokens.source();
         let first = self.slots.len() as u32;
-        self.slots.extend(reader.operands.drain(..).map(|operand| Slot {
+        self.slots.extend(reader.operands.drain(..).map(|operand| OperandSlot {
             user: instruction,
             role: operand.role,
             ty: &source[operand.ty],
             span: Span::new(operand.value.start - span.start, operand.value.end - span.start),
             written: Value::Constant(&source[operand.value]),
-            target: Target::Constant(&source[operand.value]),
+            target: OperandTarget::Constant(&source[operand.value]),
         }));
         let operands = (first..self.slots.len() as u32).map(Operand).collect();
         let node = self.node_mut(instruction.0);
@@ -86,7 +87,7 @@ impl<'a> Function<'a> {
     }
 }
 
-impl<'a> Parser<'_, 'a> {
+impl<'a> FunctionParser<'_, 'a> {
     fn error(&self, index: usize, problem: &str) -> ParseError {
         let tokens = self.reader.tokens;
         ParseError::about(tokens.source(), tokens.span(index.min(tokens.len() - 1)), problem)
@@ -158,7 +159,8 @@ impl<'a> Parser<'_, 'a> {
                 .unwrap_or((Span::at(gap.end), Span::default()));
         }
         self.reader.at += usize::from(is_written);
-        self.define(is_written.then_some(at)).map(|()| block)
+        self.define(is_written.then_some(at))?;
+        Ok(block)
     }
 
     fn instruction(&mut self) -> Result<Instruction, ParseError> {
@@ -178,7 +180,7 @@ impl<'a> Parser<'_, 'a> {
         &mut self,
         start: usize,
         opcode: usize,
-        shape: Option<Shape>,
+        shape: Option<InstructionShape>,
     ) -> Result<Instruction, ParseError> {
         let (tokens, end) = (self.reader.tokens, self.reader.at);
         let shape = shape.filter(|_| end < tokens.len());
@@ -205,10 +207,10 @@ impl<'a> Parser<'_, 'a> {
             };
         }
         node.naming = match name {
-            Name::Text(_) => Naming::Text(&tokens.source()[node.name_span]),
+            Name::Text(_) => NodeName::Text(&tokens.source()[node.name_span]),
             Name::Number(written) if (self.next_number..u32::MAX as usize).contains(&written) => {
                 let gap = written - std::mem::replace(&mut self.next_number, written + 1);
-                Naming::Number { written, gap }
+                NodeName::Number { written, gap }
             }
             Name::Number(_) => return Err(self.error(token.unwrap_or(0), "is out of sequence")),
         };
@@ -221,7 +223,7 @@ impl<'a> Parser<'_, 'a> {
     /// A macro or a substitution may hide a use, without which no edit is safe.
     fn refuse_hidden_uses(&self) -> Result<(), ParseError> {
         let (tokens, function) = (self.reader.tokens, &self.function);
-        let start_of = |slot: &Slot| function.node(slot.user.0).text_start + slot.span.start;
+        let start_of = |slot: &OperandSlot| function.node(slot.user.0).text_start + slot.span.start;
         let mut operands = function.slots.iter().map(start_of).peekable();
         for at in tokens.partner(tokens.len() - 1).unwrap_or_default()..tokens.len() {
             match tokens.kind(at) {

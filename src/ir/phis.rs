@@ -1,6 +1,6 @@
 //! The entries of PHIs, one for each edge. Adding or removing one takes constant time.
 
-use super::uses::{Slot, Target};
+use super::uses::{OperandSlot, OperandTarget};
 use super::{Block, Function, Instruction, Opcode, Operand, Role, Value};
 use crate::syntax::Span;
 
@@ -62,7 +62,14 @@ impl<'a> Function<'a> {
             [(Role::Plain, self.written_type(phi), value), (Role::Incoming, b"", from.into())]
         {
             let (operand, span) = (Operand(self.slots.len() as u32), Span::default());
-            self.slots.push(Slot { user: phi, role, ty, span, written, target: Target::Removed });
+            self.slots.push(OperandSlot {
+                user: phi,
+                role,
+                ty,
+                span,
+                written,
+                target: OperandTarget::Removed,
+            });
             self.node_mut(phi.0).operands.push(operand);
             self.note_change(self.block_of(phi));
             self.attach(operand, written);
@@ -79,7 +86,8 @@ impl<'a> Function<'a> {
         node.entries_changed = true;
         node.removed += 2;
         if 2 * node.removed > node.operands.len() {
-            node.operands.retain(|left| !matches!(slots[left.0 as usize].target, Target::Removed));
+            node.operands
+                .retain(|left| !matches!(slots[left.0 as usize].target, OperandTarget::Removed));
             node.removed = 0;
         }
     }

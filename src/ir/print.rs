@@ -4,8 +4,8 @@
 //! updated. The others are deleted there, and written with the new ones into the gaps.
 
 use super::comments::{self, Predecessors, comments_in, line_rest, line_start, with_comments};
-use super::function::Node;
-use super::renames::Numbering;
+use super::function::FunctionNode;
+use super::renames::ValueNumbering;
 use super::{Block, Function, Instruction, Opcode, Renames, Value, list};
 use crate::syntax::{Edits, Span, contains, indentation, line_ending};
 use crate::text;
@@ -14,7 +14,7 @@ use rustc_hash::FxHashSet;
 struct Printer<'f, 'a> {
     function: &'f Function<'a>,
     source: &'a [u8],
-    numbering: Numbering<'f, 'a>,
+    numbering: ValueNumbering<'f, 'a>,
     line_ending: &'static [u8],
     label_indent: &'a [u8],
     instruction_indent: Vec<u8>,
@@ -66,7 +66,7 @@ impl<'f, 'a> Printer<'f, 'a> {
         Self {
             function,
             source,
-            numbering: Numbering::new(function),
+            numbering: ValueNumbering::new(function),
             line_ending: line_ending(source, function.span.start),
             label_indent,
             instruction_indent: instruction_indent.map_or(text![label_indent, "  "], Vec::from),
@@ -77,7 +77,7 @@ impl<'f, 'a> Printer<'f, 'a> {
     fn staying(&self, layout: &[u32]) -> Vec<bool> {
         let nodes = &self.function.nodes;
         // A block without a label has no place of its own, unless it starts a line.
-        let has_place = |node: &Node| {
+        let has_place = |node: &FunctionNode| {
             !node.is_new
                 && (!node.span.is_empty()
                     || node.value != self.function.entry().into()
@@ -216,7 +216,7 @@ impl<'f, 'a> Printer<'f, 'a> {
     }
 
     /// Brings the text of a node up to date.
-    fn update(&self, node: &Node<'a>, write: &mut dyn FnMut(Span, &[u8])) {
+    fn update(&self, node: &FunctionNode<'a>, write: &mut dyn FnMut(Span, &[u8])) {
         if let Some(number) = self.numbering.changed(node.value)
             && !node.name_span.is_empty()
         {
@@ -277,11 +277,11 @@ impl<'f, 'a> Printer<'f, 'a> {
 }
 
 /// The blanks before a node that starts its line.
-fn own_indent<'a>(source: &'a [u8], node: &Node) -> Option<&'a [u8]> {
+fn own_indent<'a>(source: &'a [u8], node: &FunctionNode) -> Option<&'a [u8]> {
     Some(&source[line_start(source, node.span.start)?..node.span.start])
 }
 
-fn instruction_indent<'a>(source: &'a [u8], node: &Node) -> Option<&'a [u8]> {
+fn instruction_indent<'a>(source: &'a [u8], node: &FunctionNode) -> Option<&'a [u8]> {
     let is_plain = node.value.instruction().is_some() && node.opcode != Opcode::DebugRecord;
     is_plain.then(|| own_indent(source, node))?
 }

@@ -1,6 +1,6 @@
 //! Numbers the unnamed values, and records what became of each old name.
 
-use super::function::Naming;
+use super::function::NodeName;
 use super::{Function, Name, Value};
 use rustc_hash::FxHashMap;
 use std::borrow::Cow;
@@ -33,17 +33,17 @@ impl Renames {
 }
 
 /// The numbers that a function's unnamed values have as it stands.
-pub(super) struct Numbering<'f, 'a> {
+pub(super) struct ValueNumbering<'f, 'a> {
     function: &'f Function<'a>,
     numbers: Vec<usize>,
 }
 
-impl<'f, 'a> Numbering<'f, 'a> {
+impl<'f, 'a> ValueNumbering<'f, 'a> {
     pub fn new(function: &'f Function<'a>) -> Self {
         let mut numbers = vec![0; function.nodes.len()];
         let mut next = 0;
         for node in function.layout() {
-            if let Naming::Number { gap, .. } = function.node(node).naming {
+            if let NodeName::Number { gap, .. } = function.node(node).naming {
                 numbers[node as usize] = next + gap;
                 next += gap + 1;
             }
@@ -55,7 +55,7 @@ impl<'f, 'a> Numbering<'f, 'a> {
     pub fn changed(&self, value: Value) -> Option<usize> {
         let node = value.node()?;
         match self.function.nodes[node].naming {
-            Naming::Number { written, .. } => {
+            NodeName::Number { written, .. } => {
                 Some(self.numbers[node]).filter(|&new| new != written)
             }
             _ => None,
@@ -89,7 +89,7 @@ impl<'f, 'a> Numbering<'f, 'a> {
 impl<'a> Function<'a> {
     /// What printing would make of each name.
     pub(crate) fn renames(&self) -> Renames {
-        Numbering::new(self).renames()
+        ValueNumbering::new(self).renames()
     }
 
     /// The nodes that remain, in the order in which they print.

@@ -112,7 +112,7 @@ pub(crate) struct FunctionHeader<'a> {
 
 /// Where each named thing stands.
 #[derive(Default)]
-pub(super) struct Index<'a> {
+pub(super) struct SymbolIndex<'a> {
     symbols: FxHashMap<Vec<u8>, (Span, OnceCell<Option<Symbol<'a>>>)>,
     groups: FxHashMap<&'a [u8], (Span, OnceCell<Attributes<'a>>)>,
     /// What follows `%name =`.
@@ -125,7 +125,7 @@ pub(super) struct Index<'a> {
     pub data_layout: Option<&'a [u8]>,
 }
 
-impl<'a> Index<'a> {
+impl<'a> SymbolIndex<'a> {
     pub fn new(text: &'a [u8], statements: &Statements) -> Self {
         let mut index = Self::default();
         for span in entities(text, statements) {
@@ -190,7 +190,9 @@ impl<'a> Module<'a> {
     /// The function, variable or alias called `name`, such as `@f`.
     pub fn symbol(&self, name: &[u8]) -> Option<&Symbol<'a>> {
         let symbols = &self.index().symbols;
-        let name = name.starts_with(b"@").then_some(name)?;
+        if !name.starts_with(b"@") {
+            return None;
+        }
         let (span, symbol) =
             symbols.get(name).or_else(|| symbols.get(&Name::of(name).spelled("@")))?;
         symbol.get_or_init(|| Symbol::read(self, *span)).as_ref()

@@ -23,7 +23,7 @@ pub enum Role {
 
 /// What an operand names.
 #[derive(Clone, Copy)]
-pub(super) enum Target<'a> {
+pub(super) enum OperandTarget<'a> {
     Constant(&'a [u8]),
     /// The owner of this set, in which the operand has this position.
     Set {
@@ -34,7 +34,7 @@ pub(super) enum Target<'a> {
     Removed,
 }
 
-pub(super) struct Slot<'a> {
+pub(super) struct OperandSlot<'a> {
     pub user: Instruction,
     pub role: Role,
     pub ty: &'a [u8],
@@ -42,7 +42,7 @@ pub(super) struct Slot<'a> {
     pub span: Span,
     /// What that text names.
     pub written: Value<'a>,
-    pub target: Target<'a>,
+    pub target: OperandTarget<'a>,
 }
 
 /// Operands name a value through a set, so that replacing a value moves only the smaller of two sets.
@@ -56,16 +56,16 @@ const USES: usize = 0;
 const MENTIONS: usize = 1;
 
 impl<'a> Function<'a> {
-    pub(super) fn slot(&self, operand: Operand) -> &Slot<'a> {
+    pub(super) fn slot(&self, operand: Operand) -> &OperandSlot<'a> {
         &self.slots[operand.0 as usize]
     }
 
     /// The value that an operand names.
     pub fn value(&self, operand: Operand) -> Value<'a> {
         match self.slot(operand).target {
-            Target::Constant(text) => Value::Constant(text),
-            Target::Set { set, .. } => self.sets[set as usize].owner,
-            Target::Removed => Value::UNDEF,
+            OperandTarget::Constant(text) => Value::Constant(text),
+            OperandTarget::Set { set, .. } => self.sets[set as usize].owner,
+            OperandTarget::Removed => Value::UNDEF,
         }
     }
 
@@ -159,16 +159,17 @@ impl<'a> Function<'a> {
                 let set = self.nodes[node].sets[if is_use { USES } else { MENTIONS }];
                 let operands = &mut self.sets[set as usize].operands;
                 operands.push(operand);
-                Target::Set { set, position: operands.len() as u32 - 1 }
+                OperandTarget::Set { set, position: operands.len() as u32 - 1 }
             }
-            (None, constant) => Target::Constant(constant.constant().unwrap_or_default()),
+            (None, constant) => OperandTarget::Constant(constant.constant().unwrap_or_default()),
         };
     }
 
     pub(super) fn detach(&mut self, operand: Operand) {
         self.note_operand(operand, self.value(operand));
-        let target = std::mem::replace(&mut self.slots[operand.0 as usize].target, Target::Removed);
-        if let Target::Set { set, position } = target {
+        let target =
+            std::mem::replace(&mut self.slots[operand.0 as usize].target, OperandTarget::Removed);
+        if let OperandTarget::Set { set, position } = target {
             let operands = &mut self.sets[set as usize].operands;
             operands.swap_remove(position as usize);
             if let Some(moved) = operands.get(position as usize) {

@@ -37,7 +37,7 @@ pub(crate) use difference::{HunkKind, hunks};
 pub(crate) use negative::NewSpellings;
 pub(crate) use obstacle::Obstacle;
 pub(crate) use releases::SeveralReleases;
-pub(crate) use tally::CauseOccurrence;
+pub(crate) use tally::{CauseOccurrence, DifferencesByFunction};
 pub(crate) use versions::{LineMap, Versions, rewrite_between};
 
 /// A message quotes no more of a line than this many characters.
@@ -82,6 +82,7 @@ pub(crate) struct Examination {
     pub growth: Option<i64>,
     /// The lines whose checks spelled out the fields of a type that is no longer printed.
     pub lost_types: Vec<usize>,
+    pub by_function: DifferencesByFunction,
 }
 
 impl Examination {
@@ -96,6 +97,7 @@ impl Examination {
             difference,
             growth,
             lost_types,
+            by_function: DifferencesByFunction::new(),
         }
     }
 
@@ -208,6 +210,7 @@ impl Case<'_> {
             growth: (is_unexplained && difference.has_code).then_some(difference.growth),
             difference: difference.text(),
             lost_types: tally.lost_types,
+            by_function: tally.by_function,
         })
     }
 

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::causes::{Cause, Change, SpellingChange};
-use super::compare::Comparison;
+use super::compare::{Comparison, Language, SectionKind};
 use super::shortened;
+use crate::behaviour::plain_name;
 
 /// A cause in one test, with the first line that it covers.
 #[derive(Clone, Debug)]
@@ -19,8 +20,20 @@ pub(crate) struct CauseOccurrence {
     pub(super) spellings: BTreeSet<SpellingChange>,
 }
 
+/// What differs in the checked lines of one part of the output.
+#[derive(Clone, Default)]
+pub(crate) struct CheckedDifferences {
+    /// The names of the causes.
+    pub causes: BTreeSet<String>,
+    pub is_unexplained: bool,
+}
+
+/// By the name of an IR function, without its `@`. None stands for all the rest of the output.
+pub(crate) type DifferencesByFunction = BTreeMap<Option<String>, CheckedDifferences>;
+
 #[derive(Clone, Default)]
 pub(super) struct Tally {
+    pub by_function: DifferencesByFunction,
     /// By name.
     pub causes: BTreeMap<String, CauseOccurrence>,
     pub is_unexplained: bool,
@@ -38,6 +51,12 @@ impl Tally {
         }
         self.lines.insert(line);
         self.is_unexplained |= change.is_unexplained;
+        let section = comparison.old.section_of(line);
+        let is_function = (section.language, section.kind) == (Language::Ir, SectionKind::Function);
+        let name = is_function.then(|| plain_name(&section.name));
+        let differences = self.by_function.entry(name).or_default();
+        differences.is_unexplained |= change.is_unexplained;
+        differences.causes.extend(change.causes.iter().map(Cause::name));
         for cause in change.causes {
             let occurrence = self.causes.entry(cause.name()).or_insert_with(|| {
                 let new = comparison.partner(line).map(|it| shortened(comparison.new.line(it)));

@@ -35,7 +35,10 @@ use target::{edit_for_target, runs};
 fn built_in() -> Vec<Pass> {
     let respelling = [opaque::PASSES].iter().chain(upgrade::FOLDERS).copied().flatten();
     let transforming = compiler::PASSES.iter().chain(cleanup::PASSES);
-    respelling.map(|pass| pass.respells()).chain(transforming.copied()).collect()
+    // Invented addresses are other numbers than the real ones.
+    let transforming = transforming
+        .map(|&pass| Pass { keeps_behaviour: pass.name != "logical-pointer-to-int", ..pass });
+    respelling.map(|pass| pass.respells()).chain(transforming).collect()
 }
 
 /// Every condition that a recipe can name.

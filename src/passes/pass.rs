@@ -24,6 +24,8 @@ pub struct Pass {
     pub findings: &'static [FindingKind],
     /// Whether it only changes how a program is written, so that `--verify` can demand the same program.
     pub(crate) respells: bool,
+    /// Whether each function still does what it did, so that `--verify` can judge that.
+    pub(crate) keeps_behaviour: bool,
     /// Reads the rows of its options into rules.
     pub(crate) rows: Option<fn(&Options) -> Vec<RuleDefinition>>,
     /// The rewrite itself. The rules that name the pass run after it.
@@ -47,6 +49,7 @@ impl Pass {
             options: &[],
             findings: &[],
             respells: false,
+            keeps_behaviour: false,
             rows: None,
             run,
         }

@@ -47,6 +47,7 @@ pub struct Migration {
 struct Editor<'a> {
     name: &'a str,
     respells: bool,
+    keeps_behaviour: bool,
     /// How many passes a second run must repeat on its account. Those after the last edit have seen
     /// the final text already, and left it as it is.
     passes_to_repeat: usize,
@@ -196,6 +197,7 @@ impl Migration {
         });
         let mut outcome = first.finish();
         outcome.changes_program = editors.iter().any(|pass| !pass.respells);
+        outcome.keeps_behaviour = editors.iter().all(|pass| pass.respells || pass.keeps_behaviour);
         match relapse {
             Some((editor, offset)) => {
                 let message = format!("`{editor}` would change the result again");
@@ -279,6 +281,7 @@ impl Migration {
                     editors.extend(name.map(|name| Editor {
                         name,
                         respells: pass.pass.respells,
+                        keeps_behaviour: pass.pass.keeps_behaviour,
                         passes_to_repeat,
                     }));
                 }
@@ -302,7 +305,12 @@ impl Migration {
         running.set(name);
         releases::accept_both(document, self);
         if document.revision() != revision {
-            editors.push(Editor { name, respells: true, passes_to_repeat: usize::MAX });
+            editors.push(Editor {
+                name,
+                respells: true,
+                keeps_behaviour: true,
+                passes_to_repeat: usize::MAX,
+            });
         }
         editors
     }

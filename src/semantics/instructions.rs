@@ -40,7 +40,7 @@ const FIRST_FAST_MATH: usize = 8;
 const FIRST_INEXACT: usize = 10;
 
 /// A set of flags such as `nuw` and `nnan`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct InstructionFlags(u16);
 
 impl InstructionFlags {

@@ -206,11 +206,20 @@ impl<'a> LastResults<'a> {
                     let is_explained = !own.is_empty()
                         && !diagnosis.unexplained
                         && diagnosis.causes.iter().all(is_accepted);
+                    conclusion.accepts_proof |= decision.proved && diagnosis.provable;
+                    let is_proved = (decision.proved
+                        || conclusion.accepts_proof && !own.is_empty())
+                        && diagnosis.is_proved(&conclusion.accepted);
+                    let is_generated = decision.generated && diagnosis.generated;
+                    let wrong = diagnosis.functions.iter().find(|it| it.counterexample.is_some());
                     if is_explained
-                        || decision.generated && diagnosis.generated
+                        || is_proved
+                        || is_generated && wrong.is_none()
                         || decision.is_by_name() && is_named
                     {
                         proposed_rewrite(root, name, conclusion, decision.lossy)
+                    } else if let (true, Some(function)) = (is_generated, wrong) {
+                        Err(format!("{}; its path alone takes it even so", function.in_one_line()))
                     } else if is_named {
                         Err("only its name alone accepts all that differs in it".to_owned())
                     } else {
@@ -266,8 +275,10 @@ impl<'a> LastResults<'a> {
     /// Stores the causes that have been accepted for tests that still fail. It comes after `mend`, so
     /// that `undo` finds a mended test's earlier conclusion without them.
     pub fn save(&self) {
-        let waiting =
-            self.conclusions.iter().filter(|(_, it)| it.result.is_red && !it.accepted.is_empty());
+        let waiting = self
+            .conclusions
+            .iter()
+            .filter(|(_, it)| it.result.is_red && (it.accepts_proof || !it.accepted.is_empty()));
         self.journal.conclude(waiting);
     }
 
@@ -382,6 +393,8 @@ impl<'a> LastResults<'a> {
                 result: own,
                 findings,
                 accepted,
+                accepts_proof: false,
+                judged: None,
                 proposal: None,
             };
             concluded.insert(file.name, conclusion);

@@ -181,7 +181,7 @@ impl TestSession<'_> {
 
     fn conclusion(
         &self,
-        TestState { file, result, findings, proposal, .. }: &TestState,
+        TestState { file, result, findings, proposal, judged, .. }: &TestState,
     ) -> Conclusion {
         let last = self
             .last
@@ -196,6 +196,8 @@ impl TestSession<'_> {
             result: result.clone(),
             findings: findings.clone(),
             accepted: last.map(|last| last.accepted.clone()).unwrap_or_default(),
+            accepts_proof: false,
+            judged: judged.clone(),
             proposal: proposal.clone().map(|(text, loss)| Proposal {
                 text,
                 loss,

@@ -110,6 +110,7 @@ fn hindered(reason: &str) -> Examination {
 
 /// What explaining a test adds to its state.
 struct Explanation {
+    differences: mend::DifferencesByFunction,
     result: TestResult,
     findings: Vec<Finding>,
     causes: Vec<mend::CauseOccurrence>,
@@ -150,6 +151,7 @@ impl TestSession<'_> {
             let test = &mut self.tests[index];
             Explanation {
                 result: test.result,
+                differences: test.differences,
                 findings: test.findings,
                 causes: test.causes,
                 proposal: test.proposal,
@@ -162,7 +164,13 @@ impl TestSession<'_> {
     fn explain_one(&self, test: &TestState) -> (Explanation, Option<RepairCandidate>) {
         let (version, complaint) = (self.version(test), &test.after.complaint);
         let (result, findings) = (test.result.clone(), test.findings.clone());
-        let mut explanation = Explanation { result, findings, causes: Vec::new(), proposal: None };
+        let mut explanation = Explanation {
+            result,
+            findings,
+            causes: Vec::new(),
+            proposal: None,
+            differences: Default::default(),
+        };
         let findings = &mut explanation.findings;
         match test.after.status() {
             LitStatus::Broke(_) => {
@@ -216,6 +224,7 @@ impl TestSession<'_> {
             is_unexplained,
             difference,
             growth,
+            by_function,
             ..
         } = examination;
         let objection = self.suite.objection_to_editing(&test.file.name, &version.text);
@@ -249,6 +258,7 @@ impl TestSession<'_> {
         };
         Explanation {
             result,
+            differences: by_function,
             causes,
             proposal: proposal.ok().map(|text| (text, None)).or(lossy),
             ..explanation

@@ -25,6 +25,7 @@ mod journal;
 mod kept_release;
 mod lit;
 mod originals;
+mod proofs;
 mod regenerate;
 mod remembered;
 mod repair;
@@ -156,6 +157,7 @@ impl Suite<'_> {
             session.repair(proven)?;
         }
         session.drop_rare_causes();
+        run.warnings.extend(session.judge_behaviour()?);
         session.watch_negative_checks()?;
         session.run_on_kept_release(&mut run.warnings)?;
         let tested = session.conclude(run)?;

@@ -71,6 +71,9 @@ pub(crate) struct Diagnosis {
     /// Those of its causes that occur only in functions that are `same`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub proved_causes: Vec<String>,
+    /// Whether `accept --proved` takes it, once its other causes are accepted.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub provable: bool,
 }
 
 /// What a cause means, with one line that it covers.
@@ -154,9 +157,8 @@ impl Diagnosis {
 
     /// Whether `accept --proved` takes the test, given the causes that are accepted for it.
     pub fn is_proved(&self, accepted: &BTreeSet<String>) -> bool {
-        self.behaviour == Some(Behaviour::Same)
+        self.provable
             && self.proposal.is_some()
-            && self.growth.is_none_or(|growth| growth <= 0)
             && self.causes.iter().all(|it| self.proved_causes.contains(it) || accepted.contains(it))
     }
 

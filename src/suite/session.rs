@@ -11,12 +11,13 @@ use super::index::TestFile;
 use super::journal::Conclusion;
 use super::lit::{LitResult, LitStatus, Observation, RunError};
 use super::originals::Originals;
+use super::proofs::JudgedOutputs;
 use super::result::{TestResult, Verdict};
 use super::runner::{Inputs, Overlay, Runner};
 use super::{Purpose, Suite};
 use crate::document::Finding;
 use crate::engine::{Run, Status, relative};
-use crate::mend::CauseOccurrence;
+use crate::mend::{CauseOccurrence, DifferencesByFunction};
 
 pub(super) struct TestSession<'a> {
     pub suite: &'a Suite<'a>,
@@ -40,6 +41,8 @@ pub(super) struct TestState {
     pub causes: Vec<CauseOccurrence>,
     /// The test with checks that fit the new output, and what they no longer see, if anything.
     pub proposal: Option<(Vec<u8>, Option<String>)>,
+    pub differences: DifferencesByFunction,
+    pub judged: Option<JudgedOutputs>,
 }
 
 /// A text of a test, and the run in which it passed.
@@ -53,7 +56,17 @@ pub(super) struct PassingRun {
 impl TestState {
     pub fn new(file: TestFile, after: LitResult, findings: Vec<Finding>) -> Self {
         let result = TestResult::of(&after);
-        Self { file, after, before: None, result, findings, causes: Vec::new(), proposal: None }
+        Self {
+            file,
+            after,
+            before: None,
+            result,
+            findings,
+            causes: Vec::new(),
+            proposal: None,
+            differences: DifferencesByFunction::new(),
+            judged: None,
+        }
     }
 
     pub fn passes(&self) -> bool {

@@ -18,6 +18,12 @@ pub(super) const PROGRAM_CHANGED: FindingKind = FindingKind::review(
     "Compare `irmigrate diff` with what `opt -S` makes of the original, and migrate the file by hand.",
 );
 
+pub(super) const BEHAVIOUR_CHANGED: FindingKind = FindingKind::review(
+    "behaviour-changed",
+    "A function returns, stores or calls something else after a pass that should keep its behaviour, so the file is left as it is.",
+    "See the edit with `irmigrate diff`, and please report it as a bug.",
+);
+
 pub(super) const STILL_REJECTED: FindingKind = FindingKind::prediction(
     "module-still-rejected",
     "The new LLVM does not accept the module, and no rewrite has changed that.",
@@ -43,8 +49,15 @@ pub(crate) const TOOL_FAILED: FindingKind = FindingKind::review(
 );
 
 /// The findings of `--verify`.
-pub(crate) const FINDINGS: &[FindingKind] =
-    &[MODULE_REJECTED, PROGRAM_CHANGED, STILL_REJECTED, NOT_VERIFIED, CASTS_NEEDED, TOOL_FAILED];
+pub(crate) const FINDINGS: &[FindingKind] = &[
+    MODULE_REJECTED,
+    PROGRAM_CHANGED,
+    BEHAVIOUR_CHANGED,
+    STILL_REJECTED,
+    NOT_VERIFIED,
+    CASTS_NEEDED,
+    TOOL_FAILED,
+];
 
 /// Adds a finding about the byte at `offset` of the original.
 pub(super) fn add(

@@ -16,13 +16,13 @@ pub(crate) struct Llvm {
 
 /// How `opt` is to take a module's pointers, in the releases that know both kinds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Pointers {
+pub(super) enum PointerMode {
     AsWritten,
     Opaque,
 }
 
 /// Why LLVM does not accept a module.
-pub(super) struct Rejection {
+pub(super) struct LlvmRejection {
     /// From 1. The verifier names no line.
     pub line: Option<usize>,
     pub message: String,
@@ -48,12 +48,12 @@ impl Llvm {
     pub(super) fn print(
         &self,
         module: &[u8],
-        pointers: Pointers,
+        pointers: PointerMode,
         limits: Limits,
-    ) -> Result<Result<Vec<u8>, Rejection>, Failure> {
+    ) -> Result<Result<Vec<u8>, LlvmRejection>, Failure> {
         let run = |module: &[u8]| {
             let mut command = Command::new(&self.opt);
-            if pointers == Pointers::Opaque && (14..17).contains(&self.release) {
+            if pointers == PointerMode::Opaque && (14..17).contains(&self.release) {
                 command.arg("-opaque-pointers");
             }
             command.args(["-S", "-o", "-"]).env("LLVM_DISABLE_SYMBOLIZATION", "1");
@@ -72,14 +72,14 @@ impl Llvm {
         match printed.status.code() {
             Some(0) if !stripped => Ok(Ok(printed.stdout)),
             code if broken || matches!(code, Some(0 | 1)) => {
-                Ok(Err(Rejection::read(&printed.stderr.to_str_lossy())))
+                Ok(Err(LlvmRejection::read(&printed.stderr.to_str_lossy())))
             }
             _ => Err(Failure::Crashed(printed.status)),
         }
     }
 }
 
-impl Rejection {
+impl LlvmRejection {
     fn read(stderr: &str) -> Self {
         let located = stderr.lines().find_map(|line| {
             let (place, message) = line.split_once("<stdin>:")?.1.split_once(": error: ")?;

@@ -14,7 +14,7 @@ use crate::engine::process::Limits;
 use crate::pipeline::{self, FileKind, Finding, Fingerprint, Outcome};
 pub(crate) use findings::{CASTS_NEEDED, FINDINGS, TOOL_FAILED, finding, insert, start_of_line};
 pub(crate) use llvm::Llvm;
-use modules::Verifier;
+use modules::ModuleVerifier;
 
 /// The engine's step under `--verify`.
 pub(crate) struct Verification<'a> {
@@ -28,9 +28,9 @@ pub(crate) struct Verification<'a> {
 }
 
 impl Verification<'_> {
-    fn verifier(&self, name: &Path) -> Verifier<'_> {
+    fn verifier(&self, name: &Path) -> ModuleVerifier<'_> {
         let upgrades = self.planner.release(name).is_some();
-        Verifier {
+        ModuleVerifier {
             llvm: &self.llvm,
             old_llvm: self.old_llvm.as_ref(),
             upgrades,

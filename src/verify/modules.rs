@@ -3,10 +3,12 @@
 use bstr::ByteSlice;
 
 use super::findings::{
-    self, MODULE_REJECTED, NOT_VERIFIED, PROGRAM_CHANGED, STILL_REJECTED, TOOL_FAILED,
+    self, BEHAVIOUR_CHANGED, MODULE_REJECTED, NOT_VERIFIED, PROGRAM_CHANGED, STILL_REJECTED,
+    TOOL_FAILED,
 };
-use super::llvm::{Llvm, Pointers, Rejection};
+use super::llvm::{Llvm, LlvmRejection, PointerMode};
 use super::program;
+use crate::behaviour::Judge;
 use crate::document::{Document, FileKind, FindingKind, Outcome, Settings, Severity};
 use crate::engine::process::{Failure, Limits};
 use crate::mend::shortened;
@@ -15,7 +17,7 @@ use crate::syntax::{Kind, Lexer, Mode, Span, line_around};
 /// The findings that only ask whether the module is still sound.
 const SETTLED_BY_LLVM: &[&str] = &["phi-cast-dropped"];
 
-pub(super) struct Verifier<'a> {
+pub(super) struct ModuleVerifier<'a> {
     pub llvm: &'a Llvm,
     /// The release that the originals were written for, if it is another.
     pub old_llvm: Option<&'a Llvm>,
@@ -25,22 +27,22 @@ pub(super) struct Verifier<'a> {
 }
 
 /// What LLVM has against a rewrite.
-pub(super) struct Objection {
+pub(super) struct ModuleObjection {
     pub kind: &'static FindingKind,
     /// In the original.
     pub offset: usize,
     pub message: String,
 }
 
-impl Objection {
+impl ModuleObjection {
     /// Whether the rewrite is known to be wrong.
     pub fn is_fatal(&self) -> bool {
-        [MODULE_REJECTED, PROGRAM_CHANGED].contains(self.kind)
+        [MODULE_REJECTED, PROGRAM_CHANGED, BEHAVIOUR_CHANGED].contains(self.kind)
     }
 }
 
 /// A module before and after.
-struct Rewrite<'a> {
+struct ModuleRewrite<'a> {
     outcome: &'a Outcome,
     old: &'a Document<'a>,
     new: &'a Document<'a>,
@@ -48,7 +50,7 @@ struct Rewrite<'a> {
     new_span: Span,
 }
 
-impl Verifier<'_> {
+impl ModuleVerifier<'_> {
     /// Judges the modules that `outcome` rewrote, and records the verdict unless it is fatal. With
     /// `parses_all`, the other modules have to parse too.
     pub fn judge(
@@ -58,16 +60,16 @@ impl Verifier<'_> {
         settings: &Settings,
         parses_all: bool,
         outcome: &mut Outcome,
-    ) -> Result<(), Objection> {
+    ) -> Result<(), ModuleObjection> {
         let Some(output) = outcome.output.as_deref().or(parses_all.then_some(original)) else {
             return Ok(());
         };
         let old = Document::new(original, kind, settings);
         let new = Document::new(output, kind, settings);
-        let (mut confirmed, mut doubts) = (Vec::new(), Vec::new());
+        let (mut confirmed, mut objections) = (Vec::new(), Vec::new());
         for (old_module, new_module) in old.regions().modules.iter().zip(&new.regions().modules) {
             let (old_span, new_span) = (old_module.span, new_module.span);
-            let rewrite = Rewrite { outcome, old: &old, new: &new, old_span, new_span };
+            let rewrite = ModuleRewrite { outcome, old: &old, new: &new, old_span, new_span };
             let verdict = match original[old_span] == output[new_span] {
                 true if !parses_all || old.expects_error() => continue,
                 true => self.judge_unedited(&rewrite),
@@ -77,8 +79,8 @@ impl Verifier<'_> {
             match verdict {
                 Ok(None) => confirmed.push(line_of(old_span.start)..=line_of(old_span.end)),
                 Ok(Some(objection)) if objection.is_fatal() => return Err(objection),
-                Ok(Some(doubt)) => doubts.push(doubt),
-                Err(failure) => doubts.push(Objection {
+                Ok(Some(objection)) => objections.push(objection),
+                Err(failure) => objections.push(ModuleObjection {
                     kind: &TOOL_FAILED,
                     offset: old_span.start,
                     message: format!("`opt` {failure}"),
@@ -92,16 +94,16 @@ impl Verifier<'_> {
                 finding.severity = Severity::Note;
             }
         }
-        for doubt in doubts {
-            findings::add(outcome, original, doubt.kind, doubt.offset, doubt.message);
+        for objection in objections {
+            findings::add(outcome, original, objection.kind, objection.offset, objection.message);
         }
         Ok(())
     }
 
-    fn judge_unedited(&self, rewrite: &Rewrite) -> Result<Option<Objection>, Failure> {
+    fn judge_unedited(&self, rewrite: &ModuleRewrite) -> Result<Option<ModuleObjection>, Failure> {
         let module = &rewrite.new.text()[rewrite.new_span];
         let was_valid = || self.old_llvm.map_or(Ok(true), |_| self.accepted(module));
-        match self.llvm.print(module, Pointers::AsWritten, self.limits) {
+        match self.llvm.print(module, PointerMode::AsWritten, self.limits) {
             Ok(Ok(_)) => Ok(None),
             Ok(Err(_)) | Err(Failure::Crashed(_)) if !was_valid()? => Ok(None),
             Ok(Err(rejection)) => Ok(Some(self.objection(&STILL_REJECTED, rewrite, &rejection))),
@@ -109,12 +111,12 @@ impl Verifier<'_> {
         }
     }
 
-    fn judge_module(&self, rewrite: &Rewrite) -> Result<Option<Objection>, Failure> {
+    fn judge_module(&self, rewrite: &ModuleRewrite) -> Result<Option<ModuleObjection>, Failure> {
         let old = &rewrite.old.text()[rewrite.old_span];
         let new = &rewrite.new.text()[rewrite.new_span];
         let is_typed = Lexer::new(rewrite.new.text(), rewrite.new_span, Mode::Ir)
             .any(|token| token.kind == Kind::Star);
-        let pointers = if is_typed { Pointers::AsWritten } else { Pointers::Opaque };
+        let pointers = if is_typed { PointerMode::AsWritten } else { PointerMode::Opaque };
         let actual = match self.llvm.print(new, pointers, self.limits) {
             Ok(Ok(actual)) => actual,
             Ok(Err(rejection)) => return self.blame(rewrite, &rejection).map(Some),
@@ -123,10 +125,14 @@ impl Verifier<'_> {
             }
             Err(failure) => return Err(failure),
         };
-        if rewrite.outcome.changes_program {
+        let Outcome { changes_program, keeps_behaviour, .. } = *rewrite.outcome;
+        if changes_program && !keeps_behaviour {
             return Ok(None);
         }
         match self.llvm.print(old, pointers, self.limits) {
+            Ok(Ok(expected)) if changes_program => {
+                Ok(rewrite.judge_behaviour(&expected, &actual, self.limits))
+            }
             Ok(Ok(expected)) if self.upgrades => {
                 let [expected, actual] = [expected, actual].map(without_string_attributes);
                 Ok(rewrite.compare(&expected, &actual))
@@ -141,14 +147,18 @@ impl Verifier<'_> {
     /// Whether the original was a valid module for the LLVM that it was written for.
     fn accepted(&self, old: &[u8]) -> Result<bool, Failure> {
         let llvm = self.old_llvm.unwrap_or(self.llvm);
-        match llvm.print(old, Pointers::AsWritten, self.limits) {
+        match llvm.print(old, PointerMode::AsWritten, self.limits) {
             Ok(printed) => Ok(printed.is_ok()),
             Err(Failure::Crashed(_)) => Ok(false),
             Err(failure) => Err(failure),
         }
     }
 
-    fn blame(&self, rewrite: &Rewrite, rejection: &Rejection) -> Result<Objection, Failure> {
+    fn blame(
+        &self,
+        rewrite: &ModuleRewrite,
+        rejection: &LlvmRejection,
+    ) -> Result<ModuleObjection, Failure> {
         let kind = if self.accepted(&rewrite.old.text()[rewrite.old_span])? {
             &MODULE_REJECTED
         } else if self.upgrades && self.old_llvm.is_none() && !rewrite.old.expects_error() {
@@ -162,10 +172,10 @@ impl Verifier<'_> {
     fn objection(
         &self,
         kind: &'static FindingKind,
-        rewrite: &Rewrite,
-        rejection: &Rejection,
-    ) -> Objection {
-        Objection {
+        rewrite: &ModuleRewrite,
+        rejection: &LlvmRejection,
+    ) -> ModuleObjection {
+        ModuleObjection {
             kind,
             offset: rewrite.outcome.offset_in_original(rewrite.place_of(rejection)),
             message: format!("LLVM {} says: {}", self.llvm.release, rejection.message),
@@ -173,14 +183,14 @@ impl Verifier<'_> {
     }
 }
 
-impl Rewrite<'_> {
-    fn not_verified(&self, reason: &str) -> Objection {
+impl ModuleRewrite<'_> {
+    fn not_verified(&self, reason: &str) -> ModuleObjection {
         let message = format!("LLVM accepts this module neither before nor after: {reason}");
-        Objection { kind: &NOT_VERIFIED, offset: self.old_span.start, message }
+        ModuleObjection { kind: &NOT_VERIFIED, offset: self.old_span.start, message }
     }
 
     /// Where in the new text LLVM's complaint belongs.
-    fn place_of(&self, rejection: &Rejection) -> usize {
+    fn place_of(&self, rejection: &LlvmRejection) -> usize {
         let text = self.new.text();
         if let Some(line) = rejection.line {
             return findings::start_of_line(text, self.new_span, line);
@@ -202,17 +212,37 @@ impl Rewrite<'_> {
         self.new_span.start + quoted.unwrap_or(0)
     }
 
-    fn compare(&self, expected: &[u8], actual: &[u8]) -> Option<Objection> {
+    /// Where the function called `name` starts in the original, or else the module.
+    fn place_of_function(&self, name: Option<&[u8]>) -> usize {
+        let sections = self.old.sections();
+        let function = name.and_then(|name| sections.named(name));
+        function.map_or(self.old_span.start, |id| sections.functions[id].span.start)
+    }
+
+    fn judge_behaviour(
+        &self,
+        expected: &[u8],
+        actual: &[u8],
+        limits: Limits,
+    ) -> Option<ModuleObjection> {
+        let verdicts = Judge::new(limits.stop).outputs(&[[expected, actual]], None)?;
+        let function = verdicts.functions.values().find(|it| it.counterexample.is_some())?;
+        Some(ModuleObjection {
+            kind: &BEHAVIOUR_CHANGED,
+            offset: self.place_of_function(Some(function.name.as_bytes())),
+            message: function.in_one_line(),
+        })
+    }
+
+    fn compare(&self, expected: &[u8], actual: &[u8]) -> Option<ModuleObjection> {
         let mismatch = program::first_mismatch(expected, actual)?;
-        let subjects = self.old.sections();
-        let function = mismatch.function.and_then(|name| subjects.named(&name));
         let show = |line: Option<Vec<u8>>| match line {
             Some(line) => format!("`{}`", shortened(&line)),
             None => "nothing".to_owned(),
         };
-        Some(Objection {
+        Some(ModuleObjection {
             kind: &PROGRAM_CHANGED,
-            offset: function.map_or(self.old_span.start, |id| subjects.functions[id].span.start),
+            offset: self.place_of_function(mismatch.function.as_deref()),
             message: format!(
                 "where LLVM reads {} in the original, it reads {} in the rewrite",
                 show(mismatch.old),

@@ -7,7 +7,7 @@ use super::opaque;
 use crate::mend::{Class, Language, Listing, SectionKind, Strictness, is_numbered};
 
 /// The first place where two modules are different programs.
-pub(super) struct Mismatch {
+pub(super) struct PrintedMismatch {
     /// Without its `@`.
     pub function: Option<Vec<u8>>,
     pub old: Option<Vec<u8>>,
@@ -15,23 +15,24 @@ pub(super) struct Mismatch {
 }
 
 /// A line that counts, with its values numbered in the order in which they appear.
-struct Statement<'a> {
+struct PrintedStatement<'a> {
     text: &'a [u8],
     function: Option<&'a [u8]>,
     words: Vec<u64>,
 }
 
 /// Compares LLVM's own upgrade of a module with its printout of ours.
-pub(super) fn first_mismatch(old: &[u8], new: &[u8]) -> Option<Mismatch> {
+pub(super) fn first_mismatch(old: &[u8], new: &[u8]) -> Option<PrintedMismatch> {
     let [old, new] = [old, new]
         .map(|module| Listing::new(bstr::join("\n", opaque::lines(module)), Strictness::Rewrite));
     let [old, new] = [&old, &new].map(statements);
-    let agree =
-        |(old, new): (&Statement, &Statement)| old.words == new.words || is_rebuilt(old, new);
+    let agree = |(old, new): (&PrintedStatement, &PrintedStatement)| {
+        old.words == new.words || is_rebuilt(old, new)
+    };
     let index = (0..old.len().max(new.len()))
         .find(|&it| !old.get(it).zip(new.get(it)).is_some_and(agree))?;
     let [old, new] = [old.get(index), new.get(index)];
-    Some(Mismatch {
+    Some(PrintedMismatch {
         function: old.and_then(|it| it.function).map(Vec::from),
         old: old.map(|it| it.text.to_vec()),
         new: new.map(|it| it.text.to_vec()),
@@ -39,7 +40,7 @@ pub(super) fn first_mismatch(old: &[u8], new: &[u8]) -> Option<Mismatch> {
 }
 
 /// Types, metadata nodes, attribute groups and intrinsics count only where they are used.
-fn statements(listing: &Listing) -> Vec<Statement<'_>> {
+fn statements(listing: &Listing) -> Vec<PrintedStatement<'_>> {
     let mut statements = Vec::new();
     for section in &listing.sections {
         let name = &section.name[..];
@@ -71,7 +72,7 @@ fn statements(listing: &Listing) -> Vec<Statement<'_>> {
                     _ => word.key,
                 }
             });
-            statements.push(Statement {
+            statements.push(PrintedStatement {
                 text: listing.line(line),
                 function,
                 words: words.collect(),
@@ -82,8 +83,9 @@ fn statements(listing: &Listing) -> Vec<Statement<'_>> {
 }
 
 /// LLVM builds a call anew when it renames the intrinsic, and loses its flags and attributes.
-fn is_rebuilt(upgraded: &Statement, ours: &Statement) -> bool {
-    let values = |line: &Statement| line.text.iter().filter(|byte| b"%@".contains(byte)).count();
+fn is_rebuilt(upgraded: &PrintedStatement, ours: &PrintedStatement) -> bool {
+    let values =
+        |line: &PrintedStatement| line.text.iter().filter(|byte| b"%@".contains(byte)).count();
     let mut words = ours.words.iter();
     upgraded.text.contains_str("call ")
         && upgraded.text.contains_str(" @llvm.")

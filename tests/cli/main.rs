@@ -4,6 +4,7 @@
 
 mod cache;
 mod commands;
+mod compare;
 mod configuration;
 mod custom_pass;
 mod files;

@@ -4,6 +4,7 @@
 
 mod accept;
 mod before;
+mod behaviour;
 mod choice;
 mod faults;
 mod judge;

@@ -70,7 +70,9 @@ impl<'g> Executor<'g, '_> {
         let mut widths: Vec<_> = types.iter().map(|ty| ty.width()).collect();
         let width: u32 = widths.iter().sum();
         let padding = (width % 8 > 0).then_some(if is_big_endian { 0 } else { widths.len() });
-        padding.inspect(|&place| widths.insert(place, 8 - width % 8));
+        if let Some(place) = padding {
+            widths.insert(place, 8 - width % 8);
+        }
         let bytes = self.read_bytes(at, width.div_ceil(8).into());
         let mut lanes = Lane::regroup(&bytes, &widths, is_big_endian);
         if let Some(padding) = padding.map(|place| lanes.remove(place)) {

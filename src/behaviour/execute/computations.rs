@@ -25,17 +25,15 @@ const COMMUTATIVE: &[&str] = &[
 impl<'g> Executor<'g, '_> {
     pub fn computation(
         &mut self,
-        instruction: &LoweredInstruction,
+        instruction: &'g LoweredInstruction,
         mut operands: Vec<Vec<Lane<'g>>>,
     ) -> Vec<Lane<'g>> {
         if let Some(lanes) = self.named_computation(instruction, &operands) {
             return lanes;
         }
         let name = instruction.name.as_str();
-        if let ("add" | "sub" | "or" | "xor", [kept, zero]) = (name, &operands[..])
-            && zero[..] == [Lane::of(self.graph.number(64, 0))]
-        {
-            return kept.clone();
+        if let Some(lane) = self.on_scalable_vectors(instruction, &operands.concat()) {
+            return vec![lane];
         } else if COMMUTATIVE.contains(&name) && operands.len() > 1 {
             operands[..2].sort_by_key(|lanes| lanes.first().map(|lane| lane.bits.id));
         }
@@ -44,6 +42,7 @@ impl<'g> Executor<'g, '_> {
             let is_undefined = self.environment.unknown_condition("undefined", &[digest]);
             self.undefined_if(is_undefined | operands[1][0].poison, "a division is defined");
         }
+        self.note_first_lane(instruction, &operands.concat(), &lanes);
         lanes
     }
 

@@ -77,11 +77,15 @@ impl<'g> Executor<'g, '_> {
         for (phi, lanes) in phis(block).zip(phi_values) {
             self.registers[phi.register] = lanes;
         }
-        for instruction in &block.instructions[count..] {
+        for (position, instruction) in block.instructions.iter().enumerate().skip(count) {
             index = self.path.effects;
             self.registers[instruction.register] = self.execute(instruction);
-            let has_left =
-                matches!(instruction.kind, InstructionKind::Call(it) if it.never_returns);
+            let is_last = block
+                .instructions
+                .get(position + 1)
+                .is_some_and(|next| next.kind == InstructionKind::Unreachable);
+            let has_left = index != self.path.effects
+                && matches!(instruction.kind, InstructionKind::Call(it) if it.never_returns || is_last && !it.will_return);
             if self.environment.is_exhausted()
                 || self.is_interpreter() && (has_left || !self.undefined.is_empty())
             {
@@ -183,11 +187,10 @@ impl<'g> Executor<'g, '_> {
             }
         };
         self.observe(format!("loop {number}"), None, numbers.iter().copied().zip(values.drain(..)));
-        let in_loops =
+        let mut in_loops =
             self.function.blocks.iter().filter(|it| it.is_in_loop).flat_map(|it| &it.instructions);
         self.forget_memory(
-            { in_loops }
-                .any(|it| matches!(it.kind, InstructionKind::Call(callee) if callee.may_free)),
+            in_loops.any(|it| matches!(it.kind, InstructionKind::Call(callee) if callee.may_free)),
         );
         values.extend(phis(header).zip(&numbers).map(|(phi, slot)| {
             self.inputs(

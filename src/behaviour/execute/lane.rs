@@ -2,7 +2,7 @@
 
 use crate::semantics::{Bits, TermGraph};
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Lane<'g> {
     /// For a pointer, its address.
     pub bits: Bits<'g>,

@@ -116,11 +116,13 @@ impl<'g> Memory<'g> {
         self.writes_from(start).is_cleared = true;
     }
 
-    /// Lets what is `undef` in an object be unknown bytes instead. Whether there was any.
-    pub fn initialize(&mut self, object: Bits<'g>) -> bool {
-        let writes = Rc::make_mut(&mut self.writes).iter_mut();
-        let cleared = writes.filter(|it| it.start.object == object && it.is_cleared);
-        cleared.map(|written| Rc::make_mut(written).is_cleared = false).count() > 0
+    /// Lets what is `undef` in an object be unknown bytes instead.
+    pub fn initialize(&mut self, object: Bits<'g>) {
+        for written in Rc::make_mut(&mut self.writes) {
+            if written.start.object == object && written.is_cleared {
+                Rc::make_mut(written).is_cleared = false;
+            }
+        }
     }
 
     /// The location of each byte that was written since the last branch, call or long copy.

@@ -12,6 +12,7 @@ mod flow;
 mod lane;
 mod memory;
 mod pointers;
+mod scalable;
 mod values;
 
 pub use environment::{Environment, ObjectOwners, object};
@@ -78,6 +79,8 @@ pub struct Executor<'g, 'e> {
     constants: FxHashMap<u64, Memory<'g>>,
     /// How often each term was frozen.
     freezes: FxHashMap<Bits<'g>, usize>,
+    /// The first lane of each scalable vector of which that is known.
+    first_lanes: FxHashMap<Lane<'g>, Lane<'g>>,
     guesses: BTreeSet<u64>,
     pub effects: Vec<ObservedEffect<'g>>,
     pub undefined: Vec<UndefinedCase<'g>>,
@@ -110,6 +113,7 @@ impl<'g, 'e> Executor<'g, 'e> {
             objects_with_lifetime: FxHashSet::default(),
             constants: FxHashMap::default(),
             freezes: FxHashMap::default(),
+            first_lanes: FxHashMap::default(),
             guesses: BTreeSet::new(),
             effects: Vec::new(),
             undefined: Vec::new(),

@@ -40,6 +40,10 @@ impl<'g> Executor<'g, '_> {
                 let digest = self.digest(text, &[]);
                 self.results_of(digest, &operand.ty.lanes)
             }
+            OperandSource::Splat(element) => {
+                let element = self.operand(element);
+                vec![self.splat(element[0])]
+            }
             OperandSource::Expression(expression) => self.execute(expression),
         };
         self.apply_rules(&operand.rules, &operand.ty, lanes)
@@ -225,21 +229,27 @@ impl<'g> Executor<'g, '_> {
         instruction: &LoweredInstruction,
         operands: &[Lane<'g>],
     ) -> (Bits<'g>, Vec<Lane<'g>>) {
-        let (digest, graph) = (self.digest(&instruction.signature, operands), self.graph);
+        // To a proof `undef` is 0 with a weaker kind of poison, so that it is seen to become either.
+        let picked = |&lane: &Lane<'g>| {
+            if self.is_interpreter() { lane } else { Lane { undef: lane.bits.like(0), ..lane } }
+        };
+        let picked: Vec<_> = operands.iter().map(picked).collect();
+        let (digest, graph) = (self.digest(&instruction.signature, &picked), self.graph);
         let mut lanes = self.results_of(digest, &instruction.ty.lanes);
         for (index, (lane, &ty)) in lanes.iter_mut().zip(&instruction.ty.lanes).enumerate() {
             let unknown = |source: usize| {
                 let place = graph.number(64, (source << 16 | index) as u64);
                 self.environment.unknown_condition("gives poison", &[digest, place])
             };
-            let poisoned =
-                operands.iter().enumerate().filter(|(_, operand)| !operand.poison.is_zero());
+            let undefined =
+                operands.iter().enumerate().filter(|(_, it)| !it.is_undefined().is_zero());
+            let passed_on = undefined.flat_map(|(at, it)| {
+                [it.poison & unknown(2 * at + 1), it.is_undefined() & unknown(2 * at + 2)]
+            });
             *lane = match self.is_interpreter() {
                 true if self.is_old => self.derived(*lane, operands, true),
                 true => *lane,
-                false => lane.poison_if(
-                    graph.any(poisoned.map(|(at, it)| it.poison & unknown(at + 1))) | unknown(0),
-                ),
+                false => lane.poison_if(graph.any(passed_on) | unknown(0)),
             };
             *lane = self.with_flags(*lane, ty, instruction.flags);
         }

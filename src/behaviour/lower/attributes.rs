@@ -14,6 +14,7 @@ const HINTS: &str = "alwaysinline builtin cold hot inlinehint minsize nobuiltin 
     default unnamed_addr local_unnamed_addr comdat section partition alignstack allocptr allocalign \
     alloc-family frame-pointer min-legal-vector-width no-builtins no-trapping-math \
     stack-protector-buffer-size target-cpu target-features tune-cpu disable-tail-calls \
+    disable_sanitizer_instrumentation amdgpu-waves-per-eu \
     no-jump-tables less-precise-fpmad use-soft-float vector-function-abi-variant";
 
 /// Attributes that may be dropped, but not gained.

@@ -7,6 +7,7 @@ use crate::behaviour::form::{MemoryEffects, OperandSource, TypedOperand, ValueRu
 use crate::ir::{Attributes, Function, Instruction, Module, Opcode, Role, SymbolKind};
 use crate::semantics::InstructionFlags;
 use crate::text;
+use num_bigint::BigUint;
 
 /// Intrinsics that only compute, however they are declared.
 const PURE_INTRINSICS: &str = "abs smin smax umin umax scmp ucmp ctlz cttz ctpop bswap bitreverse \
@@ -28,6 +29,10 @@ const LIBRARY_PREFIXES: &str =
     "str stp mem wcs wmem __ _Zn _Zd _ZGV ??2@ ??3@ ??_U@ ??_V@ objc_ omp_";
 
 fn is_library_function(name: &str) -> bool {
+    // A sanitizer's runtime has reserved names too, but its calls are the point of its pass.
+    if name.starts_with("__") && name.contains("san_") {
+        return false;
+    }
     is_listed(LIBRARY_FUNCTIONS, name)
         || name.strip_suffix(['f', 'l']).is_some_and(|name| is_listed(LIBRARY_FUNCTIONS, name))
         || LIBRARY_PREFIXES.split(' ').any(|prefix| name.starts_with(prefix))
@@ -159,11 +164,20 @@ impl<'a> Lowering<'a> {
         } else if function.has_keyword(call, "tail") && intrinsic.is_none() {
             promises.push("tail".to_owned());
         }
+        let flags = InstructionFlags::of(function.keywords(call));
+        // A sum starts from -0.0, or from 0.0 where the sign of a zero does not matter.
+        if let ("llvm.vector.reduce.fadd", true, Some(start)) =
+            (name.as_str(), flags.has("nsz"), operands.first_mut())
+            && let OperandSource::Literal(bits) = &mut start.source
+            && *bits == BigUint::ZERO
+        {
+            bits.set_bit(u64::from(start.ty.lanes[0].width()) - 1, true);
+        }
         let shown = if intrinsic.is_some() { name.as_str() } else { "" };
         let mut lowered = self.new_instruction(kind, shown, operands, ty);
         lowered.signature += &format!(" {}", fixed.join(", "));
         (lowered.name, lowered.rules, lowered.promises) = (name, of_result.rules, promises);
-        self.set_flags(&mut lowered, InstructionFlags::of(function.keywords(call)));
+        self.set_flags(&mut lowered, flags);
         Ok(lowered)
     }
 

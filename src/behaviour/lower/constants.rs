@@ -49,6 +49,12 @@ impl<'a> Lowering<'a> {
             _ if written.starts_with(b"blockaddress") => {
                 return Err(LoweringError::Unsupported("it takes the address of a block"));
             }
+            _ if flat.is_opaque()
+                && let Constant::Splat(parts) = Constant::read(written)
+                && let [only] = parts[..] =>
+            {
+                OperandSource::Splat(Box::new(self.operand(only)?))
+            }
             _ if flat.is_opaque() => self.opaque_constant(written)?,
             [b'c', quoted @ ..] if quoted.starts_with(b"\"") => {
                 let bytes = Name::of(quoted).text().to_vec();

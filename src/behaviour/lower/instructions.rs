@@ -190,6 +190,12 @@ impl<'a> Lowering<'a> {
             );
         }
         let mut operands = self.operands(&written.operation)?;
+        // Releases write the index of a lane in different types.
+        if let (ExtractElement | InsertElement, Some(index)) = (opcode, operands.last_mut())
+            && matches!(&index.source, OperandSource::Literal(value) if value.bits() <= 64)
+        {
+            index.ty = self.flat_type(b"i64");
+        }
         let result = self.flat_type(ty);
         let is_opaque = result.is_opaque() || operands.iter().any(|it| it.ty.is_opaque());
         let kind = match opcode {
@@ -197,7 +203,7 @@ impl<'a> Lowering<'a> {
                 self.offset(&written.operation, &mut operands, &mut flags)
             }
             ShuffleVector if !is_opaque => shuffled_lanes(&operands).map(InstructionKind::Pick),
-            ExtractValue | InsertValue => {
+            ExtractValue | InsertValue if !written.indices.is_empty() => {
                 self.member_lanes(written, &operands).map(InstructionKind::Pick)
             }
             _ => None,
@@ -212,7 +218,9 @@ impl<'a> Lowering<'a> {
             }
             lowered.signature.extend(written.indices.iter().map(|index| format!(", {index}")));
         }
-        if !is_opaque && !is_well_typed(opcode, &lowered) {
+        let is_select_of_values =
+            opcode == Select && lowered.operands.first().is_some_and(|it| !it.ty.is_opaque());
+        if (!is_opaque || is_select_of_values) && !is_well_typed(opcode, &lowered) {
             return Err(self.invalid(format!("the types do not suit `{name}`")));
         }
         if written.words.contains(&&b"inrange"[..]) {

@@ -109,8 +109,7 @@ fn reverse_post_order(function: &Function) -> Vec<Block> {
     order
 }
 
-/// Marks the loops, or fails if one can be entered elsewhere than at its header.
-fn mark_loops(blocks: &mut [LoweredBlock]) -> Lowered<()> {
+fn mark_loops(blocks: &mut [LoweredBlock]) {
     let mut predecessors = vec![Vec::new(); blocks.len()];
     for (index, block) in blocks.iter().enumerate() {
         block.successors.iter().for_each(|&next| predecessors[next].push(index));
@@ -120,16 +119,13 @@ fn mark_loops(blocks: &mut [LoweredBlock]) -> Lowered<()> {
         blocks[header].is_loop_header = !waiting.is_empty();
         let mut seen = FxHashSet::default();
         while let Some(&block) = waiting.pop() {
-            if block < header {
-                return Err(LoweringError::Unsupported("a loop has several entries"));
-            }
-            blocks[block].is_in_loop = true;
+            blocks[header].has_other_entries |= block < header;
+            blocks[block].is_in_loop |= block > 0;
             if block != header && seen.insert(block) {
                 waiting.extend(&predecessors[block]);
             }
         }
     }
-    Ok(())
 }
 
 impl<'a> Lowering<'a> {
@@ -223,7 +219,7 @@ impl<'a> Lowering<'a> {
             let register = (self.registers.len(), self.result_type(function, instruction));
             self.registers.insert(instruction.into(), register);
         }
-        mark_loops(&mut blocks)?;
+        mark_loops(&mut blocks);
         let dominators = Dominators::new(function);
         for (&block, lowered) in order.iter().zip(&mut blocks) {
             let sources: FxHashSet<_> =

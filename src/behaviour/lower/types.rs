@@ -67,7 +67,9 @@ impl<'a> Lowering<'a> {
                 }
             }
             Type::ScalableVector(length, element) => {
-                opaque(format!("<vscale x {length} x {}>", self.flat_type(element).name))
+                let element = self.flat_type(element);
+                let name = format!("<vscale x {length} x {}>", element.name);
+                FlatType { element: element.lanes.first().copied(), ..opaque(name) }
             }
             Type::Array(length, element) => {
                 let stride = self.module.layout(element).map_or(0, |layout| layout.size);
@@ -158,7 +160,7 @@ impl<'a> Lowering<'a> {
 /// A vector or, with one lane, a scalar.
 fn vector(name: String, lane: ScalarType, length: usize) -> FlatType {
     let size = Some((u64::from(lane.width()) * length as u64).div_ceil(8));
-    FlatType { name, lanes: vec![lane; length], members: vec![(0, 0..length)], size }
+    FlatType { name, lanes: vec![lane; length], members: vec![(0, 0..length)], size, element: None }
 }
 
 fn opaque(name: String) -> FlatType {

@@ -70,7 +70,10 @@ fn computed<'a>(function: &Function<'a>, instruction: Instruction) -> Option<Val
         (Opcode::GetElementPtr, [(ty, base), indices @ ..]) => {
             let is_zero = |&index: &Typed| Integer::read(index).is_some_and(|it| it.unsigned == 0);
             let keeps_type = indices.len() <= 1 || !ty.ends_with(b"*") && !ty.ends_with(b">");
-            (keeps_type && indices.iter().all(is_zero)).then_some(*base)?
+            if !keeps_type || !indices.iter().all(is_zero) {
+                return None;
+            }
+            *base
         }
         _ => return None,
     })

@@ -12,6 +12,7 @@ use super::{Journal, key, name_and_content, pack, unpack};
 use crate::pipeline::Finding;
 use crate::suite::TestResult;
 use crate::suite::lit::{LitResult, Observation};
+use crate::suite::proofs::JudgedOutputs;
 
 /// What last became of a test.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,11 @@ pub(in crate::suite) struct Conclusion {
     pub findings: Vec<Finding>,
     /// The causes that a person has accepted for it.
     pub accepted: BTreeSet<String>,
+    /// Whether `accept --proved` has been given, and waits for its other causes to be accepted.
+    #[serde(default)]
+    pub accepts_proof: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub judged: Option<JudgedOutputs>,
     #[serde(skip)]
     pub proposal: Option<Proposal>,
 }

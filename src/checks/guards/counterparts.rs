@@ -339,7 +339,14 @@ impl CheckComparison<'_> {
             let new_line = &self.after.test.text[self.after.module.span(lines.start)];
             let is_reprinted = new_line.starts_with(b"attributes ")
                 || (new_line.starts_with(b"declare") && new_line.contains_str("@llvm."));
-            let mended = matched.and_then(|matched| self.mend_ending(new, matched, own));
+            // After checks of code that a pass adds, `ret i32` may well mean a line that still has it.
+            let everywhere = self.after.module.all();
+            let mended = match matched {
+                Some(_) if !is_position_known && self.after.find(new, everywhere)?.is_some() => {
+                    None
+                }
+                matched => matched.and_then(|matched| self.mend_ending(new, matched, own)),
+            };
             if self.before.test.text[old_line] != *new_line && !is_reprinted && mended.is_none() {
                 self.report(
                     ConcernKind::LostItsLine,

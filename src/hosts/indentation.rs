@@ -1,8 +1,8 @@
 //! Takes the common indentation off a text, and puts it back on the lines that a migration changed.
 
 use super::strings::TextEdit;
-use crate::syntax::{LineIndex, Span, lines};
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use crate::syntax::{LineIndex, Span, diff_slices, lines};
+use similar::{Algorithm, DiffTag};
 use std::ops::Range;
 
 /// Pairs of a run of old lines and the run of new lines that replaces it.
@@ -56,7 +56,7 @@ impl<'a> DedentedText<'a> {
         let mut changes = Vec::new();
         for (old, new) in hunks {
             let (old_run, new_run) = (&old_lines[old.clone()], &new_lines[new.clone()]);
-            for operation in capture_diff_slices(Algorithm::Myers, old_run, new_run) {
+            for operation in diff_slices(Algorithm::Myers, old_run, new_run) {
                 let (tag, from, to) = operation.as_tag_tuple();
                 let from = old.start + from.start..old.start + from.end;
                 match tag {
@@ -101,7 +101,7 @@ impl<'a> DedentedText<'a> {
         }
         let (old_words, new_words) = (words(&self.original[span]), words(&indented));
         let mut offset = span.start;
-        for operation in capture_diff_slices(Algorithm::Myers, &old_words, &new_words) {
+        for operation in diff_slices(Algorithm::Myers, &old_words, &new_words) {
             let (tag, from, to) = operation.as_tag_tuple();
             let end = offset + old_words[from].iter().map(|word| word.len()).sum::<usize>();
             if tag != DiffTag::Equal {

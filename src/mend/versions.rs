@@ -1,11 +1,11 @@
 //! A test as it was and as it is, with the way from the lines of one to those of the other.
 
 use bstr::ByteSlice;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffTag};
 
 use crate::checks::{Check, Script};
 use crate::document::Outcome;
-use crate::syntax::{Edits, LineIndex, Span, lines};
+use crate::syntax::{Edits, LineIndex, Span, diff_slices, lines};
 
 pub(crate) struct Versions<'a> {
     pub original: &'a [u8],
@@ -85,7 +85,7 @@ impl LineMap {
     pub fn between(old: &[u8], new: &[u8]) -> Self {
         let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());
         let mut map = vec![None; old.len()];
-        for operation in capture_diff_slices(Algorithm::Patience, &old, &new) {
+        for operation in diff_slices(Algorithm::Patience, &old, &new) {
             if let (DiffTag::Equal, from, to) = operation.as_tag_tuple() {
                 from.zip(to).for_each(|(from, to)| map[from] = Some(to + 1));
             }
@@ -118,7 +118,7 @@ pub(crate) fn rewrite_between(old: &[u8], new: &[u8]) -> Outcome {
     let index = LineIndex::new(old);
     let start_of = |line: usize| index.span(line).map_or(old.len(), |span| span.start);
     let mut edits = Edits::new();
-    for operation in capture_diff_slices(Algorithm::Patience, &old_lines, &new_lines) {
+    for operation in diff_slices(Algorithm::Patience, &old_lines, &new_lines) {
         let (tag, from, to) = operation.as_tag_tuple();
         if tag != DiffTag::Equal {
             edits.replace(

@@ -10,10 +10,10 @@ use std::path::Path;
 
 use bstr::ByteSlice;
 use memchr::{memchr_iter, memrchr, memrchr_iter};
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffTag};
 
 use crate::engine::Change;
-use crate::syntax::{Span, find_any, line_end, lines};
+use crate::syntax::{Span, diff_slices, find_any, line_end, lines};
 
 const CONTEXT: usize = 3;
 
@@ -158,7 +158,7 @@ fn narrow(change: &Change, region: Block, blocks: &mut Vec<Block>) {
     let [old, new] = [old, new].map(|text| text.lines_with_terminator().collect::<Vec<_>>());
     let length = |lines: &[&[u8]]| lines.iter().map(|line| line.len()).sum::<usize>();
     let (mut old_at, mut new_at) = (region.0.start, region.1.start);
-    for operation in capture_diff_slices(Algorithm::Myers, &old, &new) {
+    for operation in diff_slices(Algorithm::Myers, &old, &new) {
         let (tag, old_lines, new_lines) = operation.as_tag_tuple();
         let block =
             (old_at..old_at + length(&old[old_lines]), new_at..new_at + length(&new[new_lines]));

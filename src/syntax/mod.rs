@@ -1,5 +1,6 @@
 //! The one lexer, and the structure that can be read off its tokens without a valid module.
 
+mod diff;
 mod edits;
 mod holes;
 mod lexer;
@@ -21,6 +22,7 @@ pub use span::Span;
 pub use token::{Bracket, Kind, Token};
 pub use tokens::Tokens;
 
+pub(crate) use diff::diff_slices;
 pub(crate) use edits::{Change, forward, shift};
 pub(crate) use holes::{Hole, as_regex, holes};
 pub(crate) use lines::{LineIndex, indentation, line_around, line_end, line_ending, lines};

@@ -1,10 +1,11 @@
 //! Styled lines, wrapped to a width and set side by side.
 
 use anstyle::{AnsiColor, Style};
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffTag};
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
 use crate::report::terminal::printable;
+use crate::syntax::diff_slices;
 
 pub(super) const PLAIN: Style = Style::new();
 pub(super) const BOLD: Style = Style::new().bold();
@@ -163,7 +164,7 @@ pub(super) fn diff(text: &str) -> Vec<StyledLine> {
 fn marked(style: Style, line: &str, partner: &str) -> StyledLine {
     let [own, other] =
         [line, partner].map(|it| Vec::from_iter(it[1..].split_inclusive([' ', '('])));
-    let changes = capture_diff_slices(Algorithm::Myers, &own, &other);
+    let changes = diff_slices(Algorithm::Myers, &own, &other);
     changes.iter().fold(StyledLine::new(style, &line[..1]), |line, change| {
         let words = own[change.old_range()].concat();
         let (core, mark) = (words.trim_end(), change.tag() != DiffTag::Equal);

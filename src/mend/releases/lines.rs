@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffTag};
 
 use super::words::ChoiceWriter;
 use crate::checks::Directive;
 use crate::pipeline::releases::directives_with;
-use crate::syntax::{Span, indentation, lines, number};
+use crate::syntax::{Span, diff_slices, indentation, lines, number};
 use crate::testfile::FileCheckCall;
 
 /// One version of a test.
@@ -124,7 +124,7 @@ impl<'a> TestLines<'a> {
         let [(old_lines, old_keys), (new_lines, new_keys)] =
             [self, mended].map(|it| it.keys(is_compared, choices, &mut numbers));
         let (mut hunks, mut nearest) = (Vec::new(), vec![0; mended.spans.len()]);
-        let operations = capture_diff_slices(Algorithm::Patience, &old_keys, &new_keys);
+        let operations = diff_slices(Algorithm::Patience, &old_keys, &new_keys);
         let is_equal = |it: &similar::DiffOp| it.tag() == DiffTag::Equal;
         for run in operations.chunk_by(|left, right| is_equal(left) == is_equal(right)) {
             let (first, last) = (run[0], run[run.len() - 1]);

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use super::causes::Explainer;
 use super::difference::Difference;
 use super::gate::{self, MendedCall};
-use super::rewrite::{self, MendedTest, Mode, Plan};
+use super::rewrite::{self, CheckEdits, MendedTest, RewriteMode};
 use super::tally::Tally;
 use super::update_script::UpdateScript;
 use super::{Case, Matched, Obstacle, Pair, filecheck_calls, first_difference};
@@ -24,7 +24,7 @@ pub(super) struct ComparedCall<'a> {
 }
 
 /// One try at mending a test.
-pub(super) struct Attempt {
+pub(super) struct MendingAttempt {
     /// The mended test and its first edited line. Nothing, if every check holds as it is.
     pub mended: Result<Option<(Vec<u8>, usize)>, Obstacle>,
     /// What the gate holds against it.
@@ -34,7 +34,7 @@ pub(super) struct Attempt {
     pub is_generated: bool,
 }
 
-impl Attempt {
+impl MendingAttempt {
     /// A good proposal is better than one that loses something, and that is better than none.
     fn merit(&self) -> u8 {
         u8::from(self.mended.is_ok()) + u8::from(self.is_good())
@@ -67,8 +67,8 @@ impl<'a, 'b> Mender<'a, 'b> {
         }
     }
 
-    pub fn best_attempt(&self) -> Attempt {
-        let smallest = Mode {
+    pub fn best_attempt(&self) -> MendingAttempt {
+        let smallest = RewriteMode {
             script: &self.script,
             prefixes: &self.prefixes,
             is_thorough: false,
@@ -84,25 +84,26 @@ impl<'a, 'b> Mender<'a, 'b> {
             .any(|it| self.script.wrote(it));
         if has_generated && (best.tally.is_unexplained || !best.is_good()) {
             // The causes remain those of the smallest edit, since a script's further lines are no difference.
-            let thorough = self.with_care_if_needed(Mode { is_thorough: true, ..smallest });
+            let thorough = self.with_care_if_needed(RewriteMode { is_thorough: true, ..smallest });
             if thorough.merit() >= best.merit() && thorough.mended.is_ok() {
                 best.tally.is_unexplained = true;
-                best = Attempt { tally: best.tally, difference: best.difference, ..thorough };
+                best =
+                    MendingAttempt { tally: best.tally, difference: best.difference, ..thorough };
             }
         }
         best
     }
 
-    fn with_care_if_needed(&self, mode: Mode) -> Attempt {
+    fn with_care_if_needed(&self, mode: RewriteMode) -> MendingAttempt {
         let first = self.attempt(mode);
         if first.is_good() {
             return first;
         }
-        let second = self.attempt(Mode { is_careful: true, ..mode });
+        let second = self.attempt(RewriteMode { is_careful: true, ..mode });
         if second.merit() > first.merit() { second } else { first }
     }
 
-    fn attempt(&self, mode: Mode) -> Attempt {
+    fn attempt(&self, mode: RewriteMode) -> MendingAttempt {
         let (mut tally, mut difference) = (Tally::default(), Difference::default());
         // Every call is walked, so that the causes are complete even where one call cannot be mended.
         let plans: Vec<_> = self
@@ -113,24 +114,24 @@ impl<'a, 'b> Mender<'a, 'b> {
         let is_generated = self.are_generated(&plans);
         let proposed = plans
             .into_iter()
-            .collect::<Result<Vec<Plan>, _>>()
+            .collect::<Result<Vec<CheckEdits>, _>>()
             .and_then(|plans| self.propose(&plans));
         let (mended, loss) = match proposed {
             Ok(Some((text, line, loss))) => (Ok(Some((text, line))), loss),
             other => (other.map(|_| None), None),
         };
-        Attempt { mended, loss, tally, difference, is_generated }
+        MendingAttempt { mended, loss, tally, difference, is_generated }
     }
 
     fn plan(
         &self,
         call: &ComparedCall,
-        mode: Mode,
+        mode: RewriteMode,
         tally: &mut Tally,
         difference: &mut Difference,
-    ) -> Result<Plan, Obstacle> {
+    ) -> Result<CheckEdits, Obstacle> {
         if !call.needs_a_look {
-            return Ok(Plan::default());
+            return Ok(CheckEdits::default());
         }
         let explainer = &*call.explainer;
         let plan = match unreadable(call) {
@@ -155,10 +156,10 @@ impl<'a, 'b> Mender<'a, 'b> {
     }
 
     /// Whether the script has written each check that fails or is edited.
-    fn are_generated(&self, plans: &[Result<Plan, Obstacle>]) -> bool {
+    fn are_generated(&self, plans: &[Result<CheckEdits, Obstacle>]) -> bool {
         let mut stale = self.calls.iter().zip(plans).flat_map(|(call, plan)| {
             let checks = &call.after.script.checks;
-            let edited: BTreeSet<usize> = plan.iter().flat_map(Plan::edited_lines).collect();
+            let edited: BTreeSet<usize> = plan.iter().flat_map(CheckEdits::edited_lines).collect();
             let failing = call.after.run.failures.iter().filter_map(|it| Some(&checks[it.check?]));
             failing.chain(
                 checks.iter().filter(move |it| it.line.is_some_and(|line| edited.contains(&line))),
@@ -171,10 +172,10 @@ impl<'a, 'b> Mender<'a, 'b> {
     /// The mended test, its first edited line, and what it loses.
     fn propose(
         &self,
-        plans: &[Plan],
+        plans: &[CheckEdits],
     ) -> Result<Option<(Vec<u8>, usize, Option<Obstacle>)>, Obstacle> {
         let outputs: Vec<&[u8]> = self.calls.iter().map(|call| &call.pair.inputs[1][..]).collect();
-        let Some(first) = plans.iter().flat_map(Plan::edited_lines).min() else {
+        let Some(first) = plans.iter().flat_map(CheckEdits::edited_lines).min() else {
             let failing =
                 self.calls.iter().zip(&outputs).find_map(|(ComparedCall { after, .. }, output)| {
                     Some(Obstacle::of_failure(&after.script, after.run.failures.first()?, output))

@@ -29,10 +29,10 @@ use crate::checks::{Input, Options, Run, Script, Verdict};
 use crate::document::{FileKind, Outcome, Settings, ToolRole};
 use crate::syntax::{LineIndex, Span};
 use crate::testfile;
-use attempts::{Attempt, ComparedCall, Mender};
+use attempts::{ComparedCall, Mender, MendingAttempt};
 use causes::{Explainer, Likeness};
+use compare::{CallOutputs, Comparison, Leeway, Respelling};
 pub(crate) use compare::{Class, Language, Listing, SectionKind, Strictness, is_numbered};
-use compare::{Comparison, Leeway, Outputs, Respelling};
 pub(crate) use difference::{HunkKind, hunks};
 pub(crate) use negative::NewSpellings;
 pub(crate) use obstacle::Obstacle;
@@ -164,7 +164,7 @@ impl Case<'_> {
         let outputs = own.iter().zip(&runs).zip(&needs_a_look).filter(|(_, is_needed)| **is_needed);
         let outputs = outputs.filter_map(|((pair, [before, _]), _)| {
             let model = *before.script.checks[..before.script.written()].last()?;
-            Some(Outputs { model, old: &pair.inputs[0], new: &pair.inputs[1] })
+            Some(CallOutputs { model, old: &pair.inputs[0], new: &pair.inputs[1] })
         });
         let respelling = Respelling::new(&self.versions, self.respell, outputs);
         let leeway = Leeway::new(&self.versions, &respelling);
@@ -182,7 +182,7 @@ impl Case<'_> {
             },
         );
         let calls: Vec<ComparedCall> = calls.collect();
-        let Attempt { mended, loss, tally, mut difference, is_generated } =
+        let MendingAttempt { mended, loss, tally, mut difference, is_generated } =
             Mender::new(self, &calls).best_attempt();
 
         if difference.is_empty() && matches!(mended, Ok(None)) {

@@ -9,7 +9,7 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use rustc_hash::FxHashSet;
 
-use super::compare::{Language, Listing};
+use super::compare::{Language, Listing, SectionKind};
 use crate::checks::{Check, Options, Suffix};
 use crate::document::{Settings, ToolRole, update_script};
 use crate::syntax::Span;
@@ -119,6 +119,14 @@ impl UpdateScript {
         let first =
             self.filters.iter().find(|(regex, _)| forms.iter().any(|it| regex.is_match(it)));
         first.map_or(self.filters.iter().all(|(_, keeps)| !keeps), |(_, keeps)| *keeps)
+    }
+
+    /// Whether its filters leave a line of an output. They apply only to the bodies of functions.
+    pub fn checks_line(&self, listing: &Listing, line: usize) -> bool {
+        let section = listing.section_of(line);
+        section.kind != SectionKind::Function
+            || section.lines.start == line
+            || self.keeps(listing.line(line))
     }
 
     /// Whether it writes variables for values and blocks.

@@ -175,7 +175,9 @@ fn translate_class<'a>(posix: &'a [u8], rust: &mut String) -> Result<&'a [u8], P
             [b'[', b'.' | b'=', ..] => return Err(Problem::Unsure("a regex names a character")),
             [b'-', next, ..] if *next != b']' && rest.len() < members => return Err(MALFORMED),
             [low, b'-', high, after @ ..] if *high != b']' => {
-                (low <= high).then_some(()).ok_or(MALFORMED)?;
+                if low > high {
+                    return Err(MALFORMED);
+                }
                 push_byte(rust, *low, after);
                 rust.push('-');
                 push_byte(rust, *high, after)

@@ -85,7 +85,7 @@ impl Script<'_> {
             }
         };
         let input = Input::new(input, self.options.style);
-        let mut runner = Runner { script: self, input, variables, run: Run::default() };
+        let mut runner = ScriptRunner { script: self, input, variables, run: Run::default() };
         if let Err(failure) = runner.blocks() {
             runner.run.failures.push(failure);
         }
@@ -94,14 +94,14 @@ impl Script<'_> {
 }
 
 /// Until they are recorded in `run`, spans refer to the canonical text of `input`.
-struct Runner<'a> {
+struct ScriptRunner<'a> {
     script: &'a Script<'a>,
     input: Input,
     variables: Variables,
     run: Run,
 }
 
-impl Runner<'_> {
+impl ScriptRunner<'_> {
     fn suffix(&self, check: usize) -> Suffix {
         self.script.checks[check].directive.suffix
     }

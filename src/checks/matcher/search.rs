@@ -37,7 +37,7 @@ impl Found {
 }
 
 /// A part of a pattern, with its variables put in.
-enum Step<'a> {
+enum SearchPart<'a> {
     Text(Cow<'a, [u8]>),
     Regex(Rc<Regex>),
     /// The same text as the step with this index took.
@@ -68,7 +68,7 @@ impl Pattern<'_> {
         let (steps, formats) = self.steps(variables, style)?;
         // Of variables that are all empty, FileCheck makes an empty regex, which matches nothing.
         if !self.parts.is_empty()
-            && steps.iter().all(|it| matches!(it, Step::Text(text) if text.is_empty()))
+            && steps.iter().all(|it| matches!(it, SearchPart::Text(text) if text.is_empty()))
         {
             return Ok(None);
         }
@@ -108,8 +108,8 @@ impl Pattern<'_> {
         &'s self,
         variables: &'s Variables,
         style: Style,
-    ) -> Result<(Vec<Step<'s>>, Vec<Format>), Problem> {
-        let compiled = |posix: &[u8]| Regex::new(posix, style.ignore_case).map(Step::Regex);
+    ) -> Result<(Vec<SearchPart<'s>>, Vec<Format>), Problem> {
+        let compiled = |posix: &[u8]| Regex::new(posix, style.ignore_case).map(SearchPart::Regex);
         let margins: [&[u8]; 2] =
             if style.strict_whitespace { [b"^", b"$"] } else { [b"^ *", b" *$"] };
         let (mut steps, mut formats) = (Vec::with_capacity(self.parts.len() + 2), Vec::new());
@@ -120,14 +120,14 @@ impl Pattern<'_> {
         let mut defined = rustc_hash::FxHashMap::default();
         for part in &self.parts {
             let step = match &part.kind {
-                PartKind::Literal => Step::Text(canonical(&self.text[part.span], style)),
+                PartKind::Literal => SearchPart::Text(canonical(&self.text[part.span], style)),
                 PartKind::Regex(regex) | PartKind::Definition { regex, .. } => {
                     compiled(&canonical(&self.text[*regex], style))?
                 }
                 PartKind::Use(name) => match defined.get(&self.text[*name]) {
-                    Some(&step) => Step::Echo(step),
+                    Some(&step) => SearchPart::Echo(step),
                     None if variables.takes_anything_for(&self.text[*name]) => compiled(b".+")?,
-                    None => Step::Text(variables.text(&self.text[*name])?.into()),
+                    None => SearchPart::Text(variables.text(&self.text[*name])?.into()),
                 },
                 PartKind::Numeric(numeric) => {
                     let (value, format) = numeric.evaluate(|name| match &self.text[name] {
@@ -142,7 +142,7 @@ impl Pattern<'_> {
                     })?;
                     formats.push(format);
                     match value {
-                        Some(value) => Step::Text(format.write(value)?.into()),
+                        Some(value) => SearchPart::Text(format.write(value)?.into()),
                         None => compiled(&format.regex())?,
                     }
                 }
@@ -153,14 +153,14 @@ impl Pattern<'_> {
         if style.full_lines {
             steps.push(compiled(margins[1])?);
         } else if steps.is_empty() {
-            steps.push(Step::Text(Cow::default()));
+            steps.push(SearchPart::Text(Cow::default()));
         }
         Ok((steps, formats))
     }
 }
 
 struct Search<'a> {
-    steps: &'a [Step<'a>],
+    steps: &'a [SearchPart<'a>],
     text: &'a [u8],
     ignore_case: bool,
     /// From this step on, what matches does not depend on what earlier steps took.
@@ -173,8 +173,8 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(steps: &'a [Step<'a>], text: &'a [u8], style: Style) -> Self {
-        let last_echo = steps.iter().rposition(|step| matches!(step, Step::Echo(_)));
+    fn new(steps: &'a [SearchPart<'a>], text: &'a [u8], style: Style) -> Self {
+        let last_echo = steps.iter().rposition(|step| matches!(step, SearchPart::Echo(_)));
         Self {
             steps,
             text,
@@ -189,16 +189,16 @@ impl<'a> Search<'a> {
     /// What each step takes in the leftmost match. Only lines that hold its longest text are tried.
     fn first(&mut self) -> Result<Option<Vec<Span>>, Problem> {
         let texts = self.steps.iter().filter_map(|step| match step {
-            Step::Text(text) if !self.ignore_case => Some(&text[..]),
+            SearchPart::Text(text) if !self.ignore_case => Some(&text[..]),
             _ => None,
         });
         let landmark = texts.max_by_key(|text| text.len()).unwrap_or_default();
         let spans_lines = self.steps.iter().any(|step| match step {
-            Step::Text(text) => text.contains(&b'\n'),
-            Step::Regex(regex) => regex.spans_lines,
-            Step::Echo(_) => false,
+            SearchPart::Text(text) => text.contains(&b'\n'),
+            SearchPart::Regex(regex) => regex.spans_lines,
+            SearchPart::Echo(_) => false,
         });
-        let leads = matches!(&self.steps[0], Step::Text(text) if **text == *landmark);
+        let leads = matches!(&self.steps[0], SearchPart::Text(text) if **text == *landmark);
         let mut from = 0;
         while let Some(distance) = self.text.get(from..).and_then(|rest| find(rest, landmark)) {
             let hit = from + distance;
@@ -241,16 +241,16 @@ impl<'a> Search<'a> {
             there => there == Some(wanted),
         };
         let wanted = match &self.steps[index] {
-            Step::Text(wanted) => wanted,
-            Step::Echo(step) => &text[taken[*step]],
-            Step::Regex(_)
+            SearchPart::Text(wanted) => wanted,
+            SearchPart::Echo(step) => &text[taken[*step]],
+            SearchPart::Regex(_)
                 if index >= self.first_independent && !self.tried.insert((index, start)) =>
             {
                 return Ok(());
             }
-            Step::Regex(regex) => {
+            SearchPart::Regex(regex) => {
                 let next = match self.steps.get(index + 1) {
-                    Some(Step::Text(next)) => &next[..],
+                    Some(SearchPart::Text(next)) => &next[..],
                     _ => b"",
                 };
                 let read = regex.each_end(text, start, |end| {

@@ -26,13 +26,13 @@ const BEGIN_FUNCTION: &str = "-- Begin function ";
 
 /// The language of an output as a whole. Functions of IR and of machine IR may stand in prose.
 #[derive(Clone, Copy)]
-pub(super) struct Printer {
+pub(super) struct OutputFormat {
     pub language: Language,
     /// Whether comments in the assembly say where each function begins.
     names_functions: bool,
 }
 
-impl Printer {
+impl OutputFormat {
     pub fn of(output: &[u8]) -> Self {
         let is_directive = |line: &[u8]| {
             let word = line.fields_with(|letter| letter.is_ascii_whitespace()).next();

@@ -7,10 +7,10 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::language::{Language, Printer};
+use super::language::{Language, OutputFormat};
 use super::sections::{self, SectionHead, SectionKind};
 use super::tables::Tables;
-use super::words::{Context, Scope};
+use super::words::{OutputContext, SectionReader};
 use crate::ir::Module;
 use crate::syntax::{Kind, Mode, Span, Statements, Tokens, find, lines};
 
@@ -98,7 +98,7 @@ pub(crate) struct Section {
 
 impl Listing {
     pub fn new(text: Vec<u8>, strictness: Strictness) -> Self {
-        let printer = Printer::of(&text);
+        let printer = OutputFormat::of(&text);
         let readable = readable(&text, printer.language);
         let spans: Vec<Span> =
             lines(&text, Span::new(0, text.len())).map(|line| unended(&text, line)).collect();
@@ -114,11 +114,11 @@ impl Listing {
         let parts = sections::parts(printer, &tokens).into_iter().map(|part| &tokens[part]);
         let parts: Vec<_> = parts.map(|tokens| (tokens, Tables::new(tokens, strictness))).collect();
         let contexts: Vec<_> = (parts.iter())
-            .map(|(tokens, tables)| Context::new(tokens, tables, module.as_ref(), strictness))
+            .map(|(tokens, tables)| OutputContext::new(tokens, tables, module.as_ref(), strictness))
             .collect();
         for (part, (&(tokens, _), context)) in parts.iter().zip(&contexts).enumerate() {
             for (range, SectionHead { language, kind, name }) in sections::cut(printer, tokens) {
-                let scope = Scope::new(context, language, &tokens[range.clone()]);
+                let scope = SectionReader::new(context, language, &tokens[range.clone()]);
                 let (first, mut definitions) = (lines.len(), FxHashMap::<_, Vec<_>>::default());
                 for line in &tokens[range] {
                     let (words, role) = scope.line(line);

@@ -24,8 +24,8 @@ pub(crate) use listing::{Class, Listing, Section, Strictness, Word};
 pub(super) use listing::{Role, bare, hash, without_predecessors};
 pub(super) use names::{NameSort, OutputName};
 pub(super) use pairing::opcode;
-use pairing::{Level, Pairing};
-pub(super) use respell::{Outputs, Respelling};
+use pairing::{MatchLevel, Pairing};
+pub(super) use respell::{CallOutputs, Respelling};
 pub(crate) use sections::SectionKind;
 use similarity::LineFeatures;
 pub(super) use similarity::rising;
@@ -88,12 +88,13 @@ impl<'a> Comparison<'a> {
 
     /// Whether two lines differ at most in the numbers that a compiler hands out.
     pub fn look_alike(&self, old: usize, new: usize) -> bool {
-        pairing::key(&self.old, old, Level::Text) == pairing::key(&self.new, new, Level::Text)
+        pairing::key(&self.old, old, MatchLevel::Text)
+            == pairing::key(&self.new, new, MatchLevel::Text)
     }
 
     /// Equal for new lines that differ at most in the numbers that a compiler hands out.
     pub fn shape_of_new(&self, line: usize) -> u64 {
-        pairing::key(&self.new, line, Level::Text)
+        pairing::key(&self.new, line, MatchLevel::Text)
     }
 
     /// The share of their words that an old and a new line have in common, from 0 to 1.

@@ -11,7 +11,7 @@ use crate::document::Outcome;
 use crate::mend::{LineMap, Versions};
 
 /// The outputs of one FileCheck call, with a check to copy the prefix from.
-pub(crate) struct Outputs<'a> {
+pub(crate) struct CallOutputs<'a> {
     pub model: Check<'a>,
     pub old: &'a [u8],
     pub new: &'a [u8],
@@ -30,12 +30,12 @@ impl<'a> Respelling<'a> {
     pub fn new(
         versions: &Versions,
         respell: &dyn Fn(&[u8]) -> Outcome,
-        calls: impl Iterator<Item = Outputs<'a>>,
+        calls: impl Iterator<Item = CallOutputs<'a>>,
     ) -> Self {
         let mut test = [versions.original, b"\n"].concat();
         let first = test.lines().count() + 1;
         let (mut seen, mut heads) = (FxHashSet::default(), Vec::new());
-        for Outputs { model, old, new } in calls {
+        for CallOutputs { model, old, new } in calls {
             let still_printed: FxHashSet<&[u8]> = new.lines().collect();
             let whole = model.directive.whole(model.text);
             let prefix = &model.text[whole.start..model.directive.name.end];

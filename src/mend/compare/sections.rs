@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::language::{Language, Printer, text};
+use super::language::{Language, OutputFormat, text};
 use super::mlir;
 use crate::syntax::{Kind, Tokens};
 
@@ -28,7 +28,7 @@ pub(super) struct SectionHead {
 }
 
 /// The lines of each module. Each has its own metadata or aliases.
-pub(super) fn parts(printer: Printer, lines: &[Tokens]) -> Vec<Range<usize>> {
+pub(super) fn parts(printer: OutputFormat, lines: &[Tokens]) -> Vec<Range<usize>> {
     let (mut starts, mut depth, mut has_a_module) = (vec![0], 0, false);
     let mut aliases = FxHashSet::default();
     for (index, line) in lines.iter().enumerate() {
@@ -59,7 +59,7 @@ pub(super) fn parts(printer: Printer, lines: &[Tokens]) -> Vec<Range<usize>> {
     starts.iter().copied().zip(ends).map(|(start, end)| start..end).collect()
 }
 
-pub(super) fn cut(printer: Printer, lines: &[Tokens]) -> Vec<(Range<usize>, SectionHead)> {
+pub(super) fn cut(printer: OutputFormat, lines: &[Tokens]) -> Vec<(Range<usize>, SectionHead)> {
     let (mut sections, mut start) = (Vec::new(), 0);
     while start < lines.len() {
         let rest = &lines[start..];

@@ -14,7 +14,7 @@ use crate::ir::Module;
 use crate::syntax::{Kind, Tokens, contains, number};
 
 /// What all sections of an output share.
-pub(super) struct Context<'a> {
+pub(super) struct OutputContext<'a> {
     tables: &'a Tables<'a>,
     /// Knows the sizes of types, if the output is a module.
     module: Option<&'a Module<'a>>,
@@ -23,7 +23,7 @@ pub(super) struct Context<'a> {
     present: FxHashSet<&'a [u8]>,
 }
 
-impl<'a> Context<'a> {
+impl<'a> OutputContext<'a> {
     pub fn new(
         lines: &[Tokens<'a>],
         tables: &'a Tables<'a>,
@@ -57,24 +57,28 @@ impl<'a> Context<'a> {
     }
 }
 
-pub(super) struct Scope<'a> {
-    context: &'a Context<'a>,
+pub(super) struct SectionReader<'a> {
+    context: &'a OutputContext<'a>,
     language: Language,
     /// Arguments, results and blocks, without `%`, each with whether it is a block.
     defined: FxHashMap<&'a [u8], bool>,
     /// Where those names are given, by their offsets.
     results: FxHashSet<usize>,
     /// Each no-op's operand, by the no-op's name.
-    operands: FxHashMap<&'a [u8], Run<'a>>,
+    operands: FxHashMap<&'a [u8], TokenRun<'a>>,
 }
 
 /// Some tokens of a line.
-type Run<'a> = (&'a Tokens<'a>, Range<usize>);
+type TokenRun<'a> = (&'a Tokens<'a>, Range<usize>);
 
 type Names<T> = FxHashMap<Vec<u8>, T>;
 
-impl<'a> Scope<'a> {
-    pub fn new(context: &'a Context<'a>, language: Language, lines: &'a [Tokens<'a>]) -> Self {
+impl<'a> SectionReader<'a> {
+    pub fn new(
+        context: &'a OutputContext<'a>,
+        language: Language,
+        lines: &'a [Tokens<'a>],
+    ) -> Self {
         let (defined, results, operands) = Default::default();
         let mut scope = Self { context, language, defined, results, operands };
         for (line, definitions) in lines.iter().zip(language.definitions(lines)) {
@@ -153,9 +157,10 @@ impl<'a> Scope<'a> {
     }
 
     /// The value that a name stands for, if it is a no-op's.
-    fn operand_of(&self, name: &[u8]) -> Option<Run<'a>> {
+    fn operand_of(&self, name: &[u8]) -> Option<TokenRun<'a>> {
         // An operand may be a no-op further down, and in dead code they may go round in a circle.
-        let next = |(source, operand): &Run| self.operands.get(source.text_of(operand.clone()));
+        let next =
+            |(source, operand): &TokenRun| self.operands.get(source.text_of(operand.clone()));
         std::iter::successors(self.operands.get(name), |run| next(run))
             .take(self.operands.len())
             .last()
@@ -164,7 +169,7 @@ impl<'a> Scope<'a> {
 
     fn word(&self, line: &Tokens, index: usize) -> Word {
         let (text, kind, before) = (line.text(index), line.kind(index), index.wrapping_sub(1));
-        let Context { tables, strictness, .. } = self.context;
+        let OutputContext { tables, strictness, .. } = self.context;
         let is_exact = *strictness == Strictness::Rewrite;
         let is_level = |index| line.is_any(index, &["error:", "warning:", "note:", "remark:"]);
         let is_place = || kind == Kind::Label && number(bare(text)).is_some();

@@ -6,8 +6,8 @@ use rustc_hash::FxHashMap;
 use super::MendedCall;
 use super::probe::{LineMatch, MatchedLines};
 use crate::checks::PartKind;
-use crate::mend::compare::Role;
 use crate::mend::compare::alignment::{Alignment, Unit};
+use crate::mend::compare::{OutputName, Role};
 use crate::mend::{Obstacle, shortened};
 use crate::syntax::Span;
 
@@ -59,8 +59,13 @@ pub(super) fn loss(call: &MendedCall, old: &MatchedLines, new: &MatchedLines) ->
             let word =
                 Span::new(span.start, span.end - usize::from(new.text[span].ends_with(b":")));
             let now = comparison.new_name_at(word);
-            let needs_definition =
-                was_at_definition && now.as_ref().is_some_and(|it| !comparison.new.is_argument(it));
+            let may_be_checked = |name: &OutputName| {
+                !comparison.new.is_argument(name)
+                    && name
+                        .definition
+                        .is_some_and(|it| call.script.checks_line(&comparison.new, it))
+            };
+            let needs_definition = was_at_definition && now.as_ref().is_some_and(may_be_checked);
             let is_joined = |binding: usize| match &now {
                 Some(now) => {
                     let places = &new.bindings[binding];

@@ -3,20 +3,24 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Mode;
-use super::order::{Entry, Side};
-use super::steps::{Step, Target};
+use super::RewriteMode;
+use super::order::{Placement, PlannedCheck};
+use super::tracking::{LineTarget, TrackedCheck};
 use crate::checks::Suffix;
 use crate::mend::compare::{Comparison, SectionKind};
 
 /// For each of an author's checks whose line is gone, the most similar of the new lines in its place.
-pub(super) fn replacements(steps: &[Step], comparison: &Comparison, mode: Mode) -> BTreeSet<usize> {
+pub(super) fn replacements(
+    steps: &[TrackedCheck],
+    comparison: &Comparison,
+    mode: RewriteMode,
+) -> BTreeSet<usize> {
     let mut gone = BTreeMap::<(usize, usize), Vec<usize>>::new();
     for (index, step) in steps.iter().enumerate().filter(|(_, step)| !step.is_generated) {
         let is_in_a_chain =
             steps[index..].iter().take(2).any(|it| it.check.directive.is_anchored());
         if let Some(source) = step.source
-            && step.target == Target::Gone
+            && step.target == LineTarget::Gone
             && !is_in_a_chain
             && (step.suffix() != Suffix::Dag || mode.is_careful)
             && !comparison.may_vanish(source.line)
@@ -50,9 +54,14 @@ fn has_a_word(comparison: &Comparison, line: usize) -> bool {
 }
 
 /// The lines that the script's filters take, in the functions that it has checked.
-pub(super) fn filtered(steps: &[Step], comparison: &Comparison, mode: Mode) -> BTreeSet<usize> {
+pub(super) fn filtered(
+    steps: &[TrackedCheck],
+    comparison: &Comparison,
+    mode: RewriteMode,
+) -> BTreeSet<usize> {
     let new = &comparison.new;
-    let checked = steps.iter().filter(|step| step.is_generated).filter_map(Step::first_line);
+    let checked =
+        steps.iter().filter(|step| step.is_generated).filter_map(TrackedCheck::first_line);
     let sections: BTreeSet<usize> = checked.map(|line| new.lines[line].section).collect();
     let functions = sections
         .into_iter()
@@ -72,14 +81,14 @@ pub(super) fn filtered(steps: &[Step], comparison: &Comparison, mode: Mode) -> B
 
 /// `entries`, with a check for each of `lines` that has none and can get one. It is the step given, or else new.
 pub(super) fn insert(
-    entries: Vec<Entry>,
+    entries: Vec<PlannedCheck>,
     lines: &BTreeMap<usize, Option<usize>>,
-    steps: &[Step],
+    steps: &[TrackedCheck],
     comparison: &Comparison,
-) -> Vec<Entry> {
+) -> Vec<PlannedCheck> {
     let mut pending = lines.clone();
     for entry in &entries {
-        if let Target::Lines(first, last) = entry.target {
+        if let LineTarget::Lines(first, last) = entry.target {
             let repeats = entry.step.into_iter().flat_map(|step| &steps[step].repeats);
             for line in
                 (first..=repeats.copied().max().unwrap_or(last)).filter(|it| lines.contains_key(it))
@@ -89,8 +98,9 @@ pub(super) fn insert(
         }
     }
     let mut all = Vec::with_capacity(entries.len() + pending.len());
-    let is_unordered =
-        |entry: &Entry| matches!(entry.suffix, Suffix::Dag | Suffix::Not) || entry.line().is_none();
+    let is_unordered = |entry: &PlannedCheck| {
+        matches!(entry.suffix, Suffix::Dag | Suffix::Not) || entry.line().is_none()
+    };
     // Each run ends with an ordered check, and holds the `-DAG`s and `-NOT`s before it.
     let last_run = entries.last().is_some_and(|last| !is_unordered(last)).then_some(&[][..]);
     for run in entries.split_inclusive(|entry| !is_unordered(entry)).chain(last_run) {
@@ -98,16 +108,16 @@ pub(super) fn insert(
             Some((last, others)) if !is_unordered(last) => (Some(last), others),
             _ => (None, run),
         };
-        let later = pending.split_off(&end.and_then(Entry::line).unwrap_or(usize::MAX));
+        let later = pending.split_off(&end.and_then(PlannedCheck::line).unwrap_or(usize::MAX));
         let mut own = std::mem::replace(&mut pending, later);
         if end.is_some_and(|end| matches!(end.suffix, Suffix::Next | Suffix::Same | Suffix::Empty))
         {
             own.clear();
         }
-        let nots: Vec<&Entry> =
+        let nots: Vec<&PlannedCheck> =
             unordered.iter().filter(|entry| entry.suffix == Suffix::Not).collect();
         let has_a_group = unordered.iter().any(|entry| entry.suffix == Suffix::Dag);
-        let mut adder = Adder { all: &mut all, steps, comparison };
+        let mut adder = CheckAdder { all: &mut all, steps, comparison };
         for entry in unordered {
             while let Some((&line, &step)) = own
                 .first_key_value()
@@ -125,46 +135,54 @@ pub(super) fn insert(
                 end,
             );
             // The new check ends the stretch that a `-NOT` watches, so that is repeated after it.
-            adder.all.extend(nots.iter().filter_map(|&&not| Some(Entry { place: place?, ..not })));
+            adder.all.extend(
+                nots.iter().filter_map(|&&not| Some(PlannedCheck { place: place?, ..not })),
+            );
         }
         all.extend(end);
     }
     all
 }
 
-struct Adder<'a> {
-    all: &'a mut Vec<Entry>,
-    steps: &'a [Step<'a>],
+struct CheckAdder<'a> {
+    all: &'a mut Vec<PlannedCheck>,
+    steps: &'a [TrackedCheck<'a>],
     comparison: &'a Comparison<'a>,
 }
 
-impl Adder<'_> {
+impl CheckAdder<'_> {
     /// Adds a check of `line`, which `next` is to follow. Returns where it goes.
     fn add(
         &mut self,
         (line, step): (usize, Option<usize>),
         suffix: Suffix,
-        next: Option<&Entry>,
-    ) -> Option<(usize, Side)> {
+        next: Option<&PlannedCheck>,
+    ) -> Option<(usize, Placement)> {
         let section = |line: usize| self.comparison.new.lines[line].section;
         let (first, end) = (
             self.all.last().map_or(0, |it| it.place.0),
             next.map_or(self.steps.len(), |it| it.place.0),
         );
-        let replaced = (first..end).find(|&step| self.steps[step].target == Target::Gone);
-        let stays_with_next = |next: &&Entry| {
+        let replaced = (first..end).find(|&step| self.steps[step].target == LineTarget::Gone);
+        let stays_with_next = |next: &&PlannedCheck| {
             next.suffix != Suffix::Label
                 && next.line().is_some_and(|it| section(it) == section(line))
         };
         let place = match (replaced, next.filter(stays_with_next), self.all.last()) {
-            (Some(step), ..) => (step, Side::Before),
-            (None, None, Some(last)) if last.place.1 == Side::Own => (last.place.0, Side::After),
+            (Some(step), ..) => (step, Placement::Before),
+            (None, None, Some(last)) if last.place.1 == Placement::Own => {
+                (last.place.0, Placement::After)
+            }
             (None, None, Some(last)) => last.place,
             _ => next.map(|next| {
-                if next.place.1 == Side::Own { (next.place.0, Side::Before) } else { next.place }
+                if next.place.1 == Placement::Own {
+                    (next.place.0, Placement::Before)
+                } else {
+                    next.place
+                }
             })?,
         };
-        self.all.push(Entry { step, target: Target::Lines(line, line), suffix, place });
+        self.all.push(PlannedCheck { step, target: LineTarget::Lines(line, line), suffix, place });
         Some(place)
     }
 }

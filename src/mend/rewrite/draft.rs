@@ -2,12 +2,12 @@
 
 use bstr::ByteSlice;
 
-use super::variables::{Spelling, Variable};
+use super::variables::{Variable, VariableMention};
 use crate::mend::compare::OutputName;
 use crate::syntax::{Span, is_name_byte};
 
 #[derive(Default)]
-pub(super) struct Draft {
+pub(super) struct PatternDraft {
     pub whole: Span,
     holes: Vec<(Span, DraftHole)>,
     /// Whether `{LITERAL}` rules out holes and escapes.
@@ -19,7 +19,7 @@ pub(super) enum DraftHole {
     Written(Vec<u8>),
     /// The regex of a wildcard.
     Wildcard(Vec<u8>),
-    Variable(Spelling),
+    Variable(VariableMention),
 }
 
 /// How far a `.*` is kept from taking more than the word that it stands for.
@@ -32,7 +32,7 @@ pub(super) enum Greed {
     BoundAll,
 }
 
-impl Draft {
+impl PatternDraft {
     pub fn new(whole: Span, is_literal: bool) -> Self {
         Self { whole, holes: Vec::new(), is_literal }
     }
@@ -40,7 +40,7 @@ impl Draft {
     /// The text that each of its definitions has to take, in order.
     pub fn captures(&self) -> impl Iterator<Item = Span> {
         let defines = |(_, hole): &&(Span, DraftHole)| {
-            matches!(hole, DraftHole::Variable(Spelling::Definition(_)))
+            matches!(hole, DraftHole::Variable(VariableMention::Definition(_)))
         };
         self.holes.iter().filter(defines).map(|(span, _)| *span)
     }
@@ -55,10 +55,12 @@ impl Draft {
                     let greed = if greed == Greed::BoundAll { greed } else { Greed::AsWritten };
                     [b"{{", &bounded(regex, output, *span, greed)[..], b"}}"].concat()
                 }
-                DraftHole::Variable(Spelling::Use(variable)) => {
+                DraftHole::Variable(VariableMention::Use(variable)) => {
                     [b"[[", &variable.name[..], b"]]"].concat()
                 }
-                DraftHole::Variable(Spelling::Definition(Variable { name, regex, .. })) => {
+                DraftHole::Variable(VariableMention::Definition(Variable {
+                    name, regex, ..
+                })) => {
                     [b"[[", &name[..], b":", &bounded(regex, output, *span, greed), b"]]"].concat()
                 }
             });
@@ -120,7 +122,9 @@ impl Draft {
     /// The definitions that end before `span`, each with what it takes.
     pub fn definitions_before(&self, span: Span) -> impl Iterator<Item = (Span, &Variable)> {
         self.holes.iter().filter_map(move |(other, hole)| match hole {
-            DraftHole::Variable(Spelling::Definition(variable)) if other.end <= span.start => {
+            DraftHole::Variable(VariableMention::Definition(variable))
+                if other.end <= span.start =>
+            {
                 Some((*other, variable))
             }
             _ => None,

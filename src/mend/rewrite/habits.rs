@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::steps::Source;
+use super::tracking::OriginalMatch;
 use super::variables::Variable;
 use crate::checks::{PartKind, Regex, Script, Suffix};
 use crate::mend::compare::alignment::units;
@@ -17,7 +17,7 @@ const WILDCARD_CONTEXT: usize = 7;
 /// Of an operation with a longer name, the last word names a variable.
 const LONGEST_STEM: usize = 12;
 
-pub(super) struct Habits<'a> {
+pub(super) struct CheckHabits<'a> {
     comparison: &'a Comparison<'a>,
     scopes_variables: bool,
     /// The first variables and wildcards for each sort of name. A wildcard has no name.
@@ -33,8 +33,12 @@ pub(super) struct Habits<'a> {
     prefers_lower_case: bool,
 }
 
-impl<'a> Habits<'a> {
-    pub fn new(comparison: &'a Comparison<'a>, sources: &'a [Source<'a>], script: &Script) -> Self {
+impl<'a> CheckHabits<'a> {
+    pub fn new(
+        comparison: &'a Comparison<'a>,
+        sources: &'a [OriginalMatch<'a>],
+        script: &Script,
+    ) -> Self {
         let (models, spelled, wildcards, taken, given) = Default::default();
         let has_labels = script.checks.iter().any(|check| check.directive.suffix == Suffix::Label);
         let scopes_variables = script.options.scopes_variables && has_labels;
@@ -59,7 +63,7 @@ impl<'a> Habits<'a> {
         habits
     }
 
-    fn learn(&mut self, source: &'a Source<'a>) {
+    fn learn(&mut self, source: &'a OriginalMatch<'a>) {
         let (comparison, text) = (self.comparison, source.pattern.text);
         let (printed, line) = (comparison.printed, comparison.printed_line(source.line));
         let section = comparison.old.lines[source.line].section;

@@ -1,7 +1,7 @@
 //! Rewrites the checks of a test to fit its new outputs, with the smallest edit.
 //!
 //! Each check has matched a line of the old output. It is made to match the counterpart of that line
-//! and no line before it ([`steps`], [`walk`]), in the order of the new output ([`order`]). What the
+//! and no line before it ([`tracking`], [`walk`]), in the order of the new output ([`order`]). What the
 //! calls of FileCheck need is then written into the one file that they share ([`merge`]).
 
 mod additions;
@@ -14,9 +14,9 @@ mod order;
 mod patterns;
 mod plan;
 mod prefixes;
-mod steps;
 #[cfg(test)]
 mod tests;
+mod tracking;
 mod variables;
 mod walk;
 
@@ -29,18 +29,18 @@ use super::{Case, Matched, Obstacle};
 use crate::checks::{Options, Script, Verdict};
 use crate::document::{Document, FileKind, Scope};
 use crate::syntax::{LineIndex, contains};
-use merge::Merger;
-use negatives::Negatives;
+use merge::EditMerger;
+use negatives::RespelledNots;
+pub(super) use plan::CheckEdits;
 use plan::NewCheck;
-pub(super) use plan::Plan;
 use variables::WantedVariables;
-use walk::Walk;
+use walk::CheckWalk;
 
 /// A new check may use a value that needs a new check in turn. So many such steps are followed.
 const LONGEST_CHAIN_OF_ADDITIONS: usize = 4;
 
 #[derive(Clone, Copy)]
-pub(super) struct Mode<'a> {
+pub(super) struct RewriteMode<'a> {
     pub script: &'a UpdateScript,
     /// Those of all the test's calls.
     pub prefixes: &'a [Vec<u8>],
@@ -59,28 +59,32 @@ pub(super) fn plan(
     case: &Case,
     explainer: &Explainer,
     (before, after): (&Matched, &Matched),
-    mode: Mode,
+    mode: RewriteMode,
     tally: &mut Tally,
-) -> Result<Plan, Obstacle> {
+) -> Result<CheckEdits, Obstacle> {
     let comparison = &explainer.comparison;
-    let sources = steps::sources(before, explainer);
-    let steps = steps::steps(&case.versions, explainer, (before, &sources), after, mode);
+    let sources = tracking::sources(before, explainer);
+    let steps = tracking::track(&case.versions, explainer, (before, &sources), after, mode);
     let mut chains = order::entries(&steps, comparison, mode)?;
     let strays = order::take_strays(&mut chains);
     let mut added = additions::replacements(&steps, comparison, mode);
     if mode.is_thorough && mode.script.has_filters() {
         added.extend(additions::filtered(&steps, comparison, mode));
     }
-    let negatives = Negatives::new(case, explainer, (before, after), mode.test_fails);
+    let negatives = RespelledNots::new(case, explainer, (before, after), mode.test_fails);
     // A walk finds the values that lack a variable only at their uses, and so is made again.
     let mut wanted = WantedVariables::default();
     for round in 0.. {
         let defined = wanted.at_definition.iter().filter(|name| !comparison.new.is_argument(name));
-        added.extend(defined.filter_map(|name| name.definition));
+        added.extend(
+            defined
+                .filter_map(|name| name.definition)
+                .filter(|&line| mode.script.checks_line(&comparison.new, line)),
+        );
         let lines = added.iter().map(|&line| (line, None)).chain(strays.clone()).collect();
         let entries = additions::insert(chains.clone(), &lines, &steps, comparison);
         let mut own = tally.clone();
-        let walked = Walk::new(
+        let walked = CheckWalk::new(
             explainer,
             &after.script,
             (&steps, &sources, &negatives),
@@ -98,7 +102,7 @@ pub(super) fn plan(
             }
             walked => {
                 *tally = own;
-                return walked.map(|(plan, _)| Plan { loss: negatives.blind, ..plan });
+                return walked.map(|(plan, _)| CheckEdits { loss: negatives.blind, ..plan });
             }
         }
     }
@@ -119,7 +123,7 @@ pub(super) struct MendedTest {
 pub(super) fn carry_out(
     case: &Case,
     script: &UpdateScript,
-    calls: &[(&Script, &Plan)],
+    calls: &[(&Script, &CheckEdits)],
     outputs: &[&[u8]],
     splits: bool,
 ) -> Result<MendedTest, Obstacle> {
@@ -132,7 +136,7 @@ pub(super) fn carry_out(
     };
     let keeps_lines = case.kind == FileKind::Source && outputs.iter().any(has_line_numbers);
     let merged =
-        Merger { text, settings: case.settings, script, keeps_lines, calls }.merge(splits)?;
+        EditMerger { text, settings: case.settings, script, keeps_lines, calls }.merge(splits)?;
     let mut document = Document::new(text, case.kind, case.settings);
     document.apply(merged.edits);
     // Lines that move change what the compiler prints of them, so there only lit can tell.
@@ -146,7 +150,7 @@ pub(super) fn carry_out(
 }
 
 /// Fails unless a mended script passes, with a check on each line that its plan has one on.
-fn confirm(script: &Script, output: &[u8], plan: &Plan) -> Result<(), Obstacle> {
+fn confirm(script: &Script, output: &[u8], plan: &CheckEdits) -> Result<(), Obstacle> {
     let (run, lines) = (script.run(output), LineIndex::new(output));
     if let Some(failure) = run.failures.first().filter(|_| run.verdict() == Verdict::Fails) {
         return Err(Obstacle { line: None, ..Obstacle::of_failure(script, failure, output) });

@@ -11,14 +11,14 @@ use crate::mend::{Case, Matched, Obstacle, negative, shortened};
 use crate::syntax::is_name_byte;
 
 #[derive(Default)]
-pub(super) struct Negatives {
+pub(super) struct RespelledNots {
     /// The new patterns, by the lines of their checks.
     pub patterns: FxHashMap<usize, Vec<u8>>,
     /// The first that has gone blind, and that no edit can help.
     pub blind: Option<Obstacle>,
 }
 
-impl Negatives {
+impl RespelledNots {
     /// Without `widens`, a pattern follows new names only, and gets no alternatives.
     pub fn new(
         case: &Case,

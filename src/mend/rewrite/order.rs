@@ -9,15 +9,15 @@ use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
-use super::steps::{Step, Target};
-use super::{Mode, Obstacle};
+use super::tracking::{LineTarget, TrackedCheck};
+use super::{Obstacle, RewriteMode};
 use crate::checks::Suffix;
 use crate::mend::compare::{Comparison, Language, Role, SectionKind, rising};
 use crate::syntax::contains;
 
 /// Where a check is written, beside or in place of a step.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Side {
+pub(super) enum Placement {
     Before,
     Own,
     After,
@@ -25,25 +25,25 @@ pub(super) enum Side {
 
 /// A check that the mended test is to have.
 #[derive(Clone, Copy)]
-pub(super) struct Entry {
+pub(super) struct PlannedCheck {
     /// The step that it is; none for a new check.
     pub step: Option<usize>,
-    pub target: Target,
+    pub target: LineTarget,
     pub suffix: Suffix,
-    pub place: (usize, Side),
+    pub place: (usize, Placement),
 }
 
-impl Entry {
+impl PlannedCheck {
     pub fn line(&self) -> Option<usize> {
         match self.target {
-            Target::Lines(first, _) => Some(first),
+            LineTarget::Lines(first, _) => Some(first),
             _ => None,
         }
     }
 }
 
 /// Some steps, of which `kept` stay and cover `lines`.
-struct Chain {
+struct CheckChain {
     steps: Range<usize>,
     kept: Vec<usize>,
     lines: Range<usize>,
@@ -51,23 +51,23 @@ struct Chain {
     has_left: bool,
 }
 
-struct Layout<'a> {
-    steps: &'a [Step<'a>],
+struct ChainLayout<'a> {
+    steps: &'a [TrackedCheck<'a>],
     comparison: &'a Comparison<'a>,
-    mode: Mode<'a>,
+    mode: RewriteMode<'a>,
     /// The lines that have a check.
     taken: FxHashSet<usize>,
 }
 
 pub(super) fn entries(
-    steps: &[Step],
+    steps: &[TrackedCheck],
     comparison: &Comparison,
-    mode: Mode,
-) -> Result<Vec<Entry>, Obstacle> {
-    let mut layout = Layout { steps, comparison, mode, taken: FxHashSet::default() };
+    mode: RewriteMode,
+) -> Result<Vec<PlannedCheck>, Obstacle> {
+    let mut layout = ChainLayout { steps, comparison, mode, taken: FxHashSet::default() };
     let mut chains = layout.chains();
     for &step in chains.iter().flat_map(|chain| &chain.kept) {
-        if let Target::Lines(first, last) = steps[step].target {
+        if let LineTarget::Lines(first, last) = steps[step].target {
             layout.taken.extend((first..=last).chain(steps[step].repeats.iter().copied()));
         }
     }
@@ -76,22 +76,23 @@ pub(super) fn entries(
     }
 
     // The chains that are still in order stay where they are, and the others join them.
-    let is_ordered =
-        |chain: &Chain| !chain.lines.is_empty() && steps[chain.steps.start].suffix() != Suffix::Dag;
+    let is_ordered = |chain: &CheckChain| {
+        !chain.lines.is_empty() && steps[chain.steps.start].suffix() != Suffix::Dag
+    };
     let ordered: Vec<usize> =
         (0..chains.len()).filter(|&index| is_ordered(&chains[index])).collect();
     let in_place: Vec<usize> =
         ordered.iter().copied().filter(|&index| !chains[index].has_left).collect();
     let staying: FxHashSet<usize> =
         rising(&in_place, |index| chains[index].lines.start).into_iter().collect();
-    let mut moving: Vec<&Chain> =
+    let mut moving: Vec<&CheckChain> =
         ordered.iter().filter(|it| !staying.contains(it)).map(|&it| &chains[it]).collect();
     moving.sort_by_key(|chain| std::cmp::Reverse((chain.lines.start, chain.steps.start)));
     let mut entries = Vec::new();
     for (index, chain) in chains.iter().enumerate() {
         if staying.contains(&index) {
             while let Some(moved) = moving.pop_if(|it| it.lines.start < chain.lines.start) {
-                layout.relocate(moved, (chain.steps.start, Side::Before), &mut entries);
+                layout.relocate(moved, (chain.steps.start, Placement::Before), &mut entries);
             }
         }
         if staying.contains(&index) || !is_ordered(chain) {
@@ -99,15 +100,15 @@ pub(super) fn entries(
         }
     }
     while let Some(moved) = moving.pop() {
-        layout.relocate(moved, (steps.len() - 1, Side::After), &mut entries);
+        layout.relocate(moved, (steps.len() - 1, Placement::After), &mut entries);
     }
     Ok(entries)
 }
 
 /// Takes out the `-DAG`s whose lines no longer lie between the ordered checks around them.
 /// Returns their steps, by their lines.
-pub(super) fn take_strays(entries: &mut Vec<Entry>) -> BTreeMap<usize, Option<usize>> {
-    let ordered_line = |entry: &Entry| entry.line().filter(|_| entry.suffix != Suffix::Dag);
+pub(super) fn take_strays(entries: &mut Vec<PlannedCheck>) -> BTreeMap<usize, Option<usize>> {
+    let ordered_line = |entry: &PlannedCheck| entry.line().filter(|_| entry.suffix != Suffix::Dag);
     let mut upper = vec![usize::MAX; entries.len() + 1];
     for (index, entry) in entries.iter().enumerate().rev() {
         upper[index] = ordered_line(entry).unwrap_or(upper[index + 1]);
@@ -124,8 +125,8 @@ pub(super) fn take_strays(entries: &mut Vec<Entry>) -> BTreeMap<usize, Option<us
     strays
 }
 
-impl Layout<'_> {
-    fn chains(&self) -> Vec<Chain> {
+impl ChainLayout<'_> {
+    fn chains(&self) -> Vec<CheckChain> {
         let mut ranges: Vec<Range<usize>> = Vec::new();
         for index in 0..self.steps.len() {
             if self.continues(index) {
@@ -146,10 +147,10 @@ impl Layout<'_> {
     }
 
     /// What becomes of one chain. `placed` has the line of each step of the test, with the step.
-    fn pieces(&self, steps: Range<usize>, placed: &BTreeSet<(usize, usize)>) -> Vec<Chain> {
+    fn pieces(&self, steps: Range<usize>, placed: &BTreeSet<(usize, usize)>) -> Vec<CheckChain> {
         let line = |step: usize| self.steps[step].first_line().unwrap_or_default();
         let end = |step: usize| match self.steps[step].target {
-            Target::Lines(_, last) => last + 1,
+            LineTarget::Lines(_, last) => last + 1,
             _ => 0,
         };
         let own: Vec<usize> =
@@ -164,14 +165,14 @@ impl Layout<'_> {
             end(before) >= line(next)
                 || !placed.range((end(before), 0)..(line(next), 0)).any(is_foreign)
         };
-        let mut chains: Vec<Chain> = Vec::new();
+        let mut chains: Vec<CheckChain> = Vec::new();
         for kept in kept.chunk_by(is_unbroken) {
             let start = chains.last_mut().map_or(steps.start, |before| {
                 before.steps.end = kept[0];
                 kept[0]
             });
             let lines = line(kept[0])..end(kept[kept.len() - 1]);
-            chains.push(Chain {
+            chains.push(CheckChain {
                 steps: start..steps.end,
                 kept: kept.to_vec(),
                 lines,
@@ -179,7 +180,7 @@ impl Layout<'_> {
             });
         }
         if chains.is_empty() {
-            return vec![Chain { steps, kept, lines: 0..0, has_left: false }];
+            return vec![CheckChain { steps, kept, lines: 0..0, has_left: false }];
         }
         let has_left =
             |&step: &usize| chains.iter().all(|chain| !chain.lines.contains(&line(step)));
@@ -188,7 +189,7 @@ impl Layout<'_> {
             .into_iter()
             .filter(|&step| !(self.mode.is_thorough && self.steps[step].is_generated));
         let left: Vec<usize> = left.filter(has_left).collect();
-        chains.extend(left.into_iter().map(|step| Chain {
+        chains.extend(left.into_iter().map(|step| CheckChain {
             steps: step..step + 1,
             kept: vec![step],
             lines: line(step)..end(step),
@@ -224,10 +225,10 @@ impl Layout<'_> {
 
     /// Takes in the lines that stand in place of a chain's ends. Generated checks also take in new
     /// lines at their ends, since they stand for a whole function.
-    fn extend(&mut self, chain: &mut Chain) -> Result<(), Obstacle> {
+    fn extend(&mut self, chain: &mut CheckChain) -> Result<(), Obstacle> {
         let (head, tail) = (&self.steps[chain.steps.start], &self.steps[chain.steps.end - 1]);
         let (comparison, new) = (self.comparison, &self.comparison.new);
-        if head.suffix() == Suffix::Label && head.target == Target::Gone {
+        if head.suffix() == Suffix::Label && head.target == LineTarget::Gone {
             return Err(Obstacle::at(
                 head.check,
                 "the function that this label names is no longer printed",
@@ -235,12 +236,14 @@ impl Layout<'_> {
         }
         let is_free =
             |line: &usize| !self.taken.contains(line) && comparison.origin(*line).is_none();
-        let gone_steps =
-            self.steps[chain.steps.clone()].iter().filter(|it| it.target == Target::Gone).count();
-        let replacement = |step: &Step| {
+        let gone_steps = self.steps[chain.steps.clone()]
+            .iter()
+            .filter(|it| it.target == LineTarget::Gone)
+            .count();
+        let replacement = |step: &TrackedCheck| {
             let gone = step
                 .source
-                .filter(|it| step.target == Target::Gone && !comparison.may_vanish(it.line))?;
+                .filter(|it| step.target == LineTarget::Gone && !comparison.may_vanish(it.line))?;
             let most = match step.is_generated {
                 true if self.mode.script.has_filters() => 0,
                 true => usize::MAX,
@@ -286,7 +289,12 @@ impl Layout<'_> {
     }
 
     /// Lays out a chain after `entries`. It goes at `place` unless it belongs to the function of the last one.
-    fn relocate(&self, chain: &Chain, mut place: (usize, Side), entries: &mut Vec<Entry>) {
+    fn relocate(
+        &self,
+        chain: &CheckChain,
+        mut place: (usize, Placement),
+        entries: &mut Vec<PlannedCheck>,
+    ) {
         let new = &self.comparison.new;
         let first = entries.len();
         let nots = entries.iter().rev().take_while(|entry| entry.suffix == Suffix::Not).count();
@@ -295,8 +303,11 @@ impl Layout<'_> {
             && last.line().map(section) == Some(section(chain.lines.start))
             && self.steps[place.0].first_line().map(section) != last.line().map(section)
         {
-            place =
-                if last.place.1 == Side::Own { (last.place.0, Side::After) } else { last.place };
+            place = if last.place.1 == Placement::Own {
+                (last.place.0, Placement::After)
+            } else {
+                last.place
+            };
         }
         self.lay_out(chain, entries);
         // It ends the stretch that a `-NOT` before it watches, so that is repeated after it.
@@ -306,25 +317,25 @@ impl Layout<'_> {
         entries[first..].iter_mut().for_each(|entry| entry.place = place);
     }
 
-    fn lay_out(&self, chain: &Chain, entries: &mut Vec<Entry>) {
+    fn lay_out(&self, chain: &CheckChain, entries: &mut Vec<PlannedCheck>) {
         let head = &self.steps[chain.steps.start];
-        let mut cursor = Cursor {
+        let mut cursor = ChainCursor {
             next: chain.lines.start,
-            place: (chain.steps.start, Side::Before),
+            place: (chain.steps.start, Placement::Before),
             last: None,
         };
         let mut kept = chain.kept.iter().peekable();
         for index in chain.steps.clone() {
             let step = &self.steps[index];
-            let own = |suffix| Entry {
+            let own = |suffix| PlannedCheck {
                 step: Some(index),
                 target: step.target,
                 suffix,
-                place: (index, Side::Own),
+                place: (index, Placement::Own),
             };
             match step.target {
-                Target::Unknown => entries.push(own(step.suffix())),
-                Target::Lines(first, last) if kept.next_if_eq(&&index).is_some() => {
+                LineTarget::Unknown => entries.push(own(step.suffix())),
+                LineTarget::Lines(first, last) if kept.next_if_eq(&&index).is_some() => {
                     self.fill(head, first, &mut cursor, entries);
                     entries.push(own(match step.suffix() {
                         Suffix::Next | Suffix::Same => cursor.suffix_for(first, head),
@@ -336,10 +347,13 @@ impl Layout<'_> {
                     }));
                     // A `-NEXT` after a group follows the last of the group's lines.
                     let group = if chain.kept.len() > 1 { self.group_before(index) } else { 0..0 };
-                    let others = self.steps[group].iter().filter_map(Step::first_line);
+                    let others = self.steps[group].iter().filter_map(TrackedCheck::first_line);
                     let last = others.chain(step.repeats.last().copied()).fold(last, usize::max);
-                    cursor =
-                        Cursor { next: last + 1, place: (index, Side::After), last: Some(last) };
+                    cursor = ChainCursor {
+                        next: last + 1,
+                        place: (index, Placement::After),
+                        last: Some(last),
+                    };
                 }
                 _ => {}
             }
@@ -350,8 +364,9 @@ impl Layout<'_> {
     /// Whether the test's script leaves blank lines like this one unchecked.
     fn skips_blanks(&self, line: usize) -> bool {
         let (old, new) = (&self.comparison.old, &self.comparison.new);
-        let is_of_a_blank =
-            |step: &Step| step.source.is_some_and(|it| old.lines[it.line].role == Role::Blank);
+        let is_of_a_blank = |step: &TrackedCheck| {
+            step.source.is_some_and(|it| old.lines[it.line].role == Role::Blank)
+        };
         match new.section_of(line).language {
             Language::Assembly | Language::Prose => false,
             _ => !self.steps.iter().any(is_of_a_blank),
@@ -359,7 +374,13 @@ impl Layout<'_> {
     }
 
     /// Adds a check for each line up to `end`.
-    fn fill(&self, head: &Step, end: usize, cursor: &mut Cursor, entries: &mut Vec<Entry>) {
+    fn fill(
+        &self,
+        head: &TrackedCheck,
+        end: usize,
+        cursor: &mut ChainCursor,
+        entries: &mut Vec<PlannedCheck>,
+    ) {
         let new = &self.comparison.new;
         for line in cursor.next..end {
             let is_blank = new.lines[line].role == Role::Blank;
@@ -368,9 +389,9 @@ impl Layout<'_> {
             }
             let is_empty = new.line(line).is_empty();
             let suffix = if is_empty { Suffix::Empty } else { cursor.suffix_for(line, head) };
-            entries.push(Entry {
+            entries.push(PlannedCheck {
                 step: None,
-                target: Target::Lines(line, line),
+                target: LineTarget::Lines(line, line),
                 suffix,
                 place: cursor.place,
             });
@@ -381,17 +402,17 @@ impl Layout<'_> {
 }
 
 /// How far a chain has been laid out.
-struct Cursor {
+struct ChainCursor {
     /// The first line that is still to be covered.
     next: usize,
     /// Where a new check goes.
-    place: (usize, Side),
+    place: (usize, Placement),
     /// The line of the last check.
     last: Option<usize>,
 }
 
-impl Cursor {
-    fn suffix_for(&self, line: usize, head: &Step) -> Suffix {
+impl ChainCursor {
+    fn suffix_for(&self, line: usize, head: &TrackedCheck) -> Suffix {
         match self.last {
             Some(last) if last == line => Suffix::Same,
             Some(last) if last + 1 == line => Suffix::Next,

@@ -6,10 +6,10 @@
 
 use bstr::ByteSlice;
 
-use super::draft::{Draft, DraftHole, escaped};
-use super::habits::{Habits, spelled_names};
-use super::steps::Source;
-use super::variables::{Spelling, Variable, VariableTracker, literal_text};
+use super::draft::{DraftHole, PatternDraft, escaped};
+use super::habits::{CheckHabits, spelled_names};
+use super::tracking::OriginalMatch;
+use super::variables::{Variable, VariableMention, VariableTracker, literal_text};
 use crate::checks::{PartKind, Regex, Style};
 use crate::mend::causes::has_word;
 use crate::mend::compare::alignment::{Alignment, units};
@@ -29,7 +29,7 @@ const SHORTEST_HASH: usize = 24;
 pub(super) struct PatternWriter<'a, 'b> {
     pub comparison: &'a Comparison<'a>,
     pub variables: &'b mut VariableTracker<'a>,
-    pub habits: &'b mut Habits<'a>,
+    pub habits: &'b mut CheckHabits<'a>,
     /// The script that has written the check, if one has.
     pub script: Option<&'a UpdateScript>,
     pub style: Style,
@@ -42,7 +42,7 @@ pub(super) struct PatternWriter<'a, 'b> {
 }
 
 /// What a check had in the place of a name.
-enum Former {
+enum FormerSpelling {
     Text(NameSort),
     Wildcard,
     /// A variable, with what its value is called now.
@@ -75,7 +75,7 @@ impl PatternWriter<'_, '_> {
 
     /// A check of the whole line. An author's leaves out the types of MLIR if they are long, or if
     /// `omits_types` says that the checks around it do.
-    pub fn whole_line(&mut self, omits_types: bool) -> Draft {
+    pub fn whole_line(&mut self, omits_types: bool) -> PatternDraft {
         let (new, mut whole) = (&self.comparison.new, self.checked_part());
         whole.end = whole.end.min(self.room.end);
         whole.start = whole.start.max(self.room.start).min(whole.end);
@@ -91,7 +91,7 @@ impl PatternWriter<'_, '_> {
                 whole.end = self.word_end(whole.start, whole.start + LONGEST_ADDITION);
             }
         }
-        let mut draft = Draft::new(whole, false);
+        let mut draft = PatternDraft::new(whole, false);
         self.spell_names(&mut draft, &[], None);
         if self.script.is_none() {
             for (span, wildcard) in self.habits.wildcards_in(whole) {
@@ -103,7 +103,7 @@ impl PatternWriter<'_, '_> {
     }
 
     /// The pattern that is to the new line what `source` was to its line.
-    pub fn following(&mut self, source: &Source, has_variables: bool) -> Draft {
+    pub fn following(&mut self, source: &OriginalMatch, has_variables: bool) -> PatternDraft {
         let (comparison, text) = (self.comparison, source.pattern.text);
         let (printed, output) = (comparison.printed, &comparison.new.text[..]);
         let parts = || source.pattern.parts.iter().zip(source.found.parts.iter().copied());
@@ -114,7 +114,7 @@ impl PatternWriter<'_, '_> {
         let new_end = Span::at(comparison.new.lines[self.line].span.end);
 
         let is_literal = source.check.directive.literal;
-        let mut draft = Draft::new(self.extent(source, &alignment), is_literal);
+        let mut draft = PatternDraft::new(self.extent(source, &alignment), is_literal);
         let mut places = Vec::new();
         for (part, old) in parts() {
             // `{{$}}` stays at the end, whatever the line has gained there.
@@ -128,9 +128,9 @@ impl PatternWriter<'_, '_> {
                 (PartKind::Literal, _) => {
                     let names = spelled_names(comparison, source.line, old);
                     places.extend(
-                        names
-                            .into_iter()
-                            .map(|(it, name)| (alignment.outer(it), Former::Text(name.sort))),
+                        names.into_iter().map(|(it, name)| {
+                            (alignment.outer(it), FormerSpelling::Text(name.sort))
+                        }),
                     );
                 }
                 (&PartKind::Regex(regex), Some(name)) => {
@@ -140,7 +140,7 @@ impl PatternWriter<'_, '_> {
                     });
                     match fits(regex, span) && (is_a_name || name.text.len() <= old.len()) {
                         true => draft.add(span, DraftHole::Wildcard(text[regex].to_vec())),
-                        false => places.push((alignment.outer(old), Former::Wildcard)),
+                        false => places.push((alignment.outer(old), FormerSpelling::Wildcard)),
                     }
                 }
                 (&PartKind::Regex(regex), None) => {
@@ -164,7 +164,7 @@ impl PatternWriter<'_, '_> {
                         PartKind::Definition { regex, .. } => &text[regex],
                         _ => b"",
                     };
-                    let former = Former::Variable {
+                    let former = FormerSpelling::Variable {
                         variable: Variable::new(&text[name], regex, b"")
                             .standing_for(&value, &printed[old]),
                         is_defined: !regex.is_empty(),
@@ -175,7 +175,7 @@ impl PatternWriter<'_, '_> {
                 }
                 (&PartKind::Definition { name, regex }, None) if fits(regex, span) => {
                     let variable = Variable::new(&text[name], &text[regex], b"");
-                    draft.add(span, DraftHole::Variable(Spelling::Definition(variable)));
+                    draft.add(span, DraftHole::Variable(VariableMention::Definition(variable)));
                 }
                 (PartKind::Definition { .. }, None) => {}
                 (&PartKind::Use(name), None) => {
@@ -214,7 +214,7 @@ impl PatternWriter<'_, '_> {
     }
 
     /// The part of the new line that stands for the match of `source`.
-    fn extent(&self, source: &Source, alignment: &Alignment) -> Span {
+    fn extent(&self, source: &OriginalMatch, alignment: &Alignment) -> Span {
         let (printed, found) = (self.comparison.printed, source.found.span);
         let old_line = self.comparison.printed_line(source.line);
         let (old_part, new_part) =
@@ -244,18 +244,18 @@ impl PatternWriter<'_, '_> {
     }
 
     /// A label may have no variable, so each name that it did not spell out gets a wildcard.
-    fn hide_names(&mut self, draft: &mut Draft, places: &[(Span, Former)]) {
+    fn hide_names(&mut self, draft: &mut PatternDraft, places: &[(Span, FormerSpelling)]) {
         for (span, name, _) in names_on(self.comparison, self.line) {
             let was_text = places
                 .iter()
-                .any(|(it, former)| it.overlaps(span) && matches!(former, Former::Text(_)));
+                .any(|(it, former)| it.overlaps(span) && matches!(former, FormerSpelling::Text(_)));
             if !was_text && self.script.is_none() && !self.habits.spells_out(&name, self.line) {
                 self.add_wildcard(draft, &name, span);
             }
         }
     }
 
-    fn add_wildcard(&self, draft: &mut Draft, name: &OutputName, span: Span) {
+    fn add_wildcard(&self, draft: &mut PatternDraft, name: &OutputName, span: Span) {
         let mut wildcard = self.habits.wildcard(name);
         if span.len() < name.text.len() {
             wildcard = Variable::new(b"", b".*", b"%");
@@ -272,8 +272,8 @@ impl PatternWriter<'_, '_> {
     /// Puts variables and wildcards in place of names. `literal` is what the old check, if any, spelled out.
     fn spell_names(
         &mut self,
-        draft: &mut Draft,
-        places: &[(Span, Former)],
+        draft: &mut PatternDraft,
+        places: &[(Span, FormerSpelling)],
         literal: Option<&[u8]>,
     ) {
         let output = &self.comparison.new.text[..];
@@ -288,17 +288,19 @@ impl PatternWriter<'_, '_> {
             }
             let former = places.iter().find(|(it, _)| it.overlaps(span)).map(|(_, former)| former);
             let is_spelled = literal.is_some_and(|it| has_word(it, &output[span]));
-            let had_a_variable = matches!(former, Some(Former::Variable { .. }))
+            let had_a_variable = matches!(former, Some(FormerSpelling::Variable { .. }))
                 || places.iter().any(|(_, it)| it.own_variable(&name).is_some());
             let stays_text = match former {
-                Some(Former::Text(sort)) => !had_a_variable && *sort == name.sort || is_spelled,
+                Some(FormerSpelling::Text(sort)) => {
+                    !had_a_variable && *sort == name.sort || is_spelled
+                }
                 None => is_spelled && !had_a_variable,
                 _ => false,
             };
             if stays_text && !is_wanted {
                 continue;
             }
-            let is_tied = matches!(former, Some(Former::Variable { was_tied: true, .. }));
+            let is_tied = matches!(former, Some(FormerSpelling::Variable { was_tied: true, .. }));
             let is_new_too = name.definition.is_some_and(|it| self.comparison.origin(it).is_none());
             let is_part_of_new_code = self.script.is_none()
                 && literal.is_none()
@@ -320,7 +322,7 @@ impl PatternWriter<'_, '_> {
                     continue;
                 }
                 _ if needs_a_variable || is_result => {
-                    self.new_variable(&name, former, before).map(Spelling::Definition)
+                    self.new_variable(&name, former, before).map(VariableMention::Definition)
                 }
                 _ => None,
             };
@@ -343,11 +345,11 @@ impl PatternWriter<'_, '_> {
     /// The variable that holds `name`, or that the original had for it.
     fn known_variable(
         &mut self,
-        draft: &Draft,
+        draft: &PatternDraft,
         name: &OutputName,
         span: Span,
-        places: &[(Span, Former)],
-    ) -> Option<Spelling> {
+        places: &[(Span, FormerSpelling)],
+    ) -> Option<VariableMention> {
         let output = &self.comparison.new.text[..];
         let own = || {
             places.iter().filter_map(|(place, former)| Some((place, former.own_variable(name)?)))
@@ -361,7 +363,7 @@ impl PatternWriter<'_, '_> {
             && draft.definitions_before(span).all(|(_, it)| it.name != variable.name)
             && !self.variables.is_held_since_before(&variable.name, name, self.line)
         {
-            return Some(Spelling::Definition(variable.clone()));
+            return Some(VariableMention::Definition(variable.clone()));
         }
         let holders =
             || self.variables.holders(name).filter(|it| it.part_of(name, output, span).is_some());
@@ -369,40 +371,51 @@ impl PatternWriter<'_, '_> {
         if let Some(variable) =
             preferred.or(draft.defined_for(name, output, span)).or(holders().next())
         {
-            return Some(Spelling::Use(variable.clone()));
+            return Some(VariableMention::Use(variable.clone()));
         }
         if own.is_some() {
             self.variables.miss(name);
         }
         let owner = self.variables.owner(name)?.clone();
         self.variables.defined_early.insert(name.clone());
-        Some(Spelling::Definition(owner))
+        Some(VariableMention::Definition(owner))
     }
 
     fn new_variable(
         &mut self,
         name: &OutputName,
-        former: Option<&Former>,
+        former: Option<&FormerSpelling>,
         before: &[u8],
     ) -> Option<Variable> {
         match (former, self.script) {
             // Its value is gone, and another has taken its place.
-            (Some(Former::Variable { variable, is_defined: true, successor: None, .. }), None) => {
-                Some(variable.clone())
-            }
+            (
+                Some(FormerSpelling::Variable {
+                    variable, is_defined: true, successor: None, ..
+                }),
+                None,
+            ) => Some(variable.clone()),
             (_, None) => Some(self.habits.variable_for_author(name, before)),
             (_, Some(script)) => self.habits.variable_for_script(script, name, self.line, before),
         }
     }
 
     /// The part of the name at `span` that a variable takes. A definition is made to fit the name.
-    fn place(&self, spelling: Spelling, name: &OutputName, span: Span) -> Option<(Span, Spelling)> {
+    fn place(
+        &self,
+        spelling: VariableMention,
+        name: &OutputName,
+        span: Span,
+    ) -> Option<(Span, VariableMention)> {
         let (new, output) = (&self.comparison.new, &self.comparison.new.text[..]);
         let mut variable = match spelling {
-            Spelling::Use(variable) => {
-                return Some((variable.part_of(name, output, span)?, Spelling::Use(variable)));
+            VariableMention::Use(variable) => {
+                return Some((
+                    variable.part_of(name, output, span)?,
+                    VariableMention::Use(variable),
+                ));
             }
-            Spelling::Definition(variable) => variable,
+            VariableMention::Definition(variable) => variable,
         };
         let rest = name.text.strip_prefix(&variable.omitted[..]);
         if !rest
@@ -415,11 +428,11 @@ impl PatternWriter<'_, '_> {
             && variable.regex.starts_with(b".")
             && output[indentation] == *b" "
             && self.room.start <= indentation.start;
-        Some((variable.part_of(name, output, span)?, Spelling::Definition(variable)))
+        Some((variable.part_of(name, output, span)?, VariableMention::Definition(variable)))
     }
 
     /// Puts wildcards in place of what the script scrubs and of hashes, unless `literal` had that text.
-    fn hide_what_varies(&self, draft: &mut Draft, literal: &[u8]) {
+    fn hide_what_varies(&self, draft: &mut PatternDraft, literal: &[u8]) {
         let (new, whole) = (&self.comparison.new, draft.whole);
         let mut hidden =
             self.script.map_or(Vec::new(), |it| it.scrubs(new, new.lines[self.line].span));
@@ -444,7 +457,7 @@ impl PatternWriter<'_, '_> {
     }
 }
 
-impl Former {
+impl FormerSpelling {
     /// The variable, and whether it was defined here, if it stood for what is now `name`.
     fn own_variable(&self, name: &OutputName) -> Option<(&Variable, bool)> {
         match self {

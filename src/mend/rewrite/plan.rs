@@ -6,9 +6,9 @@ use crate::checks::{Check, Suffix};
 use crate::mend::Obstacle;
 
 #[derive(Default)]
-pub(in crate::mend) struct Plan {
+pub(in crate::mend) struct CheckEdits {
     /// By the line of the test that has the check, from 1.
-    pub(super) rewrites: BTreeMap<usize, Rewrite>,
+    pub(super) rewrites: BTreeMap<usize, CheckEdit>,
     /// The lines of the new output that checks have to match.
     pub(super) lines: Vec<usize>,
     /// How many checks it deletes along with a no-op that the migration has dropped.
@@ -19,14 +19,14 @@ pub(in crate::mend) struct Plan {
 
 /// What happens at one check.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) struct Rewrite {
+pub(super) struct CheckEdit {
     pub before: Vec<NewCheck>,
-    pub own: Fate,
+    pub own: OwnEdit,
     pub after: Vec<NewCheck>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(super) enum OwnEdit {
     #[default]
     Stays,
     Becomes(NewCheck),
@@ -40,8 +40,8 @@ pub(super) struct NewCheck {
     pub pattern: Vec<u8>,
 }
 
-impl Plan {
-    pub(super) fn at(&mut self, check: &Check) -> &mut Rewrite {
+impl CheckEdits {
+    pub(super) fn at(&mut self, check: &Check) -> &mut CheckEdit {
         self.rewrites.entry(check.line.unwrap_or_default()).or_default()
     }
 

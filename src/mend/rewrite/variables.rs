@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::steps::Source;
+use super::tracking::OriginalMatch;
 use crate::checks::{Found, PartKind, Pattern, Regex, Variables};
 use crate::mend::causes::has_word;
 use crate::mend::compare::{Comparison, OutputName, Role};
@@ -22,7 +22,7 @@ pub(super) struct Variable {
 }
 
 /// How a name is to be written.
-pub(super) enum Spelling {
+pub(super) enum VariableMention {
     Use(Variable),
     Definition(Variable),
 }
@@ -95,7 +95,7 @@ pub(super) struct VariableTracker<'a> {
 impl<'a> VariableTracker<'a> {
     pub fn new(
         comparison: &'a Comparison<'a>,
-        sources: &[Source],
+        sources: &[OriginalMatch],
         values: Variables,
         wanted: &'a WantedVariables,
     ) -> Self {
@@ -163,13 +163,13 @@ impl<'a> VariableTracker<'a> {
     }
 
     /// Takes in that a check of the original is about to be deleted or written anew.
-    pub fn displace(&mut self, source: &Source) {
+    pub fn displace(&mut self, source: &OriginalMatch) {
         let variables = definitions(&source.pattern, source.found).map(|(_, variable)| variable);
         self.homeless.extend(variables.map(|variable| (variable.name.clone(), variable)));
     }
 
     /// What to write for the text at `span`, which is no name, now that the variable `name` no longer holds it.
-    pub fn substitute(&self, name: &[u8], span: Span) -> Option<Spelling> {
+    pub fn substitute(&self, name: &[u8], span: Span) -> Option<VariableMention> {
         let new = &self.comparison.new;
         let (text, section) = (&new.text[..][span], new.lines[new.line_of(span.start)].section);
         let holds = |variable: &&Variable| {
@@ -179,9 +179,12 @@ impl<'a> VariableTracker<'a> {
             Regex::new(&variable.regex, false).is_ok_and(|it| it.matches(text))
         };
         let local = self.others.iter().rev().take_while(|(_, own)| *own == section);
-        let known = local.map(|(variable, _)| variable).find(holds).cloned().map(Spelling::Use);
+        let known =
+            local.map(|(variable, _)| variable).find(holds).cloned().map(VariableMention::Use);
         known
-            .or_else(|| self.homeless.get(name).filter(fits).cloned().map(Spelling::Definition))
+            .or_else(|| {
+                self.homeless.get(name).filter(fits).cloned().map(VariableMention::Definition)
+            })
             .filter(|_| !text.is_empty())
     }
 

@@ -7,7 +7,7 @@ use std::collections::VecDeque;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::{Level, Pairer, opcode};
+use super::{MatchLevel, Pairer, opcode};
 use crate::mend::compare::similarity::{LineFeatures, best_pairs, operands, rising};
 
 /// Bounds the table that pairs two stretches. Longer ones are paired by a diff.
@@ -18,7 +18,7 @@ const LEAST_SIMILARITY_OF_A_MOVE: f32 = 0.75;
 impl Pairer<'_> {
     /// With `are_in_sequence`, the lines are code, so one that stands alone in the place of another replaces it.
     pub(super) fn pair_by_content(&mut self, old: &[usize], new: &[usize], are_in_sequence: bool) {
-        let [old_keys, new_keys] = self.keys(old, new, Level::Text);
+        let [old_keys, new_keys] = self.keys(old, new, MatchLevel::Text);
         let mut places = FxHashMap::<u64, [Vec<usize>; 2]>::default();
         for (side, keys) in [&old_keys, &new_keys].into_iter().enumerate() {
             for (place, key) in keys.iter().enumerate() {
@@ -48,7 +48,12 @@ impl Pairer<'_> {
                 let lines = |all: &[usize], places: &[usize]| {
                     Vec::from_iter(places.iter().map(|&it| all[it]))
                 };
-                self.refine(&lines(old, &from), &lines(new, &to), Level::Text, Level::Result);
+                self.refine(
+                    &lines(old, &from),
+                    &lines(new, &to),
+                    MatchLevel::Text,
+                    MatchLevel::Result,
+                );
                 continue;
             }
             for (row, column) in
@@ -144,8 +149,8 @@ impl Pairer<'_> {
 
     /// Whether the new line `other` fits an old line no worse than its present partner, at first sight.
     fn may_take_over(&self, line: usize, partner: usize, other: usize) -> bool {
-        let text = super::key(self.old, line, Level::Text);
-        let is_equal = |new| super::key(self.new, new, Level::Text) == text;
+        let text = super::key(self.old, line, MatchLevel::Text);
+        let is_equal = |new| super::key(self.new, new, MatchLevel::Text) == text;
         let operation =
             |new: usize| opcode(self.new, new).map(|it| self.new.lines[new].words[it].key);
         is_equal(other) || !is_equal(partner) && operation(other) == operation(partner)

@@ -35,7 +35,7 @@ pub(super) struct Pairing {
 
 /// How much of two lines must be equal. Each level pairs what the one before has left between its pairs.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Level {
+pub(super) enum MatchLevel {
     /// All but the numbers that a compiler hands out.
     Text,
     /// All but names and registers.
@@ -153,7 +153,7 @@ impl Pairer<'_> {
         [gone.collect(), come.collect()]
     }
 
-    fn keys(&self, old: &[usize], new: &[usize], level: Level) -> [Vec<u64>; 2] {
+    fn keys(&self, old: &[usize], new: &[usize], level: MatchLevel) -> [Vec<u64>; 2] {
         [(self.old, old), (self.new, new)]
             .map(|(listing, lines)| lines.iter().map(|&line| key(listing, line, level)).collect())
     }
@@ -163,13 +163,13 @@ impl Pairer<'_> {
         let has_registers =
             matches!(self.old.section_of(first).language, Language::Assembly | Language::Machine);
         // A diff would be misled by lines that are equal by chance once registers are renamed.
-        let [old_opcodes, new_opcodes] = self.keys(old, new, Level::Opcode);
+        let [old_opcodes, new_opcodes] = self.keys(old, new, MatchLevel::Opcode);
         let is_parallel =
             old_opcodes == new_opcodes && (has_registers || !self.are_reordered(old, new));
         if is_parallel || (old.len(), new.len()) == (1, 1) {
             old.iter().zip(new).for_each(|(&old, &new)| self.link(old, new));
         } else if has_registers {
-            self.refine(old, new, Level::Text, Level::Result);
+            self.refine(old, new, MatchLevel::Text, MatchLevel::Result);
         } else {
             self.pair_by_content(old, new, true);
         }
@@ -177,13 +177,13 @@ impl Pairer<'_> {
 
     /// Whether lines with the same opcode have changed places, as constants and allocations often do.
     fn are_reordered(&self, old: &[usize], new: &[usize]) -> bool {
-        let [old_keys, new_keys] = self.keys(old, new, Level::Shape);
+        let [old_keys, new_keys] = self.keys(old, new, MatchLevel::Shape);
         let differing = || old_keys.iter().zip(&new_keys).filter(|(from, to)| from != to);
         let come: FxHashSet<u64> = differing().map(|(_, to)| *to).collect();
         differing().any(|(from, _)| come.contains(from))
     }
 
-    fn refine(&mut self, old: &[usize], new: &[usize], level: Level, last: Level) {
+    fn refine(&mut self, old: &[usize], new: &[usize], level: MatchLevel, last: MatchLevel) {
         if old.is_empty() || new.is_empty() {
             return;
         }
@@ -199,12 +199,12 @@ impl Pairer<'_> {
             }
         }
         let next = match level {
-            Level::Text => {
+            MatchLevel::Text => {
                 self.pair_moved([old, new], [&old_keys, &new_keys]);
-                Level::Shape
+                MatchLevel::Shape
             }
-            Level::Shape => Level::Opcode,
-            Level::Opcode | Level::Result => Level::Result,
+            MatchLevel::Shape => MatchLevel::Opcode,
+            MatchLevel::Opcode | MatchLevel::Result => MatchLevel::Result,
         };
         for (from, to) in gaps {
             let Pairing { partners, origins, .. } = &self.pairing;
@@ -213,7 +213,7 @@ impl Pairer<'_> {
             let to: Vec<_> = new[to].iter().copied().filter(|&it| origins[it].is_none()).collect();
             match (&from[..], &to[..]) {
                 _ if level != last => self.refine(&from, &to, next, last),
-                (&[from], &[to]) if last == Level::Result => self.link(from, to),
+                (&[from], &[to]) if last == MatchLevel::Result => self.link(from, to),
                 _ => {}
             }
         }
@@ -317,7 +317,7 @@ impl Pairer<'_> {
                 let is_free = |&other: &usize| self.pairing.origins[other].is_none();
                 let is_twin = |&other: &usize| {
                     new.lines[other].role == line.role
-                        && key(new, other, Level::Shape) == key(old, index, Level::Shape)
+                        && key(new, other, MatchLevel::Shape) == key(old, index, MatchLevel::Shape)
                 };
                 if let Some(twin) = (next..new.lines.len()).take_while(is_free).find(is_twin) {
                     self.link(index, twin);
@@ -377,11 +377,11 @@ fn numbered(line: &Line) -> impl Iterator<Item = ((Kind, u64), &Word)> {
 }
 
 /// Equal for lines that are alike at `level`.
-pub(super) fn key(listing: &Listing, line: usize, level: Level) -> u64 {
+pub(super) fn key(listing: &Listing, line: usize, level: MatchLevel) -> u64 {
     let words = &listing.lines[line].words;
     let masked = |word: &Word| match word.class {
         Class::Plain | Class::Line => word.key,
-        Class::Result | Class::Value | Class::Register if level == Level::Text => {
+        Class::Result | Class::Value | Class::Register if level == MatchLevel::Text => {
             let is_made_up = listing.section_of(line).language == Language::Mlir
                 || number(bare(listing.word(word))).is_some();
             if is_made_up { 0 } else { word.key }
@@ -389,9 +389,9 @@ pub(super) fn key(listing: &Listing, line: usize, level: Level) -> u64 {
         _ => 0,
     };
     match level {
-        Level::Text | Level::Shape => hash(words.iter().map(masked).collect::<Vec<_>>()),
-        Level::Opcode => opcode(listing, line).map_or(0, |opcode| words[opcode].key),
-        Level::Result => match words.first().filter(|word| word.class == Class::Result) {
+        MatchLevel::Text | MatchLevel::Shape => hash(words.iter().map(masked).collect::<Vec<_>>()),
+        MatchLevel::Opcode => opcode(listing, line).map_or(0, |opcode| words[opcode].key),
+        MatchLevel::Result => match words.first().filter(|word| word.class == Class::Result) {
             Some(result) => result.key,
             None => hash((std::ptr::from_ref(listing), line)),
         },

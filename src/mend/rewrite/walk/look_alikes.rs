@@ -2,7 +2,7 @@
 
 use bstr::ByteSlice;
 
-use super::{Entry, Obstacle, Side, Step, Walk};
+use super::{CheckWalk, Obstacle, Placement, PlannedCheck, TrackedCheck};
 use crate::checks::{PartKind, Pattern, Suffix};
 use crate::mend::causes::{Change, Likeness};
 use crate::mend::compare::{Language, Role, SectionKind};
@@ -12,11 +12,11 @@ use crate::syntax::Span;
 /// How many look-alike lines before a check's own are given a check each.
 const MOST_GUARDS: usize = 12;
 
-impl Walk<'_> {
+impl CheckWalk<'_> {
     /// Sees to it that no earlier line takes the match, and takes the match in.
     pub(super) fn pin_down(
         &mut self,
-        entry: &Entry,
+        entry: &PlannedCheck,
         mut written: Vec<u8>,
         range: Span,
         is_followed: bool,
@@ -33,7 +33,8 @@ impl Walk<'_> {
             let found = self.search(entry, &written, so_far).ok_or_else(lost)?;
             let pattern = self.parse(entry, &written).ok_or_else(lost)?;
             let is_harmless = || {
-                let is_untouched = |step: &Step| step.written() == written && !step.is_respelled();
+                let is_untouched =
+                    |step: &TrackedCheck| step.written() == written && !step.is_respelled();
                 !is_followed
                     && !(self.mode.is_careful && step.and_then(|it| it.source).is_some())
                     && found.values.is_empty()
@@ -60,7 +61,7 @@ impl Walk<'_> {
     }
 
     /// A line that only the migration's respelling has made a look-alike is no difference.
-    fn blame_look_alike(&mut self, line: usize, step: Option<&Step>) {
+    fn blame_look_alike(&mut self, line: usize, step: Option<&TrackedCheck>) {
         match (self.comparison.origin(line), step.and_then(|step| step.source)) {
             (Some(origin), _) => {
                 self.tally.add(self.comparison, origin, self.explainer.change(origin, b""))
@@ -74,7 +75,7 @@ impl Walk<'_> {
     }
 
     /// The shortest extension of a pattern that matches nothing before `range`.
-    fn narrowed(&self, entry: &Entry, written: &[u8], range: Span) -> Option<Vec<u8>> {
+    fn narrowed(&self, entry: &PlannedCheck, written: &[u8], range: Span) -> Option<Vec<u8>> {
         let span = self.search(entry, written, range)?.span;
         let is_exact = |longer: &Vec<u8>| {
             self.search(entry, longer, Span::new(0, range.end))
@@ -89,7 +90,13 @@ impl Walk<'_> {
 
     /// Adds a check that takes up the look-alike at `span`. If that is in an earlier function,
     /// a check of the head of the right one passes all such lines at once.
-    fn guard(&mut self, entry: &Entry, pattern: &Pattern, span: Span, own: Span) -> Option<()> {
+    fn guard(
+        &mut self,
+        entry: &PlannedCheck,
+        pattern: &Pattern,
+        span: Span,
+        own: Span,
+    ) -> Option<()> {
         if !matches!(entry.suffix, Suffix::Plain | Suffix::Dag) {
             return None;
         }
@@ -109,19 +116,20 @@ impl Walk<'_> {
                 let has_arguments = new.line(section.lines.start).contains_str(&call);
                 (if has_arguments { call } else { section.name.clone() }, section.lines.start)
             }
+            false if pattern.defined().next().is_none() => {
+                (pattern.text[pattern.span].to_vec(), new.line_of(span.start))
+            }
             false => (
                 literals
                     .map(|it| pattern.text[it.span].trim_ascii())
-                    .filter(|it| {
-                        it.iter().any(u8::is_ascii_alphanumeric) || pattern.parts.len() == 1
-                    })
+                    .filter(|it| it.iter().any(u8::is_ascii_alphanumeric))
                     .max_by_key(|it| it.len())?
                     .to_vec(),
                 new.line_of(span.start),
             ),
         };
-        let side = if entry.place.1 == Side::Own { Side::Before } else { entry.place.1 };
-        let guard = Entry { step: None, place: (entry.place.0, side), ..*entry };
+        let side = if entry.place.1 == Placement::Own { Placement::Before } else { entry.place.1 };
+        let guard = PlannedCheck { step: None, place: (entry.place.0, side), ..*entry };
         let (range, so_far) = (new.lines[line].span, Span::new(0, new.lines[line].span.end));
         let is_exact = self.search(&guard, &text, so_far)?.span.start >= range.start;
         let text =

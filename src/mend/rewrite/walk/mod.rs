@@ -6,45 +6,49 @@ mod writing;
 
 use std::collections::BTreeMap;
 
-use super::habits::Habits;
+use super::habits::CheckHabits;
 use super::inert::inert;
-use super::negatives::Negatives;
-use super::order::{Entry, Side};
-use super::plan::Fate;
-use super::steps::{Source, Step, Target};
+use super::negatives::RespelledNots;
+use super::order::{Placement, PlannedCheck};
+use super::plan::OwnEdit;
+use super::tracking::{LineTarget, OriginalMatch, TrackedCheck};
 use super::variables::{VariableTracker, WantedVariables};
-use super::{Mode, NewCheck, Obstacle, Plan, Tally};
+use super::{CheckEdits, NewCheck, Obstacle, RewriteMode, Tally};
 use crate::checks::{Found, Input, PartKind, Pattern, Script, Suffix, Variables};
 use crate::mend::causes::{Change, Explainer, Likeness};
 use crate::mend::compare::{Comparison, Role};
 use crate::syntax::{Span, contains};
 
-pub(super) struct Walk<'a> {
+pub(super) struct CheckWalk<'a> {
     explainer: &'a Explainer<'a>,
     comparison: &'a Comparison<'a>,
     script: &'a Script<'a>,
-    steps: &'a [Step<'a>],
+    steps: &'a [TrackedCheck<'a>],
     /// By the line of the old output that they matched.
-    sources: BTreeMap<usize, &'a Source<'a>>,
-    negatives: &'a Negatives,
-    mode: Mode<'a>,
+    sources: BTreeMap<usize, &'a OriginalMatch<'a>>,
+    negatives: &'a RespelledNots,
+    mode: RewriteMode<'a>,
     input: Input,
     variables: VariableTracker<'a>,
-    habits: Habits<'a>,
+    habits: CheckHabits<'a>,
     /// Where the next search starts.
     cursor: usize,
     /// The matches of the `-DAG` group that is being read, which may not overlap.
     group: Vec<Span>,
-    plan: Plan,
+    plan: CheckEdits,
     tally: &'a mut Tally,
 }
 
-impl<'a> Walk<'a> {
+impl<'a> CheckWalk<'a> {
     pub fn new(
         explainer: &'a Explainer<'a>,
         script: &'a Script<'a>,
-        (steps, sources, negatives): (&'a [Step<'a>], &'a [Source<'a>], &'a Negatives),
-        (mode, wanted): (Mode<'a>, &'a WantedVariables),
+        (steps, sources, negatives): (
+            &'a [TrackedCheck<'a>],
+            &'a [OriginalMatch<'a>],
+            &'a RespelledNots,
+        ),
+        (mode, wanted): (RewriteMode<'a>, &'a WantedVariables),
         tally: &'a mut Tally,
     ) -> Self {
         let comparison = &explainer.comparison;
@@ -59,18 +63,21 @@ impl<'a> Walk<'a> {
             mode,
             input: Input::new(&comparison.new.text, script.options.style),
             variables: VariableTracker::new(comparison, sources, values, wanted),
-            habits: Habits::new(comparison, sources, script),
+            habits: CheckHabits::new(comparison, sources, script),
             cursor: 0,
             group: Vec::new(),
-            plan: Plan::default(),
+            plan: CheckEdits::default(),
             tally,
         }
     }
 
     /// Returns the edits, and the variables that another walk would have to add.
-    pub fn run(mut self, entries: &[Entry]) -> Result<(Plan, WantedVariables), Obstacle> {
+    pub fn run(
+        mut self,
+        entries: &[PlannedCheck],
+    ) -> Result<(CheckEdits, WantedVariables), Obstacle> {
         let mut stays = vec![false; self.steps.len()];
-        for entry in entries.iter().filter(|entry| entry.place.1 == Side::Own) {
+        for entry in entries.iter().filter(|entry| entry.place.1 == Placement::Own) {
             stays[entry.place.0] = true;
         }
         let mut passed = 0;
@@ -86,12 +93,12 @@ impl<'a> Walk<'a> {
     }
 
     fn delete(&mut self, step: usize) {
-        let Step { check, source, target, is_generated, .. } = &self.steps[step];
-        self.plan.at(check).own = Fate::Deleted;
+        let TrackedCheck { check, source, target, is_generated, .. } = &self.steps[step];
+        self.plan.at(check).own = OwnEdit::Deleted;
         let Some(source) = source else { return self.tally.is_unexplained = true };
         self.variables.displace(source);
         // Where the function differs anyway, a no-op that is gone may have become a real instruction.
-        let is_explained = *target == Target::Gone
+        let is_explained = *target == LineTarget::Gone
             && self.comparison.may_vanish(source.line)
             && (self.comparison.old.lines[source.line].role != Role::NoOp
                 || self.explainer.likeness(source.line) != Likeness::Differs);
@@ -115,13 +122,13 @@ impl<'a> Walk<'a> {
         self.tally.lost_types.extend(check.line.filter(|_| spells_fields));
     }
 
-    fn enter(&mut self, entry: &Entry, next: Option<&Entry>) -> Result<(), Obstacle> {
+    fn enter(&mut self, entry: &PlannedCheck, next: Option<&PlannedCheck>) -> Result<(), Obstacle> {
         if entry.suffix != Suffix::Dag {
             self.cursor = self.group.drain(..).map(|span| span.end).max().unwrap_or(self.cursor);
         }
         let step = entry.step.map(|step| &self.steps[step]);
         let anchor = self.steps[entry.place.0].check;
-        let Target::Lines(line, last) = entry.target else {
+        let LineTarget::Lines(line, last) = entry.target else {
             return step.map_or(Ok(()), |step| self.follow(entry, step));
         };
         let lines = &self.comparison.new.lines;
@@ -147,8 +154,8 @@ impl<'a> Walk<'a> {
             },
         };
         let Some(mut written) = written else {
-            if entry.place.1 == Side::Own {
-                self.plan.at(anchor).own = Fate::Deleted;
+            if entry.place.1 == Placement::Own {
+                self.plan.at(anchor).own = OwnEdit::Deleted;
             }
             return Ok(());
         };
@@ -184,9 +191,9 @@ impl<'a> Walk<'a> {
         }
         let is_as_it_was =
             step.is_some_and(|step| step.written() == written && step.suffix() == entry.suffix);
-        if entry.place.1 != Side::Own || !is_as_it_was {
+        if entry.place.1 != Placement::Own || !is_as_it_was {
             if let Some(source) =
-                step.and_then(|step| step.source).filter(|_| entry.place.1 != Side::Own)
+                step.and_then(|step| step.source).filter(|_| entry.place.1 != Placement::Own)
             {
                 self.tally.add(self.comparison, source.line, Change::unexplained());
             }
@@ -196,7 +203,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Takes a check as it is, wherever it matches.
-    fn follow(&mut self, entry: &Entry, step: &Step) -> Result<(), Obstacle> {
+    fn follow(&mut self, entry: &PlannedCheck, step: &TrackedCheck) -> Result<(), Obstacle> {
         let pattern = step.check.pattern().map_err(|problem| Obstacle::at(step.check, problem))?;
         if step.suffix() == Suffix::Not {
             return self.follow_negative(entry, step, &pattern);
@@ -220,8 +227,8 @@ impl<'a> Walk<'a> {
 
     fn follow_negative(
         &mut self,
-        entry: &Entry,
-        step: &Step,
+        entry: &PlannedCheck,
+        step: &TrackedCheck,
         pattern: &Pattern,
     ) -> Result<(), Obstacle> {
         let is_lost = |kind: &PartKind| matches!(*kind, PartKind::Use(name) if self.variables.is_homeless(&pattern.text[name]));
@@ -229,14 +236,14 @@ impl<'a> Walk<'a> {
             return Err(Obstacle::at(step.check, "this `-NOT` uses a variable whose line is gone"));
         }
         let respelled = step.check.line.and_then(|line| self.negatives.patterns.get(&line));
-        if entry.place.1 != Side::Own || respelled.is_some() {
+        if entry.place.1 != Placement::Own || respelled.is_some() {
             let pattern = respelled.map_or(step.written(), Vec::as_slice);
             self.record(entry, Suffix::Not, pattern.to_vec(), 0);
         }
         Ok(())
     }
 
-    fn parse<'p>(&self, entry: &Entry, written: &'p [u8]) -> Option<Pattern<'p>> {
+    fn parse<'p>(&self, entry: &PlannedCheck, written: &'p [u8]) -> Option<Pattern<'p>> {
         let check = self.steps[entry.place.0].check;
         let pattern = match entry.step.is_some_and(|step| self.steps[step].check.directive.literal)
         {
@@ -247,7 +254,7 @@ impl<'a> Walk<'a> {
     }
 
     /// The match that FileCheck would take in `range`.
-    fn search(&self, entry: &Entry, written: &[u8], mut range: Span) -> Option<Found> {
+    fn search(&self, entry: &PlannedCheck, written: &[u8], mut range: Span) -> Option<Found> {
         let pattern = self.parse(entry, written)?;
         let style =
             self.steps[entry.step.unwrap_or(entry.place.0)].check.style(self.script.options.style);
@@ -278,7 +285,7 @@ impl<'a> Walk<'a> {
         }
     }
 
-    fn record(&mut self, entry: &Entry, suffix: Suffix, pattern: Vec<u8>, line: usize) {
+    fn record(&mut self, entry: &PlannedCheck, suffix: Suffix, pattern: Vec<u8>, line: usize) {
         let anchor = entry.place.0;
         let model = entry.step.unwrap_or_else(|| self.model_for(line, anchor));
         let own = entry.step.map_or(&b""[..], |step| self.steps[step].written());
@@ -293,9 +300,9 @@ impl<'a> Walk<'a> {
         check.head.truncate(if is_exact { check.head.trim_ascii_end().len() } else { usize::MAX });
         let rewrite = self.plan.at(self.steps[anchor].check);
         match entry.place.1 {
-            Side::Before => rewrite.before.push(check),
-            Side::Own => rewrite.own = Fate::Becomes(check),
-            Side::After => rewrite.after.push(check),
+            Placement::Before => rewrite.before.push(check),
+            Placement::Own => rewrite.own = OwnEdit::Becomes(check),
+            Placement::After => rewrite.after.push(check),
         }
     }
 

@@ -1,24 +1,24 @@
 //! Decides whether a check still says of its line what it said, and writes it anew if not.
 
-use super::{Entry, Obstacle, Step, Walk};
+use super::{CheckWalk, Obstacle, PlannedCheck, TrackedCheck};
 use crate::checks::{Found, PartKind, Pattern, Suffix};
 use crate::mend::causes::Change;
 use crate::mend::compare::{Role, opcode, without_predecessors};
-use crate::mend::rewrite::draft::{Draft, Greed};
+use crate::mend::rewrite::draft::{Greed, PatternDraft};
 use crate::mend::rewrite::patterns::{PatternWriter, is_wanted_in, names_on};
-use crate::mend::rewrite::steps::Source;
+use crate::mend::rewrite::tracking::OriginalMatch;
 use crate::mend::rewrite::variables::{definitions, literal_text};
 use crate::syntax::Span;
 
 /// A match that is longer than it was by more bytes than this has taken in something else.
 const LONGEST_GROWTH: usize = 24;
 
-impl<'a> Walk<'a> {
+impl<'a> CheckWalk<'a> {
     /// Whether a step's pattern still says of the lines at `range` what it said of the old one.
     pub(super) fn holds(
         &self,
-        entry: &Entry,
-        step: &Step,
+        entry: &PlannedCheck,
+        step: &TrackedCheck,
         range: Span,
         shares_its_line: bool,
     ) -> bool {
@@ -56,7 +56,7 @@ impl<'a> Walk<'a> {
     }
 
     /// Whether each variable takes the value that it took, and not just one that is spelled like it.
-    fn keeps_its_values(&self, source: &Source, pattern: &Pattern, found: &Found) -> bool {
+    fn keeps_its_values(&self, source: &OriginalMatch, pattern: &Pattern, found: &Found) -> bool {
         let comparison = self.comparison;
         let old_name = |variable: &[u8]| {
             let mut parts = source.pattern.parts.iter().zip(&source.found.parts);
@@ -91,7 +91,7 @@ impl<'a> Walk<'a> {
     }
 
     /// A use that still matches may have lost the check of its value's definition.
-    pub(super) fn want_ties(&mut self, entry: &Entry, step: &Step, range: Span) {
+    pub(super) fn want_ties(&mut self, entry: &PlannedCheck, step: &TrackedCheck, range: Span) {
         let Some(source) =
             step.source.filter(|it| it.pattern.has_variables() && !step.is_respelled())
         else {
@@ -113,8 +113,8 @@ impl<'a> Walk<'a> {
     /// Whether a check that holds has to gain a variable, for a later check to use.
     pub(super) fn lacks_a_variable(
         &self,
-        entry: &Entry,
-        step: &Step,
+        entry: &PlannedCheck,
+        step: &TrackedCheck,
         line: usize,
         range: Span,
     ) -> bool {
@@ -152,8 +152,8 @@ impl<'a> Walk<'a> {
     /// check said is gone from a line that has other checks.
     pub(super) fn write(
         &mut self,
-        entry: &Entry,
-        step: Option<&Step<'a>>,
+        entry: &PlannedCheck,
+        step: Option<&TrackedCheck<'a>>,
         (line, range): (usize, Span),
         shares_its_line: bool,
     ) -> Result<Option<Vec<u8>>, Obstacle> {
@@ -230,7 +230,7 @@ impl<'a> Walk<'a> {
 
     fn writer(
         &mut self,
-        entry: &Entry,
+        entry: &PlannedCheck,
         line: usize,
         range: Span,
         shares_its_line: bool,
@@ -251,8 +251,8 @@ impl<'a> Walk<'a> {
     /// The first way to write a draft in which each of its variables takes its own value.
     fn rendered(
         &self,
-        entry: &Entry,
-        draft: &Draft,
+        entry: &PlannedCheck,
+        draft: &PatternDraft,
         range: Span,
         shares_its_line: bool,
     ) -> Option<Vec<u8>> {

@@ -2,26 +2,28 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Mode;
+use super::RewriteMode;
 use super::variables::literal_text;
 use crate::checks::{Check, Found, Pattern, Suffix, Variables};
 use crate::mend::causes::{Explainer, Likeness};
-use crate::mend::compare::Comparison;
+use crate::mend::compare::{Comparison, Language};
 use crate::mend::{Matched, Versions};
 use crate::syntax::Span;
 
 /// The end of a line that has been split is sought in so many lines after it.
 const LONGEST_SPLIT: usize = 8;
+/// An instruction that has moved is sought so many lines before and after its old place.
+const FARTHEST_MOVE: usize = 64;
 
 /// A check of the original, with its match in the old output.
-pub(super) struct Source<'a> {
+pub(super) struct OriginalMatch<'a> {
     pub check: &'a Check<'a>,
     pub pattern: Pattern<'a>,
     pub found: &'a Found,
     pub line: usize,
 }
 
-impl Source<'_> {
+impl OriginalMatch<'_> {
     /// Whether its pattern has words, so that a match is no accident.
     fn is_telling(&self) -> bool {
         literal_text(&self.pattern).iter().filter(|it| it.is_ascii_alphanumeric()).count() > 1
@@ -33,11 +35,11 @@ impl Source<'_> {
     }
 }
 
-pub(super) struct Step<'a> {
+pub(super) struct TrackedCheck<'a> {
     pub check: &'a Check<'a>,
     /// None for a `-NOT`, and for a check that is new or was changed by hand.
-    pub source: Option<&'a Source<'a>>,
-    pub target: Target,
+    pub source: Option<&'a OriginalMatch<'a>>,
+    pub target: LineTarget,
     /// The lines of the further matches of a `-COUNT`.
     pub repeats: Vec<usize>,
     /// Whether it holds as it is, so that there is no reason to touch it.
@@ -47,7 +49,7 @@ pub(super) struct Step<'a> {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Target {
+pub(super) enum LineTarget {
     /// The first and the last line of its match.
     Lines(usize, usize),
     /// Its line is no longer printed.
@@ -56,7 +58,7 @@ pub(super) enum Target {
     Unknown,
 }
 
-impl Step<'_> {
+impl TrackedCheck<'_> {
     pub fn suffix(&self) -> Suffix {
         self.check.directive.suffix
     }
@@ -67,7 +69,7 @@ impl Step<'_> {
 
     pub fn first_line(&self) -> Option<usize> {
         match self.target {
-            Target::Lines(first, _) => Some(first),
+            LineTarget::Lines(first, _) => Some(first),
             _ => None,
         }
     }
@@ -79,41 +81,41 @@ impl Step<'_> {
 }
 
 /// The first match of each check of the original, by the check's line.
-pub(super) fn sources<'a>(before: &'a Matched, explainer: &Explainer) -> Vec<Source<'a>> {
+pub(super) fn sources<'a>(before: &'a Matched, explainer: &Explainer) -> Vec<OriginalMatch<'a>> {
     let source = |(index, check): (usize, &'a Check<'a>)| {
         let found = &before.run.matches_of(index).first()?.found;
         let line = explainer.comparison.printed_line_of(found.span.start);
-        Some(Source { check, pattern: check.pattern().ok()?, found, line })
+        Some(OriginalMatch { check, pattern: check.pattern().ok()?, found, line })
     };
     before.script.checks.iter().enumerate().filter_map(source).collect()
 }
 
-pub(super) fn steps<'a>(
+pub(super) fn track<'a>(
     versions: &Versions,
     explainer: &Explainer,
-    (before, sources): (&Matched, &'a [Source<'a>]),
+    (before, sources): (&Matched, &'a [OriginalMatch<'a>]),
     after: &'a Matched<'a>,
-    mode: Mode,
-) -> Vec<Step<'a>> {
+    mode: RewriteMode,
+) -> Vec<TrackedCheck<'a>> {
     let comparison = &explainer.comparison;
-    let by_line: FxHashMap<usize, &Source> = (sources.iter())
+    let by_line: FxHashMap<usize, &OriginalMatch> = (sources.iter())
         .filter_map(|source| Some((versions.lines.to_present(source.check.line?)?, source)))
         .collect();
     let lines_of = |span: Span| {
         let last = span.end.saturating_sub(1).max(span.start);
-        Target::Lines(comparison.new.line_of(span.start), comparison.new.line_of(last))
+        LineTarget::Lines(comparison.new.line_of(span.start), comparison.new.line_of(last))
     };
     let expected: FxHashSet<usize> =
         sources.iter().filter_map(|source| comparison.partner(source.line)).collect();
     let passes = passing_checks(after);
 
-    let mut steps: Vec<Step> = Vec::new();
+    let mut steps: Vec<TrackedCheck> = Vec::new();
     for (index, check) in after.script.checks[..after.script.written()].iter().enumerate() {
         let source = check.line.and_then(|line| by_line.get(&line)).copied();
-        let mut step = Step {
+        let mut step = TrackedCheck {
             check,
             source,
-            target: Target::Unknown,
+            target: LineTarget::Unknown,
             repeats: Vec::new(),
             is_settled: false,
             is_generated: mode.script.wrote(check),
@@ -123,14 +125,16 @@ pub(super) fn steps<'a>(
         let counterpart = source.map(|source| {
             let extent = comparison.printed_line_of(source.found.span.end.saturating_sub(1));
             let last = |first: usize| first + extent.saturating_sub(source.line);
-            comparison.partner(source.line).map_or(Target::Gone, |it| Target::Lines(it, last(it)))
+            comparison
+                .partner(source.line)
+                .map_or(LineTarget::Gone, |it| LineTarget::Lines(it, last(it)))
         });
         let takes_current = match (source, current) {
             (_, None) => false,
-            (Some(source), Some(current @ Target::Lines(line, _)))
+            (Some(source), Some(current @ LineTarget::Lines(line, _)))
                 if counterpart != Some(current) =>
             {
-                let is_same = counterpart != Some(Target::Gone)
+                let is_same = counterpart != Some(LineTarget::Gone)
                     && !comparison.has_moved(source.line)
                     && explainer.change(source.line, b"").is_none();
                 let knows_its_line = is_same
@@ -146,21 +150,25 @@ pub(super) fn steps<'a>(
             _ => true,
         };
         if takes_current {
-            (step.target, step.is_settled) = (current.unwrap_or(Target::Unknown), passes[index]);
+            (step.target, step.is_settled) =
+                (current.unwrap_or(LineTarget::Unknown), passes[index]);
             step.repeats =
                 now[1..].iter().map(|it| comparison.new.line_of(it.found.span.start)).collect();
         } else if let Some((source, counterpart)) = source.zip(counterpart) {
             // A pattern such as `{{.*}}` matches anywhere.
             let says_nothing = source.found.span.is_empty() && step.suffix() == Suffix::Plain;
+            let elsewhere = (!step.is_generated)
+                .then(|| line_elsewhere(comparison, source, &expected))
+                .flatten();
             step.target = match counterpart {
-                _ if says_nothing => Target::Unknown,
-                Target::Gone => {
-                    joined_line(comparison, source).map_or(Target::Gone, |it| Target::Lines(it, it))
-                }
-                Target::Lines(line, _)
+                _ if says_nothing => LineTarget::Unknown,
+                _ if let Some(line) = elsewhere => LineTarget::Lines(line, line),
+                LineTarget::Gone => joined_line(comparison, source)
+                    .map_or(LineTarget::Gone, |it| LineTarget::Lines(it, it)),
+                LineTarget::Lines(line, _)
                     if let Some(later) = split_line(comparison, source, line) =>
                 {
-                    Target::Lines(later, later)
+                    LineTarget::Lines(later, later)
                 }
                 counterpart => counterpart,
             };
@@ -169,16 +177,16 @@ pub(super) fn steps<'a>(
             let later =
                 later.map(|it| comparison.partner(comparison.printed_line_of(it.found.span.start)));
             step.repeats = later.flatten().collect();
-        } else if let Some(Target::Lines(_, last)) = steps.last().map(|step| step.target) {
+        } else if let Some(LineTarget::Lines(_, last)) = steps.last().map(|step| step.target) {
             let line = last + usize::from(step.suffix() != Suffix::Same);
             if check.directive.is_anchored() && line < comparison.new.lines.len() {
-                step.target = Target::Lines(line, line);
+                step.target = LineTarget::Lines(line, line);
             }
         }
         if let Some(line) = step.first_line().filter(|_| step.is_generated && !step.is_settled) {
             let is_in_the_body = comparison.new.section_of(line).lines.start < line;
             if is_in_the_body && !mode.script.keeps(comparison.new.line(line)) {
-                step.target = Target::Gone;
+                step.target = LineTarget::Gone;
             }
         }
         steps.push(step);
@@ -186,8 +194,34 @@ pub(super) fn steps<'a>(
     steps
 }
 
+/// Registers make lines of assembly hard to pair. So where the counterpart of a check's line is another
+/// instruction, this finds the nearest in the function that the check still matches and no other wants.
+fn line_elsewhere(
+    comparison: &Comparison,
+    source: &OriginalMatch,
+    expected: &FxHashSet<usize>,
+) -> Option<usize> {
+    let (old, partner) = (&comparison.old, comparison.partner(source.line));
+    if old.section_of(source.line).language != Language::Assembly
+        || !source.is_telling()
+        || partner.is_some_and(|it| {
+            source.matches(comparison.new.line(it))
+                || comparison.close_partner(source.line).is_some()
+        })
+    {
+        return None;
+    }
+    let near = partner.unwrap_or_else(|| comparison.replacement(source.line).start);
+    let function = comparison.lines_of_partner(old.lines[source.line].section)?;
+    let lines = function.start.max(near.saturating_sub(FARTHEST_MOVE))
+        ..function.end.min(near + FARTHEST_MOVE);
+    let lines =
+        lines.filter(|line| !expected.contains(line) && source.matches(comparison.new.line(*line)));
+    lines.min_by_key(|line| line.abs_diff(near))
+}
+
 /// The line beside the place of one that is gone, if it has taken over what `source` matched.
-fn joined_line(comparison: &Comparison, source: &Source) -> Option<usize> {
+fn joined_line(comparison: &Comparison, source: &OriginalMatch) -> Option<usize> {
     let place = comparison.replacement(source.line);
     if !source.is_telling() || comparison.may_vanish(source.line) || place == (0..0) {
         return None;
@@ -200,7 +234,7 @@ fn joined_line(comparison: &Comparison, source: &Source) -> Option<usize> {
 }
 
 /// The new line soon after `partner` to which the end of a line has gone, if `source` checked only that.
-fn split_line(comparison: &Comparison, source: &Source, partner: usize) -> Option<usize> {
+fn split_line(comparison: &Comparison, source: &OriginalMatch, partner: usize) -> Option<usize> {
     let new = &comparison.new;
     if source.check.directive.suffix != Suffix::Same
         || !source.is_telling()

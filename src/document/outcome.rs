@@ -16,12 +16,14 @@ pub struct Outcome {
     pub(crate) changes_program: bool,
     /// Whether all such passes are meant to keep what each function does.
     pub(crate) keeps_behaviour: bool,
+    /// Whether a pass has written `ptr` for a typed pointer. Only a respelling says so.
+    pub(crate) drops_pointee_types: bool,
     history: History,
 }
 
 impl Outcome {
     pub(super) fn new(output: Option<Vec<u8>>, findings: Vec<Finding>, history: History) -> Self {
-        Self { output, findings, changes_program: false, keeps_behaviour: false, history }
+        Self { output, findings, history, ..Self::default() }
     }
 
     /// The result of making `edits` to `text`, and nothing else.

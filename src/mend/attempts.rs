@@ -87,6 +87,9 @@ impl<'a, 'b> Mender<'a, 'b> {
             let thorough = self.with_care_if_needed(RewriteMode { is_thorough: true, ..smallest });
             if thorough.merit() >= best.merit() && thorough.mended.is_ok() {
                 best.tally.is_unexplained = true;
+                if !best.is_good() {
+                    best.tally.by_function = thorough.tally.by_function.clone();
+                }
                 best =
                     MendingAttempt { tally: best.tally, difference: best.difference, ..thorough };
             }

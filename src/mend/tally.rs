@@ -44,6 +44,12 @@ pub(super) struct Tally {
 }
 
 impl Tally {
+    /// Takes in a difference that belongs to no line of the old output.
+    pub fn add_without_a_line(&mut self) {
+        self.is_unexplained = true;
+        self.by_function.entry(None).or_default().is_unexplained = true;
+    }
+
     /// Takes in how the old line `line` has changed.
     pub fn add(&mut self, comparison: &Comparison, line: usize, change: Change) {
         if change.is_none() {

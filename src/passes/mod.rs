@@ -22,7 +22,7 @@ pub use options::{Options, PassOption};
 pub use pass::Pass;
 pub use registry::Registry;
 
-pub(crate) use opaque::InputPointers;
+pub(crate) use opaque::{InputPointers, TYPED_POINTERS};
 pub(crate) use pass::Condition;
 pub(crate) use reader_tests::tests_the_reader;
 pub(crate) use release::{NO_COMMON_SPELLING, WEAKENED};

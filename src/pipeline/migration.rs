@@ -10,7 +10,7 @@ use super::variants::SettingsVariants;
 use super::{FileKind, Outcome, PassOptions, Recipe, Settings};
 use super::{ignore_case, releases, run_line_scripts};
 use crate::document::{Document, Scope};
-use crate::passes::{InputPointers, tests_the_reader};
+use crate::passes::{InputPointers, TYPED_POINTERS, tests_the_reader};
 
 /// A recipe with `repeat` that still edits after so many rounds is taken to go round in circles.
 const MOST_ROUNDS: usize = 32;
@@ -132,13 +132,15 @@ impl Migration {
         };
         let variants = SettingsVariants::new(&settings);
         let mut document = Document::new(bytes, kind, &settings);
-        self.run_stages(
+        let editors = self.run_stages(
             &mut document,
             &variants,
             |_, pass| pass.changes_spellings(),
             &Cell::new(""),
         );
-        document.finish()
+        let mut outcome = document.finish();
+        outcome.drops_pointee_types = editors.iter().any(|pass| pass.name == TYPED_POINTERS);
+        outcome
     }
 
     /// The second run, over the first one's output, holds the promise that it changes nothing.

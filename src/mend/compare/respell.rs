@@ -69,9 +69,7 @@ impl<'a> Respelling<'a> {
                 spelling(index, prefix).map(|new| if is_a_guess(&new) { line.into() } else { new }),
             )
         });
-        let count = |text: &[u8], word: &str| text.find_iter(word).count();
-        let crosses_pointers = count(respelled, "*") < count(&test, "*")
-            && count(respelled, "ptr") > count(&test, "ptr");
+        let crosses_pointers = outcome.drops_pointee_types;
         Self { lines: lines.collect(), test: respelled.to_vec(), crosses_pointers }
     }
 

@@ -29,6 +29,9 @@ use super::Pass;
 pub(super) use condition::CONDITION;
 pub(crate) use input_pointers::InputPointers;
 
+/// The name of the pass that takes a test across to opaque pointers.
+pub(crate) const TYPED_POINTERS: &str = typed_pointers::PASS.name;
+
 pub(super) const PASSES: &[Pass] = &[
     predictions::PASS,
     explicit_types::PASS,

@@ -70,7 +70,7 @@ impl CheckWalk<'_> {
             (None, Some(source)) => {
                 self.tally.add(self.comparison, source.line, Change::unexplained())
             }
-            (None, None) => self.tally.is_unexplained = true,
+            (None, None) => self.tally.add_without_a_line(),
         }
     }
 

@@ -95,7 +95,7 @@ impl<'a> CheckWalk<'a> {
     fn delete(&mut self, step: usize) {
         let TrackedCheck { check, source, target, is_generated, .. } = &self.steps[step];
         self.plan.at(check).own = OwnEdit::Deleted;
-        let Some(source) = source else { return self.tally.is_unexplained = true };
+        let Some(source) = source else { return self.tally.add_without_a_line() };
         self.variables.displace(source);
         // Where the function differs anyway, a no-op that is gone may have become a real instruction.
         let is_explained = *target == LineTarget::Gone

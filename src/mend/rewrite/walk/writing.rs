@@ -176,7 +176,7 @@ impl<'a> CheckWalk<'a> {
         };
         match source.map(|it| it.line).or(origin).or(anchor.source.map(|it| it.line)) {
             Some(near) => self.tally.add(comparison, near, change),
-            None => self.tally.is_unexplained = true,
+            None => self.tally.add_without_a_line(),
         }
         if entry.suffix == Suffix::Empty {
             return match range.is_empty() {

@@ -16,7 +16,7 @@ use super::session::{PassingRun, TestSession, TestState};
 use super::{Purpose, Suite};
 use crate::document::{FileKind, Settings};
 use crate::mend::{Call, SeveralReleases};
-use crate::testfile::{FeatureSpelling, TestReleases};
+use crate::testfile::{FeatureSpelling, TestReleases, releases_with};
 use crate::verify;
 
 /// The journal's key for [`KeptReleases`]. The version of the format is part of it.
@@ -85,9 +85,15 @@ impl Lit<'_> {
 }
 
 impl Suite<'_> {
-    /// The release that a test is moving to.
+    /// The release that a test is moving to. Without an upgrade, the tools or the suite's features tell it.
     pub(super) fn target(&self, name: &Path) -> Option<u32> {
-        self.planner.release(name).or(self.releases.map(|(_, new)| new))
+        let of_features = || {
+            let settings = self.planner.settings(name);
+            let features = self.lit.features(name).flatten();
+            let bounds = features.filter(|it| FeatureSpelling::of(it, &settings).is_some());
+            bounds.filter_map(|it| releases_with(it, &settings)?.first()).max()
+        };
+        self.planner.release(name).or(self.releases.map(|(_, new)| new)).or_else(of_features)
     }
 
     /// What mending must know of a test that keeps an older release, or has checks of its own for one.

@@ -23,7 +23,7 @@ pub(crate) use machine::{machine_code_end, machine_functions};
 pub(crate) use regions::{ModuleRegion, Regions, is_entity};
 pub(crate) use releases::{
     ConditionalLine, FeatureExpression, FeatureSpelling, FileCheckCall, RELEASE_KEYWORDS,
-    ReleaseSet, RequirementLine, TestReleases,
+    ReleaseSet, RequirementLine, TestReleases, releases_with,
 };
 pub(crate) use run_lines::pipelines;
 pub(crate) use shell::{Command, Pipeline, Role, Word, remove_words};

@@ -103,7 +103,9 @@ impl<'a> SeveralReleases<'a> {
         });
         let is_unexplained = examination.is_unexplained
             || mended.as_ref().map_or(true, |it| is_unseen && it.is_some());
-        Examination { is_unexplained, mended, ..examination }
+        let lossy =
+            examination.lossy.and_then(|(text, loss)| Some((self.combine(&text).ok()?, loss)));
+        Examination { is_unexplained, mended, lossy, ..examination }
     }
 
     /// The test for all releases, given the present one as it is `mended` for [`Self::calls_to_mend`].

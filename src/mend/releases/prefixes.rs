@@ -89,17 +89,18 @@ impl<'a> PrefixTable<'a> {
         };
         let mut siblings = self.entries.iter().filter(|(_, other)| same_calls(other));
         // A test that has `LLVM19` for the releases from 19 on gets `LLVM22`.
-        let renumbered = siblings.clone().find_map(|(name, other)| {
-            let other = under_any_call(other);
-            let (edge, shape): (u32, fn(u32) -> ReleaseSet) = match other.first()? {
-                0 => (other.last()? + 1, ReleaseSet::before),
-                first => (first, ReleaseSet::since),
-            };
-            let edge = edge.to_string();
-            (own == shape(self.target) && name.ends_with(edge.as_bytes()))
-                .then(|| name.replace(edge, &target))
-                .filter(|name| !self.is_taken(name))
-        });
+        let renumbered =
+            siblings.clone().filter(|it| self.is_chosen(&it.1)).find_map(|(name, other)| {
+                let other = under_any_call(other);
+                let (edge, shape): (u32, fn(u32) -> ReleaseSet) = match other.first()? {
+                    0 => (other.last()? + 1, ReleaseSet::before),
+                    first => (first, ReleaseSet::since),
+                };
+                let edge = edge.to_string();
+                (own == shape(self.target) && name.ends_with(edge.as_bytes()))
+                    .then(|| name.replace(edge, &target))
+                    .filter(|name| !self.is_taken(name))
+            });
         if let Some(name) = renumbered {
             return name;
         }

@@ -54,6 +54,7 @@ fn every_name_is_explained_and_every_example_shows_its_point() {
         "negative-check-misses-flag",
         "program-changed",
         "test-fails",
+        "test-fails-on-kept-release",
         "tool-failed",
         "type-check-deleted",
     ];

@@ -12,6 +12,7 @@ mod lit;
 mod modules;
 mod random;
 mod released;
+mod releases;
 mod repair;
 mod resume;
 mod suite;

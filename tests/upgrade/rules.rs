@@ -139,6 +139,21 @@ fn a_rule_reaches_other_languages_but_not_their_comments() {
 }
 
 #[test]
+fn other_spellings_of_a_name_follow_or_are_reported() {
+    let test = |name: &str| {
+        format!(
+            "; RUN: llc < %s | FileCheck %s\n; CHECK: callq _{name}@PLT\n; CHECK: old old.wide\ndeclare void @{name}()\n"
+        )
+    };
+    assert_eq!(apply("@old => @new", FileKind::Ir, &test("old")), (test("new"), String::new()));
+    let mlir = "// RUN: tool %s | FileCheck %s\n// CHECK-NOT: !a.box\n// expected-error {{'!a.box<i8>'}}\nop : !a.box<i8>\n";
+    assert_eq!(
+        apply("!a.box<$T> => box<$T>", FileKind::Source, mlir).1,
+        "negative-check-widened match-hidden"
+    );
+}
+
+#[test]
 fn an_error_points_into_the_rule() {
     let start = "[[rule]]\nname = 'own'\nmatch = '@f($A)'\n";
     for (rest, expected) in [

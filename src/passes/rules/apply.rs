@@ -11,7 +11,8 @@ use crate::passes::attributes::{delete_group, replace_attribute};
 use crate::passes::machine_code::drop_defaults;
 use crate::passes::release::{self, PRINTED_DIFFERENTLY, ReleaseChange, WEAKENED, shown};
 use crate::syntax::{
-    Edits, Fidelity, Kind, Mode, NESTING_LIMIT, Span, any_place, contains, is_name_byte,
+    Edits, Fidelity, Kind, Mode, NESTING_LIMIT, Span, any_place, contains, find, is_name_byte,
+    line_end,
 };
 use crate::testfile::Suffix;
 use crate::text;
@@ -67,6 +68,8 @@ pub(crate) fn apply<'a>(document: &mut Document, rules: &'a [Arc<Rule>]) -> Opti
         }
         if has_edited {
             symbols::mend_declarations(document, rule);
+            symbols::rename_in_assembly(document, rule);
+            rule.report_expected_diagnostics(document);
         }
         editor = editor.or((document.revision() != revision).then_some(rule));
     }
@@ -93,7 +96,7 @@ impl Rule {
         }
         let mut sweep = RuleSweep::new(self, document, phase);
         let mut edits = Edits::new();
-        self.for_each_line(document, &hits, |line| {
+        self.for_each_line(document, &hits, true, |line| {
             let mut edit = |edits: &mut Edits| sweep.visit(line, line.span(), 0, edits);
             match &line.piece {
                 Some(piece) => release::edit_piece(document, piece, &mut edits, edit),
@@ -134,7 +137,7 @@ impl Rule {
         let is_known_old = self.definition.before.is_none_or(|it| release::predates(document, it));
         if self.is_held_back(document) || !is_known_old || !self.suits_test(document) {
             return;
-        } else if self.change.is_none() && symbols::find_in_input(document, old).is_some() {
+        } else if self.change.is_none() && symbols::is_left_in_input(document, self, old) {
             return;
         }
         let new = rewrite.trigger(None).map_or("", |index| &rewrite.elements[index].texts()[0]);
@@ -145,6 +148,23 @@ impl Rule {
         };
         document
             .retire(Retired { confirm, ..Retired::new(old.to_owned(), new.to_owned(), message) });
+    }
+
+    /// A comment such as `expected-error {{...}}` is a check too, but may quote any part of the input.
+    fn report_expected_diagnostics(&self, document: &Document) {
+        let Some(old) = self.retired_text().filter(|_| self.applies_in(RuleRegion::Source)) else {
+            return;
+        };
+        for start in document.places("expected-") {
+            let rest = &document.text()[start..line_end(document.text(), start)];
+            if find(rest, "{{").is_some_and(|open| contains(&rest[open..], old)) {
+                document.report(
+                    &MATCH_HIDDEN,
+                    start,
+                    format!("{}this message may be another", self.since()),
+                );
+            }
+        }
     }
 
     /// How a message about its change starts.
@@ -191,7 +211,7 @@ struct RuleSweep<'a> {
 impl<'a> RuleSweep<'a> {
     fn new(rule: &'a Rule, document: &'a Document, phase: SweepPhase) -> Self {
         let is_gone = |old: &str| {
-            phase == SweepPhase::Hidden && symbols::find_in_input(document, old).is_none()
+            phase == SweepPhase::Hidden && !symbols::is_left_in_input(document, rule, old)
         };
         Self {
             rule,
@@ -456,7 +476,14 @@ impl<'a> RuleSweep<'a> {
         let is_whole_name =
             tokens.span(tokens.index_at(span.start)) == span || shows_no_more && visible.is_none();
         match new_name.filter(|_| self.is_renamed && is_whole_name && rule.change.is_none()) {
-            Some(name) => edits.replace(span, name),
+            Some(name) => {
+                // A bare word is part of much other text.
+                if !name.contains(['@', '!', '.']) {
+                    let reason = format!("{}other text has `{name}` too", rule.since());
+                    self.other_edits.claim(span, Fidelity::Widens, line.is_negative, reason);
+                }
+                edits.replace(span, name);
+            }
             None => {
                 let kind = if line.is_negative { &WEAKENED } else { &MATCH_HIDDEN };
                 let message = format!(

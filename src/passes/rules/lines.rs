@@ -181,11 +181,12 @@ impl Rule {
         hits
     }
 
-    /// Calls `visit` for each line that holds one of the sorted `hits`.
+    /// Calls `visit` for each line that holds one of the sorted `hits` and, if it `needs_match`, may match.
     pub(super) fn for_each_line<'a>(
         &self,
         document: &'a Document,
         hits: &[Span],
+        needs_match: bool,
         mut visit: impl FnMut(&RuleLine<'a>),
     ) {
         let (text, wants) = (document.text(), |region| self.applies_in(region));
@@ -209,7 +210,7 @@ impl Rule {
                 release::leave_out_quoted_input(document, &mut pieces);
             }
             for piece in document.whole_lines(pieces) {
-                if !is_done() && self.may_match_line(&text[piece.span]) {
+                if !needs_match || !is_done() && self.may_match_line(&text[piece.span]) {
                     visit(&RuleLine::of_piece(document, piece, region_of(&piece)));
                 }
             }

@@ -1,8 +1,12 @@
-//! A rule that renames a function must leave each name declared, and only once.
+//! What follows from a rule that renames a function: each name must be declared once, and assembly has the new one.
 
 use super::Rule;
+use super::lines::RuleRegion;
+use super::pattern::RulePattern;
 use crate::document::{Document, FindingKind, Origin, Piece};
-use crate::syntax::{Edits, Kind, Tokens};
+use crate::passes::target::AssemblyChecks;
+use crate::syntax::{Edits, Kind, Span, Tokens, is_name_byte};
+use memchr::memmem;
 use rustc_hash::FxHashMap;
 
 pub(super) const UNDECLARED: FindingKind = FindingKind::review(
@@ -12,26 +16,61 @@ pub(super) const UNDECLARED: FindingKind = FindingKind::review(
 )
 .example("$ --rule @old($A)=>@new($A)\ndeclare void @old(i8)\n@p = global ptr @old\n");
 
-/// Where the IR input has the token `name`.
-pub(super) fn find_in_input(document: &Document, name: &str) -> Option<usize> {
-    let input = document.pieces_to_read(&[name]).into_iter().filter(|piece| !piece.is_check());
-    input.map(|piece| document.tokens(&piece)).find_map(|tokens| {
-        let first = tokens.find_all(name).next()?;
-        Some(tokens.span(first).start)
-    })
+/// Whether the input, in any language, still has the text that a rule takes out of use.
+pub(super) fn is_left_in_input(document: &Document, rule: &Rule, old: &str) -> bool {
+    let hits: Vec<_> = document.places(old).map(|at| Span::new(at, at + old.len())).collect();
+    let mut is_left = false;
+    rule.for_each_line(document, &hits, false, |line| {
+        is_left |= !line.is_check() && line.tokens.find_all(old).next().is_some();
+    });
+    is_left
+}
+
+/// The functions and variables that a rewrite names in full.
+fn new_globals(rewrite: &RulePattern) -> impl Iterator<Item = &str> {
+    let is_whole = |index: usize| rewrite.elements.get(index + 1).is_none_or(|next| !next.is_glued);
+    let whole = rewrite.elements.iter().enumerate().filter(move |(index, _)| is_whole(*index));
+    whole.filter_map(|(_, element)| element.literal()).filter(|name| name.starts_with('@'))
+}
+
+/// Assembly spells a symbol without its `@`, and on some targets after a `_`.
+pub(super) fn rename_in_assembly(document: &mut Document, rule: &Rule) {
+    let Some((old, rewrite)) = rule.retired_text().zip(rule.rewrite.as_ref()) else { return };
+    let (Some(bare), [new]) = (old.strip_prefix('@'), &Vec::from_iter(new_globals(rewrite))[..])
+    else {
+        return;
+    };
+    if bare.is_empty()
+        || !rule.applies_in(RuleRegion::Assembly)
+        || is_left_in_input(document, rule, old)
+    {
+        return;
+    }
+    let (text, mut edits) = (document.text(), Edits::new());
+    for directive in document.fact(AssemblyChecks::of).directives(&rule.definition.target) {
+        let pattern = &text[directive.pattern];
+        for start in memmem::find_iter(pattern, bare) {
+            let before = pattern[..start].strip_suffix(b"_").unwrap_or(&pattern[..start]);
+            let is_whole = !before
+                .last()
+                .into_iter()
+                .chain(pattern.get(start + bare.len()))
+                .any(|&it| is_name_byte(it));
+            // The first word of a line is a mnemonic, unless it is a label.
+            if is_whole && (!before.is_empty() || pattern[start + bare.len()..].starts_with(b":")) {
+                let start = directive.pattern.start + start;
+                edits.replace(Span::new(start, start + bare.len()), &new[1..]);
+            }
+        }
+    }
+    document.apply(edits);
 }
 
 /// Deletes a declaration that has become the twin of another, and reports a name that has none.
 pub(super) fn mend_declarations(document: &mut Document, rule: &Rule) {
     let Some((old, rewrite)) = rule.retired_text().zip(rule.rewrite.as_ref()) else { return };
-    let whole_names = rewrite
-        .elements
-        .iter()
-        .enumerate()
-        .filter(|(index, _)| rewrite.elements.get(index + 1).is_none_or(|next| !next.is_glued));
-    let names = whole_names.filter_map(|(_, element)| element.literal()).chain([old]);
     let mut edits = Edits::new();
-    for name in names.filter(|name| name.starts_with('@') && old.starts_with('@')) {
+    for name in new_globals(rewrite).chain([old]).filter(|_| old.starts_with('@')) {
         // By module, the first use, and the statements that declare or define it.
         let mut modules = FxHashMap::<usize, (usize, Vec<(Piece, Tokens)>)>::default();
         for piece in document.pieces(&[name]) {

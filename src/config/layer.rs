@@ -7,7 +7,7 @@ use anyhow::Context;
 use toml::{Spanned, Table, Value};
 
 use crate::passes::Registry;
-use crate::pipeline::{Error, PassOptions, Recipe, Rules, Section, Settings, TomlFile};
+use crate::pipeline::{Error, PassOptions, Recipe, Rules, Settings, TomlFile, TomlTable};
 
 /// What the defaults, the configuration, an override or the command line say about the migration.
 #[derive(Clone, Default)]
@@ -60,7 +60,7 @@ impl ConfigLayer {
     /// `folder` holds the configuration.
     pub(super) fn read(
         registry: &Registry,
-        section: &mut Section,
+        section: &mut TomlTable,
         folder: &Path,
     ) -> Result<Self, Error> {
         let file = section.file;

@@ -1,6 +1,6 @@
 //! Runs the two guards of checks, after the last pass.
 
-use super::layout::Layout;
+use super::layout::TextLayout;
 use super::modules::CHECKED_FUNCTION_CHANGED;
 use super::{Document, Origin, Outcome, Piece, update_script};
 use crate::checks::guards::{self, Retired};
@@ -43,12 +43,12 @@ impl Document<'_> {
     }
 
     /// What is known of the original, if it is to be compared with the result. Called before the first edit.
-    pub(super) fn layout_to_compare(&self) -> Option<Layout> {
+    pub(super) fn layout_to_compare(&self) -> Option<TextLayout> {
         let is_generated = || update_script(self.text()).is_some();
         // What is known of a file is larger than the file, so a large one is rather read again.
         let is_large = self.text().len() > 1 << 20;
         (self.has_whole_scope && guards::is_worth_comparing(self.test(), is_generated))
-            .then(|| if is_large { Layout::default() } else { self.layout.copy() })
+            .then(|| if is_large { TextLayout::default() } else { self.layout.copy() })
     }
 
     pub(crate) fn guard_checks(&mut self) {

@@ -1,17 +1,17 @@
 //! Maps positions between a document's revisions.
 
-use crate::syntax::{Change, Span, forward, shift};
+use crate::syntax::{AppliedEdit, Span, forward, shift};
 
 /// The changes that led from each revision to the next.
 #[derive(Clone, Debug, Default)]
-pub(super) struct History(Vec<Vec<Change>>);
+pub(super) struct History(Vec<Vec<AppliedEdit>>);
 
 impl History {
     pub fn len(&self) -> usize {
         self.0.len()
     }
 
-    pub fn push(&mut self, changes: Vec<Change>) {
+    pub fn push(&mut self, changes: Vec<AppliedEdit>) {
         self.0.push(changes);
     }
 
@@ -21,7 +21,7 @@ impl History {
     }
 
     /// The changes that led to the latest text.
-    pub fn last(&self) -> &[Change] {
+    pub fn last(&self) -> &[AppliedEdit] {
         self.0.last().map_or(&[], Vec::as_slice)
     }
 
@@ -38,18 +38,18 @@ impl History {
     }
 
     /// The changes from the original to the latest text.
-    pub fn composed(&self) -> Vec<Change> {
+    pub fn composed(&self) -> Vec<AppliedEdit> {
         // From the last step back, since the first is mostly by far the longest.
         self.0.iter().rfold(Vec::new(), |second, first| compose(first, &second))
     }
 }
 
 /// Merges changes that touch in the text between the two steps.
-fn compose(first: &[Change], second: &[Change]) -> Vec<Change> {
+fn compose(first: &[AppliedEdit], second: &[AppliedEdit]) -> Vec<AppliedEdit> {
     let mut composed = Vec::with_capacity(first.len() + second.len());
     let (mut first, mut second) = (first.iter().peekable(), second.iter().peekable());
     // The last change passed in each list, which gives the shift of what follows it.
-    let nothing = Change { old: Span::at(0), new: Span::at(0) };
+    let nothing = AppliedEdit { old: Span::at(0), new: Span::at(0) };
     let (mut back, mut forth) = (nothing, nothing);
     loop {
         let starts = [
@@ -71,7 +71,7 @@ fn compose(first: &[Change], second: &[Change]) -> Vec<Change> {
                 break;
             }
         }
-        composed.push(Change {
+        composed.push(AppliedEdit {
             old: Span::new(old_start, end - back.new.end + back.old.end),
             new: Span::new(new_start, end - forth.old.end + forth.new.end),
         });

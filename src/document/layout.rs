@@ -4,14 +4,14 @@
 //! forgets it, so it always equals what a fresh reading would give. Debug builds check that.
 
 use super::{Document, FileKind};
-use crate::syntax::{Change, contains, line_end};
+use crate::syntax::{AppliedEdit, contains, line_end};
 use crate::testfile::{Checks, Command, Pipeline, Regions};
 use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 #[derive(Default)]
-pub(super) struct Layout {
+pub(super) struct TextLayout {
     pub pipelines: OnceCell<Vec<Pipeline>>,
     pub checks: OnceCell<Checks>,
     pub regions: OnceCell<Regions>,
@@ -19,7 +19,7 @@ pub(super) struct Layout {
     pub facts: RefCell<Vec<Rc<dyn Any>>>,
 }
 
-impl Layout {
+impl TextLayout {
     /// The same, without the facts.
     pub fn copy(&self) -> Self {
         let (pipelines, checks, regions) =
@@ -28,7 +28,7 @@ impl Layout {
     }
 
     /// What is left of it after the `changes` that make `new` of the document's text.
-    pub fn follow(self, document: &Document, new: &[u8], changes: &[Change]) -> Self {
+    pub fn follow(self, document: &Document, new: &[u8], changes: &[AppliedEdit]) -> Self {
         let old = document.text();
         // RUN lines nearly always stand above every edit.
         let is_above = |end: usize| {

@@ -27,11 +27,11 @@ pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
 
 use crate::checks::gate::{self, definitions, line_offsets};
 use crate::checks::guards::Retired;
-use crate::syntax::{Change, Edits, NESTING_LIMIT, Span, contains};
+use crate::syntax::{AppliedEdit, Edits, NESTING_LIMIT, Span, contains};
 use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
 use finding::PendingFinding;
 use history::History;
-use layout::Layout;
+use layout::TextLayout;
 use memchr::memmem;
 use sieve::Sieve;
 use std::borrow::Cow;
@@ -51,7 +51,7 @@ pub struct Document<'a> {
     text: Cow<'a, [u8]>,
     kind: FileKind,
     settings: &'a Settings,
-    layout: Layout,
+    layout: TextLayout,
     sieve: OnceCell<Sieve>,
     history: History,
     findings: RefCell<Vec<PendingFinding>>,
@@ -63,7 +63,7 @@ pub struct Document<'a> {
     /// Whether each pass could edit the module and the checks alike.
     has_whole_scope: bool,
     /// What was known of the original, if a guard is to compare it with the result.
-    original_layout: Option<Layout>,
+    original_layout: Option<TextLayout>,
 }
 
 impl<'a> Document<'a> {
@@ -74,7 +74,7 @@ impl<'a> Document<'a> {
             text: Cow::Borrowed(bytes),
             kind,
             settings,
-            layout: Layout::default(),
+            layout: TextLayout::default(),
             sieve: OnceCell::new(),
             history: History::default(),
             findings: RefCell::default(),
@@ -185,7 +185,7 @@ impl<'a> Document<'a> {
         }
     }
 
-    fn advance(&mut self, text: Vec<u8>, changes: Vec<Change>) {
+    fn advance(&mut self, text: Vec<u8>, changes: Vec<AppliedEdit>) {
         if self.revision() == 0 {
             self.original_layout = self.layout_to_compare();
         }

@@ -1,6 +1,6 @@
 //! Tells, without a search, that a text lacks a word. Most files lack most of the passes' triggers.
 
-use crate::syntax::Change;
+use crate::syntax::AppliedEdit;
 
 const SLOT_BITS: u32 = 15;
 
@@ -25,8 +25,8 @@ impl Sieve {
     }
 
     /// Takes in the samples that `changes` have added to `text`.
-    pub fn follow(&mut self, text: &[u8], changes: &[Change]) {
-        for Change { new, .. } in changes {
+    pub fn follow(&mut self, text: &[u8], changes: &[AppliedEdit]) {
+        for AppliedEdit { new, .. } in changes {
             let around = &text[new.start.saturating_sub(SAMPLE)..text.len().min(new.end + SAMPLE)];
             around.array_windows().for_each(|sample| self.0[slot(sample)] = true);
         }

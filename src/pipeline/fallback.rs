@@ -1,6 +1,6 @@
 //! A recipe's more careful versions of itself, for files in which its usual result is wrong.
 
-use super::{Error, PassOptions, Section};
+use super::{Error, PassOptions, TomlTable};
 use crate::passes::Registry;
 
 /// One `[[fallback]]` of a recipe.
@@ -13,7 +13,7 @@ pub(crate) struct RecipeFallback {
 }
 
 impl RecipeFallback {
-    pub(super) fn read(registry: &Registry, mut section: Section) -> Result<Self, Error> {
+    pub(super) fn read(registry: &Registry, mut section: TomlTable) -> Result<Self, Error> {
         let keeps = section.take::<String>("keeps")?;
         let options = PassOptions::read(registry, section.take_section("options")?)?;
         section.finish()?;

@@ -44,7 +44,7 @@ pub struct Migration {
 }
 
 /// A pass or a rule that made an edit.
-struct Editor<'a> {
+struct EditingPass<'a> {
     name: &'a str,
     respells: bool,
     keeps_behaviour: bool,
@@ -234,7 +234,7 @@ impl Migration {
         variants: &'a SettingsVariants,
         is_wanted: impl Fn(usize, &ConfiguredPass) -> bool,
         running: &Cell<&'static str>,
-    ) -> Vec<Editor<'_>> {
+    ) -> Vec<EditingPass<'_>> {
         let mut editors = Vec::new();
         let (mut is_about_reader, mut end) = (None, 0);
         for stage in &self.stages {
@@ -280,7 +280,7 @@ impl Migration {
                     }
                     let passes_to_repeat =
                         if stage.condition.is_some() || stage.repeat { end } else { index + 1 };
-                    editors.extend(name.map(|name| Editor {
+                    editors.extend(name.map(|name| EditingPass {
                         name,
                         respells: pass.pass.respells,
                         keeps_behaviour: pass.pass.keeps_behaviour,
@@ -307,7 +307,7 @@ impl Migration {
         running.set(name);
         releases::accept_both(document, self);
         if document.revision() != revision {
-            editors.push(Editor {
+            editors.push(EditingPass {
                 name,
                 respells: true,
                 keeps_behaviour: true,

@@ -43,7 +43,7 @@ pub(crate) use refusals::{
     CR_LINE_ENDS, MAX_FILE_SIZE, UNSTABLE_REWRITE, WIDE_ENCODING, refuse, unresolved_conflict,
 };
 pub use rules::Rules;
-pub(crate) use toml_file::{Section, TomlFile};
+pub(crate) use toml_file::{TomlFile, TomlTable};
 
 /// The name of a tree's configuration.
 pub(crate) const CONFIG_FILE: &str = "irmigrate.toml";

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use toml::{Table, Value};
 
 use super::recipe::find_pass;
-use super::{Error, Section, unknown};
+use super::{Error, TomlTable, unknown};
 use crate::passes::{Pass, PassOption, Registry};
 
 /// Values for options of passes, each checked against the pass's declaration.
@@ -39,7 +39,7 @@ impl PassOptions {
     }
 
     /// Reads the `[options.PASS]` tables of a file.
-    pub(crate) fn read(registry: &Registry, section: Option<Section>) -> Result<Self, Error> {
+    pub(crate) fn read(registry: &Registry, section: Option<TomlTable>) -> Result<Self, Error> {
         let mut options = Self::default();
         let Some(mut section) = section else { return Ok(options) };
         let file = section.file;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Error, Section};
+use super::{Error, TomlTable};
 use crate::passes::{Pass, Rule, RuleDefinition, RuleError};
 
 /// Rules in the order in which they run.
@@ -19,7 +19,7 @@ impl Rules {
 
     /// Takes the `[[rule]]` tables of a section, which may name one of `passes`.
     pub(crate) fn read(
-        section: &mut Section,
+        section: &mut TomlTable,
         release: Option<u32>,
         passes: &[Pass],
     ) -> Result<Self, Error> {

@@ -37,10 +37,10 @@ impl TomlFile {
     }
 
     /// The top-level table, with its `version` checked and taken.
-    pub(crate) fn parse(&self) -> Result<Section<'_>, Error> {
+    pub(crate) fn parse(&self) -> Result<TomlTable<'_>, Error> {
         let table = DeTable::parse(&self.text).map_err(|error| self.convert(&error, 0..0))?;
         let mut section =
-            Section { file: self, span: 0..0, entries: table.into_inner(), known: Vec::new() };
+            TomlTable { file: self, span: 0..0, entries: table.into_inner(), known: Vec::new() };
         match section.take::<i64>("version")? {
             Some(version) if *version.get_ref() != VERSION => {
                 let message =
@@ -71,24 +71,26 @@ impl TomlFile {
         }
     }
 
-    fn section<'a>(&'a self, value: Spanned<DeValue<'a>>) -> Result<Section<'a>, Error> {
+    fn section<'a>(&'a self, value: Spanned<DeValue<'a>>) -> Result<TomlTable<'a>, Error> {
         let span = value.span();
         match value.into_inner() {
-            DeValue::Table(entries) => Ok(Section { file: self, span, entries, known: Vec::new() }),
+            DeValue::Table(entries) => {
+                Ok(TomlTable { file: self, span, entries, known: Vec::new() })
+            }
             other => Err(self.error(span, format!("expected a table, found {}", other.type_str()))),
         }
     }
 }
 
-/// A table whose keys are taken one by one. [`Section::finish`] rejects those that are left.
-pub(crate) struct Section<'a> {
+/// A table whose keys are taken one by one. [`TomlTable::finish`] rejects those that are left.
+pub(crate) struct TomlTable<'a> {
     pub file: &'a TomlFile,
     pub span: Range<usize>,
     entries: DeTable<'a>,
     known: Vec<String>,
 }
 
-impl<'a> Section<'a> {
+impl<'a> TomlTable<'a> {
     fn remove(&mut self, key: &str) -> Option<Spanned<DeValue<'a>>> {
         self.known.push(key.to_owned());
         self.entries.remove(key)
@@ -126,12 +128,12 @@ impl<'a> Section<'a> {
         Ok(self.file.decode(fields)?.into_inner())
     }
 
-    pub(crate) fn take_section(&mut self, key: &str) -> Result<Option<Section<'a>>, Error> {
+    pub(crate) fn take_section(&mut self, key: &str) -> Result<Option<TomlTable<'a>>, Error> {
         self.remove(key).map(|value| self.file.section(value)).transpose()
     }
 
     /// The tables written as `[[key]]`.
-    pub(crate) fn take_sections(&mut self, key: &str) -> Result<Vec<Section<'a>>, Error> {
+    pub(crate) fn take_sections(&mut self, key: &str) -> Result<Vec<TomlTable<'a>>, Error> {
         let Some(value) = self.remove(key) else { return Ok(Vec::new()) };
         let span = value.span();
         match value.into_inner() {

@@ -42,21 +42,21 @@ pub(crate) struct Claim {
 
 /// Where an applied edit stood before and stands now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Change {
+pub(crate) struct AppliedEdit {
     pub old: Span,
     pub new: Span,
 }
 
 /// Where a byte is after `changes`.
-pub(crate) fn forward(changes: &[Change], offset: usize) -> usize {
+pub(crate) fn forward(changes: &[AppliedEdit], offset: usize) -> usize {
     shift(changes, offset, |change| (change.old, change.new))
 }
 
 /// Moves an offset through `changes`, from one side of each to the other.
 pub(crate) fn shift(
-    changes: &[Change],
+    changes: &[AppliedEdit],
     offset: usize,
-    direction: impl Fn(&Change) -> (Span, Span),
+    direction: impl Fn(&AppliedEdit) -> (Span, Span),
 ) -> usize {
     let passed = changes.partition_point(|change| direction(change).0.start <= offset);
     match changes[..passed].last().map(direction) {
@@ -196,7 +196,7 @@ impl Edits {
     }
 
     /// The edited copy of `region`, and the edits that changed it, in order.
-    pub(crate) fn sweep(mut self, text: &[u8], region: Span) -> (Vec<u8>, Vec<Change>) {
+    pub(crate) fn sweep(mut self, text: &[u8], region: Span) -> (Vec<u8>, Vec<AppliedEdit>) {
         self.sort();
         let bytes = &self.bytes[..];
         self.list.dedup_by(|next, last| next.0 == last.0 && bytes[next.1] == bytes[last.1]);
@@ -216,7 +216,7 @@ impl Edits {
             output.extend_from_slice(&bytes[replacement]);
             copied = old.end;
             if text[old] != bytes[replacement] {
-                changes.push(Change { old, new });
+                changes.push(AppliedEdit { old, new });
             }
         }
         output.extend_from_slice(&text[copied..region.end]);

@@ -23,7 +23,7 @@ pub use token::{Bracket, Kind, Token};
 pub use tokens::Tokens;
 
 pub(crate) use diff::diff_slices;
-pub(crate) use edits::{Change, forward, shift};
+pub(crate) use edits::{AppliedEdit, forward, shift};
 pub(crate) use holes::{Hole, as_regex, holes};
 pub(crate) use lines::{LineIndex, indentation, line_around, line_end, line_ending, lines};
 pub(crate) use search::{any_place, contains, find, find_any, find_bytes, is_name_byte};

@@ -1,10 +1,10 @@
 //! Moves sorted spans through the changes of one sweep.
 
-use super::{Change, Span};
+use super::{AppliedEdit, Span};
 
 pub(crate) struct Shift<'a> {
     /// The changes that no span has passed yet.
-    pub ahead: &'a [Change],
+    pub ahead: &'a [AppliedEdit],
     /// What the changes that were passed add to an offset, wrapping if they shorten the text.
     growth: usize,
 }
@@ -12,12 +12,12 @@ pub(crate) struct Shift<'a> {
 /// A span in the new text, with the changes that were passed on the way there.
 pub(crate) struct Shifted<'a> {
     pub span: Span,
-    pub before: &'a [Change],
-    pub inside: &'a [Change],
+    pub before: &'a [AppliedEdit],
+    pub inside: &'a [AppliedEdit],
 }
 
 impl<'a> Shift<'a> {
-    pub fn new(changes: &'a [Change]) -> Self {
+    pub fn new(changes: &'a [AppliedEdit]) -> Self {
         Self { ahead: changes, growth: 0 }
     }
 
@@ -31,7 +31,11 @@ impl<'a> Shift<'a> {
     }
 
     #[inline]
-    fn pass(&mut self, limit: usize, is_due: impl Fn(&&Change) -> bool) -> Option<&'a [Change]> {
+    fn pass(
+        &mut self,
+        limit: usize,
+        is_due: impl Fn(&&AppliedEdit) -> bool,
+    ) -> Option<&'a [AppliedEdit]> {
         let passed;
         (passed, self.ahead) = self.ahead.split_at(self.ahead.iter().take_while(is_due).count());
         if let Some(last) = passed.last() {

@@ -1,6 +1,6 @@
 //! Cuts IR into statements without lexing it, so that a pass lexes only those it needs.
 
-use super::{Change, NESTING_LIMIT, Shift, Shifted, Span, contains, find, find_any};
+use super::{AppliedEdit, NESTING_LIMIT, Shift, Shifted, Span, contains, find, find_any};
 use memchr::{memchr, memrchr};
 
 /// A line of IR without its comment, or several lines while a bracket, a string or an `=` is open.
@@ -72,10 +72,10 @@ impl Statements {
 
     /// Moves them through the `changes` that made `text` of `old`. None if any may have come, gone or
     /// been cut in another way.
-    pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[Change]) -> Option<()> {
+    pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[AppliedEdit]) -> Option<()> {
         // The last change that was found in a comment, which spares searching a long line again.
         let mut last = 0;
-        let mut in_comment = |change: &Change, gap: usize| {
+        let mut in_comment = |change: &AppliedEdit, gap: usize| {
             let from = gap.max(std::mem::replace(&mut last, change.new.start));
             let line = memrchr(b'\n', &text[from..change.new.start]).map(|end| from + end);
             ((line.is_none() && from > gap)

@@ -2,7 +2,7 @@
 //! `grep` applies, and the program that feeds it decides how much of it is IR.
 
 use super::{Directive, FileKind, Output, Pipeline, Settings, Stream, Suffix, directives, streams};
-use crate::syntax::{Change, Kind, Lexer, Mode, Span, contains, is_type_keyword, line_around};
+use crate::syntax::{AppliedEdit, Kind, Lexer, Mode, Span, contains, is_type_keyword, line_around};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
@@ -84,7 +84,12 @@ impl Checks {
 
     /// Updates the positions after `changes`, none of them in a RUN line, have made `text`. Returns
     /// None if the checks must be read again.
-    pub fn follow(&mut self, text: &[u8], changes: &[Change], settings: &Settings) -> Option<()> {
+    pub fn follow(
+        &mut self,
+        text: &[u8],
+        changes: &[AppliedEdit],
+        settings: &Settings,
+    ) -> Option<()> {
         if self.prefixes.last().is_some_and(|prefix| prefix.name.is_empty()) {
             return None;
         } else if self.guessed.is_some() {

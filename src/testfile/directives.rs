@@ -1,6 +1,8 @@
 //! FileCheck directives, found as FileCheck finds them.
 
-use crate::syntax::{Change, Mode, Shift, Shifted, Span, contains, line_around, line_end, number};
+use crate::syntax::{
+    AppliedEdit, Mode, Shift, Shifted, Span, contains, line_around, line_end, number,
+};
 use memchr::memchr;
 
 /// The prefixes that hide the rest of their line, unless FileCheck is given others.
@@ -210,11 +212,11 @@ pub(crate) fn find(
 pub(super) fn follow(
     directives: &mut [Directive],
     text: &[u8],
-    changes: &[Change],
+    changes: &[AppliedEdit],
     may_accept: impl Fn(&[u8], &Directive) -> bool,
 ) -> Option<()> {
     let mut cleared = 0;
-    let mut are_clear = |changes: &[Change], next_directive: usize| {
+    let mut are_clear = |changes: &[AppliedEdit], next_directive: usize| {
         changes.iter().all(|change| {
             if change.new.end < cleared {
                 return true;

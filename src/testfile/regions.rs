@@ -1,7 +1,9 @@
 //! Where a file holds IR: modules, fragments and the bodies of machine functions.
 
 use super::{FileKind, Pipeline};
-use crate::syntax::{Change, Kind, Mode, Span, Statements, Tokens, contains, line_around, lines};
+use crate::syntax::{
+    AppliedEdit, Kind, Mode, Span, Statements, Tokens, contains, line_around, lines,
+};
 use memchr::memmem;
 
 /// One module of a file.
@@ -45,7 +47,7 @@ impl Regions {
 
     /// Updates the positions after `changes` have made `text` of `old`. Returns None if the file
     /// must be read again, as it always must unless it is one plain module.
-    pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[Change]) -> Option<()> {
+    pub fn follow(&mut self, old: &[u8], text: &[u8], changes: &[AppliedEdit]) -> Option<()> {
         let [ModuleRegion { span, statements, machine_functions: None }] = &mut self.modules[..]
         else {
             return None;

@@ -1,7 +1,7 @@
 //! Moves the definition of a FileCheck variable to its next use when an edit removes it.
 
 use crate::checks::{Suffix, Test};
-use crate::syntax::{Change, Edits, Span, contains, forward, holes};
+use crate::syntax::{AppliedEdit, Edits, Span, contains, forward, holes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A definition that is no longer in the text.
@@ -22,7 +22,7 @@ pub(crate) fn lost<'a>(
     text: &[u8],
     test: impl Fn() -> Test<'a>,
     new: &[u8],
-    changes: &[Change],
+    changes: &[AppliedEdit],
 ) -> Vec<LostDefinition> {
     let mut lost = Vec::new();
     for change in changes.iter().filter(|change| {
@@ -71,7 +71,11 @@ pub(crate) fn lost<'a>(
 }
 
 /// For each variable, the offsets at which `changes` have added a definition of it.
-fn gained<'a>(text: &[u8], new: &'a [u8], changes: &[Change]) -> FxHashMap<&'a [u8], Vec<usize>> {
+fn gained<'a>(
+    text: &[u8],
+    new: &'a [u8],
+    changes: &[AppliedEdit],
+) -> FxHashMap<&'a [u8], Vec<usize>> {
     let mut gained = FxHashMap::<_, Vec<_>>::default();
     for change in changes.iter().filter(|change| contains(&new[change.new], "[[")) {
         let before = holes(text, change.old).filter(|hole| hole.defines());

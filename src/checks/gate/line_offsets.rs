@@ -1,7 +1,7 @@
 //! Keeps checks pointing at the same place in their own file: `[[@LINE+1]]`, the `@+1` of an
 //! expected diagnostic, and the `:LINE:COLUMN: error` of a message about the file.
 
-use crate::syntax::{Change, Edits, LineIndex, Span, forward, number};
+use crate::syntax::{AppliedEdit, Edits, LineIndex, Span, forward, number};
 use crate::testfile::FileKind;
 use std::cell::LazyCell;
 
@@ -9,7 +9,7 @@ use std::cell::LazyCell;
 struct TextChange<'a> {
     old: &'a [u8],
     new: &'a [u8],
-    changes: &'a [Change],
+    changes: &'a [AppliedEdit],
     old_lines: LineIndex,
     new_lines: LineIndex,
 }
@@ -18,7 +18,7 @@ struct TextChange<'a> {
 /// wrong. `places` finds a text in `old`.
 pub(crate) fn mend<Places: Iterator<Item = usize>>(
     [old, new]: [&[u8]; 2],
-    changes: &[Change],
+    changes: &[AppliedEdit],
     kind: FileKind,
     places: impl Fn(&'static str) -> Places,
 ) -> Edits {

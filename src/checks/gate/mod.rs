@@ -14,7 +14,7 @@ pub(crate) use chains::whole_line;
 pub(crate) use removal::Removal;
 
 use super::{Concern, ConcernKind, Suffix, Test};
-use crate::syntax::{Change, Edits, Span, contains, line_around};
+use crate::syntax::{AppliedEdit, Edits, Span, contains, line_around};
 
 /// Adjusts `edits` to the checks that they touch, before they are applied. `test` is called only if
 /// needed, since it may have to read the checks. `may_have_chains` says whether the file has a
@@ -66,7 +66,7 @@ fn refuse_holes(test: Test, edits: &mut Edits, concerns: &mut Vec<Concern>) {
 pub(crate) fn remove_emptied<'a>(
     text: &[u8],
     test: impl Fn() -> Test<'a>,
-    changes: &[Change],
+    changes: &[AppliedEdit],
     edits: &mut Edits,
 ) -> Vec<Concern> {
     let ends_directive = |offset: &usize| {

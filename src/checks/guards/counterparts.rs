@@ -9,7 +9,7 @@ use crate::checks::{
     Concern, ConcernKind, Demand, Found, ModuleOutput, PartKind, Pattern, Sections, Suffix, Test,
     Variables,
 };
-use crate::syntax::{Change, Edits, Span, forward};
+use crate::syntax::{AppliedEdit, Edits, Span, forward};
 use crate::testfile::{Reading, Stream};
 use bstr::ByteSlice;
 use std::cell::LazyCell;
@@ -33,7 +33,7 @@ fn is_guarded(stream: &Stream) -> bool {
 
 /// Compares the checks before and after `changes`. Returns the concerns, and the edits of `new`
 /// that mend some checks.
-pub(crate) fn compare(old: Test, new: Test, changes: &[Change]) -> (Vec<Concern>, Edits) {
+pub(crate) fn compare(old: Test, new: Test, changes: &[AppliedEdit]) -> (Vec<Concern>, Edits) {
     let mut comparison = CheckComparison {
         sections: Sections::new(old),
         before: MatchState::new(old),
@@ -131,7 +131,7 @@ struct CheckComparison<'a> {
     sections: Sections,
     before: MatchState<'a>,
     after: MatchState<'a>,
-    changes: &'a [Change],
+    changes: &'a [AppliedEdit],
     pending_nots: Vec<PendingNot>,
     group: DagGroup,
     mends: Edits,

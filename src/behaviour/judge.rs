@@ -105,7 +105,10 @@ impl FunctionPair<'_> {
         }
         let graph = TermGraph::default();
         let goals = proof::goals(&graph, self.functions);
-        let has_same_results = goals.as_ref().is_ok_and(|goals| goals.other_result.is_zero());
+        // A function that is always undefined has no other results either, yet a run may show what it does.
+        let has_same_results = goals.as_ref().is_ok_and(|goals| {
+            goals.has_same_terms || (goals.other_result | goals.less_defined).is_zero()
+        });
         let mut is_less_defined = self.promises_more();
         let is_open = goals.as_ref().is_ok_and(|goals| !goals.less_defined.is_zero());
         if (!has_same_results || is_open && !is_less_defined)

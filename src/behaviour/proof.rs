@@ -19,6 +19,8 @@ pub(super) struct ProofGoals<'g> {
     pub less_defined: Bits<'g>,
     /// What the new function relies on where the old one is not seen to.
     pub assumptions: Vec<&'static str>,
+    /// Whether all effects have the very same terms, but for their poison.
+    pub has_same_terms: bool,
     /// Why `other_result` may hold, as far as the shapes of the functions tell.
     pub suspicion: Option<String>,
     facts: Vec<([Bits<'g>; 2], Bits<'g>)>,
@@ -165,6 +167,7 @@ pub(super) fn goals<'g>(
         less_defined = less_defined | case.condition & !old_undefined.effect(case.index);
         assumptions.push(case.assumption);
     }
+    let mut has_same_terms = true;
     let twins: FxHashMap<_, _> =
         new.effects.iter().map(|it| ((it.guard, it.index, &it.signature), it)).collect();
     for effect in old.effects.iter().take_while(|_| !environment.is_exhausted()) {
@@ -178,14 +181,17 @@ pub(super) fn goals<'g>(
             let coincides = guard & other.index.equals(effect.index);
             if !coincides.is_zero() {
                 let pairs = lane_pairs(&environment, [effect, other]);
+                has_same_terms &=
+                    pairs.iter().all(|&(old, new)| old == Lane { poison: old.poison, ..new });
                 is_matched = is_matched
                     | coincides
                         & !graph.any(pairs.iter().map(|&(old, new)| old.is_contradicted_by(new)));
                 gains_poison = gains_poison
                     | coincides
-                        & graph.any(pairs.iter().map(|(old, new)| new.poison & !old.poison));
+                        & graph.any(pairs.iter().map(|(old, new)| !(old.poison | !new.poison)));
             }
         }
+        has_same_terms &= is_matched.is_all_ones();
         if is_matched.is_all_ones() && gains_poison.is_zero() {
             continue;
         } else if is_matched.is_zero() {
@@ -209,5 +215,5 @@ pub(super) fn goals<'g>(
         .map(|(term, (other, fact))| ([term, other], fact))
         .collect();
     facts.sort_by_key(|(about, _)| about[0].id);
-    Ok(ProofGoals { other_result, less_defined, assumptions, suspicion, facts })
+    Ok(ProofGoals { other_result, less_defined, assumptions, has_same_terms, suspicion, facts })
 }

@@ -69,6 +69,12 @@ fn a_store_counts_only_where_it_can_be_seen() {
 }
 
 #[test]
+fn a_lost_store_to_a_stack_slot_is_a_difference() {
+    let body = "%a = alloca ptr; store ptr %p, ptr %a; %q = load ptr, ptr %a; %v = load i32, ptr %q; ret i32 %v";
+    check(body, &[("store ptr %p, ptr %a; ", "", Differs)]);
+}
+
+#[test]
 fn effects_keep_their_order() {
     let body =
         "%a = load volatile i32, ptr @g; %b = call i32 @get(); call void @use(ptr %p); ret i32 %b";
@@ -130,7 +136,7 @@ fn one_turn_of_a_loop_stands_for_all() {
     );
     check(
         &body.replace("1000000", "%x"),
-        &[("[ 0, %e ]", "[ 1, %e ]", Differs), ("store i32 %i", "store i32 %n", Differs)],
+        &[("[ 0, %e ]", "[ 1, %e ]", Differs), ("store i32 %i", "store i32 %y", Differs)],
     );
 }
 

@@ -1,6 +1,6 @@
 //! `--commit`: commits some files and nothing else, whatever else is staged or edited.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -63,10 +63,10 @@ pub(super) fn check<'p>(paths: impl Iterator<Item = &'p Path>) -> io::Result<()>
     for (top, files) in by_repository(paths)? {
         let words = ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored"];
         let status = git_on(top, &words, &files)?;
-        let changed = Vec::from_iter(status.split_str("\0").filter_map(|entry| entry.get(3..)));
-        if let [first, others @ ..] = &changed[..] {
+        let changed = BTreeSet::from_iter(status.split_str("\0").filter_map(|entry| entry.get(3..)));
+        if let Some(first) = changed.first() {
             let first = display_path(&first.to_path_lossy()).into_owned();
-            return refusal(match others.len() {
+            return refusal(match changed.len() - 1 {
                 0 => format!("{first} has uncommitted changes; commit them first"),
                 more => {
                     format!("{first} and {more} more have uncommitted changes; commit them first")

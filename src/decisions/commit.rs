@@ -63,7 +63,8 @@ pub(super) fn check<'p>(paths: impl Iterator<Item = &'p Path>) -> io::Result<()>
     for (top, files) in by_repository(paths)? {
         let words = ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignored"];
         let status = git_on(top, &words, &files)?;
-        let changed = BTreeSet::from_iter(status.split_str("\0").filter_map(|entry| entry.get(3..)));
+        let changed =
+            BTreeSet::from_iter(status.split_str("\0").filter_map(|entry| entry.get(3..)));
         if let Some(first) = changed.first() {
             let first = display_path(&first.to_path_lossy()).into_owned();
             return refusal(match changed.len() - 1 {

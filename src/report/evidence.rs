@@ -16,15 +16,20 @@ pub(crate) struct DifferencePart {
 
 impl DifferencePart {
     pub fn changed_lines(&self) -> usize {
-        self.hunks.lines().filter(|line| line.starts_with(['-', '+'])).count()
+        changed_lines(&self.hunks).count()
     }
+}
+
+fn changed_lines(hunks: &str) -> impl Iterator<Item = &str> {
+    hunks.lines().filter(|line| line.starts_with(['-', '+']))
 }
 
 /// The real change comes first, and the first part is never folded.
 pub(crate) fn difference_parts(test: &TestResult) -> Vec<DifferencePart> {
     let diagnosis = test.diagnosis.as_ref();
-    let [mut unexplained, mut elsewhere, mut explained] = [const { String::new() }; 3];
-    let mut causes = BTreeSet::new();
+    let [mut unexplained, mut elsewhere, mut explained, mut repeated] =
+        [const { String::new() }; 4];
+    let (mut causes, mut changes) = (BTreeSet::new(), BTreeSet::new());
     for (kind, hunk) in hunks(test.difference.as_deref().unwrap_or_default()) {
         // A cause that was too rare to count, or that no check has seen, explains nothing.
         let is_a_cause = |name| diagnosis.is_some_and(|it| it.causes.contains(name));
@@ -33,6 +38,8 @@ pub(crate) fn difference_parts(test: &TestResult) -> Vec<DifferencePart> {
                 causes.extend(names.iter().cloned());
                 &mut explained
             }
+            // Several RUN lines or functions often show one change, letter for letter.
+            _ if !changes.insert(Vec::from_iter(changed_lines(hunk))) => &mut repeated,
             HunkKind::Elsewhere => &mut elsewhere,
             _ => &mut unexplained,
         };
@@ -58,6 +65,7 @@ pub(crate) fn difference_parts(test: &TestResult) -> Vec<DifferencePart> {
             ]
         }
     };
+    parts.push(part("The very same changes in other places", true, repeated));
     parts.retain(|part| !part.hunks.is_empty());
     if let Some(first) = parts.first_mut() {
         first.is_folded = false;
@@ -76,4 +84,24 @@ pub(crate) fn behaviour_lines(diagnosis: &Diagnosis) -> Vec<String> {
     });
     let functions = diagnosis.functions.iter().flat_map(FunctionVerdict::lines);
     sentence.map(str::to_owned).into_iter().chain(functions).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn only_exact_repeats_and_what_the_tests_own_causes_explain_are_folded() {
+        let difference = "@@ -1 +1 @@ f\n-a\n+b\n@@ -5 +5 @@ g\n-a\n+b\n@@ -9 +9 @@ h\n-a\n+c\n\
+            @@ -2 +2 @@ f\n\\ Explained by known\n-d\n+e\n@@ -3 +3 @@ f\n\\ Explained by rare\n-x\n+y\n";
+        let test = json!({"verdict": "newly-failing", "difference": difference, "causes": ["known"],
+                          "unexplained": true, "generated": false});
+        let parts = difference_parts(&serde_json::from_value(test).unwrap());
+        let parts =
+            parts.iter().map(|it| (it.is_folded, String::from_iter(changed_lines(&it.hunks))));
+        let expected = [(false, "-a+b-a+c-x+y"), (true, "-d+e"), (true, "-a+b")];
+        assert_eq!(Vec::from_iter(parts), expected.map(|(folds, lines)| (folds, lines.to_owned())));
+    }
 }

@@ -90,10 +90,10 @@ impl TestGroup {
 
     /// What [`Self::accept_flags`] do, in whole sentences.
     pub fn effect(&self) -> String {
-        let mut effect = format!("Accepting it mends {}", count(self.mends, "test"));
-        if self.mends_with_others > 0 {
-            effect += &format!(" now, and {} more with other causes", self.mends_with_others);
-        }
+        let mut effect = match (count(self.mends, "test"), self.mends_with_others) {
+            (now, 0) => format!("Accepting it mends {now}"),
+            (now, later) => format!("Accepting it mends {now} now, and {later} with other causes"),
+        };
         if let rest @ 1.. = self.files.len() - self.mends - self.mends_with_others {
             effect += &format!(". In {}, something else differs too", count(rest, "test"));
         }
@@ -151,13 +151,13 @@ impl Report {
             TestGroup::new(kind, name, files)
         }));
         groups.sort_by_key(|group| {
-            let size = (group.mends + group.mends_with_others, group.mends, group.files.len());
+            let size = (group.mends, group.mends_with_others, group.files.len());
             (group.kind, Reverse(size))
         });
         groups
     }
 
-    /// The causes that wait for a decision and have more than one test.
+    /// The causes that wait for a decision, have more than one test, and help to mend any.
     fn cause_groups(&self) -> Vec<TestGroup> {
         let diagnoses = self.files.iter().enumerate();
         let diagnoses: BTreeMap<usize, &Diagnosis> =
@@ -200,7 +200,7 @@ impl Report {
             }
             TestGroup { meaning, ..group }
         };
-        causes_of.into_iter().map(group).collect()
+        causes_of.into_iter().map(group).filter(|it| it.mends + it.mends_with_others > 0).collect()
     }
 }
 

@@ -94,7 +94,7 @@ impl<'a> ReviewView<'_, 'a> {
             (Esc, _) => self.set_search(String::new()),
             (Char('m'), _) => (self.shows_more, self.details) = (!self.shows_more, None),
             (Char('s') | Right, _) => {
-                if let Some(entry) = self.list.current() {
+                if let Some(entry) = self.list.current_stop() {
                     self.session.skip(entry);
                 }
                 self.go_on();

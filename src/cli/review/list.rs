@@ -29,6 +29,10 @@ impl ReviewList {
         self.rows.get(self.position).map(|row| &row.entry)
     }
 
+    pub fn current_stop(&self) -> Option<&ReviewEntry> {
+        self.rows.get(self.position).filter(|row| row.is_stop).map(|row| &row.entry)
+    }
+
     pub fn stops(&self) -> impl Iterator<Item = &ReviewEntry> {
         self.rows.iter().filter(|row| row.is_stop).map(|row| &row.entry)
     }

@@ -21,8 +21,10 @@ files.forEach((file, index) => Object.assign(file, { diff: data.diffs[index], ev
 const groups = data.groups.map((group) => ({ ...group, files: group.files.map((index) => files[index]) }));
 for (const group of groups) for (const file of group.files) file.groups.push(group);
 const groupNamed = (/** @type {string} */ name) => groups.find((group) => group.name === name);
-const failing = [...new Set(groups.flatMap((group) => group.files))];
-/** The failing tests by their first group, and then the other files by their paths. */
+/** A test that causes do not settle stands with its other group. */
+const standsWith = (/** @type {Group} */ group) => (/** @type {FileReport} */ file) => group.kind !== "cause" || file.groups.every(({ kind }) => kind === "cause");
+const failing = [...new Set(groups.flatMap((group) => group.files.filter(standsWith(group))))];
+/** The failing tests by their groups, and then the other files by their paths. */
 const ordered = [...new Set([...failing, ...files])];
 const hasPacks = files.some((file) => file.diff || file.evidence);
 const helpOfCode = new Map(Object.entries(data.help));

@@ -48,9 +48,7 @@ impl DecisionBatch {
             let diagnosis = last.result(&test.name).and_then(|it| it.diagnosis).unwrap_or_default();
             let subject = match self.take_causes(&test.name, &diagnosis, decision) {
                 Some(cause) => DecisionSubject::Cause(cause),
-                None if (decision.proved || !decision.causes.is_empty())
-                    && diagnosis.is_proved(&diagnosis.accepted) =>
-                {
+                None if decision.proved && diagnosis.is_proved(&diagnosis.accepted) => {
                     DecisionSubject::Proved
                 }
                 None if decision.generated => DecisionSubject::Generated,

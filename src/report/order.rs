@@ -53,7 +53,7 @@ pub(crate) struct TestGroup {
     pub files: Vec<usize>,
     /// How many tests [`Self::accept_flags`] turn green.
     pub mends: usize,
-    /// How many more they turn green once other causes are accepted too.
+    /// How many more they turn green once other causes, or the proofs, are accepted too.
     pub mends_with_others: usize,
 }
 
@@ -92,7 +92,9 @@ impl TestGroup {
     pub fn effect(&self) -> String {
         let mut effect = match (count(self.mends, "test"), self.mends_with_others) {
             (now, 0) => format!("Accepting it mends {now}"),
-            (now, later) => format!("Accepting it mends {now} now, and {later} with other causes"),
+            (now, later) => {
+                format!("Accepting it mends {now} now, and {later} more with other decisions")
+            }
         };
         if let rest @ 1.. = self.files.len() - self.mends - self.mends_with_others {
             effect += &format!(". In {}, something else differs too", count(rest, "test"));
@@ -179,10 +181,11 @@ impl Report {
         }
         let group = |(mut files, causes): (Vec<usize>, Vec<String>)| {
             let is_mended = |index: &usize| diagnoses[index].is_mended_by(&causes);
-            let is_explained = |index: &usize| diagnoses[index].is_explained();
-            files.sort_by_key(|index| Reverse((is_mended(index), is_explained(index))));
+            let may_be_mended =
+                |index: &usize| diagnoses[index].is_explained() || diagnoses[index].provable;
+            files.sort_by_key(|index| Reverse((is_mended(index), may_be_mended(index))));
             let mends = files.iter().filter(|it| is_mended(it)).count();
-            let mends_with_others = files.iter().filter(|it| is_explained(it)).count() - mends;
+            let mends_with_others = files.iter().filter(|it| may_be_mended(it)).count() - mends;
             let plain = TestGroup::new(GroupKind::Cause, causes.join("+"), files);
             let group = TestGroup { causes, mends, mends_with_others, ..plain };
             let meanings = group.examples(self).into_iter().map(|(_, it)| it.meaning.as_str());

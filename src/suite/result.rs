@@ -74,6 +74,9 @@ pub(crate) struct Diagnosis {
     /// Whether `accept --proved` takes it, once its other causes are accepted.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub provable: bool,
+    /// Whether `accept --proved` has been given for it, and waits for those causes.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub proof_accepted: bool,
 }
 
 /// What a cause means, with one line that it covers.
@@ -152,7 +155,9 @@ impl Diagnosis {
     /// Whether it is mended once these causes are accepted too.
     pub fn is_mended_by(&self, causes: &[String]) -> bool {
         let is_accepted = |cause| causes.contains(cause) || self.accepted.contains(cause);
+        let is_covered = |cause| is_accepted(cause) || self.proved_causes.contains(cause);
         self.is_explained() && self.causes.iter().all(is_accepted)
+            || self.proof_accepted && self.proposal.is_some() && self.causes.iter().all(is_covered)
     }
 
     /// Whether `accept --proved` takes the test, given the causes that are accepted for it.

@@ -15,8 +15,9 @@ fn a_cause_is_accepted_and_the_next_call_goes_on() {
     assert_eq!(terminal.shows("q quit").screen().matches("%r = zext nneg i8").count(), 3);
     terminal.press("m").shows("Explained by zext-gains-nneg");
     // The second key is pressed while lit runs, so it is no answer to the next question.
-    terminal.press("aa").shows("Mended 4 tests").shows("1 of 2").shows("double.ll");
-    terminal.press("s").shows("2 of 2").press("q").exits(1).shows("4 tests mended");
+    terminal.press("aa").shows("Mended 4 tests").shows("2 of 2").shows("Causes: or-gains");
+    terminal.press("b").shows("1 of 2").press("s").shows("2 of 2").press("q").exits(1);
+    terminal.shows("4 tests mended");
     assert!(tree.read("widen/3.ll").contains("; CHECK: %r = zext nneg i8 %small to i64\n"));
     assert!(!tree.read("or.ll").contains("disjoint"));
 
@@ -79,12 +80,20 @@ fn a_group_is_decided_without_its_rejected_tests_and_each_decision_is_undone_wit
 fn every_report_and_the_list_have_one_order() {
     let Some(Run { tree, tools }) = run_of_every_kind() else { return };
     let is_in_order = |text: &str| {
-        let marks = ["no such pass", "Code that grew", "zext-gains-nneg", "a cause of its own"];
+        let marks = [
+            "behave differently",
+            "no such pass",
+            "Code that grew",
+            "Proved",
+            "zext-gains-nneg",
+            "a cause of its own",
+        ];
         let places = marks.map(|mark| text.find(mark));
         assert!(places[0].is_some() && places.is_sorted(), "{text}");
     };
     is_in_order(&tree.read("../ending"));
     is_in_order(&tree.read("../page.md"));
+    assert!(tree.read("../page.md").contains("@f differs"));
     assert!(tree.read("../ending").contains("grown.ll (+1 instruction)"));
     if let Some(mut page) = crate::browser::Browser::open(&tree) {
         is_in_order(page.value("texts('#groups')[0]").as_str().unwrap());
@@ -92,6 +101,7 @@ fn every_report_and_the_list_have_one_order() {
     let Some(mut terminal) = Terminal::run(&tree, 80, &format!("irmigrate review {tools}")) else {
         return;
     };
+    terminal.shows("The new code behaves differently").press("A").shows("accepted one by one");
     is_in_order(&terminal.shows("q quit").press("l").shows("l close").screen());
     terminal
         .press("]]\x1b[Fk\x1b[F\r")

@@ -49,7 +49,7 @@ pub fn test(instruction: &str) -> String {
     )
 }
 
-/// Four tests `widen/N.ll` with one cause, `or.ll` with another, `double.ll` with none, and
+/// Four tests `widen/N.ll` with one cause, `or.ll` with another, `double.ll`, which is proved, and
 /// `green.ll` and `unsupported.ll`, which need nobody. The report is `../page.html`.
 pub fn red_run() -> Option<Run> {
     red_run_with(&[])

@@ -3,7 +3,7 @@
 /**
  * @typedef {{code: string, severity: string, line: number, new_line: number, message: string, help: string, text: string, known?: boolean}} Finding
  * @typedef {{meaning: string, old: string, new: string}} Example
- * @typedef {{verdict: string, repairs?: string[], reason?: string, error?: string, behaviour?: string, causes?: string[], accepted?: string[], unexplained?: boolean, generated?: boolean, examples?: Record<string, Example>, growth?: number, proposal?: string}} Test
+ * @typedef {{verdict: string, repairs?: string[], reason?: string, error?: string, behaviour?: string, causes?: string[], accepted?: string[], proved_causes?: string[], provable?: boolean, proof_accepted?: boolean, unexplained?: boolean, generated?: boolean, examples?: Record<string, Example>, growth?: number, proposal?: string}} Test
  * @typedef {[pack: number, start: number, end: number]} Place
  * @typedef {{title: string, is_folded: boolean, lines: number, place: Place}} DifferencePart
  * @typedef {{behaviour: string[], parts: DifferencePart[], proposal: ?Place, fingerprint: ?string}} Evidence

@@ -62,8 +62,11 @@ function decisionOf(file) {
   const groupsWith = (/** @type {string} */ verdict) => file.groups.filter((group) => ownDecision(group)?.verdict === verdict);
   const accepted = groupsWith("accept");
   const isAccepted = (/** @type {string} */ cause) => file.test.accepted?.includes(cause) || accepted.some((group) => group.causes.includes(cause));
-  const isExplained = file.test.unexplained === false && canAccept(file) && file.test.causes.every(isAccepted);
-  const group = groupsWith("xfail")[0] ?? groupsWith("reject")[0] ?? accepted.find(({ kind }) => kind === "proved" || isExplained);
+  const { test } = file;
+  const isExplained = test.unexplained === false && test.causes.every(isAccepted);
+  const hasProof = test.provable && (test.proof_accepted || groups.some((group) => group.kind === "proved" && ownDecision(group)?.verdict === "accept"));
+  const isProved = hasProof && test.causes.every((cause) => isAccepted(cause) || test.proved_causes?.includes(cause));
+  const group = groupsWith("xfail")[0] ?? groupsWith("reject")[0] ?? (canAccept(file) && (isExplained || isProved) ? accepted[0] : undefined);
   return group && { ...ownDecision(group), group };
 }
 

@@ -39,6 +39,7 @@ impl Conclusion {
         let mut result = self.result.clone();
         if let Some(diagnosis) = &mut result.diagnosis {
             diagnosis.accepted.clone_from(&self.accepted);
+            diagnosis.proof_accepted = self.accepts_proof && diagnosis.provable;
         }
         result
     }

@@ -15,8 +15,8 @@ fn a_cause_is_accepted_and_the_next_call_goes_on() {
     assert_eq!(terminal.shows("q quit").screen().matches("%r = zext nneg i8").count(), 3);
     terminal.press("m").shows("Explained by zext-gains-nneg");
     // The second key is pressed while lit runs, so it is no answer to the next question.
-    terminal.press("aa").shows("Mended 4 tests").shows("2 of 2").shows("Causes: or-gains");
-    terminal.press("b").shows("1 of 2").press("s").shows("2 of 2").press("q").exits(1);
+    terminal.press("aa").shows("Mended 4 tests").shows("1 of 2").shows("is proved to behave");
+    terminal.press("s").shows("2 of 2").press("q").exits(1);
     terminal.shows("4 tests mended");
     assert!(tree.read("widen/3.ll").contains("; CHECK: %r = zext nneg i8 %small to i64\n"));
     assert!(!tree.read("or.ll").contains("disjoint"));

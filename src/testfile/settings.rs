@@ -87,6 +87,10 @@ pub struct Settings {
     #[serde(skip)]
     #[schemars(skip)]
     pub(crate) older_than: Option<u32>,
+    /// The file's prefixes that no kept release before the target runs.
+    #[serde(skip)]
+    #[schemars(skip)]
+    pub(crate) prefixes_of_target: Vec<Vec<u8>>,
     /// Choose files and checks as `opaquify.php` does.
     #[serde(skip_deserializing)]
     #[schemars(skip)]

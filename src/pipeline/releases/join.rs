@@ -8,7 +8,7 @@ use crate::document::{Document, Scope};
 use crate::passes::{NO_COMMON_SPELLING, Pass, WEAKENED};
 use crate::pipeline::{Migration, Settings};
 use crate::syntax::{Edits, Span, holes, line_around};
-use crate::testfile::{Directive, ReleaseSet, TestReleases};
+use crate::testfile::Directive;
 
 /// Gives this step a name, for messages that name the pass at fault.
 pub(in crate::pipeline) static JOINING: Pass =
@@ -17,16 +17,11 @@ pub(in crate::pipeline) static JOINING: Pass =
 /// Runs after the passes of `migration`, which have held back what the older release cannot read.
 pub(in crate::pipeline) fn accept_both(document: &mut Document, migration: &Migration) {
     let (text, given, mut edits) = (document.text(), document.settings(), Edits::new());
-    let Some(kept) = given.keep_working_on else { return };
-    if !document.edits_checks() || document.is_refused() {
+    if given.keep_working_on.is_none() || !document.edits_checks() || document.is_refused() {
         return;
     }
     let settings = Settings { scope: Scope::Checks, keep_working_on: None, ..given.clone() };
     let upgraded = UpgradedText::new(migration.run_once(text, document.kind(), &settings));
-    let releases = super::may_name_releases(document).then(|| TestReleases::read(text, given));
-    let older = ReleaseSet::since(kept) & ReleaseSet::before(migration.release().unwrap_or(kept));
-    let mut only_new = releases.as_ref().map(TestReleases::prefixes).unwrap_or_default();
-    only_new.retain(|_, own| !own.overlaps(older));
     let checks = (!upgraded.changes.is_empty()).then(|| document.checks_with_assembly());
     for directive in checks.iter().flat_map(|checks| &checks.directives) {
         let (pattern, line) = (directive.pattern, line_around(text, directive.pattern.start));
@@ -34,7 +29,7 @@ pub(in crate::pipeline) fn accept_both(document: &mut Document, migration: &Migr
             || upgraded.touching(Span::new(line.start, pattern.end)).next().is_none()
         {
             continue;
-        } else if only_new.contains_key(&text[directive.name])
+        } else if given.prefixes_of_target.iter().any(|it| *it == text[directive.name])
             && let Some(changes) = upgraded.within(pattern)
         {
             changes.into_iter().for_each(|(span, new)| edits.replace(span, new));

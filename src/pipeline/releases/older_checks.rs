@@ -51,6 +51,12 @@ pub(super) fn upgrade_around(
     let first_kept = |kept| (releases.test & ReleaseSet::since(kept)).first();
     settings.keep_working_on = given.keep_working_on.and_then(first_kept).filter(|&it| it < target);
 
+    if let Some(kept) = settings.keep_working_on {
+        let older = ReleaseSet::since(kept) & !current;
+        let newer = prefixes.iter().filter(|(_, own)| !own.overlaps(older));
+        settings.prefixes_of_target = newer.map(|(name, _)| name.to_vec()).collect();
+    }
+
     // An arm that only names prefixes stays in sight, so that their checks are still known as run.
     let mut arms = releases.arms();
     arms.retain(|(_, own)| !own.overlaps(current));

@@ -62,7 +62,7 @@ impl TestGroup {
         let meaning = match kind {
             GroupKind::Differs => "On some input, the new code does something else than the old.",
             GroupKind::Grew => "No cause explains it, and longer code is often worse code.",
-            GroupKind::Proved => "Each changed function does what it did, and is no longer.",
+            GroupKind::Proved => "Each changed function does what it did, with no more code.",
             _ => "",
         };
         let mends = if kind == GroupKind::Proved { files.len() } else { 0 };

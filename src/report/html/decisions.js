@@ -164,7 +164,7 @@ function describeDecision({ verdict, reason, group }) {
 function drawDecisions() {
   const [decided, isSaved] = [failing.map(decisionOf).filter(Boolean), store.saved === decisionFile()];
   Object.assign(byId("save"), { hidden: !store.decisions.size, textContent: isSaved ? "Saved" : "Save decisions", className: `plain ${isSaved ? "" : "unsaved"}` });
-  byId("taken").hidden = !store.decisions.size;
+  byId("taken").hidden = !failing.length;
   const totals = [...VERDICTS].map(([verdict, { label }]) => {
     const tests = decided.filter((decision) => decision.verdict === verdict).length;
     return tests > 0 && link(`${number(tests)} ${label}`, () => go({ ...NO_FILTER, decision: verdict }, focusList));

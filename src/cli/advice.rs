@@ -110,7 +110,11 @@ impl Invocation {
                 let accept =
                     best.map(|it| self.with_tools(&[&["accept"], &it.accept_flags()[..]].concat()));
                 let repair = self.repair(report);
-                let commands = [repair, Some(self.with_tools(&["review"])), accept];
+                let review = Some(self.with_tools(&["review"]));
+                // What is proved needs no reading, and leaves less to review.
+                let is_proved = best.is_some_and(|it| it.accept_flags() == ["--proved"]);
+                let commands =
+                    if is_proved { [repair, accept, review] } else { [repair, review, accept] };
                 commands.into_iter().flatten().take(2).collect()
             }
             Command::Apply if report.summary.changed > 0 && !self.has("--lit") => {

@@ -143,7 +143,9 @@ impl RunRequest<'_> {
         let files = self.migrate(tree_run, input, &outputs);
         let (mut diffs, printed) = outputs.close();
         let mut files = files?;
-        left_out::tell(&files.run, console, self.as_opaquify, tree.selection.shard.is_some());
+        if self.command != Command::Test {
+            left_out::tell(&files.run, console, self.as_opaquify, tree.selection.shard.is_some());
+        }
         files.run.warnings.clear();
         let journal_of_apply = journal.filter(|_| self.command == Command::Apply);
         if let Some(journal) = journal_of_apply.filter(|it| it.is_in_use() || suite.is_some()) {

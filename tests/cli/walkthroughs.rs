@@ -22,6 +22,8 @@ fn example() -> Tree {
 fn has_both_releases() -> bool {
     [OLD, NEW].iter().all(|bin| available(bin, Path::new(bin).join("FileCheck").exists()))
         && has(&["lit", "--version"])
+        && has(&["z3", "--version"])
+        && has_git()
 }
 
 fn run(tree: &Tree, line: &str) -> Ran {
@@ -46,7 +48,7 @@ fn the_readmes_session_takes_the_example_from_red_to_green() {
         return;
     }
     let (readme, tree) = (page("README.md"), example());
-    run(&tree, "PATH=$OLD:$PATH lit .").exits(0);
+    run(&tree, "git init -q && PATH=$OLD:$PATH lit .").exits(0);
     run(&tree, "PATH=$NEW:$PATH lit .").exits(1).prints("Failed Tests (4)");
     let session = format!("\n{}", blocks(&readme, "console").next().unwrap());
     for step in session.split("\n$ ").skip(1) {

@@ -1,6 +1,6 @@
 //! Asks Z3, as a program on the `PATH`, whether a condition can hold.
 
-use crate::engine::process::{self, Limits};
+use crate::engine::process::{self, ProcessLimits};
 use crate::semantics::{Bits, Operator};
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
@@ -29,13 +29,13 @@ pub(super) enum SolverAnswer {
 
 pub(super) struct Solver<'a> {
     pub program: Option<PathBuf>,
-    limits: Limits<'a>,
+    limits: ProcessLimits<'a>,
     trouble: OnceLock<String>,
 }
 
 impl<'a> Solver<'a> {
     pub fn find(stop: &'a AtomicBool) -> Self {
-        let limits = Limits { patience: PATIENCE, stop };
+        let limits = ProcessLimits { patience: PATIENCE, stop };
         // `pipx` and `uv tool` install the wheel's extra beside this program, and not on the PATH.
         let beside = || which::which_in("z3", std::env::current_exe().ok()?.parent(), ".").ok();
         Self { program: which::which("z3").ok().or_else(beside), limits, trouble: OnceLock::new() }

@@ -1,7 +1,7 @@
 //! Tracks the FileCheck variables of one stream: where each is defined, where it is used, and how
 //! long it keeps its value.
 
-use super::{Sections, Suffix, Test};
+use super::{CheckedFile, Sections, Suffix};
 use crate::syntax::{Hole, Span, contains, holes};
 use crate::testfile::Stream;
 use bstr::ByteSlice;
@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 /// A place where a directive names a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Mention {
+pub(crate) struct ValueMention {
     /// The directive's index.
     pub directive: usize,
     /// The hole, or the literal name.
@@ -19,7 +19,7 @@ pub(crate) struct Mention {
 /// One definition of a variable, which holds until the next one.
 pub(crate) struct Binding {
     pub name: Span,
-    pub definition: Mention,
+    pub definition: ValueMention,
     pub is_used: bool,
     /// Where the name gets another value.
     replaced_at: usize,
@@ -27,7 +27,7 @@ pub(crate) struct Binding {
 
 /// Identifies an IR value that checks name, so that two mentions of it compare equal.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Identity<'a> {
+pub(crate) enum ValueIdentity<'a> {
     /// A variable, by the offset of its definition.
     Variable(usize),
     /// A name that is spelled out, with the heading of its section.
@@ -36,21 +36,21 @@ pub(crate) enum Identity<'a> {
 
 /// All the definitions and uses of variables in one stream.
 #[derive(Default)]
-pub(crate) struct Bindings {
+pub(crate) struct VariableBindings {
     pub list: Vec<Binding>,
     /// Each definition and each use of one, in order, with its index in `list`.
-    pub mentions: Vec<(Mention, usize)>,
+    pub mentions: Vec<(ValueMention, usize)>,
     /// Where `--enable-var-scope` clears the variables that have no `$`.
     scope_ends: Vec<usize>,
 }
 
-impl Bindings {
-    pub fn new(test: Test, stream: &Stream) -> Self {
+impl VariableBindings {
+    pub fn new(test: CheckedFile, stream: &Stream) -> Self {
         Self::among(test, stream, |_| true)
     }
 
     /// Only those of the variables whose name is wanted.
-    pub fn among(test: Test, stream: &Stream, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
+    pub fn among(test: CheckedFile, stream: &Stream, is_wanted: impl Fn(&[u8]) -> bool) -> Self {
         let mut bindings = Self::default();
         let mut alike = test.checks.streams_like(stream);
         let is_scoped = alike.any(|stream| test.options(stream).scopes_variables);
@@ -63,7 +63,7 @@ impl Bindings {
                 let Some(name) = hole.name.filter(|&it| is_wanted(&test.text[it])) else {
                     continue;
                 };
-                let mention = Mention { directive: index, span: hole.span };
+                let mention = ValueMention { directive: index, span: hole.span };
                 let list = &mut bindings.list;
                 let binding = if hole.defines() {
                     if let Some(last) = current.insert(&test.text[name], list.len()) {
@@ -108,14 +108,17 @@ impl Bindings {
         &self,
         text: &'a [u8],
         sections: &Sections,
-        value: Mention,
-    ) -> Option<Identity<'a>> {
+        value: ValueMention,
+    ) -> Option<ValueIdentity<'a>> {
         match variable_of(text, value.span).and_then(|hole| self.of(hole)) {
-            Some(binding) => Some(Identity::Variable(self.list[binding].definition.span.start)),
-            None if contains(&text[value.span], "{{") => None,
-            None => {
-                Some(Identity::Literal(sections.heading_of(value.directive), &text[value.span]))
+            Some(binding) => {
+                Some(ValueIdentity::Variable(self.list[binding].definition.span.start))
             }
+            None if contains(&text[value.span], "{{") => None,
+            None => Some(ValueIdentity::Literal(
+                sections.heading_of(value.directive),
+                &text[value.span],
+            )),
         }
     }
 }

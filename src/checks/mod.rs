@@ -23,19 +23,21 @@ pub use numeric::Numeric;
 pub use pattern::{Part, PartKind, Pattern};
 
 pub(crate) use crate::testfile::Directive;
-pub(crate) use bindings::{Bindings, Identity, Mention, as_use, variable_of};
+pub(crate) use bindings::{ValueIdentity, ValueMention, VariableBindings, as_use, variable_of};
 pub(crate) use instruction::typed_value;
-pub(crate) use matcher::{Failure, Found, Input, Match, Reason, Regex, Run, Variables, Verdict};
+pub(crate) use matcher::{
+    Failure, FileCheckVerdict, Found, Input, Match, Reason, Regex, Run, Variables,
+};
 pub(crate) use module_output::ModuleOutput;
-pub(crate) use options::{Options, Style};
-pub(crate) use script::{Check, Script};
+pub(crate) use options::{FileCheckOptions, MatchStyle};
+pub(crate) use script::{CheckScript, ScriptCheck};
 pub(crate) use sections::Sections;
 pub(crate) use sed::SedScript;
-pub(crate) use test_file::{Demand, Test};
+pub(crate) use test_file::{CheckedFile, MatchDemand};
 
 /// Why a pattern gives no answer about a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Problem {
+pub(crate) enum PatternError {
     /// FileCheck rejects it, for this reason.
     Invalid(&'static str),
     /// It uses this variable, which has no value.
@@ -44,7 +46,7 @@ pub(crate) enum Problem {
     Unsure(&'static str),
 }
 
-impl std::fmt::Display for Problem {
+impl std::fmt::Display for PatternError {
     fn fmt(&self, out: &mut std::fmt::Formatter) -> std::fmt::Result {
         match self {
             Self::Invalid(why) | Self::Unsure(why) => out.write_str(why),

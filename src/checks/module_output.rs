@@ -1,7 +1,7 @@
 //! Treats the lines of a test's own module as a sample of the output that its checks describe, and
 //! matches patterns against them.
 
-use super::{Found, Input, Pattern, Problem, Style, Test, Variables};
+use super::{CheckedFile, Found, Input, MatchStyle, Pattern, PatternError, Variables};
 use crate::syntax::Span;
 use std::cell::Cell;
 use std::ops::Range;
@@ -27,7 +27,7 @@ pub(crate) struct ModuleOutput {
 
 impl ModuleOutput {
     /// Every statement of the test's modules.
-    pub fn of(test: Test) -> Self {
+    pub fn of(test: CheckedFile) -> Self {
         let statements = test.regions.modules.iter().flat_map(|module| &module.statements.list);
         Self::new(test.text, statements.map(|statement| statement.span).collect())
     }
@@ -91,16 +91,16 @@ impl ModuleOutput {
         pattern: &Pattern,
         range: Span,
         variables: &Variables,
-    ) -> Result<Option<Found>, Problem> {
+    ) -> Result<Option<Found>, PatternError> {
         if range.start >= range.end {
             return Ok(None);
         } else if self.bytes_left.get() == 0 {
             self.has_given_up.set(true);
-            return Err(Problem::Unsure("the checks take too long to match"));
+            return Err(PatternError::Unsure("the checks take too long to match"));
         }
-        let style = Style { ignore_case: self.ignores_case, ..Style::default() };
+        let style = MatchStyle { ignore_case: self.ignores_case, ..MatchStyle::default() };
         let found = pattern.search(&self.input, range, variables, style);
-        if matches!(found, Err(Problem::Unsure(_))) {
+        if matches!(found, Err(PatternError::Unsure(_))) {
             self.has_given_up.set(true);
         }
         let found = found?;
@@ -114,7 +114,7 @@ impl ModuleOutput {
         &self,
         pattern: &Pattern,
         mut lines: Range<usize>,
-    ) -> Result<Vec<usize>, Problem> {
+    ) -> Result<Vec<usize>, PatternError> {
         let mut matching = Vec::new();
         while let Some(found) =
             self.find(pattern, self.range(lines.clone()), &Variables::default())?

@@ -1,24 +1,24 @@
 //! Parses and evaluates FileCheck's numeric blocks, `[[#%x,NAME:EXPRESSION]]`, of which each part
 //! may be missing.
 
-use super::Problem;
+use super::PatternError;
 use super::pattern::name_length;
 use crate::syntax::{NESTING_LIMIT, Span};
 
-const MALFORMED: Problem = Problem::Invalid("a numeric expression is not valid");
+const MALFORMED: PatternError = PatternError::Invalid("a numeric expression is not valid");
 /// Releases of FileCheck differ in how wide their numbers are.
-const TOO_LARGE: Problem = Problem::Unsure("a number does not fit in 64 bits");
+const TOO_LARGE: PatternError = PatternError::Unsure("a number does not fit in 64 bits");
 
 /// How a number is written, as in `%#.8x`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Format {
+pub(crate) struct NumberFormat {
     /// `u`, `d`, `x` or `X`.
     conversion: u8,
     precision: usize,
     has_prefix: bool,
 }
 
-impl Format {
+impl NumberFormat {
     pub const UNSIGNED: Self = Self { conversion: b'u', precision: 0, has_prefix: false };
 
     fn prefix(self) -> &'static str {
@@ -40,11 +40,11 @@ impl Format {
         [sign, self.prefix(), &digits].concat().into_bytes()
     }
 
-    pub fn write(self, value: i128) -> Result<Vec<u8>, Problem> {
+    pub fn write(self, value: i128) -> Result<Vec<u8>, PatternError> {
         let (magnitude, width) = (value.unsigned_abs(), self.precision);
         let digits = match self.conversion {
             b'u' | b'x' | b'X' if value < 0 => {
-                return Err(Problem::Invalid("an unsigned expression is negative"));
+                return Err(PatternError::Invalid("an unsigned expression is negative"));
             }
             b'x' => format!("{magnitude:0width$x}"),
             b'X' => format!("{magnitude:0width$X}"),
@@ -54,7 +54,7 @@ impl Format {
     }
 
     /// The value of a text that [`Self::regex`] matched.
-    pub fn read(self, written: &[u8]) -> Result<i128, Problem> {
+    pub fn read(self, written: &[u8]) -> Result<i128, PatternError> {
         let radix = if self.conversion.eq_ignore_ascii_case(&b'x') { 16 } else { 10 };
         integer(&written[self.prefix().len()..], radix).ok_or(TOO_LARGE).and_then(fitting)
     }
@@ -64,7 +64,7 @@ fn integer(digits: &[u8], radix: u32) -> Option<i128> {
     i128::from_str_radix(str::from_utf8(digits).ok()?, radix).ok()
 }
 
-fn fitting(value: i128) -> Result<i128, Problem> {
+fn fitting(value: i128) -> Result<i128, PatternError> {
     (i128::from(i64::MIN)..=u64::MAX.into()).contains(&value).then_some(value).ok_or(TOO_LARGE)
 }
 
@@ -81,7 +81,7 @@ enum NumericTerm {
 /// A numeric block of a pattern.
 #[derive(Clone, Debug, Default)]
 pub struct Numeric {
-    format: Option<Format>,
+    format: Option<NumberFormat>,
     /// The name of the variable that it defines.
     pub(crate) defined: Option<Span>,
     /// In postfix order. Empty if any number will do.
@@ -90,7 +90,7 @@ pub struct Numeric {
 
 impl Numeric {
     /// Reads what follows the `#` of a block.
-    pub(super) fn parse(text: &[u8], span: Span) -> Result<Self, Problem> {
+    pub(super) fn parse(text: &[u8], span: Span) -> Result<Self, PatternError> {
         let mut parser =
             NumericParser { text: &text[..span.end], offset: span.start, terms: Vec::new() };
         parser.block().ok_or(MALFORMED)
@@ -112,8 +112,8 @@ impl Numeric {
     /// The value that it demands, if any, and the format in which it matches.
     pub(super) fn evaluate(
         &self,
-        value_of: impl Fn(Span) -> Result<(i128, Format), Problem>,
-    ) -> Result<(Option<i128>, Format), Problem> {
+        value_of: impl Fn(Span) -> Result<(i128, NumberFormat), PatternError>,
+    ) -> Result<(Option<i128>, NumberFormat), PatternError> {
         let (mut stack, mut format) = (Vec::new(), self.format);
         for &term in &self.expression {
             let value = match term {
@@ -121,18 +121,18 @@ impl Numeric {
                 NumericTerm::Variable(name) => {
                     let (value, own) = value_of(name)?;
                     if *format.get_or_insert(own) != own && self.format.is_none() {
-                        return Err(Problem::Invalid("an expression mixes formats"));
+                        return Err(PatternError::Invalid("an expression mixes formats"));
                     }
                     value
                 }
                 NumericTerm::Operation(apply) => {
                     let (right, left) = stack.pop().zip(stack.pop()).ok_or(MALFORMED)?;
-                    apply(left, right).ok_or(Problem::Invalid("an expression has no value"))?
+                    apply(left, right).ok_or(PatternError::Invalid("an expression has no value"))?
                 }
             };
             stack.push(fitting(value)?);
         }
-        Ok((stack.pop(), format.unwrap_or(Format::UNSIGNED)))
+        Ok((stack.pop(), format.unwrap_or(NumberFormat::UNSIGNED)))
     }
 }
 
@@ -186,8 +186,9 @@ impl<'a> NumericParser<'a> {
         self.rest().is_empty().then_some(numeric)
     }
 
-    fn format(&mut self) -> Option<Format> {
-        let mut format = Format { has_prefix: self.eat("#").is_some(), ..Format::UNSIGNED };
+    fn format(&mut self) -> Option<NumberFormat> {
+        let mut format =
+            NumberFormat { has_prefix: self.eat("#").is_some(), ..NumberFormat::UNSIGNED };
         if self.eat(".").is_some() {
             format.precision =
                 u8::try_from(integer(self.run_of(u8::is_ascii_digit), 10)?).ok()?.into();

@@ -5,13 +5,13 @@ use bstr::ByteSlice;
 
 /// The flags that change what a single pattern matches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Style {
+pub(crate) struct MatchStyle {
     pub strict_whitespace: bool,
     pub full_lines: bool,
     pub ignore_case: bool,
 }
 
-impl Style {
+impl MatchStyle {
     /// A `-NOT` and a `{LITERAL}` check never need a whole line.
     pub fn for_directive(self, directive: &Directive) -> Self {
         let is_exempt = directive.suffix == Suffix::Not || directive.literal;
@@ -21,7 +21,7 @@ impl Style {
 
 /// What one call of FileCheck asks for.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub(crate) struct Options {
+pub(crate) struct FileCheckOptions {
     pub check_file: Option<Vec<u8>>,
     /// None for standard input.
     pub input_file: Option<Vec<u8>>,
@@ -32,7 +32,7 @@ pub(crate) struct Options {
     /// What follows each `-D`.
     pub definitions: Vec<Vec<u8>>,
     pub implicit_nots: Vec<Vec<u8>>,
-    pub style: Style,
+    pub style: MatchStyle,
     pub scopes_variables: bool,
     pub allows_dag_overlap: bool,
     pub allows_empty_input: bool,
@@ -41,7 +41,7 @@ pub(crate) struct Options {
     pub has_unknown_flag: bool,
 }
 
-impl Options {
+impl FileCheckOptions {
     /// Reads the arguments after the program's name.
     pub fn parse<A: AsRef<[u8]>>(arguments: impl IntoIterator<Item = A>) -> Self {
         let mut options = Self::default();

@@ -1,6 +1,6 @@
 //! What a directive's pattern consists of.
 
-use super::{Numeric, Problem, Regex};
+use super::{Numeric, PatternError, Regex};
 use crate::syntax::{Hole, Mode, Span, contains, holes};
 
 /// Literal text, regexes and variables, with their places in `text`.
@@ -50,7 +50,7 @@ pub enum PartKind {
 
 impl<'a> Pattern<'a> {
     /// Reads `span` of `text`.
-    pub(crate) fn parse(text: &'a [u8], span: Span) -> Result<Self, Problem> {
+    pub(crate) fn parse(text: &'a [u8], span: Span) -> Result<Self, PatternError> {
         let mut parts = Vec::new();
         let mut offset = span.start;
         for hole in holes(text, span) {
@@ -60,19 +60,19 @@ impl<'a> Pattern<'a> {
         }
         let rest = Span::new(offset, span.end);
         if contains(&text[rest], "{{") || contains(&text[rest], "[[") {
-            return Err(Problem::Invalid("a `[[` or `{{` is never closed"));
+            return Err(PatternError::Invalid("a `[[` or `{{` is never closed"));
         }
         parts.extend(Part::literal(rest));
         Ok(Self { text, span, parts, line: None })
     }
 
     /// Reads a pattern that is lexed in `mode`. Only FileCheck's has holes.
-    pub(crate) fn read(text: &'a [u8], span: Span, mode: Mode) -> Result<Self, Problem> {
+    pub(crate) fn read(text: &'a [u8], span: Span, mode: Mode) -> Result<Self, PatternError> {
         if mode == Mode::Pattern { Self::parse(text, span) } else { Ok(Self::literal(text, span)) }
     }
 
     /// Reads all of `text`.
-    pub(crate) fn of(text: &'a [u8]) -> Result<Self, Problem> {
+    pub(crate) fn of(text: &'a [u8]) -> Result<Self, PatternError> {
         Self::parse(text, Span::new(0, text.len()))
     }
 
@@ -143,7 +143,7 @@ impl Part {
 }
 
 impl PartKind {
-    fn of(text: &[u8], hole: Hole) -> Result<Self, Problem> {
+    fn of(text: &[u8], hole: Hole) -> Result<Self, PatternError> {
         let inside = Span::new(hole.span.start + 2, hole.span.end - 2);
         let numeric = |span| Ok(Self::Numeric(Box::new(Numeric::parse(text, span)?)));
         let name = Span::new(inside.start, inside.start + name_length(&text[inside]));
@@ -155,7 +155,7 @@ impl PartKind {
             (_, [b':', ..]) if !name.is_empty() => {
                 Ok(Self::Definition { name, regex: Span::new(name.end + 1, inside.end) })
             }
-            _ => Err(Problem::Invalid("a variable's name is not valid")),
+            _ => Err(PatternError::Invalid("a variable's name is not valid")),
         }
     }
 }

@@ -1,30 +1,30 @@
 //! The checks that one call of FileCheck takes from a file.
 
-use super::{Directive, Options, Pattern, Problem, Style, Suffix};
+use super::{Directive, FileCheckOptions, MatchStyle, Pattern, PatternError, Suffix};
 use crate::syntax::{Span, find_bytes};
 use crate::testfile::find_directives;
 
 /// A directive, or a pattern of `--implicit-check-not`.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Check<'a> {
+pub(crate) struct ScriptCheck<'a> {
     /// What its spans refer to: the check file, or the argument.
     pub text: &'a [u8],
-    /// Its `prefix` is an index into [`Options::prefixes`].
+    /// Its `prefix` is an index into [`FileCheckOptions::prefixes`].
     pub directive: Directive,
     /// From 1; none for `--implicit-check-not`.
     pub line: Option<usize>,
 }
 
-impl<'a> Check<'a> {
+impl<'a> ScriptCheck<'a> {
     /// The prefix, as written.
     pub fn prefix(&self) -> &'a [u8] {
         &self.text[self.directive.name]
     }
 
-    pub fn pattern(&self) -> Result<Pattern<'a>, Problem> {
+    pub fn pattern(&self) -> Result<Pattern<'a>, PatternError> {
         let Directive { pattern: span, suffix, .. } = self.directive;
         let pattern = Pattern::read(self.text, span, self.directive.mode())?;
-        Err(Problem::Invalid(match suffix {
+        Err(PatternError::Invalid(match suffix {
             Suffix::Empty if !span.is_empty() => "an `-EMPTY` has a pattern",
             _ if span.is_empty() && suffix != Suffix::Empty => "the pattern is empty",
             Suffix::Label if pattern.has_variables() => "a label has a variable",
@@ -34,26 +34,26 @@ impl<'a> Check<'a> {
     }
 
     /// How its pattern matches in a call that has `style`.
-    pub fn style(&self, style: Style) -> Style {
+    pub fn style(&self, style: MatchStyle) -> MatchStyle {
         // FileCheck folds the blanks of a file, but not those of an argument.
         let strict_whitespace = style.strict_whitespace || self.line.is_none();
-        Style { strict_whitespace, ..style.for_directive(&self.directive) }
+        MatchStyle { strict_whitespace, ..style.for_directive(&self.directive) }
     }
 }
 
 /// All the checks that one call of FileCheck applies.
 #[derive(Clone, Debug)]
-pub(crate) struct Script<'a> {
-    pub options: &'a Options,
+pub(crate) struct CheckScript<'a> {
+    pub options: &'a FileCheckOptions,
     /// The directives in file order, and then the patterns of `--implicit-check-not`.
-    pub checks: Vec<Check<'a>>,
+    pub checks: Vec<ScriptCheck<'a>>,
     /// Whether a directive has two suffixes, as in `CHECK-DAG-NOT`.
     has_double_suffix: bool,
 }
 
-impl<'a> Script<'a> {
+impl<'a> CheckScript<'a> {
     /// Reads the check file `text`.
-    pub fn read(text: &'a [u8], options: &'a Options) -> Self {
+    pub fn read(text: &'a [u8], options: &'a FileCheckOptions) -> Self {
         let prefixes = options.prefixes();
         let position = |name: &[u8]| prefixes.iter().position(|&prefix| prefix == name);
         let mut has_double_suffix = false;
@@ -76,11 +76,11 @@ impl<'a> Script<'a> {
             if options.style.strict_whitespace && options.style.full_lines {
                 directive.pattern = directive.untrimmed_pattern(text);
             }
-            Check { text, directive, line: Some(line) }
+            ScriptCheck { text, directive, line: Some(line) }
         });
         let implicit = options.implicit_nots.iter().map(|text| {
             let span = Span::new(0, text.trim_ascii_end().len());
-            Check { text, directive: Directive::unnamed(Suffix::Not, span), line: None }
+            ScriptCheck { text, directive: Directive::unnamed(Suffix::Not, span), line: None }
         });
         Self { options, checks: written.chain(implicit).collect(), has_double_suffix }
     }
@@ -91,7 +91,7 @@ impl<'a> Script<'a> {
     }
 
     /// What makes FileCheck reject the script before it reads its input, with the check at fault.
-    pub fn validate(&self) -> Result<(), (Option<usize>, Problem)> {
+    pub fn validate(&self) -> Result<(), (Option<usize>, PatternError)> {
         let (options, written) = (self.options, &self.checks[..self.written()]);
         let mut is_used = vec![false; options.prefixes().len()];
         written.iter().for_each(|check| is_used[check.directive.prefix] = true);
@@ -99,18 +99,21 @@ impl<'a> Script<'a> {
             written.is_empty() || (is_used.contains(&false) && !options.allows_unused_prefixes);
         let needs_none = options.check_prefixes.is_empty() && !options.implicit_nots.is_empty();
         if options.has_unknown_flag {
-            return Err((None, Problem::Unsure("FileCheck has a flag that is not known here")));
+            return Err((
+                None,
+                PatternError::Unsure("FileCheck has a flag that is not known here"),
+            ));
         } else if self.has_double_suffix {
             return Err((
                 None,
-                Problem::Invalid("a directive combines `-NOT` with another suffix"),
+                PatternError::Invalid("a directive combines `-NOT` with another suffix"),
             ));
         } else if lacks_prefix && !needs_none {
-            return Err((None, Problem::Invalid("a prefix has no check")));
+            return Err((None, PatternError::Invalid("a prefix has no check")));
         }
         let first = written.iter().position(|check| check.directive.is_ordered());
         if first.is_some_and(|first| written[first].directive.is_anchored()) {
-            return Err((first, Problem::Invalid("the first check has no line to follow")));
+            return Err((first, PatternError::Invalid("the first check has no line to follow")));
         }
         let mut numbered = self.checks.iter().enumerate();
         numbered.try_for_each(|(index, check)| {

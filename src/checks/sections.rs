@@ -3,7 +3,7 @@
 //! A *heading* is a check of a function's first line or of its name. A *section* is a heading with
 //! the checks of its stream up to the next one.
 
-use super::{Suffix, Test};
+use super::{CheckedFile, Suffix};
 use crate::ir::Name;
 use crate::syntax::{Kind, Lexer, Mode, Span, contains, is_name_byte, unquoted};
 use crate::testfile::machine_functions;
@@ -39,7 +39,7 @@ pub(crate) struct Sections {
 }
 
 impl Sections {
-    pub fn new(test: Test) -> Self {
+    pub fn new(test: CheckedFile) -> Self {
         let functions = defined_functions(test);
         let (mut by_name, mut bodies) = (FxHashMap::default(), Vec::new());
         for (index, function) in functions.iter().enumerate() {
@@ -92,7 +92,7 @@ impl Sections {
     /// Finds the heading and the function of each directive. A check describes the function that
     /// its heading names, unless another function lies between the two. Otherwise it describes the
     /// function whose body holds it.
-    fn place(&self, test: Test) -> Vec<DirectiveHome> {
+    fn place(&self, test: CheckedFile) -> Vec<DirectiveHome> {
         let only = (self.functions.len() == 1).then_some(0);
         let mut places =
             vec![DirectiveHome { heading: None, function: only }; test.checks.directives.len()];
@@ -130,7 +130,7 @@ impl Sections {
 
     /// None unless the directive is a heading. Inside that, the index of the function that it
     /// names, if the file defines it.
-    fn heading(&self, test: Test, index: usize) -> Option<Option<usize>> {
+    fn heading(&self, test: CheckedFile, index: usize) -> Option<Option<usize>> {
         let (directive, pattern) = (&test.checks.directives[index], test.written(index));
         let words = || pattern.split(|&byte| !is_name_byte(byte)).filter(|word| !word.is_empty());
         let global = || {
@@ -161,7 +161,7 @@ impl Sections {
     }
 }
 
-fn defined_functions(test: Test) -> Vec<DefinedFunction> {
+fn defined_functions(test: CheckedFile) -> Vec<DefinedFunction> {
     let (text, mut defined_functions) = (test.text, Vec::new());
     for (module, region) in test.regions.modules.iter().enumerate() {
         let machine = region.machine_functions.map(|body| machine_functions(text, body));

@@ -4,7 +4,7 @@
 
 use super::test_file::extended_regex;
 use crate::syntax::{is_type_keyword, number};
-use crate::testfile::Command;
+use crate::testfile::RunCommand;
 use bstr::ByteSlice;
 use regex_automata::meta::{self, Regex};
 use regex_automata::util::syntax;
@@ -42,7 +42,7 @@ enum SedAction {
 
 impl SedScript {
     /// The scripts among a command's arguments: each after an `-e`, or else the first operand.
-    pub fn sources(command: &Command) -> Vec<&[u8]> {
+    pub fn sources(command: &RunCommand) -> Vec<&[u8]> {
         command.grep_patterns().into_iter().map(|word| &word.value[..]).collect()
     }
 
@@ -56,7 +56,7 @@ impl SedScript {
     }
 
     /// None if the command is no `sed`, or uses more of it than is known here.
-    pub fn parse(command: &Command) -> Option<Self> {
+    pub fn parse(command: &RunCommand) -> Option<Self> {
         let has = |letter| command.has_flag(|name| name.len() <= 3 && name.contains(&letter));
         if command.name() != b"sed" || has(b'f') || has(b'z') {
             return None;

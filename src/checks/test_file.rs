@@ -1,14 +1,16 @@
 //! One version of a test file, with the questions that the gate and the guards ask about its
 //! checks.
 
-use super::{Options, Pattern, Problem, Regex};
+use super::{FileCheckOptions, Pattern, PatternError, Regex};
 use crate::syntax::{Mode, Span, Tokens, number};
-use crate::testfile::{Checks, Command, FileKind, Pipeline, Reading, Regions, Stream, Word};
+use crate::testfile::{
+    Checks, FileKind, Pipeline, Reading, Regions, RunCommand, ShellWord, Stream,
+};
 use bstr::ByteSlice;
 
 /// One revision of a file, with what has been read of it.
 #[derive(Clone, Copy)]
-pub(crate) struct Test<'a> {
+pub(crate) struct CheckedFile<'a> {
     pub text: &'a [u8],
     pub kind: FileKind,
     pub pipelines: &'a [Pipeline],
@@ -18,7 +20,7 @@ pub(crate) struct Test<'a> {
 
 /// What a pattern in a RUN line asks of the output.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Demand {
+pub(crate) enum MatchDemand {
     /// Some line matches.
     Some,
     /// No line does.
@@ -31,13 +33,13 @@ pub(crate) enum Demand {
 pub(crate) struct RunLinePattern {
     /// Where its word starts.
     pub offset: usize,
-    pub demand: Demand,
+    pub demand: MatchDemand,
     text: Vec<u8>,
     syntax: Mode,
 }
 
 impl RunLinePattern {
-    pub fn pattern(&self) -> Result<Pattern<'_>, Problem> {
+    pub fn pattern(&self) -> Result<Pattern<'_>, PatternError> {
         let text = &self.text[..];
         match self.syntax {
             Mode::Regex => Ok(Pattern::regex(text)),
@@ -46,18 +48,18 @@ impl RunLinePattern {
     }
 }
 
-impl<'a> Test<'a> {
+impl<'a> CheckedFile<'a> {
     /// The FileCheck or grep of a stream.
-    fn checker(self, stream: &Stream) -> Option<&'a Command> {
+    fn checker(self, stream: &Stream) -> Option<&'a RunCommand> {
         stream.checker_in(self.pipelines)
     }
 
     /// The flags of a stream's FileCheck.
-    pub fn options(self, stream: &Stream) -> Options {
+    pub fn options(self, stream: &Stream) -> FileCheckOptions {
         let filecheck = self.checker(stream).filter(|_| !stream.prefixes.is_empty());
         let words = filecheck.into_iter().flat_map(|command| command.arguments().skip(1));
         // For lit, `%%` is one `%`.
-        Options::parse(words.map(|word| word.value.replace("%%", "%")))
+        FileCheckOptions::parse(words.map(|word| word.value.replace("%%", "%")))
     }
 
     /// Whether a stream's FileCheck or grep matches letters in any case.
@@ -76,7 +78,7 @@ impl<'a> Test<'a> {
     }
 
     /// The pattern of the directive with this index.
-    pub fn pattern(self, index: usize) -> Result<Pattern<'a>, Problem> {
+    pub fn pattern(self, index: usize) -> Result<Pattern<'a>, PatternError> {
         let directive = &self.checks.directives[index];
         Pattern::read(self.text, directive.pattern, directive.mode())
     }
@@ -101,11 +103,13 @@ impl<'a> Test<'a> {
         };
         // Of other output than IR, the module says nothing about the number of lines.
         if checker.name() == b"count" && stream.reading() == Reading::Ir {
-            return vec![argument(checker.offset(), b"", Mode::Ir, Demand::Exact)];
+            return vec![argument(checker.offset(), b"", Mode::Ir, MatchDemand::Exact)];
         } else if !checker.is_grep() {
             let forbidden = checker.values("implicit-check-not");
             return forbidden
-                .map(|(word, text)| argument(word.span.start, text, Mode::Pattern, Demand::None))
+                .map(|(word, text)| {
+                    argument(word.span.start, text, Mode::Pattern, MatchDemand::None)
+                })
                 .collect();
         }
         let has = |letter: u8| checker.has_flag(|name| name.contains(&letter));
@@ -113,13 +117,13 @@ impl<'a> Test<'a> {
             .filter(|next| next.name() == b"count")
             .and_then(|count| count.arguments().nth(1).and_then(|word| number(&word.value)));
         let demand = match counted {
-            _ if has(b'v') => Demand::Exact,
-            Some(0) => Demand::None,
-            None if checker.is_negated() => Demand::None,
-            None if !has(b'c') && next.is_none() => Demand::Some,
-            _ => Demand::Exact,
+            _ if has(b'v') => MatchDemand::Exact,
+            Some(0) => MatchDemand::None,
+            None if checker.is_negated() => MatchDemand::None,
+            None if !has(b'c') && next.is_none() => MatchDemand::Some,
+            _ => MatchDemand::Exact,
         };
-        let read = |word: &Word| {
+        let read = |word: &ShellWord| {
             let regex = match checker.name() {
                 name if name == b"fgrep" || has(b'F') => {
                     return argument(word.span.start, &word.value, Mode::Ir, demand);

@@ -13,11 +13,11 @@ use super::console::Console;
 use super::exit::Exit;
 use super::interrupts::watch_for_interrupts;
 use super::journaling;
-use super::outputs::{Listing, Outputs};
+use super::outputs::{Outputs, PatchListing};
 use super::results::ResultWriter;
 use crate::config::Workspace;
 use crate::decisions::DecisionFile;
-use crate::engine::{Change, FileResult, Observer, Status, Targets};
+use crate::engine::{FileChange, FileResult, FileStatus, NamedPaths, RunObserver};
 use crate::mend::rewrite_between;
 use crate::passes::Registry;
 use crate::report::{Command, Report, count, display_path};
@@ -63,7 +63,7 @@ pub(super) struct AcceptArguments {
 
 impl AcceptArguments {
     pub(super) fn run(&self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
-        let targets = Targets::resolve(&self.paths)?;
+        let targets = NamedPaths::resolve(&self.paths)?;
         let workspace = Workspace::find(targets.paths())?;
         let mut decision = Decision {
             causes: BTreeSet::from_iter(self.causes.clone()),
@@ -89,7 +89,8 @@ impl AcceptArguments {
         if self.commit {
             batch.check_committable()?;
         }
-        let outputs = results.outputs(if self.dry_run { Listing::Patch } else { Listing::Nothing });
+        let outputs =
+            results.outputs(if self.dry_run { PatchListing::Patch } else { PatchListing::Nothing });
         let red_readers = if self.dry_run {
             batch
                 .chosen
@@ -107,7 +108,7 @@ impl AcceptArguments {
         let written: BTreeSet<&Path> =
             chosen.iter().filter(|it| it.is_written).map(|it| &*it.name).collect();
         let changed = run.files.iter_mut().filter(|file| written.contains(&*file.name));
-        changed.for_each(|file| file.status = Status::Changed);
+        changed.for_each(|file| file.status = FileStatus::Changed);
         run.interrupted = red_readers.is_none();
         let report = results.complete(crate::run::report(
             registry,
@@ -231,7 +232,8 @@ fn show(
     outputs: &Outputs,
 ) -> Result<(), String> {
     if let (Ok((old, new)), true) = (rewrite, outputs.wants_changes()) {
-        let change = Change { name, path, old, new, ranges: &rewrite_between(old, new).changes() };
+        let change =
+            FileChange { name, path, old, new, ranges: &rewrite_between(old, new).changes() };
         let patch = outputs.record(&change).map_err(|error| error.to_string())?;
         outputs.finish(&FileResult::new(name, true, Vec::new()), Some(patch));
     }

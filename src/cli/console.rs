@@ -12,7 +12,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use super::advice::Invocation;
 use super::arguments::DisplayArguments;
 use super::exit::Exit;
-use crate::engine::Status;
+use crate::engine::FileStatus;
 use crate::report::Report;
 use crate::report::terminal::{Terminal, printable};
 
@@ -82,7 +82,7 @@ impl Console {
     /// Shows a report to a person: on standard output, unless a program reads that.
     pub(super) fn show(&self, report: &Report, stdout_is_taken: bool) {
         let most = if self.quiet || self.stderr.verbose { usize::MAX } else { MOST_ERRORS };
-        let mut failed = report.files.iter().filter(|file| file.status == Status::Error);
+        let mut failed = report.files.iter().filter(|file| file.status == FileStatus::Error);
         for file in failed.by_ref().take(most) {
             self.error(format_args!(
                 "{}: {}",

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::console::Console;
-use crate::engine::{NO_TEST, Omission, Run};
+use crate::engine::{EngineRun, NO_TEST, OmissionReason};
 use crate::report::display_path;
 
 /// Notes that call for a setting: the finding's code, what it means, and what to do.
@@ -25,8 +25,8 @@ const HINTS: [(&str, &str, &str); 3] = [
 /// So many files are named in a line, unless the run is verbose.
 const EXAMPLES: usize = 3;
 
-/// `opaquify` is a `stand_in` for a script that says nothing. A `shard` may well be empty.
-pub(super) fn tell(run: &Run, console: &Console, stand_in: bool, is_shard: bool) {
+/// `opaquify` is a `as_opaquify` for a script that says nothing. A `shard` may well be empty.
+pub(super) fn tell(run: &EngineRun, console: &Console, as_opaquify: bool, is_shard: bool) {
     run.warnings.iter().for_each(|warning| console.warn(warning));
     let verbose = console.stderr.verbose;
     let list = |names: &[&Path]| {
@@ -39,7 +39,7 @@ pub(super) fn tell(run: &Run, console: &Console, stand_in: bool, is_shard: bool)
     };
 
     // Hooks and scripts name every changed file, of whatever kind.
-    let told = run.skipped.iter().filter(|skipped| verbose || skipped.named && !stand_in);
+    let told = run.skipped.iter().filter(|skipped| verbose || skipped.named && !as_opaquify);
     let (no_tests, others): (Vec<_>, Vec<_>) = told.partition(|skipped| skipped.reason == NO_TEST);
     for skipped in others {
         console.note(format_args!("skipped {}: {}", display_path(&skipped.name), skipped.reason));
@@ -55,25 +55,25 @@ pub(super) fn tell(run: &Run, console: &Console, stand_in: bool, is_shard: bool)
         let (names, endings) = (list(&names), Vec::from_iter(endings));
         let setting = format!("`extra-endings = {endings:?}`");
         console.note(match same[0].0 {
-            Omission::Ending if endings.is_empty() => {
+            OmissionReason::Ending if endings.is_empty() => {
                 format!("passed over tests in {names}; deleting `endings` takes them")
             }
-            Omission::Ending => format!(
+            OmissionReason::Ending => format!(
                 "passed over tests or IR in {names}; {setting} takes them, as does deleting `endings`"
             ),
-            Omission::Stray => {
+            OmissionReason::Stray => {
                 format!("passed over IR or checks without a RUN line in {names}; {setting} takes them")
             }
-            Omission::Output => {
+            OmissionReason::Output => {
                 format!("passed over {names} as lit's output; naming the `Output` folder takes them")
             }
-            Omission::Checkout => {
+            OmissionReason::Checkout => {
                 format!("passed over {names} as another worktree or clone; naming the folder takes it")
             }
         });
     }
 
-    for (code, what, advice) in HINTS.iter().filter(|_| !stand_in) {
+    for (code, what, advice) in HINTS.iter().filter(|_| !as_opaquify) {
         let concerned = run.files.iter().filter(|it| it.findings.iter().any(|it| it.code == *code));
         let names: Vec<_> = concerned.map(|file| file.name.as_path()).collect();
         if !names.is_empty() {

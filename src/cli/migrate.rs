@@ -11,12 +11,12 @@ use super::arguments::{
 use super::console::Console;
 use super::exit::Exit;
 use super::interrupts::{STOP, watch_for_interrupts};
-use super::outputs::{Listing, Outputs};
+use super::outputs::{Outputs, PatchListing};
 use super::programs::SuiteScope;
 use super::results::ResultWriter;
 use super::{journaling, left_out};
 use crate::config::{ConfigRequest, ConfiguredTree, Workspace, current_folder};
-use crate::engine::Targets;
+use crate::engine::NamedPaths;
 use crate::passes::Registry;
 use crate::pipeline::FileKind;
 use crate::report::Command;
@@ -37,7 +37,7 @@ pub(super) struct RunRequest<'a> {
 
 /// Where the files come from.
 pub(super) enum RunInput {
-    Disk(Targets),
+    Disk(NamedPaths),
     /// Standard input, which stands for the file at this path.
     Stream(PathBuf),
 }
@@ -162,7 +162,7 @@ impl RunRequest<'_> {
         let tested = tested?;
         if let Some(journal) = journal.filter(|_| tested.has_edits) {
             // The diffs so far lack the repairs, and the edits of a stopped run.
-            let outputs = results.outputs(Listing::Nothing);
+            let outputs = results.outputs(PatchListing::Nothing);
             journal.replay(&mut files.run, &outputs);
             diffs = outputs.close().0;
         }
@@ -196,7 +196,7 @@ impl RunRequest<'_> {
     fn input(&self) -> anyhow::Result<RunInput> {
         let RunArguments { paths, stdin_filename, .. } = &self.arguments;
         match (paths.iter().any(|path| path.as_os_str() == "-"), stdin_filename) {
-            (false, None) => Ok(RunInput::Disk(Targets::resolve(paths)?)),
+            (false, None) => Ok(RunInput::Disk(NamedPaths::resolve(paths)?)),
             (false, Some(_)) => bail!("--stdin-filename needs `-` as the path"),
             (true, _) if paths.len() > 1 => bail!("`-` cannot stand beside other paths"),
             (true, name) => {
@@ -222,11 +222,11 @@ impl RunRequest<'_> {
         request.read(registry, workspace, paths.iter().map(PathBuf::as_path))
     }
 
-    fn listing(&self) -> Listing {
+    fn listing(&self) -> PatchListing {
         match self.command {
-            Command::Diff if self.stat => Listing::Stat,
-            Command::Diff => Listing::Patch,
-            Command::Apply | Command::Check | Command::Test => Listing::Nothing,
+            Command::Diff if self.stat => PatchListing::Stat,
+            Command::Diff => PatchListing::Patch,
+            Command::Apply | Command::Check | Command::Test => PatchListing::Nothing,
         }
     }
 

@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 
 use super::console::Console;
 use crate::config::Workspace;
-use crate::engine::{Change, FileResult, Observer, Status, disk};
+use crate::engine::{FileChange, FileResult, FileStatus, RunObserver, disk};
 use crate::pipeline::Severity;
 use crate::report::display_path;
 use crate::report::html::Diffs;
@@ -19,7 +19,7 @@ use crate::report::terminal::Terminal;
 
 /// What goes to standard output for each changed file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Listing {
+pub(super) enum PatchListing {
     Nothing,
     Patch,
     Stat,
@@ -28,7 +28,7 @@ pub(super) enum Listing {
 pub(super) struct Outputs<'a> {
     workspace: &'a Workspace,
     terminal: Terminal,
-    listing: Listing,
+    listing: PatchListing,
     patch_dir: Option<&'a Path>,
     keeps_diffs: bool,
     progress: ProgressBar,
@@ -46,12 +46,12 @@ impl<'a> Outputs<'a> {
     pub(super) fn new(
         workspace: &'a Workspace,
         console: &Console,
-        listing: Listing,
+        listing: PatchListing,
         patch_dir: Option<&'a Path>,
         keeps_diffs: bool,
     ) -> Self {
         // A bar would draw over a patch on the same screen.
-        let crowded = listing == Listing::Patch && io::stdout().is_terminal();
+        let crowded = listing == PatchListing::Patch && io::stdout().is_terminal();
         let stdout = Ok(BufWriter::with_capacity(1 << 16, io::stdout()));
         Self {
             workspace,
@@ -70,7 +70,7 @@ impl<'a> Outputs<'a> {
         let Collected { stdout, stat, diffs } =
             self.collected.into_inner().unwrap_or_else(PoisonError::into_inner);
         let written = stdout.and_then(|mut stdout| {
-            if self.listing == Listing::Stat {
+            if self.listing == PatchListing::Stat {
                 self.terminal.write_stat(&stat, &mut stdout)?;
             }
             stdout.flush()
@@ -79,11 +79,11 @@ impl<'a> Outputs<'a> {
     }
 }
 
-impl Observer for Outputs<'_> {
+impl RunObserver for Outputs<'_> {
     type Record = Patch;
 
     fn wants_changes(&self) -> bool {
-        self.listing != Listing::Nothing || self.patch_dir.is_some() || self.keeps_diffs
+        self.listing != PatchListing::Nothing || self.patch_dir.is_some() || self.keeps_diffs
     }
 
     fn start(&self, files: usize) {
@@ -91,7 +91,7 @@ impl Observer for Outputs<'_> {
     }
 
     /// The patch is saved before the file is written, so that no rewrite lacks its undo.
-    fn record(&self, change: &Change) -> io::Result<Patch> {
+    fn record(&self, change: &FileChange) -> io::Result<Patch> {
         let patch = Patch::new(&self.workspace.name_in_patch(change.path), change);
         if let Some(folder) = self.patch_dir {
             let path = patch_path(folder, change.name);
@@ -107,9 +107,11 @@ impl Observer for Outputs<'_> {
             self.progress.inc(1);
         }
         let Some(patch) = patch else { return };
-        if result.status == Status::Error {
+        if result.status == FileStatus::Error {
             // The file was not written, so there is nothing to undo.
-            let _ = self.patch_dir.map(|folder| fs::remove_file(patch_path(folder, &result.name)));
+            if let Some(folder) = self.patch_dir {
+                let _ = fs::remove_file(patch_path(folder, &result.name));
+            }
             return;
         }
         let mut collected = self.collected.lock().unwrap_or_else(PoisonError::into_inner);
@@ -120,10 +122,10 @@ impl Observer for Outputs<'_> {
             collected.diffs.offer(&path, needs_review, &patch.bytes);
         }
         match (self.listing, &mut collected.stdout) {
-            (Listing::Stat, _) => {
+            (PatchListing::Stat, _) => {
                 collected.stat.push((path.into_owned(), patch.added, patch.removed))
             }
-            (Listing::Patch, Ok(stdout)) => {
+            (PatchListing::Patch, Ok(stdout)) => {
                 if let Err(error) = self.terminal.write_patch(&patch.bytes, stdout) {
                     collected.stdout = Err(error);
                 }

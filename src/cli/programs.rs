@@ -10,7 +10,7 @@ use super::arguments::{RepairMode, ToolArguments, VerifyArguments};
 use super::console::Console;
 use super::interrupts::STOP;
 use crate::config::{ConfiguredTree, TreeMigration, Workspace, current_folder};
-use crate::engine::process::{Limits, plain};
+use crate::engine::process::{ProcessLimits, plain};
 use crate::passes::Registry;
 use crate::run::predictions;
 use crate::suite::{Lit, Purpose, Reach, RememberedTools, Suite, Toolchain, UpdateScripts};
@@ -28,9 +28,9 @@ pub(super) struct SuiteScope<'a> {
 }
 
 impl ToolArguments {
-    pub(super) fn limits(&self) -> Limits<'static> {
+    pub(super) fn limits(&self) -> ProcessLimits<'static> {
         let seconds = self.tool_timeout.map_or(DEFAULT_TIMEOUT, u64::from);
-        Limits { patience: Duration::from_secs(seconds), stop: &STOP }
+        ProcessLimits { patience: Duration::from_secs(seconds), stop: &STOP }
     }
 
     /// These flags or, without `--lit`, those that were last given in this checkout.
@@ -166,7 +166,7 @@ impl VerifyArguments {
             );
         }
         Ok(Some(Verification {
-            planner: migration,
+            migration,
             llvm,
             old_llvm,
             is_another_compiler: self.tools.old_lit.is_some(),
@@ -207,7 +207,7 @@ impl VerifyArguments {
             root: &workspace.root,
             paths,
             selection,
-            planner: migration,
+            migration,
             verification,
             lit,
             old_lit,

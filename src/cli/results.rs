@@ -3,7 +3,7 @@
 use super::arguments::OutputArguments;
 use super::console::Console;
 use super::exit::Exit;
-use super::outputs::{Listing, Outputs};
+use super::outputs::{Outputs, PatchListing};
 use super::saved;
 use crate::config::Workspace;
 use crate::report::html::Diffs;
@@ -30,7 +30,7 @@ impl<'a> ResultWriter<'a> {
     }
 
     /// What takes in the changes of a run, file by file.
-    pub fn outputs(&self, listing: Listing) -> Outputs<'a> {
+    pub fn outputs(&self, listing: PatchListing) -> Outputs<'a> {
         let keeps_diffs = self.output.reports.iter().any(|report| report.format == Format::Html);
         Outputs::new(
             self.workspace,

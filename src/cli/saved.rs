@@ -10,7 +10,7 @@ use super::console::Console;
 use super::exit::Exit;
 use super::outputs::patch_path;
 use crate::config::Workspace;
-use crate::engine::{Status, disk};
+use crate::engine::{FileStatus, disk};
 use crate::report::html::Diffs;
 use crate::report::{self, Report};
 use crate::run::saved_reports::read;
@@ -57,7 +57,7 @@ pub(super) fn report(arguments: &ReportArguments, console: &Console) -> anyhow::
     if let Some(folder) = &arguments.patch_dir {
         ensure!(folder.is_dir(), "--patch-dir {}: no such folder", folder.display());
         let mut missing = 0;
-        for file in report.files.iter().filter(|file| file.status == Status::Changed) {
+        for file in report.files.iter().filter(|file| file.status == FileStatus::Changed) {
             match fs::read(patch_path(folder, Path::new(&file.path))) {
                 Ok(patch) => diffs.offer(&file.path, file.needs_review, &patch),
                 Err(_) => missing += 1,

@@ -11,7 +11,7 @@ use super::exit::Exit;
 use super::journaling;
 use super::migrate::{RunInput, RunRequest};
 use crate::config::Workspace;
-use crate::engine::{Shard, Targets};
+use crate::engine::{NamedPaths, Shard};
 use crate::passes::Registry;
 use crate::report::Command;
 use crate::suite::{Journal, Purpose, TreeAccess};
@@ -49,7 +49,7 @@ pub(super) struct TestArguments {
 
 impl TestArguments {
     pub(super) fn run(self, registry: &Registry, console: &Console) -> anyhow::Result<Exit> {
-        let targets = Targets::resolve(&self.paths)?;
+        let targets = NamedPaths::resolve(&self.paths)?;
         let workspace = Workspace::find(targets.paths())?;
         let tools = self.verify.tools.or_remembered(&workspace, console);
         let journal = Journal::open(&workspace.root, TreeAccess::Exclusive)?;

@@ -8,7 +8,7 @@ use super::console::Console;
 use super::exit::Exit;
 use super::journaling;
 use crate::config::Workspace;
-use crate::engine::Targets;
+use crate::engine::NamedPaths;
 use crate::report::{count, display_path};
 use crate::run::saved_reports;
 use crate::suite::{Journal, TreeAccess, Undone};
@@ -22,7 +22,7 @@ pub(super) struct UndoArguments {
 
 impl UndoArguments {
     pub(super) fn run(&self, console: &Console) -> anyhow::Result<Exit> {
-        let targets = Targets::resolve(&self.paths)?;
+        let targets = NamedPaths::resolve(&self.paths)?;
         let workspace = Workspace::find(targets.paths())?;
         let journal = Journal::open(&workspace.root, TreeAccess::Exclusive)?;
         let undone = journal.undo(&targets.sorted());

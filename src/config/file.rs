@@ -7,7 +7,7 @@ use serde::Deserialize;
 use toml::Table;
 
 use super::layer::{ConfigLayer, merge};
-use crate::engine::{Choice, Endings, Patterns, Selection};
+use crate::engine::{Endings, PathPatterns, Selection, SelectionMode};
 use crate::passes::Registry;
 use crate::pipeline::{Error, Recipe, Rules, TomlFile};
 
@@ -25,10 +25,10 @@ pub(super) struct FileKeys {
     extra_endings: Vec<Ending>,
     /// Patterns as in `.gitignore`. If there are any, only the files that they match are taken.
     #[schemars(with = "Vec<String>")]
-    include: Patterns,
+    include: PathPatterns,
     /// Patterns as in `.gitignore`, for files to leave alone.
     #[schemars(with = "Vec<String>")]
-    exclude: Patterns,
+    exclude: PathPatterns,
 }
 
 /// The end of a file's name, such as `ll`.
@@ -54,7 +54,7 @@ impl TryFrom<String> for Ending {
 pub(crate) struct ConfigFile {
     pub selection: Selection,
     pub base: ConfigLayer,
-    pub overrides: Vec<(Patterns, ConfigLayer)>,
+    pub overrides: Vec<(PathPatterns, ConfigLayer)>,
 }
 
 impl ConfigFile {
@@ -69,7 +69,7 @@ impl ConfigFile {
             merge(&mut file_keys, top.take_fields_of::<FileKeys>()?);
             config.base.cover_with(&ConfigLayer::read(registry, &mut top, folder)?);
             for mut section in top.take_sections("override")? {
-                let paths = section.take::<Patterns>("paths")?;
+                let paths = section.take::<PathPatterns>("paths")?;
                 let layer = ConfigLayer::read(registry, &mut section, folder)?;
                 section.finish()?;
                 let paths =
@@ -80,7 +80,8 @@ impl ConfigFile {
         }
         let FileKeys { endings, extra_endings, include, exclude } =
             file_keys.try_into().expect("each key was checked when it was read");
-        let choice = if endings.is_some() { Choice::Endings } else { Choice::Content };
+        let choice =
+            if endings.is_some() { SelectionMode::Endings } else { SelectionMode::Content };
         let endings = endings.into_iter().flatten().chain(extra_endings).map(|ending| ending.0);
         let endings = Endings(endings.collect());
         config.selection = Selection { choice, endings, include, exclude, ..Selection::default() };

@@ -10,7 +10,7 @@ mod workspace;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use crate::engine::{Selection, Shard, Territories, relative};
+use crate::engine::{ConfigFolders, Selection, Shard, relative};
 use crate::passes::Registry;
 use crate::pipeline::{CONFIG_FILE, Outcome};
 pub(crate) use file::{ConfigFile, DEFAULTS};
@@ -77,8 +77,8 @@ impl ConfigRequest<'_> {
             }
         }
         selection.shard = self.shard;
-        selection.territories = Territories::new(root);
-        migration.nested = Territories::new(root);
+        selection.territories = ConfigFolders::new(root);
+        migration.nested = ConfigFolders::new(root);
         for (folder, paths) in governed {
             let (own_selection, own_migration) =
                 self.load(registry, Some(&folder.join(CONFIG_FILE)))?;

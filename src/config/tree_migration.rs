@@ -5,17 +5,17 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use super::ConfigLayer;
-use crate::engine::{Endings, Patterns, Step, Territories};
-use crate::hosts::{HostMigration, Search};
+use crate::engine::{ConfigFolders, Endings, FileMigrator, PathPatterns};
+use crate::hosts::{FileClassifier, HostMigration};
 use crate::pipeline::{FileKind, Fingerprint, Migration, Outcome, Settings};
 
 pub(crate) struct TreeMigration {
     /// Those that the configuration lists.
     pub(super) endings: Endings,
     /// The migrations of named paths that have a configuration of their own.
-    pub(super) nested: Territories<Self>,
+    pub(super) nested: ConfigFolders<Self>,
     base: ConfigLayer,
-    overrides: Vec<(Patterns, ConfigLayer)>,
+    overrides: Vec<(PathPatterns, ConfigLayer)>,
     top: ConfigLayer,
     without_override: HostMigration,
     /// By the indices of the overrides that match.
@@ -26,13 +26,13 @@ impl TreeMigration {
     /// `as_opaquify` asks for the behaviour of `opaquify.php`.
     pub fn new(
         base: ConfigLayer,
-        overrides: Vec<(Patterns, ConfigLayer)>,
+        overrides: Vec<(PathPatterns, ConfigLayer)>,
         top: ConfigLayer,
         as_opaquify: bool,
     ) -> Self {
         Self {
             endings: Endings::default(),
-            nested: Territories::default(),
+            nested: ConfigFolders::default(),
             without_override: build([&base, &top], as_opaquify),
             with_overrides: Mutex::default(),
             base,
@@ -92,12 +92,16 @@ impl TreeMigration {
     }
 
     /// Calls `action` with the file's migration, from the configuration that governs it.
-    fn with_host<T>(&self, name: &Path, action: impl FnOnce(&HostMigration, Search) -> T) -> T {
+    fn with_host<T>(
+        &self,
+        name: &Path,
+        action: impl FnOnce(&HostMigration, FileClassifier) -> T,
+    ) -> T {
         let nested = self.nested.of(name);
         let (tree, name) = nested.as_ref().map_or((self, name), |(tree, name)| (tree, name));
         let overridden = tree.overridden(name);
         let host = overridden.as_deref().unwrap_or(&tree.without_override);
-        action(host, Search::new(name, tree.endings.hold(name)))
+        action(host, FileClassifier::new(name, tree.endings.hold(name)))
     }
 
     fn overridden(&self, name: &Path) -> Option<Arc<HostMigration>> {
@@ -111,13 +115,13 @@ impl TreeMigration {
         let migration = built.entry(matching).or_insert_with_key(|matching| {
             let overrides = matching.iter().map(|&index| &self.overrides[index].1);
             let layers = [&self.base].into_iter().chain(overrides).chain([&self.top]);
-            Arc::new(build(layers, self.common().settings().stand_in))
+            Arc::new(build(layers, self.common().settings().as_opaquify))
         });
         Some(Arc::clone(migration))
     }
 }
 
-impl Step for TreeMigration {
+impl FileMigrator for TreeMigration {
     fn fingerprint(&self, name: &Path) -> Option<Fingerprint> {
         Some(self.with_host(name, |host, search| host.fingerprint(search, FileKind::of(name))))
     }
@@ -138,6 +142,6 @@ fn build<'a>(
     let recipe = all.recipe.expect("the defaults name a recipe").with_rules(all.rules);
     let mut settings: Settings =
         all.settings.try_into().expect("each setting was checked when it was read");
-    settings.stand_in = as_opaquify;
+    settings.as_opaquify = as_opaquify;
     HostMigration::new(&recipe, settings, &all.options)
 }

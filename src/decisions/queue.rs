@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use crate::engine::Run;
+use crate::engine::EngineRun;
 use crate::pipeline::Finding;
 use crate::report::{Command, FileReport, GroupKind, Report, TestGroup, count, display_path};
 use crate::suite::{LastResults, says_that_test_fails};
@@ -58,7 +58,7 @@ pub(crate) struct ReviewQueue {
 impl ReviewQueue {
     /// `findings` has those that nobody has seen.
     pub(super) fn new(last: &LastResults, findings: BTreeMap<PathBuf, Vec<Finding>>) -> Self {
-        let (Run { mut files, .. }, mut verdicts) = last.state();
+        let (EngineRun { mut files, .. }, mut verdicts) = last.state();
         verdicts.retain(|_, result| result.fails());
         files.retain(|file| verdicts.contains_key(&file.name));
         let names: BTreeMap<String, PathBuf> =
@@ -75,7 +75,7 @@ impl ReviewQueue {
         let mut by_code = Vec::from_iter(by_code);
         by_code.sort_by_key(|(_, files)| Reverse(files.len()));
 
-        let run = Run { files, ..Run::default() };
+        let run = EngineRun { files, ..EngineRun::default() };
         let report = Report::new(Command::Test, run, verdicts, |_| None);
         let of_tests = report.test_groups().into_iter().map(|group| ReviewGroup {
             name: group.name.clone(),

@@ -1,14 +1,17 @@
 //! What a pass can ask about a file's checks.
 
 use super::{Document, Origin, Piece};
-use crate::checks::gate::{self, Removal};
-use crate::checks::{Bindings, Demand, Identity, Mention, Pattern, Sections, Style, Suffix, Test};
+use crate::checks::gate::{self, CheckRemoval};
+use crate::checks::{
+    CheckedFile, MatchDemand, MatchStyle, Pattern, Sections, Suffix, ValueIdentity, ValueMention,
+    VariableBindings,
+};
 use crate::syntax::{Edits, Fidelity, Mode, Span};
 use std::cell::OnceCell;
 use std::rc::Rc;
 
 /// By index of prefix, the bindings of its first stream.
-struct BindingsByPrefix(Vec<OnceCell<Bindings>>);
+struct BindingsByPrefix(Vec<OnceCell<VariableBindings>>);
 
 impl Document<'_> {
     /// Whether a piece says what must not be printed.
@@ -16,7 +19,7 @@ impl Document<'_> {
         match piece.origin {
             Origin::Check(_) => self.suffix(piece) == Some(Suffix::Not),
             Origin::Argument(index) => {
-                piece.mode == Mode::Pattern || self.grep_demand(index) == Some(Demand::None)
+                piece.mode == Mode::Pattern || self.grep_demand(index) == Some(MatchDemand::None)
             }
             _ => false,
         }
@@ -27,10 +30,10 @@ impl Document<'_> {
     pub(crate) fn is_bounded(&self, piece: &Piece) -> bool {
         self.is_negative(piece)
             || matches!(piece.origin, Origin::Argument(index)
-                if self.grep_demand(index) == Some(Demand::Exact) && self.regions().modules.is_empty())
+                if self.grep_demand(index) == Some(MatchDemand::Exact) && self.regions().modules.is_empty())
     }
 
-    fn grep_demand(&self, stream: usize) -> Option<Demand> {
+    fn grep_demand(&self, stream: usize) -> Option<MatchDemand> {
         let stream = &self.checks().streams[stream];
         self.checker(stream).filter(|checker| checker.is_grep())?;
         Some(self.test().arguments(stream).first()?.demand)
@@ -90,7 +93,7 @@ impl Document<'_> {
         let lines = pieces.into_iter().filter_map(|piece| self.directives_of(&piece));
         let wanted: Vec<_> = lines.flatten().collect();
         if !wanted.is_empty() {
-            self.raise(Removal::new(self.test(), wanted).write(edits));
+            self.raise(CheckRemoval::new(self.test(), wanted).write(edits));
         }
     }
 
@@ -101,8 +104,8 @@ impl Document<'_> {
         Some(first..first + 1 + later.take_while(|it| it.pattern.end <= piece.span.end).count())
     }
 
-    pub(crate) fn test(&self) -> Test<'_> {
-        Test {
+    pub(crate) fn test(&self) -> CheckedFile<'_> {
+        CheckedFile {
             text: self.text(),
             kind: self.kind(),
             pipelines: self.pipelines(),
@@ -116,11 +119,11 @@ impl Document<'_> {
     }
 
     /// The strictest way in which any of its streams matches a directive's pattern.
-    pub(crate) fn style(&self, piece: &Piece) -> Style {
-        let Origin::Check(index) = piece.origin else { return Style::default() };
+    pub(crate) fn style(&self, piece: &Piece) -> MatchStyle {
+        let Origin::Check(index) = piece.origin else { return MatchStyle::default() };
         let styles = self.fact(|document| {
             let test = document.test();
-            let mut styles = vec![Style::default(); test.checks.prefixes.len()];
+            let mut styles = vec![MatchStyle::default(); test.checks.prefixes.len()];
             for stream in &test.checks.streams {
                 let own = test.options(stream).style;
                 for &prefix in &stream.prefixes {
@@ -135,17 +138,21 @@ impl Document<'_> {
     }
 
     /// Asks the bindings of a stream of the directive with this index.
-    pub(crate) fn bindings<T>(&self, index: usize, ask: impl FnOnce(&Bindings) -> T) -> Option<T> {
+    pub(crate) fn bindings<T>(
+        &self,
+        index: usize,
+        ask: impl FnOnce(&VariableBindings) -> T,
+    ) -> Option<T> {
         let all = self.fact(|document| {
             BindingsByPrefix(document.checks().prefixes.iter().map(|_| OnceCell::new()).collect())
         });
         let prefix = self.checks().directives[index].prefix;
         let stream = self.checks().streams_of(prefix).next()?;
-        Some(ask(all.0[prefix].get_or_init(|| Bindings::new(self.test(), stream))))
+        Some(ask(all.0[prefix].get_or_init(|| VariableBindings::new(self.test(), stream))))
     }
 
     /// The value that a check names at `value`; none if a wildcard hides it.
-    pub(crate) fn identity(&self, value: Mention) -> Option<Identity<'_>> {
+    pub(crate) fn identity(&self, value: ValueMention) -> Option<ValueIdentity<'_>> {
         self.bindings(value.directive, |it| it.identity(self.text(), &self.sections(), value))?
     }
 }

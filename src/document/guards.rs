@@ -3,7 +3,7 @@
 use super::layout::TextLayout;
 use super::modules::CHECKED_FUNCTION_CHANGED;
 use super::{Document, Origin, Outcome, Piece, update_script};
-use crate::checks::guards::{self, Retired};
+use crate::checks::guards::{self, RetiredSpelling};
 use crate::checks::{Concern, ConcernKind, Pattern};
 use crate::syntax::{Edits, Mode, Span};
 use crate::testfile::Reading;
@@ -30,7 +30,7 @@ impl PiecedChecks {
 
 impl Document<'_> {
     /// Has a check reported that still holds a spelling once all passes have run.
-    pub(crate) fn retire(&self, spelling: Retired) {
+    pub(crate) fn retire(&self, spelling: RetiredSpelling) {
         // No later pass brings it back, and the checks are now at hand.
         if self.wants_findings() && !self.holders_of(&spelling).is_empty() {
             self.retired.borrow_mut().push(spelling);
@@ -103,8 +103,8 @@ impl Document<'_> {
         self.apply(edits);
     }
 
-    fn holders_of(&self, retired: &Retired) -> Vec<Concern> {
-        let spellings: Vec<_> = Retired::spellings_of(&retired.old).collect();
+    fn holders_of(&self, retired: &RetiredSpelling) -> Vec<Concern> {
+        let spellings: Vec<_> = RetiredSpelling::spellings_of(&retired.old).collect();
         let triggers: Vec<_> = spellings.iter().map(AsRef::as_ref).collect();
         let is_run =
             |index: usize| self.checks().prefixes[self.checks().directives[index].prefix].is_run;

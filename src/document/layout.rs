@@ -5,7 +5,7 @@
 
 use super::{Document, FileKind};
 use crate::syntax::{AppliedEdit, contains, line_end};
-use crate::testfile::{Checks, Command, Pipeline, Regions};
+use crate::testfile::{Checks, Pipeline, Regions, RunCommand};
 use std::any::Any;
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
@@ -61,5 +61,5 @@ fn moved<T>(part: OnceCell<T>, follow: impl FnOnce(&mut T) -> Option<()>) -> Onc
 
 /// Where the last word of the RUN lines ends.
 pub(super) fn end_of_commands(pipelines: &[Pipeline]) -> Option<usize> {
-    pipelines.iter().flat_map(|pipeline| &pipeline.commands).map(Command::end).max()
+    pipelines.iter().flat_map(|pipeline| &pipeline.commands).map(RunCommand::end).max()
 }

@@ -26,9 +26,9 @@ pub(crate) use finding::{place_findings, update_script};
 pub(crate) use pieces::CHECK_NOT_UNDERSTOOD;
 
 use crate::checks::gate::{self, definitions, line_offsets};
-use crate::checks::guards::Retired;
+use crate::checks::guards::RetiredSpelling;
 use crate::syntax::{AppliedEdit, Edits, NESTING_LIMIT, Span, contains};
-use crate::testfile::{self, Checks, Command, ModuleRegion, Pipeline, Regions, Stream};
+use crate::testfile::{self, Checks, ModuleRegion, Pipeline, Regions, RunCommand, Stream};
 use finding::PendingFinding;
 use history::History;
 use layout::TextLayout;
@@ -59,7 +59,7 @@ pub struct Document<'a> {
     wants_findings: bool,
     refused: Cell<bool>,
     /// The spellings that passes have taken out of use.
-    retired: RefCell<Vec<Retired>>,
+    retired: RefCell<Vec<RetiredSpelling>>,
     /// Whether each pass could edit the module and the checks alike.
     has_whole_scope: bool,
     /// What was known of the original, if a guard is to compare it with the result.
@@ -149,7 +149,7 @@ impl<'a> Document<'a> {
                 .any(|directive| self.text()[directive.name].starts_with(b"CHECK"))
         };
         matches!(self.kind, FileKind::Ir | FileKind::Mir)
-            || self.settings.stand_in
+            || self.settings.as_opaquify
             || !self.pipelines().is_empty()
             || (contains(self.text(), "CHECK") && has_check())
     }
@@ -276,17 +276,17 @@ impl<'a> Document<'a> {
     }
 
     /// Every command of the RUN lines.
-    pub(crate) fn commands(&self) -> impl Iterator<Item = &Command> {
+    pub(crate) fn commands(&self) -> impl Iterator<Item = &RunCommand> {
         self.pipelines().iter().flat_map(|pipeline| &pipeline.commands)
     }
 
     /// The FileCheck or grep of a stream.
-    pub(crate) fn checker(&self, stream: &Stream) -> Option<&Command> {
+    pub(crate) fn checker(&self, stream: &Stream) -> Option<&RunCommand> {
         stream.checker_in(self.pipelines())
     }
 
     /// The command whose output a stream checks.
-    pub(crate) fn producer(&self, stream: &Stream) -> Option<&Command> {
+    pub(crate) fn producer(&self, stream: &Stream) -> Option<&RunCommand> {
         stream.producer.map(|(line, stage)| &self.pipelines()[line].commands[stage])
     }
 

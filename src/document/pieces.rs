@@ -3,7 +3,7 @@
 use super::layout::end_of_commands;
 use super::{Document, FindingKind, Scope};
 use crate::syntax::{Edits, Mode, Span, Tokens, line_around};
-use crate::testfile::{Command, Reading, Role, Word, is_entity, machine_code_end};
+use crate::testfile::{Reading, RunCommand, ShellWord, WordRole, is_entity, machine_code_end};
 use memchr::memchr_iter;
 
 pub(crate) const CHECK_NOT_UNDERSTOOD: FindingKind = FindingKind::review(
@@ -265,14 +265,14 @@ fn machine_constants(text: &[u8], body: Span) -> Vec<Span> {
 }
 
 /// The patterns among a FileCheck's or a grep's arguments, inside their quotes.
-fn argument_patterns(text: &[u8], checker: &Command) -> Vec<(Span, Mode)> {
+fn argument_patterns(text: &[u8], checker: &RunCommand) -> Vec<(Span, Mode)> {
     let unquoted = |span: Span| span.unquoted(text);
     if checker.is_grep() {
         let fixed = checker.name() == b"fgrep" || checker.has_flag(|name| name == b"F");
         let mode = if fixed { Mode::Ir } else { Mode::Regex };
         return checker.grep_patterns().iter().map(|word| (unquoted(word.span), mode)).collect();
     }
-    let value = |word: &Word| {
+    let value = |word: &ShellWord| {
         let span = unquoted(word.span);
         let equals =
             text[span].iter().position(|&byte| byte == b'=').filter(|_| word.flag().is_some());
@@ -283,6 +283,6 @@ fn argument_patterns(text: &[u8], checker: &Command) -> Vec<(Span, Mode)> {
     let defined = checker
         .words
         .iter()
-        .filter(|word| word.role == Role::Argument && word.value.starts_with(b"-D"));
+        .filter(|word| word.role == WordRole::Argument && word.value.starts_with(b"-D"));
     forbidden.chain(defined.map(|word| (value(word), Mode::Ir))).collect()
 }

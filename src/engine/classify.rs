@@ -5,24 +5,24 @@ use std::io::{self, Read};
 use std::sync::atomic::Ordering;
 
 use super::cache::{Cache, ClassKey};
-use super::scan::{ScanResult, SelectedFile, Skipped};
+use super::scan::{ScanResult, SelectedFile, SkippedFile};
 use super::select::Eligibility;
 use super::{Engine, schedule, stat};
-use crate::hosts::{FileClass, HEAD, Search};
+use crate::hosts::{FileClass, FileClassifier, HEAD};
 use crate::pipeline::MAX_FILE_SIZE;
 use std::path::PathBuf;
 
 /// A file that is taken only if its content shows it to be a test, or to embed IR.
 pub(super) struct UnclassifiedFile {
     pub file: SelectedFile,
-    pub search: Search,
+    pub search: FileClassifier,
     pub eligibility: Eligibility,
     pub named: bool,
 }
 
 /// Why a test, or a file with IR in it, is not taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Omission {
+pub(crate) enum OmissionReason {
     /// The configuration lists other `endings`.
     Ending,
     /// It has no RUN line, and its ending is not listed.
@@ -34,7 +34,7 @@ pub(crate) enum Omission {
 }
 
 /// A file or folder that is left out, and that the user should be told about.
-pub(crate) type PassedOver = (Omission, PathBuf);
+pub(crate) type PassedOver = (OmissionReason, PathBuf);
 
 /// Classifies the scan's unclassified files, and moves each to the list where it belongs.
 pub(super) fn classify_all(
@@ -83,11 +83,15 @@ pub(super) fn classify_all(
         let omission = match (class, eligibility) {
             (Ok(FileClass::Nothing), _) => {
                 let reason = NO_TEST;
-                scan.skipped.extend(named.then_some(Skipped { name: file.name, reason, named }));
+                scan.skipped.extend(named.then_some(SkippedFile {
+                    name: file.name,
+                    reason,
+                    named,
+                }));
                 continue;
             }
             (Ok(_), Eligibility::Omitted(omission)) => omission,
-            (Ok(FileClass::Stray), Eligibility::Open) => Omission::Stray,
+            (Ok(FileClass::Stray), Eligibility::Open) => OmissionReason::Stray,
             (Ok(class), Eligibility::Open) => {
                 file.is_test = class == FileClass::Test;
                 scan.files.push(file);

@@ -21,7 +21,7 @@ const SUFFIX: &str = ".partial";
 const RANDOM_LENGTH: usize = 8;
 
 /// What a file was when it was read.
-pub(crate) struct Original<'a> {
+pub(crate) struct ReadFile<'a> {
     pub bytes: &'a [u8],
     metadata: Metadata,
     pub(super) stat: Stat,
@@ -29,7 +29,7 @@ pub(crate) struct Original<'a> {
     pub(super) settled: bool,
 }
 
-impl Original<'_> {
+impl ReadFile<'_> {
     /// Fails for a file that is read-only or has several names.
     pub fn may_be_replaced(&self) -> io::Result<()> {
         let refusal = super::refusal::of(&self.stat).into_iter().flatten().next();
@@ -38,7 +38,7 @@ impl Original<'_> {
 }
 
 /// Reads a regular file into `buffer`, up to one byte more than a migration accepts.
-pub(crate) fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> io::Result<Original<'a>> {
+pub(crate) fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> io::Result<ReadFile<'a>> {
     let settled_before = stat::settled_before();
     let mut options = File::options();
     // The file may have become a link or a pipe since the scan.
@@ -60,7 +60,7 @@ pub(crate) fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> io::Result<Origi
     }
     (&file).read_exact(&mut buffer[..length])?;
     let stat = Stat::of_open(&file, &metadata)?;
-    Ok(Original {
+    Ok(ReadFile {
         bytes: &buffer[..length],
         metadata,
         stat,
@@ -69,7 +69,7 @@ pub(crate) fn read<'a>(path: &Path, buffer: &'a mut Vec<u8>) -> io::Result<Origi
 }
 
 /// Replaces a file, unless it has changed since it was read.
-pub(crate) fn replace(path: &Path, original: &Original, new: &[u8]) -> io::Result<()> {
+pub(crate) fn replace(path: &Path, original: &ReadFile, new: &[u8]) -> io::Result<()> {
     let metadata = &original.metadata;
     let mut temporary = temporary_beside(path, &mut tempfile::Builder::new())?;
     temporary.as_file_mut().write_all(new)?;

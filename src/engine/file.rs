@@ -5,12 +5,12 @@ use std::cell::LazyCell;
 use super::cache::{Cache, CacheAddition};
 use super::scan::SelectedFile;
 use super::stat::Stat;
-use super::{Change, FileResult, Observer, Step, disk, refusal};
+use super::{FileChange, FileMigrator, FileResult, RunObserver, disk, refusal};
 use crate::pipeline::{Finding, Fingerprint};
 
 /// What each thread needs to handle a file.
 pub(super) struct FileWorker<'a, O> {
-    pub step: &'a dyn Step,
+    pub step: &'a dyn FileMigrator,
     pub observer: &'a O,
     pub cache: Option<&'a Cache>,
     pub writes: bool,
@@ -23,7 +23,7 @@ pub(super) struct FinishedFile<R> {
     pub addition: CacheAddition,
 }
 
-impl<O: Observer> FileWorker<'_, O> {
+impl<O: RunObserver> FileWorker<'_, O> {
     pub(super) fn process(
         &self,
         file: &SelectedFile,
@@ -77,7 +77,7 @@ impl<O: Observer> FileWorker<'_, O> {
         }
         if let Some(new) = change {
             if self.observer.wants_changes() {
-                let change = Change {
+                let change = FileChange {
                     name,
                     path: &file.path,
                     old: original.bytes,

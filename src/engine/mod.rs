@@ -1,7 +1,7 @@
 //! Finds files, spreads them over threads, remembers verdicts and writes safely.
 //!
-//! The engine knows nothing of LLVM. What happens to a file's bytes is a [`Step`], and what
-//! happens to the results is an [`Observer`].
+//! The engine knows nothing of LLVM. What happens to a file's bytes is a [`FileMigrator`], and what
+//! happens to the results is an [`RunObserver`].
 
 pub(crate) mod cache;
 mod classify;
@@ -28,15 +28,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::pipeline::{Finding, Fingerprint, Outcome};
 use cache::Cache;
-pub(crate) use classify::{NO_TEST, Omission, PassedOver};
+pub(crate) use classify::{NO_TEST, OmissionReason, PassedOver};
 pub(crate) use refusal::FINDINGS;
-pub(crate) use scan::{Skipped, Targets, relative};
-pub(crate) use select::{Choice, Endings, Patterns, Selection, Shard};
-pub(crate) use territory::Territories;
+pub(crate) use scan::{NamedPaths, SkippedFile, relative};
+pub(crate) use select::{Endings, PathPatterns, Selection, SelectionMode, Shard};
+pub(crate) use territory::ConfigFolders;
 
 /// What is done to each file. `name` is the file's path from the root.
-pub(crate) trait Step: Sync {
-    /// Everything but the content that decides [`Step::run`]'s result for this file, or `None`
+pub(crate) trait FileMigrator: Sync {
+    /// Everything but the content that decides [`FileMigrator::run`]'s result for this file, or `None`
     /// if the result must not be cached.
     fn fingerprint(&self, name: &Path) -> Option<Fingerprint>;
 
@@ -56,7 +56,7 @@ pub(crate) trait Step: Sync {
 }
 
 /// A rewrite of one file.
-pub(crate) struct Change<'a> {
+pub(crate) struct FileChange<'a> {
     pub name: &'a Path,
     pub path: &'a Path,
     pub old: &'a [u8],
@@ -66,18 +66,18 @@ pub(crate) struct Change<'a> {
 }
 
 /// Follows a run.
-pub(crate) trait Observer: Sync {
+pub(crate) trait RunObserver: Sync {
     /// What the observer makes of a change, such as a patch.
     type Record: Send;
 
-    /// Whether [`Observer::record`] must see every change, even where the cache knows the verdict.
+    /// Whether [`RunObserver::record`] must see every change, even where the cache knows the verdict.
     fn wants_changes(&self) -> bool;
 
     /// The scan has found this many files.
     fn start(&self, files: usize);
 
     /// Called on any thread, before the file is written. An error keeps it from being written.
-    fn record(&self, change: &Change) -> io::Result<Self::Record>;
+    fn record(&self, change: &FileChange) -> io::Result<Self::Record>;
 
     /// Called for one file at a time, in the order of their paths.
     fn finish(&self, result: &FileResult, record: Option<Self::Record>);
@@ -86,7 +86,7 @@ pub(crate) trait Observer: Sync {
 /// What became of a file, or would in a dry run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub(crate) enum Status {
+pub(crate) enum FileStatus {
     Changed,
     Unchanged,
     Error,
@@ -96,7 +96,7 @@ pub(crate) enum Status {
 #[derive(Debug)]
 pub(crate) struct FileResult {
     pub name: PathBuf,
-    pub status: Status,
+    pub status: FileStatus,
     pub findings: Vec<Finding>,
     pub error: Option<String>,
     pub cached: bool,
@@ -106,7 +106,7 @@ impl FileResult {
     pub(crate) fn new(name: &Path, changes: bool, findings: Vec<Finding>) -> Self {
         Self {
             name: name.to_owned(),
-            status: if changes { Status::Changed } else { Status::Unchanged },
+            status: if changes { FileStatus::Changed } else { FileStatus::Unchanged },
             findings,
             error: None,
             cached: false,
@@ -114,18 +114,18 @@ impl FileResult {
     }
 
     fn failed(name: &Path, error: String) -> Self {
-        Self { status: Status::Error, error: Some(error), ..Self::new(name, false, Vec::new()) }
+        Self { status: FileStatus::Error, error: Some(error), ..Self::new(name, false, Vec::new()) }
     }
 }
 
 /// The result of a whole run.
 #[derive(Debug, Default)]
-pub(crate) struct Run {
+pub(crate) struct EngineRun {
     /// How many files were looked at.
     pub scanned: usize,
     /// Those files and any unreadable folders, in the order of their paths.
     pub files: Vec<FileResult>,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<SkippedFile>,
     /// In order.
     pub passed_over: Vec<PassedOver>,
     pub warnings: Vec<String>,
@@ -151,12 +151,12 @@ pub(crate) struct Engine<'a> {
 
 impl Engine<'_> {
     /// Runs `step` on every selected file of `targets`. A failure costs only the file it concerns.
-    pub(crate) fn run<O: Observer>(
+    pub(crate) fn run<O: RunObserver>(
         &self,
-        targets: &Targets,
-        step: &dyn Step,
+        targets: &NamedPaths,
+        step: &dyn FileMigrator,
         observer: &O,
-    ) -> io::Result<Run> {
+    ) -> io::Result<EngineRun> {
         let open_cache = || {
             let (folder, family) = self.cache?;
             Some(Cache::open(folder, family, targets.has_folders()))
@@ -196,28 +196,31 @@ impl Engine<'_> {
             files.sort_by(|a, b| a.name.as_os_str().cmp(b.name.as_os_str()));
         }
         let (skipped, passed_over) = (scan.skipped, scan.passed_over);
-        Ok(Run { scanned, files, skipped, passed_over, warnings, interrupted })
+        Ok(EngineRun { scanned, files, skipped, passed_over, warnings, interrupted })
     }
 
     /// Runs `step` on bytes that stand for the file at `path`, and returns the new bytes, if any.
-    pub(crate) fn filter<O: Observer>(
+    pub(crate) fn filter<O: RunObserver>(
         &self,
         path: &Path,
         old: &[u8],
-        step: &dyn Step,
+        step: &dyn FileMigrator,
         observer: &O,
-    ) -> (Run, Option<Vec<u8>>) {
+    ) -> (EngineRun, Option<Vec<u8>>) {
         let name = relative(self.root, path);
         if let Some(reason) = self.selection.objection(&name) {
             return (
-                Run { skipped: vec![Skipped { name, reason, named: true }], ..Run::default() },
+                EngineRun {
+                    skipped: vec![SkippedFile { name, reason, named: true }],
+                    ..EngineRun::default()
+                },
                 None,
             );
         }
         let outcome = step.run(&name, old);
         let new = outcome.output.as_deref().filter(|_| observer.wants_changes());
         let record = new.map(|new| {
-            observer.record(&Change { name: &name, path, old, new, ranges: &outcome.changes() })
+            observer.record(&FileChange { name: &name, path, old, new, ranges: &outcome.changes() })
         });
         let (result, record, output) = match record.transpose() {
             Ok(record) => (
@@ -228,6 +231,6 @@ impl Engine<'_> {
             Err(error) => (FileResult::failed(&name, error.to_string()), None, None),
         };
         observer.finish(&result, record);
-        (Run { scanned: 1, files: vec![result], ..Run::default() }, output)
+        (EngineRun { scanned: 1, files: vec![result], ..EngineRun::default() }, output)
     }
 }

@@ -42,14 +42,14 @@ pub(crate) fn plain(path: &Path) -> &Path {
 
 /// When to give a program up.
 #[derive(Clone, Copy)]
-pub(crate) struct Limits<'a> {
+pub(crate) struct ProcessLimits<'a> {
     /// How long it may go without progress.
     pub patience: Duration,
     /// Set when the user interrupts the run.
     pub stop: &'a AtomicBool,
 }
 
-impl Limits<'_> {
+impl ProcessLimits<'_> {
     pub(crate) fn is_stopped(&self) -> bool {
         self.stop.load(Ordering::Relaxed)
     }
@@ -62,7 +62,7 @@ pub(crate) enum Pipe {
 }
 
 /// What a reader makes of the output so far.
-pub(crate) enum Flow {
+pub(crate) enum OutputProgress {
     Waiting,
     /// The program has finished a piece of work, so its time starts anew.
     Progress,
@@ -71,7 +71,7 @@ pub(crate) enum Flow {
 
 /// Why a program gave no answer.
 #[derive(Debug)]
-pub(crate) enum Failure {
+pub(crate) enum ProcessFailure {
     CannotRun(io::Error),
     Crashed(ExitStatus),
     Hung(Duration),
@@ -79,7 +79,7 @@ pub(crate) enum Failure {
     Interrupted,
 }
 
-impl fmt::Display for Failure {
+impl fmt::Display for ProcessFailure {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::CannotRun(error) => write!(out, "could not be run: {error}"),
@@ -91,7 +91,7 @@ impl fmt::Display for Failure {
     }
 }
 
-impl From<io::Error> for Failure {
+impl From<io::Error> for ProcessFailure {
     fn from(error: io::Error) -> Self {
         Self::CannotRun(error)
     }
@@ -108,13 +108,17 @@ pub(crate) struct ProcessOutput {
 pub(crate) fn capture(
     command: &mut Command,
     input: &[u8],
-    limits: Limits,
-) -> Result<ProcessOutput, Failure> {
+    limits: ProcessLimits,
+) -> Result<ProcessOutput, ProcessFailure> {
     let most = (64 << 20) + 8 * input.len();
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let status = watch(command, input, limits, |pipe, bytes| {
         if pipe == Pipe::Stdout { &mut stdout } else { &mut stderr }.extend_from_slice(bytes);
-        if stdout.len() + stderr.len() > most { Flow::TooMuch } else { Flow::Waiting }
+        if stdout.len() + stderr.len() > most {
+            OutputProgress::TooMuch
+        } else {
+            OutputProgress::Waiting
+        }
     })?;
     Ok(ProcessOutput { status, stdout, stderr })
 }
@@ -124,11 +128,11 @@ pub(crate) fn capture(
 pub(crate) fn watch(
     command: &mut Command,
     input: &[u8],
-    limits: Limits,
-    mut read: impl FnMut(Pipe, &[u8]) -> Flow,
-) -> Result<ExitStatus, Failure> {
+    limits: ProcessLimits,
+    mut read: impl FnMut(Pipe, &[u8]) -> OutputProgress,
+) -> Result<ExitStatus, ProcessFailure> {
     if limits.is_stopped() {
-        return Err(Failure::Interrupted);
+        return Err(ProcessFailure::Interrupted);
     }
     // From a file, so that a program that never reads cannot block a writer.
     let mut stdin = tempfile::tempfile()?;
@@ -160,25 +164,28 @@ pub(crate) fn watch(
             }
         };
         match read(pipe, &bytes) {
-            Flow::Waiting => {}
-            Flow::Progress => since = Instant::now(),
-            Flow::TooMuch => return Err(Failure::Flooded),
+            OutputProgress::Waiting => {}
+            OutputProgress::Progress => since = Instant::now(),
+            OutputProgress::TooMuch => return Err(ProcessFailure::Flooded),
         }
         if limits.is_stopped() {
-            return Err(Failure::Interrupted);
+            return Err(ProcessFailure::Interrupted);
         } else if since.elapsed() > limits.patience {
-            return Err(Failure::Hung(limits.patience));
+            return Err(ProcessFailure::Hung(limits.patience));
         }
     }
 }
 
 /// A signal that ends a whole job reaches the child at once, but sets `stop` only once the handler's
 /// thread has run. Without a short wait, the interrupt could be taken for a crash.
-fn unless_interrupted(status: ExitStatus, limits: Limits) -> Result<ExitStatus, Failure> {
+fn unless_interrupted(
+    status: ExitStatus,
+    limits: ProcessLimits,
+) -> Result<ExitStatus, ProcessFailure> {
     if status.code().is_none() {
         thread::sleep(5 * POLL);
     }
-    if limits.is_stopped() { Err(Failure::Interrupted) } else { Ok(status) }
+    if limits.is_stopped() { Err(ProcessFailure::Interrupted) } else { Ok(status) }
 }
 
 /// Sends what arrives on a pipe to the watching thread.

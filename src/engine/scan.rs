@@ -11,11 +11,11 @@ use ignore::{DirEntry, WalkBuilder, WalkState};
 use rustc_hash::FxHashSet;
 
 use super::cache::Cache;
-use super::classify::{self, Omission, PassedOver, UnclassifiedFile};
-use super::select::{Choice, Eligibility, NameVerdict};
+use super::classify::{self, OmissionReason, PassedOver, UnclassifiedFile};
+use super::select::{Eligibility, NameVerdict, SelectionMode};
 use super::stat::Stat;
 use super::{Engine, FileResult, cache, disk, select, tracked};
-use crate::hosts::Search;
+use crate::hosts::FileClassifier;
 use crate::pipeline::CONFIG_FILE;
 
 /// irmigrate's own folder, and those in which version control keeps its copies of files.
@@ -24,12 +24,12 @@ const INTERNAL_FOLDERS: [&str; 8] =
 
 /// The files and folders that the user named, with links resolved.
 #[derive(Debug, Default)]
-pub(crate) struct Targets {
+pub(crate) struct NamedPaths {
     files: Vec<PathBuf>,
     folders: Vec<PathBuf>,
 }
 
-impl Targets {
+impl NamedPaths {
     /// Fails if a path does not exist, so that a mistyped command changes nothing.
     pub(crate) fn resolve(paths: &[PathBuf]) -> io::Result<Self> {
         let mut targets = Self::default();
@@ -105,7 +105,7 @@ pub(super) struct SelectedFile {
 
 /// A file or folder that the run passes over, although the user may expect otherwise.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) struct Skipped {
+pub(crate) struct SkippedFile {
     pub name: PathBuf,
     pub reason: &'static str,
     /// It stands on the command line.
@@ -122,7 +122,7 @@ pub(super) struct ScanResult {
     /// The run was told to stop before all files were classified.
     pub interrupted: bool,
     pub errors: Vec<FileResult>,
-    pub skipped: Vec<Skipped>,
+    pub skipped: Vec<SkippedFile>,
     pub warnings: Vec<String>,
     /// Temporary files of other runs.
     pub leftovers: Vec<PathBuf>,
@@ -134,7 +134,7 @@ pub(super) struct ScanResult {
 /// The files of `targets` that the run takes. `open_cache` runs beside the walk.
 pub(super) fn scan(
     engine: &Engine,
-    targets: &Targets,
+    targets: &NamedPaths,
     open_cache: impl FnOnce() -> Option<Cache> + Send,
 ) -> io::Result<(ScanResult, Option<Cache>)> {
     let (mut scan, cache) = std::thread::scope(|scope| {
@@ -147,7 +147,7 @@ pub(super) fn scan(
 }
 
 /// Walks the folders, and sorts the files by what their names decide.
-fn by_name(engine: &Engine, targets: &Targets) -> ScanResult {
+fn by_name(engine: &Engine, targets: &NamedPaths) -> ScanResult {
     let scanner = Scanner { engine, targets, found: Mutex::default() };
     // Starting at the root brings in the ignore files between it and the named folders.
     if targets.folders.iter().any(|folder| folder.starts_with(engine.root)) {
@@ -204,7 +204,7 @@ impl ScanResult {
 /// Collects files from the threads of a walk.
 struct Scanner<'a> {
     engine: &'a Engine<'a>,
-    targets: &'a Targets,
+    targets: &'a NamedPaths,
     found: Mutex<ScanResult>,
 }
 
@@ -284,7 +284,7 @@ impl Scanner<'_> {
                 return WalkState::Skip;
             }
             if tracked::is_other_checkout(path) {
-                self.with(|scan| scan.passed_over.push((Omission::Checkout, name)));
+                self.with(|scan| scan.passed_over.push((OmissionReason::Checkout, name)));
                 return WalkState::Skip;
             }
         }
@@ -321,7 +321,7 @@ impl Scanner<'_> {
         }
         let mut verdict = selection.judge_name(&name);
         if !named
-            && selection.choice != Choice::EndingsAlone
+            && selection.choice != SelectionMode::EndingsAlone
             && self.targets.reach_through_output(path)
         {
             // The files that a test writes under lit's `%t` have `.tmp` in their names.
@@ -330,8 +330,8 @@ impl Scanner<'_> {
                 return;
             }
             verdict = NameVerdict::Look(
-                Search::new(&name, false),
-                Eligibility::Omitted(Omission::Output),
+                FileClassifier::new(&name, false),
+                Eligibility::Omitted(OmissionReason::Output),
             );
         }
         let is_likely = match verdict {
@@ -363,7 +363,7 @@ impl Scanner<'_> {
     }
 
     fn skip(&self, name: PathBuf, reason: &'static str, named: bool) {
-        self.with(|scan| scan.skipped.push(Skipped { name, reason, named }));
+        self.with(|scan| scan.skipped.push(SkippedFile { name, reason, named }));
     }
 
     fn fail(&self, name: &Path, error: String) {

@@ -6,9 +6,9 @@ use std::str::FromStr;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::Territories;
-use super::classify::{NO_TEST, Omission};
-use crate::hosts::{FileClass, Search};
+use super::ConfigFolders;
+use super::classify::{NO_TEST, OmissionReason};
+use crate::hosts::{FileClass, FileClassifier};
 
 /// The endings that `opaquify.php` takes.
 const OPAQUIFY_ENDINGS: [&str; 11] =
@@ -20,9 +20,9 @@ pub(super) const EXCLUDED: &str = "the configuration excludes it";
 /// Patterns in the syntax of `.gitignore`, matched against paths from the root.
 #[derive(Clone, Debug, serde::Deserialize)]
 #[serde(try_from = "Vec<String>")]
-pub(crate) struct Patterns(Gitignore);
+pub(crate) struct PathPatterns(Gitignore);
 
-impl TryFrom<Vec<String>> for Patterns {
+impl TryFrom<Vec<String>> for PathPatterns {
     type Error = ignore::Error;
 
     fn try_from(patterns: Vec<String>) -> Result<Self, Self::Error> {
@@ -36,7 +36,7 @@ impl TryFrom<Vec<String>> for Patterns {
     }
 }
 
-impl Patterns {
+impl PathPatterns {
     /// Whether a pattern matches the file or a folder above it.
     pub(crate) fn matches(&self, name: &Path) -> bool {
         !self.0.is_empty()
@@ -49,7 +49,7 @@ impl Patterns {
     }
 }
 
-impl Default for Patterns {
+impl Default for PathPatterns {
     fn default() -> Self {
         Self(Gitignore::empty())
     }
@@ -110,7 +110,7 @@ impl Endings {
 
 /// How files are chosen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) enum Choice {
+pub(crate) enum SelectionMode {
     /// Any test.
     #[default]
     Content,
@@ -124,14 +124,14 @@ pub(crate) enum Choice {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Eligibility {
     Open,
-    Omitted(Omission),
+    Omitted(OmissionReason),
 }
 
 /// What a file's name decides about it.
 pub(super) enum NameVerdict {
     Take,
     /// Its content decides.
-    Look(Search, Eligibility),
+    Look(FileClassifier, Eligibility),
     /// It is left out for this reason. The flag says whether a user may have expected otherwise.
     Leave(&'static str, bool),
 }
@@ -139,19 +139,19 @@ pub(super) enum NameVerdict {
 /// The rules that a file must pass, whether it was named or found.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Selection {
-    pub choice: Choice,
+    pub choice: SelectionMode,
     pub endings: Endings,
     /// If there are any, only files that match are taken.
-    pub include: Patterns,
-    pub exclude: Patterns,
+    pub include: PathPatterns,
+    pub exclude: PathPatterns,
     pub shard: Option<Shard>,
-    pub territories: Territories<Selection>,
+    pub territories: ConfigFolders<Selection>,
 }
 
 impl Selection {
     /// Takes every file that `opaquify.php` would, whatever it holds.
     pub(crate) fn choose_as_opaquify(&mut self) {
-        self.choice = Choice::EndingsAlone;
+        self.choice = SelectionMode::EndingsAlone;
         self.endings = Endings(OPAQUIFY_ENDINGS.map(str::to_owned).into());
     }
 
@@ -160,14 +160,14 @@ impl Selection {
             return own.judge_name(&name);
         }
         let is_listed = self.endings.hold(name);
-        let search = Search::new(name, is_listed);
+        let search = FileClassifier::new(name, is_listed);
         match (self.choice, search.by_name()) {
-            (Choice::EndingsAlone, _) if !is_listed => NameVerdict::Leave(UNLISTED, false),
+            (SelectionMode::EndingsAlone, _) if !is_listed => NameVerdict::Leave(UNLISTED, false),
             _ if self.excludes(name) => NameVerdict::Leave(EXCLUDED, search.is_likely()),
-            (Choice::EndingsAlone, _) => NameVerdict::Take,
+            (SelectionMode::EndingsAlone, _) => NameVerdict::Take,
             (_, Some(FileClass::Nothing)) => NameVerdict::Leave(NO_TEST, false),
-            (Choice::Endings, _) if !is_listed => {
-                NameVerdict::Look(search, Eligibility::Omitted(Omission::Ending))
+            (SelectionMode::Endings, _) if !is_listed => {
+                NameVerdict::Look(search, Eligibility::Omitted(OmissionReason::Ending))
             }
             (_, Some(_)) => NameVerdict::Take,
             (_, None) => NameVerdict::Look(search, Eligibility::Open),

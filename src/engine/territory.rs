@@ -9,7 +9,7 @@ use super::relative;
 
 /// What each such configuration says, as a `T`.
 #[derive(Clone, Debug)]
-pub(crate) struct Territories<T> {
+pub(crate) struct ConfigFolders<T> {
     root: PathBuf,
     /// Each named file or folder, with an index into `list`.
     named: FxHashMap<PathBuf, usize>,
@@ -17,13 +17,13 @@ pub(crate) struct Territories<T> {
     list: Vec<(PathBuf, T)>,
 }
 
-impl<T> Default for Territories<T> {
+impl<T> Default for ConfigFolders<T> {
     fn default() -> Self {
         Self::new(Path::new(""))
     }
 }
 
-impl<T> Territories<T> {
+impl<T> ConfigFolders<T> {
     pub(crate) fn new(root: &Path) -> Self {
         Self { root: root.to_owned(), named: FxHashMap::default(), list: Vec::new() }
     }

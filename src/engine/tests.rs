@@ -11,7 +11,7 @@ use crate::pipeline::{FileKind, Migration, PassOptions, Recipe, Settings};
 /// Appends `!` to every file that does not end in one, after calling its hook.
 struct Exclaim<F>(F);
 
-impl<F: Fn(&Path) + Sync> Step for Exclaim<F> {
+impl<F: Fn(&Path) + Sync> FileMigrator for Exclaim<F> {
     fn fingerprint(&self, _: &Path) -> Option<Fingerprint> {
         Some(fingerprint(0))
     }
@@ -26,7 +26,7 @@ impl<F: Fn(&Path) + Sync> Step for Exclaim<F> {
 
 struct Blind;
 
-impl Observer for Blind {
+impl RunObserver for Blind {
     type Record = ();
 
     fn wants_changes(&self) -> bool {
@@ -35,7 +35,7 @@ impl Observer for Blind {
 
     fn start(&self, _: usize) {}
 
-    fn record(&self, _: &Change) -> io::Result<()> {
+    fn record(&self, _: &FileChange) -> io::Result<()> {
         Ok(())
     }
 
@@ -69,7 +69,7 @@ impl Tree {
         }
     }
 
-    fn run(&self, writes: bool, family: usize, hook: impl Fn(&Path) + Sync) -> Run {
+    fn run(&self, writes: bool, family: usize, hook: impl Fn(&Path) + Sync) -> EngineRun {
         let cache = self.root.join(cache::FOLDER);
         let engine = Engine {
             root: &self.root,
@@ -80,7 +80,7 @@ impl Tree {
             writes,
             stop: &self.stop,
         };
-        let targets = Targets::resolve(std::slice::from_ref(&self.root)).unwrap();
+        let targets = NamedPaths::resolve(std::slice::from_ref(&self.root)).unwrap();
         engine.run(&targets, &Exclaim(hook), &Blind).unwrap()
     }
 
@@ -108,7 +108,7 @@ fn a_file_that_vanishes_after_the_scan_is_an_error() {
     let tree = Tree::new(2);
     let run = tree.run(true, 0, |_| fs::remove_file(tree.root.join("1.ll")).unwrap());
     let statuses: Vec<_> = run.files.iter().map(|file| file.status).collect();
-    assert_eq!(statuses, [Status::Changed, Status::Error]);
+    assert_eq!(statuses, [FileStatus::Changed, FileStatus::Error]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use crate::syntax::{contains, line_end};
 use bstr::ByteSlice;
 use std::path::Path;
 
-/// The start of a file that [`Search::glance`] wants to see.
+/// The start of a file that [`FileClassifier::glance`] wants to see.
 pub(crate) const HEAD: usize = 8192;
 
 /// What a file is to a migration. The cache stores the numbers.
@@ -28,7 +28,7 @@ impl FileClass {
 
 /// Classifies the files that have one kind of name.
 #[derive(Clone, Copy)]
-pub(crate) struct Search {
+pub(crate) struct FileClassifier {
     pub(super) language: &'static HostLanguage,
     /// The index of `language` in its table.
     row: u8,
@@ -36,7 +36,7 @@ pub(crate) struct Search {
     pub(super) is_listed: bool,
 }
 
-impl Search {
+impl FileClassifier {
     pub(crate) fn new(name: &Path, is_listed: bool) -> Self {
         let (language, row) = HostLanguage::of(name);
         Self { language, row, is_listed }

@@ -21,7 +21,7 @@ use crate::pipeline::{
     UNSTABLE_REWRITE,
 };
 use crate::syntax::{Edits, LineIndex, Span};
-pub(crate) use classify::{FileClass, HEAD, Search};
+pub(crate) use classify::{FileClass, FileClassifier, HEAD};
 use embedded::SnippetRewrite;
 use languages::{IrContainer, TestEvidence};
 use std::path::Path;
@@ -82,17 +82,17 @@ impl HostMigration {
 
     /// Migrates the bytes of the file `name`. Whatever is wrong with them becomes a finding.
     pub fn run(&self, name: &Path, bytes: &[u8]) -> Outcome {
-        self.run_as(Search::new(name, false), FileKind::of(name), bytes)
+        self.run_as(FileClassifier::new(name, false), FileKind::of(name), bytes)
     }
 
     /// Identifies everything but the content that decides the result of [`Self::run_as`].
-    pub(crate) fn fingerprint(&self, search: Search, kind: FileKind) -> Fingerprint {
+    pub(crate) fn fingerprint(&self, search: FileClassifier, kind: FileKind) -> Fingerprint {
         self.of_files.fingerprint(kind).varied(search.number())
     }
 
     /// As [`Self::run`], for a caller that has already looked at the name. It refuses the file if a
     /// second run would change it again.
-    pub(crate) fn run_as(&self, search: Search, kind: FileKind, bytes: &[u8]) -> Outcome {
+    pub(crate) fn run_as(&self, search: FileClassifier, kind: FileKind, bytes: &[u8]) -> Outcome {
         let outcome = self.run_once(search, kind, bytes);
         // The pipeline tries a second run on each snippet. An edit may also change which strings
         // count as snippets, so the whole file gets one too.
@@ -109,10 +109,10 @@ impl HostMigration {
     }
 
     /// Migrates the file's own checks, and then each of its strings and blocks.
-    fn run_once(&self, search: Search, kind: FileKind, bytes: &[u8]) -> Outcome {
+    fn run_once(&self, search: FileClassifier, kind: FileKind, bytes: &[u8]) -> Outcome {
         let settings = self.of_files.settings();
         if search.language.evidence == TestEvidence::Ending
-            || settings.stand_in
+            || settings.as_opaquify
             || bytes.len() > MAX_FILE_SIZE
         {
             return self.of_files.run(bytes, kind);

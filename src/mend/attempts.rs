@@ -7,10 +7,10 @@ use super::causes::Explainer;
 use super::difference::Difference;
 use super::gate::{self, MendedCall};
 use super::rewrite::{self, CheckEdits, MendedTest, RewriteMode};
-use super::tally::Tally;
+use super::tally::CauseTally;
 use super::update_script::UpdateScript;
 use super::{Case, Matched, Obstacle, Pair, filecheck_calls, first_difference};
-use crate::checks::{Reason, Script, Verdict};
+use crate::checks::{CheckScript, FileCheckVerdict, Reason};
 
 /// One call of FileCheck on the test's own checks.
 pub(super) struct ComparedCall<'a> {
@@ -29,7 +29,7 @@ pub(super) struct MendingAttempt {
     pub mended: Result<Option<(Vec<u8>, usize)>, Obstacle>,
     /// What the gate holds against it.
     pub loss: Option<Obstacle>,
-    pub tally: Tally,
+    pub tally: CauseTally,
     pub difference: Difference,
     pub is_generated: bool,
 }
@@ -73,7 +73,10 @@ impl<'a, 'b> Mender<'a, 'b> {
             prefixes: &self.prefixes,
             is_thorough: false,
             is_careful: false,
-            test_fails: self.calls.iter().any(|it| it.after.run.verdict() == Verdict::Fails),
+            test_fails: self
+                .calls
+                .iter()
+                .any(|it| it.after.run.verdict() == FileCheckVerdict::Fails),
             keeps_unknown_checks: self.case.versions.is_edited_by_hand,
         };
         let mut best = self.with_care_if_needed(smallest);
@@ -107,7 +110,7 @@ impl<'a, 'b> Mender<'a, 'b> {
     }
 
     fn attempt(&self, mode: RewriteMode) -> MendingAttempt {
-        let (mut tally, mut difference) = (Tally::default(), Difference::default());
+        let (mut tally, mut difference) = (CauseTally::default(), Difference::default());
         // Every call is walked, so that the causes are complete even where one call cannot be mended.
         let plans: Vec<_> = self
             .calls
@@ -130,7 +133,7 @@ impl<'a, 'b> Mender<'a, 'b> {
         &self,
         call: &ComparedCall,
         mode: RewriteMode,
-        tally: &mut Tally,
+        tally: &mut CauseTally,
         difference: &mut Difference,
     ) -> Result<CheckEdits, Obstacle> {
         if !call.needs_a_look {
@@ -206,18 +209,18 @@ impl<'a, 'b> Mender<'a, 'b> {
         let mended: Vec<Matched> = mended
             .map(|(call, options)| Matched::new(&test.text, options, &call.pair.inputs[1]))
             .collect();
-        let present: Vec<&Script> = self.calls.iter().map(|call| &call.after.script).collect();
-        let scripts: Vec<&Script> = mended.iter().map(|it| &it.script).collect();
+        let present: Vec<&CheckScript> = self.calls.iter().map(|call| &call.after.script).collect();
+        let scripts: Vec<&CheckScript> = mended.iter().map(|it| &it.script).collect();
         let script_now = UpdateScript::of(&test.text, self.case.settings);
         let of_call = |(call, mended): (&ComparedCall, &Matched)| {
-            let patterns = |script: &Script| {
+            let patterns = |script: &CheckScript| {
                 Vec::from_iter(
                     script.checks.iter().map(|it| it.text[it.directive.pattern].to_vec()),
                 )
             };
             let is_edited =
                 call.needs_a_look || patterns(&call.after.script) != patterns(&mended.script);
-            if !is_edited || mended.run.verdict() != Verdict::Passes {
+            if !is_edited || mended.run.verdict() != FileCheckVerdict::Passes {
                 return None;
             }
             let (comparison, versions) = (&call.explainer.comparison, &self.case.versions);

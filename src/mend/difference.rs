@@ -9,8 +9,8 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use super::causes::{Change, Explainer};
-use super::compare::{Language, Listing, Role, SectionKind, opcode};
+use super::causes::{Explainer, LineDifference};
+use super::compare::{CompilerOutput, Language, LineRole, SectionKind, opcode};
 use super::shortened;
 
 const CONTEXT: usize = 2;
@@ -179,7 +179,7 @@ fn rows(explainer: &Explainer, section: usize, counted: &BTreeSet<usize>) -> Vec
     let (mut rows, mut added) = (Vec::new(), Vec::new());
     let is_added =
         |line: &usize| comparison.origin(*line).is_none_or(|origin| comparison.has_moved(origin));
-    let names = |change: Change| {
+    let names = |change: LineDifference| {
         let names = change.causes.iter().map(|cause| cause.name());
         (!change.is_unexplained).then(|| names.collect::<Vec<_>>())
     };
@@ -188,7 +188,11 @@ fn rows(explainer: &Explainer, section: usize, counted: &BTreeSet<usize>) -> Vec
         let Some(partner) = in_place(line) else {
             if comparison.partner(line).is_some() || !comparison.may_vanish(line) {
                 let no_op = explainer.dropped_no_op(line);
-                rows.push(row('-', next, no_op.and_then(|_| names(Change::no_op_dropped()))));
+                rows.push(row(
+                    '-',
+                    next,
+                    no_op.and_then(|_| names(LineDifference::no_op_dropped())),
+                ));
             }
             continue;
         };
@@ -215,7 +219,7 @@ fn rows(explainer: &Explainer, section: usize, counted: &BTreeSet<usize>) -> Vec
 }
 
 /// Labels, directives, comments and debug records are none.
-fn is_instruction(listing: &Listing, line: usize) -> bool {
+fn is_instruction(listing: &CompilerOutput, line: usize) -> bool {
     let words = &listing.lines[line].words;
     let first = listing.line(line).trim_ascii_start();
     let is_named = |opcode: usize| {
@@ -224,7 +228,7 @@ fn is_instruction(listing: &Listing, line: usize) -> bool {
     };
     let is_in_machine_body =
         listing.section_of(line).language != Language::Machine || !first.starts_with(b"- ");
-    listing.lines[line].role == Role::Essential
+    listing.lines[line].role == LineRole::Essential
         && listing.line(line).starts_with(b" ")
         && !matches!(first, [b'.' | b'#' | b';' | b'/', ..])
         && is_in_machine_body

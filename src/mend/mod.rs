@@ -24,15 +24,17 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
+use similar::Algorithm;
+use similar::udiff::UnifiedHunkHeader;
 
-use crate::checks::{Input, Options, Run, Script, Verdict};
+use crate::checks::{CheckScript, FileCheckOptions, FileCheckVerdict, Input, Run};
 use crate::document::{FileKind, Outcome, Settings, ToolRole};
-use crate::syntax::{LineIndex, Span};
+use crate::syntax::{LineIndex, Span, diff_slices};
 use crate::testfile;
 use attempts::{ComparedCall, Mender, MendingAttempt};
 use causes::{Explainer, Likeness};
 use compare::{CallOutputs, Comparison, Leeway, Respelling};
-pub(crate) use compare::{Class, Language, Listing, SectionKind, Strictness, is_numbered};
+pub(crate) use compare::{Class, CompilerOutput, Language, SectionKind, Strictness, is_numbered};
 pub(crate) use difference::{HunkKind, hunks};
 pub(crate) use negative::NewSpellings;
 pub(crate) use obstacle::Obstacle;
@@ -45,7 +47,7 @@ const LONGEST_QUOTE: usize = 240;
 
 /// One call of FileCheck, as lit ran it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Call {
+pub(crate) struct ObservedFileCheck {
     /// Those after the program's name.
     pub arguments: Vec<Vec<u8>>,
     /// What it was given, if it has said so.
@@ -61,8 +63,8 @@ pub(crate) struct Case<'a> {
     pub settings: &'a Settings,
     /// Gives a test the recipe's spellings, and keeps its casts.
     pub respell: &'a dyn Fn(&[u8]) -> Outcome,
-    pub before: &'a [Call],
-    pub after: &'a [Call],
+    pub before: &'a [ObservedFileCheck],
+    pub after: &'a [ObservedFileCheck],
 }
 
 pub(crate) struct Examination {
@@ -109,20 +111,20 @@ impl Examination {
 
 /// A script with what it makes of an output.
 struct Matched<'a> {
-    script: Script<'a>,
+    script: CheckScript<'a>,
     run: Run,
 }
 
 impl<'a> Matched<'a> {
-    fn new(test: &'a [u8], options: &'a Options, output: &[u8]) -> Self {
-        let script = Script::read(test, options);
+    fn new(test: &'a [u8], options: &'a FileCheckOptions, output: &[u8]) -> Self {
+        let script = CheckScript::read(test, options);
         Self { run: script.run(output), script }
     }
 }
 
 /// One call before and after, with its inputs as FileCheck reads them.
 struct Pair {
-    options: [Options; 2],
+    options: [FileCheckOptions; 2],
     inputs: [Vec<u8>; 2],
     checks_the_test: bool,
 }
@@ -154,7 +156,7 @@ impl Case<'_> {
         let own: Vec<&Pair> = pairs.iter().filter(|pair| pair.checks_the_test).collect();
         let runs: Vec<[Matched; 2]> = own.iter().map(|pair| pair.matched(&self.versions)).collect();
         // What is accepted for one call must not blind the `-NOT`s of another.
-        let fails = runs.iter().any(|[_, after]| after.run.verdict() == Verdict::Fails);
+        let fails = runs.iter().any(|[_, after]| after.run.verdict() == FileCheckVerdict::Fails);
         let needs_a_look = |(pair, runs): (&&Pair, &[Matched; 2])| {
             let may_go_blind = !runs[0].run.watched.is_empty() && pair.inputs[0] != pair.inputs[1];
             !binds_as_before(pair, runs) || fails && may_go_blind
@@ -216,12 +218,13 @@ impl Case<'_> {
 
     /// Each call with the one that it was. The migration may have dropped some.
     fn pairs(&self) -> Result<Vec<Pair>, Obstacle> {
-        let read = |call: &Call| {
-            let options = Options::parse(&call.arguments);
+        let read = |call: &ObservedFileCheck| {
+            let options = FileCheckOptions::parse(&call.arguments);
             let input = Input::new(call.input.as_ref()?, options.style).text().to_vec();
             Some((options, input)).filter(|(_, input)| !input.is_empty())
         };
-        let prefixes = |call: &Call| Options::parse(&call.arguments).check_prefixes;
+        let prefixes =
+            |call: &ObservedFileCheck| FileCheckOptions::parse(&call.arguments).check_prefixes;
         let (mut earlier, mut pairs) = (self.before.iter(), Vec::new());
         for after in self.after {
             let is_complete = self.before.len() == self.after.len();
@@ -252,7 +255,7 @@ fn binds_as_before(pair: &Pair, [before, after]: &[Matched; 2]) -> bool {
         let lines = matched.run.matches.iter().map(|it| index.line_of(it.found.span.start));
         lines.chain([index.line_of(input.len())]).collect::<Vec<_>>()
     };
-    after.run.verdict() == Verdict::Passes
+    after.run.verdict() == FileCheckVerdict::Passes
         && lines(before, &pair.inputs[0]) == lines(after, &pair.inputs[1])
 }
 
@@ -272,20 +275,28 @@ fn first_difference(explainer: &Explainer, near: usize) -> BTreeSet<usize> {
 }
 
 /// The FileCheck commands in a test's RUN lines: where each stands, and its flags.
-pub(crate) fn filecheck_calls(test: &[u8], settings: &Settings) -> Vec<(Span, Options)> {
+pub(crate) fn filecheck_calls(test: &[u8], settings: &Settings) -> Vec<(Span, FileCheckOptions)> {
     let pipelines = testfile::pipelines(test);
     let commands = pipelines.iter().flat_map(|pipeline| &pipeline.commands);
-    let call = |command: &testfile::Command| {
+    let call = |command: &testfile::RunCommand| {
         let flags = command.arguments().skip(1).map(|word| &word.value);
-        (Span::new(command.offset(), command.end()), Options::parse(flags))
+        (Span::new(command.offset(), command.end()), FileCheckOptions::parse(flags))
     };
     commands.filter(|it| it.role(settings) == Some(ToolRole::Filecheck)).map(call).collect()
 }
 
 /// The edit from one version of a test to another, for a person to read.
 pub(crate) fn proposal(old: &[u8], new: &[u8]) -> String {
-    let (old, new) = (old.to_str_lossy(), new.to_str_lossy());
-    similar::TextDiff::from_lines(&*old, &*new).unified_diff().context_radius(2).to_string()
+    const CONTEXT: usize = 2;
+    let [old, new] = [old, new].map(|text| Vec::from_iter(text.lines()));
+    let mut diff = String::new();
+    for hunk in similar::group_diff_ops(diff_slices(Algorithm::Myers, &old, &new), CONTEXT) {
+        diff += &format!("{}\n", UnifiedHunkHeader::new(&hunk));
+        for change in hunk.iter().flat_map(|operation| operation.iter_changes(&old, &new)) {
+            diff += &format!("{}{}\n", change.tag(), change.value().to_str_lossy());
+        }
+    }
+    diff
 }
 
 /// A line for a message.

@@ -3,7 +3,7 @@
 use std::fmt::Display;
 
 use super::shortened;
-use crate::checks::{Check, Failure, Reason, Script};
+use crate::checks::{CheckScript, Failure, Reason, ScriptCheck};
 use crate::syntax::line_around;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,7 +14,7 @@ pub(crate) struct Obstacle {
 }
 
 impl Obstacle {
-    pub(super) fn at(check: &Check, reason: impl Display) -> Self {
+    pub(super) fn at(check: &ScriptCheck, reason: impl Display) -> Self {
         Self { line: check.line, reason: reason.to_string() }
     }
 
@@ -23,7 +23,7 @@ impl Obstacle {
     }
 
     /// A negative check matches `line` of the output.
-    pub(super) fn forbidden(not: &Check, line: &[u8]) -> Self {
+    pub(super) fn forbidden(not: &ScriptCheck, line: &[u8]) -> Self {
         let pattern = shortened(&not.text[not.directive.pattern]);
         Self::at(
             not,
@@ -31,7 +31,7 @@ impl Obstacle {
         )
     }
 
-    pub(super) fn of_failure(script: &Script, failure: &Failure, output: &[u8]) -> Self {
+    pub(super) fn of_failure(script: &CheckScript, failure: &Failure, output: &[u8]) -> Self {
         match (failure.check.map(|check| &script.checks[check]), &failure.reason) {
             (Some(not), Reason::Forbidden(span)) => {
                 Self::forbidden(not, &output[line_around(output, span.start)])

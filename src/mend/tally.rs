@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::causes::{Cause, Change, SpellingChange};
+use super::causes::{Cause, LineDifference, SpellingChange};
 use super::compare::{Comparison, Language, SectionKind};
 use super::shortened;
 use crate::behaviour::plain_name;
@@ -32,7 +32,7 @@ pub(crate) struct CheckedDifferences {
 pub(crate) type DifferencesByFunction = BTreeMap<Option<String>, CheckedDifferences>;
 
 #[derive(Clone, Default)]
-pub(super) struct Tally {
+pub(super) struct CauseTally {
     pub by_function: DifferencesByFunction,
     /// By name.
     pub causes: BTreeMap<String, CauseOccurrence>,
@@ -43,7 +43,7 @@ pub(super) struct Tally {
     pub lost_types: Vec<usize>,
 }
 
-impl Tally {
+impl CauseTally {
     /// Takes in a difference that belongs to no line of the old output.
     pub fn add_without_a_line(&mut self) {
         self.is_unexplained = true;
@@ -51,7 +51,7 @@ impl Tally {
     }
 
     /// Takes in how the old line `line` has changed.
-    pub fn add(&mut self, comparison: &Comparison, line: usize, change: Change) {
+    pub fn add(&mut self, comparison: &Comparison, line: usize, change: LineDifference) {
         if change.is_none() {
             return;
         }

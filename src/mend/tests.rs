@@ -22,7 +22,7 @@ pub(super) fn examine(checks: &str, calls: &[(&str, &str, &str)]) -> (Examinatio
     }
     let recipe = Recipe::load(&registry, "llvm-22").unwrap();
     let migration = Migration::new(&recipe, Settings::default(), &options);
-    let call = |flags: &str, input: &str| Call {
+    let call = |flags: &str, input: &str| ObservedFileCheck {
         arguments: flags.split_whitespace().map(Vec::from).collect(),
         input: Some(input.into()),
         checks_the_test: true,

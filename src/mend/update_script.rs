@@ -9,11 +9,11 @@ use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 use rustc_hash::FxHashSet;
 
-use super::compare::{Language, Listing, SectionKind};
-use crate::checks::{Check, Options, Suffix};
+use super::compare::{CompilerOutput, Language, SectionKind};
+use crate::checks::{FileCheckOptions, ScriptCheck, Suffix};
 use crate::document::{Settings, ToolRole, update_script};
 use crate::syntax::Span;
-use crate::testfile::{self, Command, Pipeline};
+use crate::testfile::{self, Pipeline, RunCommand};
 
 const ARGUMENTS: &str = "UTC_ARGS:";
 
@@ -74,7 +74,7 @@ impl UpdateScript {
     fn runs(&self, pipeline: &Pipeline) -> bool {
         let [earlier @ .., _] = &pipeline.commands[..] else { return false };
         let tool = self.values(&["--tool"]).last().map(|(_, tool)| tool);
-        let (command, programs): (Option<&Command>, &[&str]) = match self.name.as_str() {
+        let (command, programs): (Option<&RunCommand>, &[&str]) = match self.name.as_str() {
             "update_test_checks.py" => (earlier.last(), &[tool.unwrap_or("opt")]),
             "update_llc_test_checks.py" => (earlier.last(), &["llc", tool.unwrap_or("llc")]),
             "update_mir_test_checks.py" => (earlier.first(), &["llc"]),
@@ -100,7 +100,7 @@ impl UpdateScript {
     }
 
     /// Whether a check is one that it writes.
-    pub fn wrote(&self, check: &Check) -> bool {
+    pub fn wrote(&self, check: &ScriptCheck) -> bool {
         self.prefixes.contains(check.prefix())
             && !matches!(check.directive.suffix, Suffix::Not | Suffix::Dag | Suffix::Count)
             && check.line.is_some_and(|line| !self.disabled.iter().any(|it| it.contains(&line)))
@@ -122,7 +122,7 @@ impl UpdateScript {
     }
 
     /// Whether its filters leave a line of an output. They apply only to the bodies of functions.
-    pub fn checks_line(&self, listing: &Listing, line: usize) -> bool {
+    pub fn checks_line(&self, listing: &CompilerOutput, line: usize) -> bool {
         let section = listing.section_of(line);
         section.kind != SectionKind::Function
             || section.lines.start == line
@@ -142,7 +142,7 @@ impl UpdateScript {
     }
 
     /// The part of a line of IR that it checks: no comment, and no attribute group if it is told so.
-    pub fn checked_part(&self, listing: &Listing, mut line: Span) -> Span {
+    pub fn checked_part(&self, listing: &CompilerOutput, mut line: Span) -> Span {
         static COMMENT: LazyLock<Regex> = LazyLock::new(|| built_in(r#"^[^;"]*[^;" ]( *;.*)"#));
         static GROUPS: LazyLock<Regex> = LazyLock::new(|| built_in(r"((?: #[0-9]+)+)$"));
         if listing.section_of(listing.line_of(line.start)).language == Language::Ir {
@@ -157,7 +157,7 @@ impl UpdateScript {
     }
 
     /// What it writes in place of some parts of a line of assembly.
-    pub fn scrubs(&self, listing: &Listing, line: Span) -> Vec<(Span, &'static str)> {
+    pub fn scrubs(&self, listing: &CompilerOutput, line: Span) -> Vec<(Span, &'static str)> {
         static COMPILED: LazyLock<Vec<Regex>> =
             LazyLock::new(|| X86_SCRUBS.iter().map(|scrub| built_in(scrub.regex)).collect());
         static X86: LazyLock<Regex> =
@@ -255,7 +255,7 @@ pub(super) fn machine_stem(opcode: &[u8]) -> &[u8] {
 fn prefixes_of(pipeline: &Pipeline, settings: &Settings) -> Option<Vec<Vec<u8>>> {
     let checker =
         pipeline.commands.last().filter(|it| it.role(settings) == Some(ToolRole::Filecheck))?;
-    let options = Options::parse(checker.arguments().skip(1).map(|word| &word.value));
+    let options = FileCheckOptions::parse(checker.arguments().skip(1).map(|word| &word.value));
     Some(options.prefixes().into_iter().map(Vec::from).collect())
 }
 

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use similar::{Algorithm, DiffTag};
 
-use crate::checks::{Check, Script};
+use crate::checks::{CheckScript, ScriptCheck};
 use crate::document::Outcome;
 use crate::syntax::{Edits, LineIndex, Span, diff_slices, lines};
 
@@ -30,10 +30,10 @@ impl<'a> Versions<'a> {
     /// What the check with this index in the original has become, unless it has been deleted.
     pub(super) fn present_check<'s, 't>(
         &self,
-        original: &Script,
+        original: &CheckScript,
         index: usize,
-        present: &'s Script<'t>,
-    ) -> Option<&'s Check<'t>> {
+        present: &'s CheckScript<'t>,
+    ) -> Option<&'s ScriptCheck<'t>> {
         let (written, implicit) = present.checks.split_at(present.written());
         let Some(line) = original.checks[index].line else {
             return implicit.get(index - original.written());

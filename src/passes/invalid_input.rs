@@ -2,7 +2,7 @@
 
 use crate::document::{Document, FileKind, ToolRole};
 use crate::syntax::{Span, contains, line_around};
-use crate::testfile::Command;
+use crate::testfile::RunCommand;
 
 /// Programs that handle a file without reading it as IR.
 const UTILITIES: &[&str] = &[
@@ -44,7 +44,7 @@ pub(super) fn is_frozen(document: &Document, offset: usize) -> bool {
 impl InvalidInput {
     fn of(document: &Document) -> Self {
         let refuses =
-            |command: &Command| is_reader(document, command) && is_refused(document, command);
+            |command: &RunCommand| is_reader(document, command) && is_refused(document, command);
         let mut parts = parts(document);
         parts.retain(|(name, _)| {
             let mut readers = readers(document, name).peekable();
@@ -75,15 +75,15 @@ fn parts<'a>(document: &'a Document) -> Vec<(&'a [u8], Span)> {
     parts
 }
 
-fn is_reader(document: &Document, command: &Command) -> bool {
+fn is_reader(document: &Document, command: &RunCommand) -> bool {
     !command.is_filter()
         && command.role(document.settings()) != Some(ToolRole::Filecheck)
         && !UTILITIES.iter().any(|utility| utility.as_bytes() == command.name())
 }
 
 /// The commands that get the part called `name`, directly or through filters.
-fn readers<'a>(document: &'a Document, name: &'a [u8]) -> impl Iterator<Item = &'a Command> {
-    let names_it = move |command: &Command| {
+fn readers<'a>(document: &'a Document, name: &'a [u8]) -> impl Iterator<Item = &'a RunCommand> {
+    let names_it = move |command: &RunCommand| {
         let mut words = command.words.iter().filter_map(|word| word.value.strip_suffix(name));
         words.any(|before| matches!(before, [] | [.., b'/' | b'=']))
     };
@@ -96,7 +96,7 @@ fn readers<'a>(document: &'a Document, name: &'a [u8]) -> impl Iterator<Item = &
 
 /// Whether the command is to fail while it reads its input. A crash, or an error of the back end,
 /// comes only after the input has been read.
-fn is_refused(document: &Document, command: &Command) -> bool {
+fn is_refused(document: &Document, command: &RunCommand) -> bool {
     let runs_back_end = || {
         let mut passes = command.values("run-pass").peekable();
         document.kind() != FileKind::Mir

@@ -3,13 +3,13 @@
 use super::release::ReleaseChange;
 use crate::document::{Document, FileKind, Scope};
 use crate::syntax::{Edits, Mode, Span, Tokens, line_around};
-use crate::testfile::Output;
+use crate::testfile::OutputKind;
 
 /// The lines of machine IR that hold one of `triggers`.
 pub(super) fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Vec<Tokens<'a>> {
     let (text, checks) = (document.text(), document.checks());
     let is_printed = |prefix: &usize| {
-        checks.streams.iter().any(|it| it.output == Output::Mir && it.prefixes.contains(prefix))
+        checks.streams.iter().any(|it| it.output == OutputKind::Mir && it.prefixes.contains(prefix))
     };
     let prefixes: Vec<usize> = (0..checks.prefixes.len())
         .filter(|&id| document.edits_checks() && !checks.prefixes[id].is_frozen)
@@ -45,7 +45,7 @@ pub(super) fn machine_lines<'a>(document: &'a Document, triggers: &[&str]) -> Ve
 
 pub(super) fn has_machine_code(document: &Document) -> bool {
     document.kind() == FileKind::Mir
-        || document.checks().streams.iter().any(|stream| stream.output == Output::Mir)
+        || document.checks().streams.iter().any(|stream| stream.output == OutputKind::Mir)
 }
 
 /// Under `--keep-working-on`, a field of the input that `change` respells goes if it has its default,

@@ -3,7 +3,7 @@
 use super::operands::OperandList;
 use crate::document::{Document, Piece, ToolRole};
 use crate::syntax::{Kind, contains};
-use crate::testfile::{Command, Reading};
+use crate::testfile::{Reading, RunCommand};
 use rustc_hash::FxHashSet;
 
 /// What LLVM prints, and signs of the old text that it makes that of.
@@ -19,7 +19,7 @@ const UPGRADES: &[(&str, &[&str])] = &[
 
 /// Whether the test has checks of IR, and all that it does is to read and print its module.
 pub(super) fn only_reprints(document: &Document) -> bool {
-    let is_harmless = |command: &Command| match command.role(document.settings()) {
+    let is_harmless = |command: &RunCommand| match command.role(document.settings()) {
         Some(ToolRole::Opt) => command.arguments().filter_map(|word| word.flag()).all(|flag| {
             matches!(flag, (b"passes" | b"p", Some(b"verify" | b"")))
                 || matches!(flag.0, b"" | b"S" | b"o" | b"verify" | b"mtriple" | b"opaque-pointers")

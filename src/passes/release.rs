@@ -1,7 +1,7 @@
 //! What the passes and the rules of a release share: which text they may touch, and `--keep-working-on`.
 
 use super::error_checks::{named_in_error, shows_printed_code};
-use crate::checks::guards::{Confirm, Retired};
+use crate::checks::guards::{Confirm, RetiredSpelling};
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::{Options, PassOption};
 use crate::syntax::{Edits, Span, Tokens, line_around};
@@ -273,9 +273,9 @@ impl ReleaseChange {
     pub fn retire(self, document: &Document, old: &str, new: &str, confirm: Confirm) {
         if document.wants_findings() && !self.is_held_back(document) {
             let message = format!("since LLVM {}, `{old}` is no longer printed", self.release);
-            document.retire(Retired {
+            document.retire(RetiredSpelling {
                 confirm,
-                ..Retired::new(old.to_owned(), new.to_owned(), message)
+                ..RetiredSpelling::new(old.to_owned(), new.to_owned(), message)
             });
         }
     }

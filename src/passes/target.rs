@@ -2,12 +2,12 @@
 
 use crate::document::{Document, ToolRole};
 use crate::ir::{Function, Runs, Triple};
-use crate::testfile::{Checks, Command, Directive, Output, Reading, Stream};
+use crate::testfile::{Checks, Directive, OutputKind, Reading, RunCommand, Stream};
 
 /// The triples and architectures that a command names.
 fn named_triples<'a>(
     document: &Document,
-    command: &'a Command,
+    command: &'a RunCommand,
 ) -> impl Iterator<Item = &'a [u8]> + use<'a> {
     // For clang, `-march` names a processor.
     let flags = match command.role(document.settings()) {
@@ -33,7 +33,7 @@ pub(super) fn runs(document: &Document) -> Runs {
     runs
 }
 
-fn is_back_end(document: &Document, command: &Command) -> bool {
+fn is_back_end(document: &Document, command: &RunCommand) -> bool {
     matches!(command.role(document.settings()), Some(ToolRole::Llc | ToolRole::Clang))
         || command.name() == b"lli"
 }
@@ -55,7 +55,7 @@ struct TestTriples(Vec<Vec<u8>>);
 
 impl TestTriples {
     fn of(document: &Document) -> Self {
-        let own = |command: &Command| {
+        let own = |command: &RunCommand| {
             let mut named: Vec<_> = named_triples(document, command).map(<[u8]>::to_vec).collect();
             if named.is_empty() && is_back_end(document, command) {
                 named.extend(module_triple(document).map(<[u8]>::to_vec));
@@ -96,8 +96,9 @@ fn reads_bitcode(document: &Document) -> bool {
 }
 
 pub(super) fn compiles_bitcode(document: &Document) -> bool {
-    let compiles =
-        |it: &Command| matches!(it.role(document.settings()), Some(ToolRole::Opt | ToolRole::Llc));
+    let compiles = |it: &RunCommand| {
+        matches!(it.role(document.settings()), Some(ToolRole::Opt | ToolRole::Llc))
+    };
     reads_bitcode(document) && document.commands().any(compiles)
 }
 
@@ -124,7 +125,7 @@ impl AssemblyChecks {
                 .filter(|it| it.role(document.settings()) == Some(ToolRole::Llc))?;
             // `-march` wins, and a test that names no target is for the machine that it runs on.
             let triple = named_triples(document, llc).last().or_else(|| module_triple(document));
-            matches!(stream.output, Output::Other | Output::Analysis)
+            matches!(stream.output, OutputKind::Other | OutputKind::Analysis)
                 .then(|| triple.unwrap_or_default().to_vec())
         };
         let targets = (0..checks.prefixes.len())

@@ -11,7 +11,7 @@ use super::{FileKind, FindingKind, Migration};
 use crate::checks::SedScript;
 use crate::document::Document;
 use crate::syntax::{contains, is_name_byte};
-use crate::testfile::{Command, Output, Reading};
+use crate::testfile::{OutputKind, Reading, RunCommand};
 
 pub(super) const SCRIPT_OUTDATED: FindingKind = FindingKind::review(
     "script-outdated",
@@ -28,7 +28,8 @@ pub(super) fn report(migration: &Migration, original: &[u8], document: &Document
     let migrated = MigratedFile { migration, original, document };
     let mut seen = FxHashSet::default();
     for (line, pipeline) in document.pipelines().iter().enumerate() {
-        let names_test = |command: &Command| command.words.iter().any(|word| word.value == b"%s");
+        let names_test =
+            |command: &RunCommand| command.words.iter().any(|word| word.value == b"%s");
         // Whether the pipeline still carries the test's own text, and no tool's output.
         let mut edits_test = pipeline.commands.first().is_some_and(names_test);
         for (stage, command) in pipeline.commands.iter().enumerate() {
@@ -68,7 +69,7 @@ fn feeds_checks_of_ir(document: &Document, line: usize, stage: usize) -> bool {
     // A `count` after a script is not among the streams.
     if commands.get(stage + 1).is_some_and(|next| next.name() == b"count") {
         let producer = commands[..stage].iter().rfind(|command| !command.is_filter());
-        return producer.is_some_and(|it| it.output(document.settings()) != Output::Other);
+        return producer.is_some_and(|it| it.output(document.settings()) != OutputKind::Other);
     }
     document.checks().streams.iter().any(|stream| {
         let reads_it = |checker: (usize, usize)| {
@@ -101,7 +102,7 @@ impl MigratedFile<'_> {
     }
 
     /// Whether the migration would change a check that had the words and stars of the script.
-    fn spells_old_form(&self, command: &Command) -> bool {
+    fn spells_old_form(&self, command: &RunCommand) -> bool {
         let script = script_text(command);
         let has_star = contains(&script, "*") || contains(&script, "bitcast");
         // A script may match a pointer's star without naming its type.
@@ -113,7 +114,7 @@ impl MigratedFile<'_> {
     }
 
     /// Whether the migration has added or removed a word that the script holds.
-    fn names_edited_word(&self, command: &Command) -> bool {
+    fn names_edited_word(&self, command: &RunCommand) -> bool {
         let script = script_text(command);
         let is_telling = |word: &&[u8]| word.len() > 1 && word[0].is_ascii_lowercase();
         let mut gains: FxHashMap<_, isize> =
@@ -128,7 +129,7 @@ impl MigratedFile<'_> {
 }
 
 /// The names in a script and the stars that stand for themselves, with blanks for all else.
-fn script_text(command: &Command) -> Vec<u8> {
+fn script_text(command: &RunCommand) -> Vec<u8> {
     let arguments = command.arguments().skip(1).filter(|word| word.flag().is_none());
     let script = bstr::join(" ", arguments.map(|word| &word.value)).replace("[*]", r"\*");
     let script = script.replace(r"\.", ".");

@@ -182,7 +182,7 @@ fn everything_that_can_change_a_result_changes_the_fingerprint() {
         of(&registry, &passes, plain(), "a,b", FileKind::Source),
         of(&registry, &["grow", "a-to-b"], plain(), "a,b", FileKind::Ir),
         of(&registry, &passes, Settings { force: true, ..plain() }, "a,b", FileKind::Ir),
-        of(&registry, &passes, Settings { stand_in: true, ..plain() }, "a,b", FileKind::Ir),
+        of(&registry, &passes, Settings { as_opaquify: true, ..plain() }, "a,b", FileKind::Ir),
     ];
     assert_eq!(all[0], of(&registry, &passes, plain(), "['a', 'b']", FileKind::Ir));
     registry.register(registry.pass("grow").unwrap().version("2"));

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::{FileReport, FindingReport, Report};
-use crate::engine::Status;
+use crate::engine::FileStatus;
 use crate::suite::says_that_test_fails;
 
 impl Report {
@@ -17,8 +17,8 @@ impl Report {
         for file in &mut self.files {
             let earlier = earlier.get(file.path.as_str());
             file.known = lists_unmigrated
-                && file.status == Status::Changed
-                && earlier.is_some_and(|earlier| earlier.status == Status::Changed);
+                && file.status == FileStatus::Changed
+                && earlier.is_some_and(|earlier| earlier.status == FileStatus::Changed);
 
             let tests = file.test.as_ref().zip(earlier.and_then(|earlier| earlier.test.as_ref()));
             file.known_to_fail = tests.is_some_and(|(now, then)| {

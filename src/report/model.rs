@@ -10,7 +10,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::count;
-use crate::engine::{FileResult, Run, Status};
+use crate::engine::{EngineRun, FileResult, FileStatus};
 use crate::pipeline::{Finding, Severity};
 use crate::suite::{Mending, TestResult, Verdict};
 
@@ -57,7 +57,7 @@ pub(crate) struct Report {
     #[serde(default, skip_serializing_if = "Not::not")]
     pub has_baseline: bool,
     #[serde(skip)]
-    pub origin: Origin,
+    pub origin: ReportOrigin,
     pub summary: Summary,
     /// What each finding code in the report means.
     #[serde(default)]
@@ -68,7 +68,7 @@ pub(crate) struct Report {
 
 /// What only the command that writes a report knows. It differs between machines, so JSON leaves it out.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(crate) struct Origin {
+pub(crate) struct ReportOrigin {
     /// Where the files are.
     pub root: Option<PathBuf>,
     /// The flags with which `accept` runs the same lit, ready for a shell.
@@ -103,7 +103,7 @@ pub(crate) struct TestCounts {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct FileReport {
     pub path: String,
-    pub status: Status,
+    pub status: FileStatus,
     pub needs_review: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub error: Option<String>,
@@ -174,7 +174,7 @@ impl FileReport {
 
     /// Whether it changes, and the baseline does not expect that.
     pub(crate) fn is_new_change(&self) -> bool {
-        self.status == Status::Changed && !self.known
+        self.status == FileStatus::Changed && !self.known
     }
 }
 
@@ -189,14 +189,14 @@ impl Report {
     /// `describe` says what a finding code means.
     pub(crate) fn new(
         command: Command,
-        run: Run,
+        run: EngineRun,
         mut tests: BTreeMap<PathBuf, TestResult>,
         describe: impl Fn(&str) -> Option<&'static str>,
     ) -> Self {
         let cached = run.files.iter().filter(|file| file.cached).count();
         let listed = run.files.into_iter().filter_map(|file| {
             let test = tests.remove(&file.name);
-            (file.status != Status::Unchanged || !file.findings.is_empty() || test.is_some())
+            (file.status != FileStatus::Unchanged || !file.findings.is_empty() || test.is_some())
                 .then(|| FileReport::new(file, test))
         });
         let mut report = Self {
@@ -237,8 +237,8 @@ impl Report {
     pub(crate) fn recount(&mut self) {
         self.files.sort_by(|a, b| a.path.cmp(&b.path));
         let with = |status| self.files.iter().filter(|file| file.status == status).count();
-        self.summary.changed = with(Status::Changed);
-        self.summary.errors = with(Status::Error);
+        self.summary.changed = with(FileStatus::Changed);
+        self.summary.errors = with(FileStatus::Error);
         self.summary.needs_review = self.files.iter().filter(|file| file.needs_review).count();
         let tests = || self.files.iter().filter_map(|file| file.test.as_ref());
         let with = |verdict| tests().filter(|test| test.verdict == verdict).count();

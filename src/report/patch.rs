@@ -12,13 +12,13 @@ use bstr::ByteSlice;
 use memchr::{memchr_iter, memrchr, memrchr_iter};
 use similar::{Algorithm, DiffTag};
 
-use crate::engine::Change;
+use crate::engine::FileChange;
 use crate::syntax::{Span, diff_slices, find_any, line_end, lines};
 
 const CONTEXT: usize = 3;
 
 /// A byte range of the old text, and the range of the new text that replaces it.
-type Block = (Range<usize>, Range<usize>);
+type ChangedLines = (Range<usize>, Range<usize>);
 
 /// One file's patch.
 #[derive(Debug, Default)]
@@ -30,15 +30,15 @@ pub(crate) struct Patch {
 
 impl Patch {
     /// `path` is the name that the header gives the file.
-    pub(crate) fn new(path: &Path, change: &Change) -> Self {
-        let Change { old, new, .. } = *change;
+    pub(crate) fn new(path: &Path, change: &FileChange) -> Self {
+        let FileChange { old, new, .. } = *change;
         let blocks = changed_lines(change);
         let mut patch =
             Self { bytes: Vec::with_capacity(old.len() + new.len() / 2 + 256), ..Self::default() };
         patch.header(path);
 
         let after_lines = |count, from| (0..count).fold(from, |offset, _| line_end(old, offset));
-        let is_near = |a: &Block, b: &Block| {
+        let is_near = |a: &ChangedLines, b: &ChangedLines| {
             lines(old, Span::new(a.0.end, b.0.start)).nth(2 * CONTEXT).is_none()
         };
         let (mut position, mut old_line, mut new_line) = (0, 0, 0);
@@ -113,8 +113,8 @@ fn ends_a_line(text: &[u8]) -> bool {
 }
 
 /// The runs of whole lines that differ, in order, none touching the next.
-fn changed_lines(change: &Change) -> Vec<Block> {
-    let Change { old, new, .. } = *change;
+fn changed_lines(change: &FileChange) -> Vec<ChangedLines> {
+    let FileChange { old, new, .. } = *change;
     let mut blocks = Vec::new();
     let mut ranges = change.ranges.iter().peekable();
     while let Some((removed, added)) = ranges.next() {
@@ -138,8 +138,8 @@ fn changed_lines(change: &Change) -> Vec<Block> {
 }
 
 /// Adds those lines of `region` to `blocks` that really differ.
-fn narrow(change: &Change, region: Block, blocks: &mut Vec<Block>) {
-    let mut add = |block: Block| match blocks.last_mut() {
+fn narrow(change: &FileChange, region: ChangedLines, blocks: &mut Vec<ChangedLines>) {
+    let mut add = |block: ChangedLines| match blocks.last_mut() {
         Some(last) if last.0.end == block.0.start => {
             (last.0.end, last.1.end) = (block.0.end, block.1.end)
         }

@@ -6,7 +6,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
 use super::{FileReport, Report, baseline, count};
-use crate::engine::Status;
+use crate::engine::FileStatus;
 use crate::pipeline::Severity;
 
 /// GitHub shows no more than this, and refuses a log with five times as many.
@@ -15,13 +15,13 @@ const UNSAFE_IN_PATH: &AsciiSet =
     &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
 /// A rule's id, its description, and what to do about it.
-type Rule<'a> = (&'a str, &'a str, &'a str);
-const FILE_ERROR: Rule = (
+type ReportingDescriptor<'a> = (&'a str, &'a str, &'a str);
+const FILE_ERROR: ReportingDescriptor = (
     "file-error",
     "The file could not be read or written.",
     "Remove the obstacle that the message names, and run again.",
 );
-const UNMIGRATED: Rule = (
+const UNMIGRATED: ReportingDescriptor = (
     "unmigrated-file",
     "The migration would change the file.",
     "Run `irmigrate apply` on the file, with the flags of this run.",
@@ -29,7 +29,7 @@ const UNMIGRATED: Rule = (
 
 /// In the order in which results are kept when there are too many.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Kind {
+enum SarifResultKind {
     Error,
     Review,
     Unmigrated,
@@ -37,10 +37,10 @@ enum Kind {
 }
 
 struct Item<'a> {
-    kind: Kind,
+    kind: SarifResultKind,
     known: bool,
     file: &'a FileReport,
-    rule: Rule<'a>,
+    rule: ReportingDescriptor<'a>,
     message: String,
     /// Line and column.
     place: (usize, usize),
@@ -59,7 +59,8 @@ pub(super) fn log(report: &Report) -> Value {
         notifications.push(json!({"level": "warning", "message": {"text": text}}));
         items.truncate(MOST_RESULTS);
     }
-    let rules: BTreeMap<&str, Rule> = items.iter().map(|item| (item.rule.0, item.rule)).collect();
+    let rules: BTreeMap<&str, ReportingDescriptor> =
+        items.iter().map(|item| (item.rule.0, item.rule)).collect();
     // A report of an older irmigrate shows a baseline only by what it knows.
     let has_baseline = report.has_baseline || items.iter().any(|item| item.known);
     let rules = rules.into_values().map(|(id, text, help)| {
@@ -99,18 +100,22 @@ fn items_of<'a>(report: &'a Report, file: &'a FileReport) -> Vec<Item<'a>> {
     };
     let mut items = Vec::new();
     if let Some(error) = &file.error {
-        items.push(item(Kind::Error, FILE_ERROR, error.clone()));
+        items.push(item(SarifResultKind::Error, FILE_ERROR, error.clone()));
     }
-    if file.status == Status::Changed && !report.command.writes() {
+    if file.status == FileStatus::Changed && !report.command.writes() {
         let message = format!(
             "The migration {} would change this file. Run `irmigrate apply` on it.",
             report.migration
         );
-        items.push(item(Kind::Unmigrated, UNMIGRATED, message));
+        items.push(item(SarifResultKind::Unmigrated, UNMIGRATED, message));
     }
     let mut seen = HashMap::<_, usize>::new();
     for finding in &file.findings {
-        let kind = if finding.severity == Severity::Review { Kind::Review } else { Kind::Note };
+        let kind = if finding.severity == Severity::Review {
+            SarifResultKind::Review
+        } else {
+            SarifResultKind::Note
+        };
         let summary = report.causes.get(&finding.code).map_or("", String::as_str);
         let rule = (finding.code.as_str(), summary, finding.help.as_str());
         let identity = baseline::identity(finding);
@@ -137,9 +142,9 @@ fn result(report: &Report, item: &Item, has_baseline: bool) -> Value {
     let mut result = json!({
         "ruleId": item.rule.0,
         "level": match item.kind {
-            Kind::Error => "error",
-            Kind::Review | Kind::Unmigrated => "warning",
-            Kind::Note => "note",
+            SarifResultKind::Error => "error",
+            SarifResultKind::Review | SarifResultKind::Unmigrated => "warning",
+            SarifResultKind::Note => "note",
         },
         "message": {"text": escape(item.message.trim_end())},
         "locations": [{"physicalLocation": {

@@ -9,7 +9,7 @@ use super::html::Diffs;
 use super::patch::Patch;
 use super::terminal::Terminal;
 use super::*;
-use crate::engine::Change;
+use crate::engine::FileChange;
 
 const ODD_NAME: &str = "a`b, 100% </script>\n::error::.ll";
 
@@ -86,7 +86,7 @@ proptest! {
             ranges.push((old.len() - removed.len()..old.len(), new.len() - added.len()..new.len()));
         }
         let (old, new, path) = (old + &tail, new + &tail, Path::new("a.ll"));
-        let change = Change { name: path, path, old: old.as_bytes(), new: new.as_bytes(), ranges: &ranges };
+        let change = FileChange { name: path, path, old: old.as_bytes(), new: new.as_bytes(), ranges: &ranges };
         prop_assert_eq!(apply(&Patch::new(path, &change).bytes, change.old), change.new);
     }
 }

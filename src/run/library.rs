@@ -10,7 +10,7 @@ use indicatif::ProgressBar;
 
 use super::{TreeRun, saved_reports};
 use crate::config::ConfiguredTree;
-use crate::engine::{Change, FileResult, Observer, Targets};
+use crate::engine::{FileChange, FileResult, NamedPaths, RunObserver};
 use crate::passes::Registry;
 use crate::pipeline::FileKind;
 use crate::report::Command;
@@ -62,7 +62,7 @@ pub fn apply(registry: &Registry, tree: &ConfiguredTree) -> anyhow::Result<Appli
         threads: thread::available_parallelism().map_or(1, NonZeroUsize::get),
         stop: &AtomicBool::new(false),
     };
-    let mut files = tree_run.migrate(&Targets::resolve(slice::from_ref(root))?, &NoObserver)?;
+    let mut files = tree_run.migrate(&NamedPaths::resolve(slice::from_ref(root))?, &NoObserver)?;
     let tested = tree_run.test(&mut files, &ProgressBar::hidden())?;
     let mut warnings = std::mem::take(&mut files.run.warnings);
     let report = tree_run.report(registry, files, tested);
@@ -76,7 +76,7 @@ pub fn apply(registry: &Registry, tree: &ConfiguredTree) -> anyhow::Result<Appli
 
 struct NoObserver;
 
-impl Observer for NoObserver {
+impl RunObserver for NoObserver {
     type Record = ();
 
     fn wants_changes(&self) -> bool {
@@ -85,7 +85,7 @@ impl Observer for NoObserver {
 
     fn start(&self, _: usize) {}
 
-    fn record(&self, _: &Change) -> io::Result<()> {
+    fn record(&self, _: &FileChange) -> io::Result<()> {
         Ok(())
     }
 

@@ -13,7 +13,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use indicatif::ProgressBar;
 
 use crate::config::{ConfiguredTree, Workspace};
-use crate::engine::{Engine, Observer, Run, Step, Targets};
+use crate::engine::{Engine, EngineRun, FileMigrator, NamedPaths, RunObserver};
 use crate::passes::Registry;
 use crate::pipeline::FileKind;
 use crate::report::{Command, Report, display_path};
@@ -39,7 +39,7 @@ pub(crate) struct TreeRun<'a> {
 /// What became of a run's files.
 #[derive(Default)]
 pub(crate) struct MigratedFiles {
-    pub run: Run,
+    pub run: EngineRun,
     /// Whether a stopped run had left edits in the journal when this one began.
     follows_stopped_run: bool,
 }
@@ -47,8 +47,8 @@ pub(crate) struct MigratedFiles {
 impl TreeRun<'_> {
     pub fn migrate(
         &self,
-        targets: &Targets,
-        observer: &impl Observer,
+        targets: &NamedPaths,
+        observer: &impl RunObserver,
     ) -> io::Result<MigratedFiles> {
         let follows_stopped_run = self.journal.is_some_and(Journal::has_stopped_runs);
         let step = self.step();
@@ -64,7 +64,7 @@ impl TreeRun<'_> {
         &self,
         path: &Path,
         bytes: &[u8],
-        observer: &impl Observer,
+        observer: &impl RunObserver,
     ) -> (MigratedFiles, Option<Vec<u8>>) {
         let (run, output) = self.engine().filter(path, bytes, self.step(), observer);
         (MigratedFiles { run, follows_stopped_run: false }, output)
@@ -96,7 +96,7 @@ impl TreeRun<'_> {
         self.verification.is_some() || self.suite.is_some()
     }
 
-    fn step(&self) -> &dyn Step {
+    fn step(&self) -> &dyn FileMigrator {
         match self.verification {
             Some(verification) => verification,
             None => &self.tree.migration,
@@ -124,7 +124,7 @@ pub(crate) fn report(
     registry: &Registry,
     workspace: &Workspace,
     command: Command,
-    run: Run,
+    run: EngineRun,
     tested: Tested,
 ) -> Report {
     let kinds = finding_kinds(registry);

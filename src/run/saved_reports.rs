@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, anyhow};
 
 use crate::config::Workspace;
-use crate::engine::{Status, cache, disk};
+use crate::engine::{FileStatus, cache, disk};
 use crate::report::html::Diffs;
 use crate::report::{Format, Report, display_path};
 use crate::suite::Journal;
@@ -37,7 +37,7 @@ pub(crate) fn forget_undone(journal: &Journal, workspace: &Workspace) -> anyhow:
     let Ok(mut report) = read(&path) else { return Ok(()) };
     let changed = journal.changed_files();
     let changed: HashSet<_> = changed.iter().map(|name| display_path(name)).collect();
-    report.files.retain(|file| file.status != Status::Changed || changed.contains(&*file.path));
+    report.files.retain(|file| file.status != FileStatus::Changed || changed.contains(&*file.path));
     report.recount();
     save(&report, workspace, &path)
 }

@@ -18,7 +18,7 @@ use super::result::{Diagnosis, Mending, TestResult, Verdict};
 use super::runner::{Attempt, Confirmation, Overlay, Runner};
 use super::xfail;
 use crate::document::Finding;
-use crate::engine::{FileResult, Run, relative};
+use crate::engine::{EngineRun, FileResult, relative};
 use crate::pipeline::unknown;
 
 /// What a person has decided.
@@ -109,14 +109,18 @@ impl<'a> LastResults<'a> {
     }
 
     /// The state of the suite, as a run would report it.
-    pub fn state(&self) -> (Run, BTreeMap<PathBuf, TestResult>) {
+    pub fn state(&self) -> (EngineRun, BTreeMap<PathBuf, TestResult>) {
         let files = self
             .conclusions
             .iter()
             .map(|(name, it)| FileResult::new(name, false, it.findings.clone()));
         let verdicts = self.conclusions.iter().map(|(name, it)| (name.clone(), it.reported()));
         (
-            Run { scanned: self.conclusions.len(), files: files.collect(), ..Run::default() },
+            EngineRun {
+                scanned: self.conclusions.len(),
+                files: files.collect(),
+                ..EngineRun::default()
+            },
             verdicts.collect(),
         )
     }

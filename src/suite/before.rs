@@ -180,7 +180,7 @@ impl TestSession<'_> {
             }
             None => NO_BEFORE.to_owned(),
             Some((_, LitStatus::Failed))
-                if self.suite.old_lit.is_none() && self.suite.planner.release(name).is_some() =>
+                if self.suite.old_lit.is_none() && self.suite.migration.release(name).is_some() =>
             {
                 NO_OLD_RELEASE.to_owned()
             }

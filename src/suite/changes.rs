@@ -6,17 +6,17 @@ use std::io;
 use std::path::Path;
 
 use super::journal::Journal;
-use crate::engine::{Change, FileResult, Observer, Run, Status, Step};
+use crate::engine::{EngineRun, FileChange, FileMigrator, FileResult, FileStatus, RunObserver};
 use crate::mend::rewrite_between;
 use crate::pipeline::{Finding, Fingerprint, Outcome};
 
 /// Wraps the engine's step, and stores each file's text before the file is replaced.
 pub(crate) struct JournaledStep<'a> {
-    pub step: &'a dyn Step,
+    pub step: &'a dyn FileMigrator,
     pub journal: &'a Journal,
 }
 
-impl Step for JournaledStep<'_> {
+impl FileMigrator for JournaledStep<'_> {
     fn fingerprint(&self, name: &Path) -> Option<Fingerprint> {
         self.step.fingerprint(name)
     }
@@ -36,16 +36,16 @@ impl Step for JournaledStep<'_> {
     }
 }
 
-fn position(run: &Run, name: &Path) -> Result<usize, usize> {
+fn position(run: &EngineRun, name: &Path) -> Result<usize, usize> {
     run.files.binary_search_by(|file| file.name.as_os_str().cmp(name.as_os_str()))
 }
 
-pub(super) fn find<'r>(run: &'r mut Run, name: &Path) -> Option<&'r mut FileResult> {
+pub(super) fn find<'r>(run: &'r mut EngineRun, name: &Path) -> Option<&'r mut FileResult> {
     position(run, name).ok().map(|index| &mut run.files[index])
 }
 
 /// Adds the files that the run has not come across.
-pub(super) fn add_missing<'n>(run: &mut Run, names: impl Iterator<Item = &'n Path>) {
+pub(super) fn add_missing<'n>(run: &mut EngineRun, names: impl Iterator<Item = &'n Path>) {
     let missing = Vec::from_iter(names.filter(|name| position(run, name).is_err()));
     run.files.extend(missing.into_iter().map(|name| FileResult::new(name, false, Vec::new())));
     run.files.sort_by(|a, b| a.name.as_os_str().cmp(b.name.as_os_str()));
@@ -55,10 +55,11 @@ pub(super) fn add_missing<'n>(run: &mut Run, names: impl Iterator<Item = &'n Pat
 impl Journal {
     /// Has `run` report the edits that stopped runs have made to its files, as if it had made them.
     /// With `own_only`, only those of the same command count. Says whether there are any.
-    pub fn resume_changes(&self, run: &mut Run, own_only: bool) -> bool {
+    pub fn resume_changes(&self, run: &mut EngineRun, own_only: bool) -> bool {
         let (edits, mut resumed) = (self.edits(), Vec::new());
         for name in self.unreported_changes(own_only).into_keys() {
-            let Some(result) = find(run, &name).filter(|it| it.status == Status::Unchanged) else {
+            let Some(result) = find(run, &name).filter(|it| it.status == FileStatus::Unchanged)
+            else {
                 continue;
             };
             let content = blake3::hash(&fs::read(self.root().join(&name)).unwrap_or_default());
@@ -74,9 +75,10 @@ impl Journal {
     }
 
     /// Shows `observer` the run again, with each file's whole change.
-    pub fn replay(&self, run: &mut Run, observer: &impl Observer) {
+    pub fn replay(&self, run: &mut EngineRun, observer: &impl RunObserver) {
         for (name, first) in self.unreported_changes(true) {
-            let Some(result) = find(run, &name).filter(|it| it.status == Status::Changed) else {
+            let Some(result) = find(run, &name).filter(|it| it.status == FileStatus::Changed)
+            else {
                 continue;
             };
             let (name, path) = (&name, &self.root().join(&name));
@@ -85,16 +87,17 @@ impl Journal {
             };
             // A repair may have taken the migration back.
             if old == new {
-                result.status = Status::Unchanged;
+                result.status = FileStatus::Unchanged;
             }
             if !observer.wants_changes() {
                 continue;
             }
             let ranges = rewrite_between(&old, &new).changes();
-            match observer.record(&Change { name, path, old: &old, new: &new, ranges: &ranges }) {
+            match observer.record(&FileChange { name, path, old: &old, new: &new, ranges: &ranges })
+            {
                 Ok(record) => observer.finish(result, Some(record)),
                 Err(error) => {
-                    (result.status, result.error) = (Status::Error, Some(error.to_string()))
+                    (result.status, result.error) = (FileStatus::Error, Some(error.to_string()))
                 }
             }
         }

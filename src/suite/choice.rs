@@ -10,7 +10,7 @@ use super::index::{TestFile, lies_under, resolve};
 use super::lit::LitTest;
 use super::session::TestSession;
 use super::{Purpose, Suite};
-use crate::engine::{Run, Status};
+use crate::engine::{EngineRun, FileStatus};
 
 impl Suite<'_> {
     /// Whether the command line names a file or, unless lit runs it only on request, a folder above it.
@@ -27,7 +27,7 @@ impl Suite<'_> {
     }
 
     /// Has `run` list the tests that the command line names, as if it had scanned them.
-    pub(super) fn list_named_tests(&self, run: &mut Run) {
+    pub(super) fn list_named_tests(&self, run: &mut EngineRun) {
         let selected =
             self.lit.list.files.iter().filter(|(_, it)| it.iter().any(|it| it.is_selected));
         let named = selected.filter(|(name, tests)| self.names(name, tests));
@@ -38,10 +38,10 @@ impl Suite<'_> {
 
 impl TestSession<'_> {
     /// In the order of their names. What cannot be tested gets a warning in `run`.
-    pub fn choose(&self, run: &mut Run) -> Vec<TestFile> {
+    pub fn choose(&self, run: &mut EngineRun) -> Vec<TestFile> {
         let (suite, index) = (self.suite, &self.runner.index);
         let changed = index.changed(self.originals.names().cloned());
-        let scanned = run.files.iter().filter(|it| it.status != Status::Error);
+        let scanned = run.files.iter().filter(|it| it.status != FileStatus::Error);
         let scanned: BTreeSet<&Path> = scanned.map(|it| it.name.as_path()).collect();
         let has_no_record = !scanned.iter().any(|name| self.last.contains_key(*name));
         let is_wanted = |name: &PathBuf, tests: &[LitTest]| match suite.purpose {
@@ -51,7 +51,7 @@ impl TestSession<'_> {
             }
             Purpose::Apply => {
                 let has_other_tools =
-                    suite.old_lit.is_some() || suite.planner.release(name).is_some();
+                    suite.old_lit.is_some() || suite.migration.release(name).is_some();
                 let is_selected = tests.iter().any(|test| test.is_selected);
                 has_other_tools && is_selected && suite.names(name, tests)
                     || self.originals.has(name) && scanned.contains(&**name)

@@ -13,7 +13,7 @@ use super::journal::{Conclusion, FileEdit, Proposal};
 use super::lit::{LitStatus, RunError};
 use super::result::Verdict;
 use super::session::{TestSession, TestState};
-use crate::engine::{Run, Status};
+use crate::engine::{EngineRun, FileStatus};
 use crate::pipeline::Severity;
 
 impl TestState {
@@ -28,7 +28,7 @@ impl TestState {
 }
 
 impl TestSession<'_> {
-    pub fn conclude(mut self, run: &mut Run) -> Result<Tested, RunError> {
+    pub fn conclude(mut self, run: &mut EngineRun) -> Result<Tested, RunError> {
         for test in self.tests.iter_mut().filter(|it| it.passes()) {
             clear_predictions(&mut test.findings, &self.suite.predictions);
         }
@@ -57,7 +57,7 @@ impl TestSession<'_> {
         Ok(Tested { verdicts, proves_nothing, has_edits })
     }
 
-    fn write_repairs(&mut self, run: &mut Run) -> Result<(), RunError> {
+    fn write_repairs(&mut self, run: &mut EngineRun) -> Result<(), RunError> {
         let (journal, adopted) = (self.runner.journal, std::mem::take(&mut self.adopted));
         let indices: BTreeMap<PathBuf, usize> = self
             .tests
@@ -79,10 +79,10 @@ impl TestSession<'_> {
             });
             let Some(result) = find(run, name) else { continue };
             match written {
-                Ok(()) => (result.status, result.findings) = (Status::Changed, Vec::new()),
+                Ok(()) => (result.status, result.findings) = (FileStatus::Changed, Vec::new()),
                 Err(error) => {
                     (result.status, result.error) =
-                        (Status::Error, Some(format!("cannot write its repair: {error}")))
+                        (FileStatus::Error, Some(format!("cannot write its repair: {error}")))
                 }
             }
         }

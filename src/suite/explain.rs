@@ -55,14 +55,14 @@ impl TestVersion<'_> {
 
     pub fn examine(&self, before: &Observation, after: &Observation) -> Examination {
         let (settings, before, after) =
-            (self.suite.planner.settings(self.name), before.calls(), after.calls());
+            (self.suite.migration.settings(self.name), before.calls(), after.calls());
         let releases =
             self.suite.several_releases((self.name, &self.text), &settings, [&before, &after]);
         let case = Case {
             versions: self.versions(),
             kind: FileKind::of(self.name),
             settings: &settings,
-            respell: &|text| self.suite.planner.respell(self.name, text),
+            respell: &|text| self.suite.migration.respell(self.name, text),
             before: &before,
             after: &releases
                 .as_ref()
@@ -127,10 +127,10 @@ impl TestSession<'_> {
         let mut migrated = Outcome::default();
         if original != text {
             let gives_the_text = |outcome: &Outcome| outcome.output.as_ref() == Some(&text);
-            let plain = suite.planner.migrate(name, &original);
+            let plain = suite.migration.migrate(name, &original);
             // `--verify` may have had it keep its casts.
             let careful = (!gives_the_text(&plain))
-                .then(|| suite.planner.migrate_carefully(name, &original))
+                .then(|| suite.migration.migrate_carefully(name, &original))
                 .filter(gives_the_text);
             let outcome = careful.unwrap_or(plain);
             if gives_the_text(&outcome) || self.originals.has(name) {

@@ -15,7 +15,7 @@ use super::runner::{Inputs, Overlay, Runner};
 use super::session::{PassingRun, TestSession, TestState};
 use super::{Purpose, Suite};
 use crate::document::{FileKind, Settings};
-use crate::mend::{Call, SeveralReleases};
+use crate::mend::{ObservedFileCheck, SeveralReleases};
 use crate::testfile::{FeatureSpelling, TestReleases, releases_with};
 use crate::verify;
 
@@ -88,12 +88,12 @@ impl Suite<'_> {
     /// The release that a test is moving to. Without an upgrade, the tools or the suite's features tell it.
     pub(super) fn target(&self, name: &Path) -> Option<u32> {
         let of_features = || {
-            let settings = self.planner.settings(name);
+            let settings = self.migration.settings(name);
             let features = self.lit.features(name).flatten();
             let bounds = features.filter(|it| FeatureSpelling::of(it, &settings).is_some());
             bounds.filter_map(|it| releases_with(it, &settings)?.first()).max()
         };
-        self.planner.release(name).or(self.releases.map(|(_, new)| new)).or_else(of_features)
+        self.migration.release(name).or(self.releases.map(|(_, new)| new)).or_else(of_features)
     }
 
     /// What mending must know of a test that keeps an older release, or has checks of its own for one.
@@ -101,7 +101,7 @@ impl Suite<'_> {
         &self,
         (name, present): (&Path, &'a [u8]),
         settings: &'a Settings,
-        [before, after]: [&'a [Call]; 2],
+        [before, after]: [&'a [ObservedFileCheck]; 2],
     ) -> Option<SeveralReleases<'a>> {
         let target = self.target(name)?;
         let kept = settings.keep_working_on.unwrap_or(target);
@@ -191,7 +191,8 @@ impl TestSession<'_> {
     ) -> Result<Vec<u8>, String> {
         let (name, text) = (&test.file.name, self.text(test));
         let before = test.before.as_ref().map(|it| it.observation.calls()).unwrap_or_default();
-        let (settings, after) = (self.suite.planner.settings(name), test.after.observation.calls());
+        let (settings, after) =
+            (self.suite.migration.settings(name), test.after.observation.calls());
         match self.suite.several_releases((name, &text), &settings, [&before, &after]) {
             Some(releases) => releases
                 .combine(&generated)
@@ -206,7 +207,7 @@ impl TestSession<'_> {
         let mut is_unconfirmed = false;
         for test in &self.tests {
             let (name, key) = (&test.file.name, test.file.name.to_string_lossy().into_owned());
-            let settings = suite.planner.settings(name);
+            let settings = suite.migration.settings(name);
             let Some(release) =
                 settings.keep_working_on.filter(|&it| suite.target(name) != Some(it))
             else {

@@ -43,7 +43,7 @@ use std::path::{Path, PathBuf};
 use indicatif::ProgressBar;
 
 use crate::config::TreeMigration;
-use crate::engine::{Run, Selection, disk};
+use crate::engine::{EngineRun, Selection, disk};
 use crate::pipeline::{self, STACK_SIZE};
 use crate::verify::Verification;
 pub(crate) use accept::{ChosenTest, Decision, LastResults};
@@ -78,7 +78,7 @@ pub(crate) struct Suite<'a> {
     /// Those of the command line: absolute, without links, and in order.
     pub paths: &'a [PathBuf],
     pub selection: &'a Selection,
-    pub planner: &'a TreeMigration,
+    pub migration: &'a TreeMigration,
     pub verification: Option<&'a Verification<'a>>,
     pub lit: Lit<'a>,
     /// For the tests as they were, if that is another.
@@ -108,7 +108,7 @@ impl Suite<'_> {
     pub fn run(
         &self,
         journal: &Journal,
-        run: &mut Run,
+        run: &mut EngineRun,
         progress: &ProgressBar,
     ) -> io::Result<Tested> {
         let pool = rayon::ThreadPoolBuilder::new().num_threads(self.threads).stack_size(STACK_SIZE);
@@ -129,7 +129,7 @@ impl Suite<'_> {
     fn try_run(
         &self,
         journal: &Journal,
-        run: &mut Run,
+        run: &mut EngineRun,
         progress: &ProgressBar,
     ) -> Result<Tested, RunError> {
         let (runner, mut last) = (

@@ -12,7 +12,7 @@ use super::changes::find;
 use super::git;
 use super::journal::{Conclusion, FileEdit, Journal, StoredText};
 use super::lit::TestList;
-use crate::engine::{Run, Status};
+use crate::engine::{EngineRun, FileStatus};
 
 pub(super) struct Originals<'a> {
     journal: &'a Journal,
@@ -26,7 +26,7 @@ pub(super) struct Originals<'a> {
 
 impl<'a> Originals<'a> {
     /// Those of the edits that no passing test has confirmed yet. `run` gets their findings.
-    pub fn of_journal(journal: &'a Journal, run: &mut Run) -> Self {
+    pub fn of_journal(journal: &'a Journal, run: &mut EngineRun) -> Self {
         let edits = journal.edits().into_par_iter().filter_map(|(name, mut edits)| {
             if edits.iter().all(|edit| edit.original.is_none()) {
                 return None;
@@ -42,7 +42,7 @@ impl<'a> Originals<'a> {
         });
         let edits: BTreeMap<PathBuf, (FileEdit, bool)> = edits.collect();
         for (name, (edit, _)) in edits.iter().filter(|(_, (_, is_as_written))| *is_as_written) {
-            if let Some(result) = find(run, name).filter(|it| it.status == Status::Unchanged) {
+            if let Some(result) = find(run, name).filter(|it| it.status == FileStatus::Unchanged) {
                 result.findings = edit.findings.clone();
             }
         }

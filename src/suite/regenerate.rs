@@ -9,9 +9,9 @@ use std::process::Command;
 use bstr::ByteSlice;
 
 use super::lit;
-use crate::checks::{PartKind, Script, Suffix};
+use crate::checks::{CheckScript, PartKind, Suffix};
 use crate::document::{self, Settings};
-use crate::engine::process::{self, Limits, PYTHON};
+use crate::engine::process::{self, PYTHON, ProcessLimits};
 use crate::mend::{filecheck_calls, shortened};
 use crate::syntax::is_name_byte;
 
@@ -21,14 +21,14 @@ const MOST_WARNINGS_SHOWN: usize = 3;
 pub(crate) struct UpdateScripts<'a> {
     folder: PathBuf,
     search_path: Option<OsString>,
-    limits: Limits<'a>,
+    limits: ProcessLimits<'a>,
 }
 
 impl<'a> UpdateScripts<'a> {
     pub fn find(
         folder: &Path,
         llvm_bin: Option<&Path>,
-        limits: Limits<'a>,
+        limits: ProcessLimits<'a>,
     ) -> Result<Self, String> {
         let absolute = fs::read_dir(folder).and_then(|_| path::absolute(folder));
         let folder =
@@ -88,7 +88,8 @@ fn checked(test: &[u8], settings: &Settings) -> BTreeSet<(usize, Vec<u8>)> {
     let mut checked = BTreeSet::new();
     for (call, (_, options)) in filecheck_calls(test, settings).into_iter().enumerate() {
         let mut function = Vec::new();
-        for check in Script::read(test, &options).checks.iter().filter(|check| check.line.is_some())
+        for check in
+            CheckScript::read(test, &options).checks.iter().filter(|check| check.line.is_some())
         {
             let says_something = check
                 .pattern()

@@ -13,7 +13,7 @@ use super::lit::{LitResult, LitStatus, RunError};
 use super::result::{Mending, TestResult, Verdict};
 use super::runner::{Attempt, Confirmation, Inputs, Overlay};
 use super::session::{TestSession, TestState};
-use crate::checks::{self, Input, Options, Script};
+use crate::checks::{self, CheckScript, FileCheckOptions, Input};
 use crate::document::Finding;
 use crate::mend::{Examination, NewSpellings};
 use crate::verify::CASTS_NEEDED;
@@ -37,7 +37,7 @@ impl TestSession<'_> {
         mut repairs: Vec<Mending>,
     ) -> Option<RepairCandidate> {
         let (name, (text, line)) = (&test.file.name, examination.mended.as_ref().ok()?.as_ref()?);
-        let settles = |text: &[u8]| self.suite.planner.migrate(name, text).output.is_none();
+        let settles = |text: &[u8]| self.suite.migration.migrate(name, text).output.is_none();
         let is_allowed =
             self.suite.repairs && examination.is_proven() && self.suite.may_edit(name, text);
         if !is_allowed || !settles(text) && settles(&version.text) {
@@ -58,7 +58,7 @@ impl TestSession<'_> {
     pub fn repair(&mut self, proven: Vec<(usize, RepairCandidate)>) -> Result<(), RunError> {
         self.adopt(proven)?;
         let failing = self.tests.iter().filter(|test| test.is_newly_failing());
-        let counts = failing.map(|test| self.suite.planner.fallbacks(&test.file.name).len());
+        let counts = failing.map(|test| self.suite.migration.fallbacks(&test.file.name).len());
         for fallback in 0..counts.max().unwrap_or(0) {
             self.adopt(self.falling_back(fallback)?)?;
         }
@@ -115,7 +115,7 @@ impl TestSession<'_> {
         };
         let versions = self.each(may_differ, |index, test| {
             let (version, name) = (self.version(&self.tests[index]), &test.file.name);
-            let migrate = |fallback| suite.planner.fall_back(name, &version.original, fallback);
+            let migrate = |fallback| suite.migration.fall_back(name, &version.original, fallback);
             let outcome = migrate(fallback);
             // Most files have nothing that a fallback would keep.
             let is_new = outcome.output.as_ref().is_some_and(|text| *text != version.text);
@@ -145,7 +145,7 @@ impl TestSession<'_> {
             let examination =
                 version.examine(&test.before.as_ref()?.observation, &result.observation);
             let (mut findings, repairs) = (version.findings().to_vec(), vec![Mending::CastsKept]);
-            let kept = suite.planner.fallbacks(&test.file.name).into_iter().nth(fallback)?;
+            let kept = suite.migration.fallbacks(&test.file.name).into_iter().nth(fallback)?;
             let message = format!("the test passes only with its {kept}");
             version.report(&mut findings, &CASTS_NEEDED, test.after.complaint.line, message);
             match examination.mended {
@@ -219,7 +219,7 @@ impl TestSession<'_> {
         let results = self.each(TestState::is_newly_failing, |index, test| {
             let ((path, text), version) = (generated.get(&index)?, self.version(test));
             let (script, settings) =
-                (scripts.of(text)?, self.suite.planner.settings(&test.file.name));
+                (scripts.of(text)?, self.suite.migration.settings(&test.file.name));
             let written = scripts.run(script, &scratch.in_shadow(path), text, &settings);
             let written = written
                 .and_then(|(text, warnings)| Ok((self.beside_older_checks(test, text)?, warnings)));
@@ -261,7 +261,7 @@ impl TestSession<'_> {
             |_, test| {
                 let name = &test.file.name;
                 let slip =
-                    flags.blind_checks(&self.text(test), &self.suite.planner.settings(name))?;
+                    flags.blind_checks(&self.text(test), &self.suite.migration.settings(name))?;
                 let version = self.version(test);
                 let with = |kind, message: String| {
                     let mut findings = test.findings.clone();
@@ -297,17 +297,19 @@ impl TestSession<'_> {
 fn fails_for_certain(original: &[u8], text: &[u8], after: &LitResult) -> bool {
     let calls = after.observation.calls();
     let calls = calls.iter().filter(|call| call.checks_the_test);
-    let calls = Vec::from_iter(calls.map(|call| (Options::parse(&call.arguments), &call.input)));
+    let calls =
+        Vec::from_iter(calls.map(|call| (FileCheckOptions::parse(&call.arguments), &call.input)));
     let [old_rest, rest] = [original, text].map(|text| {
-        let checks = calls.iter().flat_map(|(options, _)| Script::read(text, options).checks);
+        let checks = calls.iter().flat_map(|(options, _)| CheckScript::read(text, options).checks);
         let checks: BTreeSet<usize> = checks.filter_map(|check| check.line).collect();
         Vec::from_iter((1..).zip(text.lines()).filter(|(number, _)| !checks.contains(number)))
     });
-    let fails = |(options, input): &(Options, &Option<Vec<u8>>)| {
+    let fails = |(options, input): &(FileCheckOptions, &Option<Vec<u8>>)| {
         let Some(input) = input.as_ref().map(|it| Input::new(it, options.style)) else {
             return false;
         };
-        Script::read(original, options).run(input.text()).verdict() == checks::Verdict::Fails
+        CheckScript::read(original, options).run(input.text()).verdict()
+            == checks::FileCheckVerdict::Fails
     };
     old_rest == rest && calls.iter().any(fails)
 }

@@ -16,7 +16,7 @@ use super::result::{TestResult, Verdict};
 use super::runner::{Inputs, Overlay, Runner};
 use super::{Purpose, Suite};
 use crate::document::Finding;
-use crate::engine::{Run, Status, relative};
+use crate::engine::{EngineRun, FileStatus, relative};
 use crate::mend::{CauseOccurrence, DifferencesByFunction};
 
 pub(super) struct TestSession<'a> {
@@ -89,7 +89,7 @@ impl<'a> TestSession<'a> {
     }
 
     /// Runs the tests as they are.
-    pub fn run_tests(&mut self, files: Vec<TestFile>, run: &mut Run) -> Result<(), RunError> {
+    pub fn run_tests(&mut self, files: Vec<TestFile>, run: &mut EngineRun) -> Result<(), RunError> {
         let (journal, list) = (self.runner.journal, &self.suite.lit.list);
         add_missing(run, files.iter().map(|file| file.name.as_path()));
         let (files, left_out): (Vec<_>, Vec<_>) = files
@@ -128,7 +128,7 @@ impl<'a> TestSession<'a> {
             let mut test = TestState::new(file, after, result.findings.clone());
             // A stopped run may have written a repair.
             if let Some((edit, true)) = self.originals.edits.get(&test.file.name)
-                && result.status == Status::Changed
+                && result.status == FileStatus::Changed
                 && test.passes()
             {
                 test.result.repairs = edit.repairs.clone();

@@ -1,7 +1,9 @@
 //! Collects a file's check prefixes, directives and streams. A stream is what one FileCheck or
 //! `grep` applies, and the program that feeds it decides how much of it is IR.
 
-use super::{Directive, FileKind, Output, Pipeline, Settings, Stream, Suffix, directives, streams};
+use super::{
+    Directive, FileKind, OutputKind, Pipeline, Settings, Stream, Suffix, directives, streams,
+};
 use crate::syntax::{AppliedEdit, Kind, Lexer, Mode, Span, contains, is_type_keyword, line_around};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -66,12 +68,12 @@ impl Checks {
         let mut ids = checks.name_prefixes(pipelines);
         if with_assembly
             || checks.streams.is_empty()
-            || checks.streams.iter().any(|stream| stream.output != Output::Other)
+            || checks.streams.iter().any(|stream| stream.output != OutputKind::Other)
         {
-            let takes_all = settings.stand_in && pipelines.is_empty();
+            let takes_all = settings.as_opaquify && pipelines.is_empty();
             checks.find_directives(text, kind, pipelines, &mut ids, takes_all);
             checks.find_runs();
-            let is_unknown = |&index: &usize| checks.streams[index].output == Output::Unknown;
+            let is_unknown = |&index: &usize| checks.streams[index].output == OutputKind::Unknown;
             checks.guessed = Some((0..checks.streams.len()).filter(is_unknown).collect());
             checks.classify(text, settings);
         }
@@ -112,7 +114,7 @@ impl Checks {
         self.streams.push(Stream {
             checker: None,
             producer: None,
-            output: Output::Ir,
+            output: OutputKind::Ir,
             prefixes: vec![prefix],
         });
         let unnamed =
@@ -242,7 +244,7 @@ impl Checks {
             parts.filter_map(|part| ids.get(part)).for_each(|&id| is_real[id] = true);
             self.directives.retain(|directive| is_real[directive.prefix]);
         }
-        let output = if takes_all { Output::Ir } else { Output::Unknown };
+        let output = if takes_all { OutputKind::Ir } else { OutputKind::Unknown };
         let unnamed = (named..self.prefixes.len()).filter(|&id| is_real[id]);
         self.streams.extend(unnamed.map(|id| Stream {
             checker: None,
@@ -258,7 +260,8 @@ impl Checks {
             let mut own = self.of(&self.streams[index]);
             let shows_ir = own.any(|(_, directive)| is_line_of_ir(text, directive));
             drop(own);
-            self.streams[index].output = if shows_ir { Output::Ir } else { Output::Unknown };
+            self.streams[index].output =
+                if shows_ir { OutputKind::Ir } else { OutputKind::Unknown };
         }
         self.prefixes.iter_mut().for_each(|prefix| prefix.reading = Reading::Foreign);
         for stream in &self.streams {
@@ -277,8 +280,8 @@ impl Checks {
 impl Stream {
     pub fn reading(&self) -> Reading {
         match self.output {
-            Output::Ir => Reading::Ir,
-            Output::Other => Reading::Foreign,
+            OutputKind::Ir => Reading::Ir,
+            OutputKind::Other => Reading::Foreign,
             _ => Reading::Mixed,
         }
     }

@@ -26,6 +26,6 @@ pub(crate) use releases::{
     ReleaseSet, RequirementLine, TestReleases, releases_with,
 };
 pub(crate) use run_lines::pipelines;
-pub(crate) use shell::{Command, Pipeline, Role, Word, remove_words};
+pub(crate) use shell::{Pipeline, RunCommand, ShellWord, WordRole, remove_words};
 pub(crate) use streams::Stream;
-pub(crate) use tools::Output;
+pub(crate) use tools::OutputKind;

@@ -94,7 +94,7 @@ pub struct Settings {
     /// Choose files and checks as `opaquify.php` does.
     #[serde(skip_deserializing)]
     #[schemars(skip)]
-    pub(crate) stand_in: bool,
+    pub(crate) as_opaquify: bool,
 }
 
 impl Settings {

@@ -23,7 +23,7 @@ pub(super) fn starts_with(script: &[ScriptByte], prefix: &[u8]) -> bool {
 
 /// What a word is to its command.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum WordRole {
     /// The program or one of its arguments.
     Argument,
     /// The file after `<`.
@@ -38,12 +38,12 @@ pub(crate) enum Role {
 
 /// One word of a command.
 #[derive(Clone, Debug)]
-pub(crate) struct Word {
+pub(crate) struct ShellWord {
     /// As written, with quotes. Empty if it is pieced together from several places.
     pub span: Span,
     /// As the program gets it.
     pub value: Vec<u8>,
-    pub role: Role,
+    pub role: WordRole,
     /// Where the first `=` of the value stands.
     equals: Option<usize>,
     /// Where each byte of the value comes from. It is empty unless the word is joined from several
@@ -53,8 +53,8 @@ pub(crate) struct Word {
 
 /// One program with its arguments and redirections.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Command {
-    pub words: Vec<Word>,
+pub(crate) struct RunCommand {
+    pub words: Vec<ShellWord>,
     /// How many words come before the program, such as `not` or `env A=1`.
     wrappers: usize,
     /// Passes ask for it again and again.
@@ -64,10 +64,10 @@ pub(crate) struct Command {
 /// Commands joined by `|`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Pipeline {
-    pub commands: Vec<Command>,
+    pub commands: Vec<RunCommand>,
 }
 
-impl Word {
+impl ShellWord {
     /// Where a part of a joined value is in the file, if that is one place.
     pub fn place_of(&self, part: Range<usize>) -> Option<Span> {
         let places = self.places.get(part)?;
@@ -80,7 +80,7 @@ impl Word {
     #[inline]
     pub fn flag(&self) -> Option<(&[u8], Option<&[u8]>)> {
         let name = &self.value[..self.equals.unwrap_or(self.value.len())];
-        let name = name.strip_prefix(b"-").filter(|_| self.role == Role::Argument)?;
+        let name = name.strip_prefix(b"-").filter(|_| self.role == WordRole::Argument)?;
         Some((name.strip_prefix(b"-").unwrap_or(name), self.equals.map(|at| &self.value[at + 1..])))
     }
 }
@@ -89,7 +89,7 @@ impl Word {
 /// Neighbours go as one, so that no blank is left at the end of a line.
 pub(crate) fn remove_words<'a>(
     text: &[u8],
-    words: impl IntoIterator<Item = &'a Word>,
+    words: impl IntoIterator<Item = &'a ShellWord>,
     edits: &mut Edits,
 ) {
     let mut spans: Vec<Span> = words.into_iter().map(|word| word.span).collect();
@@ -107,25 +107,25 @@ pub(crate) fn remove_words<'a>(
     }
 }
 
-impl Command {
+impl RunCommand {
     /// The program and its arguments, past the shell's keywords and wrappers such as `not` and `env`.
-    pub fn arguments(&self) -> impl Iterator<Item = &Word> {
-        self.words[self.wrappers..].iter().filter(|word| word.role == Role::Argument)
+    pub fn arguments(&self) -> impl Iterator<Item = &ShellWord> {
+        self.words[self.wrappers..].iter().filter(|word| word.role == WordRole::Argument)
     }
 
     /// The index of one of its words.
-    pub fn position(&self, word: &Word) -> usize {
+    pub fn position(&self, word: &ShellWord) -> usize {
         self.words.iter().position(|own| std::ptr::eq(own, word)).unwrap_or_default()
     }
 
-    fn new(words: Vec<Word>) -> Self {
+    fn new(words: Vec<ShellWord>) -> Self {
         // The flags that take a value, and whether a duration or the like comes before the program.
         let (mut with_value, mut has_operand): (&[&str], bool) = (&[], false);
         let mut wrappers = 0;
         while let Some(word) = words.get(wrappers) {
             let name = word.value.rsplit(|&byte| byte == b'/').next().unwrap_or_default();
             match name {
-                _ if word.role != Role::Argument => {}
+                _ if word.role != WordRole::Argument => {}
                 _ if wrappers > 0 && word.value.starts_with(b"-") => {
                     wrappers +=
                         usize::from(with_value.iter().any(|it| it.as_bytes() == word.value));
@@ -170,11 +170,11 @@ impl Command {
 
     /// Whether one of its flags has a name that `wanted` accepts.
     pub fn has_flag(&self, wanted: impl Fn(&[u8]) -> bool) -> bool {
-        self.words.iter().filter_map(Word::flag).any(|(name, _)| wanted(name))
+        self.words.iter().filter_map(ShellWord::flag).any(|(name, _)| wanted(name))
     }
 
     /// The values of a flag, given as `-name=value` or `-name value`, each with its word.
-    pub fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a Word, &'a [u8])> {
+    pub fn values<'a>(&'a self, name: &'a str) -> impl Iterator<Item = (&'a ShellWord, &'a [u8])> {
         self.words.iter().enumerate().filter_map(move |(index, word)| {
             match word.flag().filter(|(found, _)| *found == name.as_bytes())? {
                 (_, Some(value)) => Some((word, value)),
@@ -184,32 +184,32 @@ impl Command {
     }
 
     /// The file of a redirection.
-    pub fn redirection(&self, role: Role) -> Option<&[u8]> {
+    pub fn redirection(&self, role: WordRole) -> Option<&[u8]> {
         self.words.iter().find(|word| word.role == role).map(|word| &word.value[..])
     }
 }
 
 /// Appends the pipelines of one joined RUN line.
 pub(super) fn parse(mut script: &[ScriptByte], pipelines: &mut Vec<Pipeline>) {
-    const OPERATORS: [(&[u8], Role); 10] = [
-        (b"2>&", Role::Merge),
-        (b"1>&", Role::Merge),
-        (b">&", Role::Merge),
-        (b"2>>", Role::Errors),
-        (b"2>", Role::Errors),
-        (b"&>", Role::Errors),
-        (b"1>", Role::Output),
-        (b">>", Role::Output),
-        (b">", Role::Output),
-        (b"<", Role::Input),
+    const OPERATORS: [(&[u8], WordRole); 10] = [
+        (b"2>&", WordRole::Merge),
+        (b"1>&", WordRole::Merge),
+        (b">&", WordRole::Merge),
+        (b"2>>", WordRole::Errors),
+        (b"2>", WordRole::Errors),
+        (b"&>", WordRole::Errors),
+        (b"1>", WordRole::Output),
+        (b">>", WordRole::Output),
+        (b">", WordRole::Output),
+        (b"<", WordRole::Input),
     ];
-    let (mut pipeline, mut words, mut role) = (Pipeline::default(), Vec::new(), Role::Argument);
+    let (mut pipeline, mut words, mut role) = (Pipeline::default(), Vec::new(), WordRole::Argument);
     // How many subshells are open.
     let mut depth = 0;
     loop {
         let byte = script.first().map(|source| source.byte);
         let mut length = 1;
-        let opens = || Command::new(words.clone()).arguments().next().is_none();
+        let opens = || RunCommand::new(words.clone()).arguments().next().is_none();
         if matches!(byte, Some(b'1' | b'2' | b'&' | b'<' | b'>'))
             && let Some((operator, next)) =
                 OPERATORS.iter().find(|(operator, _)| starts_with(script, operator))
@@ -221,7 +221,7 @@ pub(super) fn parse(mut script: &[ScriptByte], pipelines: &mut Vec<Pipeline>) {
             depth -= 1;
         } else if matches!(byte, None | Some(b'|' | b'&' | b';')) {
             if !words.is_empty() {
-                pipeline.commands.push(Command::new(std::mem::take(&mut words)));
+                pipeline.commands.push(RunCommand::new(std::mem::take(&mut words)));
             }
             let piped = byte == Some(b'|') && !starts_with(script, b"||");
             if !piped && !pipeline.commands.is_empty() {
@@ -243,8 +243,8 @@ pub(super) fn parse(mut script: &[ScriptByte], pipelines: &mut Vec<Pipeline>) {
                 span = Span::at(start);
                 word(script, depth > 0, |source| places.push(source.offset));
             }
-            words.push(Word { span, equals: find(&value, "="), value, role, places });
-            role = Role::Argument;
+            words.push(ShellWord { span, equals: find(&value, "="), value, role, places });
+            role = WordRole::Argument;
         }
         script = &script[length..];
     }

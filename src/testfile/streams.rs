@@ -1,6 +1,6 @@
 //! One stream for each FileCheck, grep or count in the RUN lines, with the program whose output it reads.
 
-use super::{Command, Output, Pipeline, Role, Settings, ToolRole, Word};
+use super::{OutputKind, Pipeline, RunCommand, Settings, ShellWord, ToolRole, WordRole};
 use rustc_hash::FxHashMap;
 
 /// A command's place: the index of its pipeline, and its index in that.
@@ -15,19 +15,19 @@ pub(crate) struct Stream {
     /// The command that prints what it reads, past any filters and files.
     pub producer: Option<CommandIndex>,
     /// What kind of text it reads.
-    pub output: Output,
+    pub output: OutputKind,
     /// Indices into [`super::Checks::prefixes`]; empty for a grep.
     pub prefixes: Vec<usize>,
 }
 
 impl Stream {
     /// Its FileCheck or grep.
-    pub fn checker_in<'a>(&self, pipelines: &'a [Pipeline]) -> Option<&'a Command> {
+    pub fn checker_in<'a>(&self, pipelines: &'a [Pipeline]) -> Option<&'a RunCommand> {
         self.checker.map(|(line, stage)| &pipelines[line].commands[stage])
     }
 }
 
-impl Command {
+impl RunCommand {
     /// The prefixes that a FileCheck's flags name.
     pub fn check_prefixes(&self) -> Vec<&[u8]> {
         let lists = self.values("check-prefix").chain(self.values("check-prefixes"));
@@ -35,7 +35,7 @@ impl Command {
     }
 
     /// The patterns of a grep: each after an `-e`, or else its first operand.
-    pub fn grep_patterns(&self) -> Vec<&Word> {
+    pub fn grep_patterns(&self) -> Vec<&ShellWord> {
         let (mut patterns, mut first) = (Vec::new(), None);
         let mut words = self.arguments().skip(1);
         while let Some(word) = words.next() {
@@ -70,7 +70,7 @@ pub(super) fn find(pipelines: &[Pipeline], settings: &Settings) -> Vec<Stream> {
                 || command.is_grep()
                 || (counts && !pipeline.commands[stage - 1].is_filter())
             {
-                let output = producer.map_or(Output::Unknown, |(line, stage): CommandIndex| {
+                let output = producer.map_or(OutputKind::Unknown, |(line, stage): CommandIndex| {
                     pipelines[line].commands[stage].output(settings)
                 });
                 streams.push(Stream {
@@ -93,15 +93,18 @@ pub(super) fn find(pipelines: &[Pipeline], settings: &Settings) -> Vec<Stream> {
     streams
 }
 
-fn files_read(command: &Command) -> impl Iterator<Item = &[u8]> {
-    let words =
-        command.words.iter().filter(|word| matches!(word.role, Role::Argument | Role::Input));
+fn files_read(command: &RunCommand) -> impl Iterator<Item = &[u8]> {
+    let words = command
+        .words
+        .iter()
+        .filter(|word| matches!(word.role, WordRole::Argument | WordRole::Input));
     command.values("input-file").map(|(_, file)| file).chain(words.map(|word| &word.value[..]))
 }
 
-fn files_written(command: &Command) -> impl Iterator<Item = &[u8]> {
-    let redirected =
-        [Role::Output, Role::Errors].into_iter().filter_map(|role| command.redirection(role));
+fn files_written(command: &RunCommand) -> impl Iterator<Item = &[u8]> {
+    let redirected = [WordRole::Output, WordRole::Errors]
+        .into_iter()
+        .filter_map(|role| command.redirection(role));
     command
         .values("o")
         .map(|(_, file)| file)

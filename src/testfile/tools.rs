@@ -1,10 +1,10 @@
 //! What the programs in RUN lines are, and what they print.
 
-use super::{Command, Role, Settings, ToolRole};
+use super::{RunCommand, Settings, ToolRole, WordRole};
 
 /// What reaches a FileCheck or a grep.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Output {
+pub(crate) enum OutputKind {
     Ir,
     Mir,
     Analysis,
@@ -15,7 +15,7 @@ pub(crate) enum Output {
     Unknown,
 }
 
-impl Command {
+impl RunCommand {
     /// The program's name without its folder, its version, or the `%` and braces of a substitution.
     pub fn name(&self) -> &[u8] {
         &self.name
@@ -84,37 +84,37 @@ impl Command {
     }
 
     /// What it prints.
-    pub fn output(&self, settings: &Settings) -> Output {
+    pub fn output(&self, settings: &Settings) -> OutputKind {
         let Some(role) = self.role(settings) else {
-            return Output::Unknown;
+            return OutputKind::Unknown;
         };
         let has =
             |names: &[&str]| self.has_flag(|flag| names.iter().any(|name| flag == name.as_bytes()));
         let errors = self
-            .redirection(Role::Merge)
-            .or(self.redirection(Role::Errors))
+            .redirection(WordRole::Merge)
+            .or(self.redirection(WordRole::Errors))
             .is_some_and(|file| file != b"/dev/null");
         let dumps_ir = errors
             && self.has_flag(|flag| {
                 flag.starts_with(b"print-before") || flag.starts_with(b"print-after")
             });
         match role {
-            _ if self.is_negated() => Output::Diagnostics,
+            _ if self.is_negated() => OutputKind::Diagnostics,
             ToolRole::Opt if dumps_ir || (has(&["S"]) && !has(&["disable-output", "analyze"])) => {
-                Output::Ir
+                OutputKind::Ir
             }
-            ToolRole::Opt | ToolRole::Analysis => Output::Analysis,
-            ToolRole::Llc if has(&["stop-after", "stop-before", "run-pass"]) => Output::Mir,
-            ToolRole::Llc if errors || has(&["pass-remarks-output"]) => Output::Analysis,
-            ToolRole::Clang if has(&["emit-llvm"]) || dumps_ir => Output::Ir,
+            ToolRole::Opt | ToolRole::Analysis => OutputKind::Analysis,
+            ToolRole::Llc if has(&["stop-after", "stop-before", "run-pass"]) => OutputKind::Mir,
+            ToolRole::Llc if errors || has(&["pass-remarks-output"]) => OutputKind::Analysis,
+            ToolRole::Clang if has(&["emit-llvm"]) || dumps_ir => OutputKind::Ir,
             ToolRole::Clang if has(&["###", "ast-dump", "ast-print", "fsyntax-only", "E"]) => {
-                Output::Other
+                OutputKind::Other
             }
-            ToolRole::Clang if errors || has(&["flto"]) || !has(&["S"]) => Output::Unknown,
-            ToolRole::Ir => Output::Ir,
-            ToolRole::Mir => Output::Mir,
-            ToolRole::Diagnostics => Output::Diagnostics,
-            _ => Output::Other,
+            ToolRole::Clang if errors || has(&["flto"]) || !has(&["S"]) => OutputKind::Unknown,
+            ToolRole::Ir => OutputKind::Ir,
+            ToolRole::Mir => OutputKind::Mir,
+            ToolRole::Diagnostics => OutputKind::Diagnostics,
+            _ => OutputKind::Other,
         }
     }
 }

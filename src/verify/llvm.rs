@@ -5,7 +5,7 @@ use std::process::Command;
 
 use bstr::ByteSlice;
 
-use crate::engine::process::{self, Failure, Limits};
+use crate::engine::process::{self, ProcessFailure, ProcessLimits};
 use crate::syntax::number;
 
 /// One release's `opt`.
@@ -16,7 +16,7 @@ pub(crate) struct Llvm {
 
 /// How `opt` is to take a module's pointers, in the releases that know both kinds.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum PointerMode {
+pub(super) enum OptPointerReading {
     AsWritten,
     Opaque,
 }
@@ -32,7 +32,7 @@ pub(super) struct LlvmRejection {
 
 impl Llvm {
     /// Finds `opt` in `folder`, or else on the `PATH`.
-    pub fn find(folder: Option<&Path>, limits: Limits) -> Result<Self, String> {
+    pub fn find(folder: Option<&Path>, limits: ProcessLimits) -> Result<Self, String> {
         let opt = folder.unwrap_or(Path::new("")).join("opt");
         let printed = process::capture(Command::new(&opt).arg("--version"), b"", limits)
             .map_err(|failure| format!("`{}` {failure}", opt.display()))?;
@@ -48,12 +48,12 @@ impl Llvm {
     pub(super) fn print(
         &self,
         module: &[u8],
-        pointers: PointerMode,
-        limits: Limits,
-    ) -> Result<Result<Vec<u8>, LlvmRejection>, Failure> {
+        pointers: OptPointerReading,
+        limits: ProcessLimits,
+    ) -> Result<Result<Vec<u8>, LlvmRejection>, ProcessFailure> {
         let run = |module: &[u8]| {
             let mut command = Command::new(&self.opt);
-            if pointers == PointerMode::Opaque && (14..17).contains(&self.release) {
+            if pointers == OptPointerReading::Opaque && (14..17).contains(&self.release) {
                 command.arg("-opaque-pointers");
             }
             command.args(["-S", "-o", "-"]).env("LLVM_DISABLE_SYMBOLIZATION", "1");
@@ -74,7 +74,7 @@ impl Llvm {
             code if broken || matches!(code, Some(0 | 1)) => {
                 Ok(Err(LlvmRejection::read(&printed.stderr.to_str_lossy())))
             }
-            _ => Err(Failure::Crashed(printed.status)),
+            _ => Err(ProcessFailure::Crashed(printed.status)),
         }
     }
 }

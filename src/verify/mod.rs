@@ -9,8 +9,8 @@ mod program;
 use std::path::Path;
 
 use crate::config::TreeMigration;
-use crate::engine::Step;
-use crate::engine::process::Limits;
+use crate::engine::FileMigrator;
+use crate::engine::process::ProcessLimits;
 use crate::pipeline::{self, FileKind, Finding, Fingerprint, Outcome};
 pub(crate) use findings::{CASTS_NEEDED, FINDINGS, TOOL_FAILED, finding, insert, start_of_line};
 pub(crate) use llvm::Llvm;
@@ -18,18 +18,18 @@ use modules::ModuleVerifier;
 
 /// The engine's step under `--verify`.
 pub(crate) struct Verification<'a> {
-    pub planner: &'a TreeMigration,
+    pub migration: &'a TreeMigration,
     pub llvm: Llvm,
     /// The release that the originals were written for, if it is another.
     pub old_llvm: Option<Llvm>,
     /// Whether the compiler is another one even without an upgrade, so that it may reject any module.
     pub is_another_compiler: bool,
-    pub limits: Limits<'a>,
+    pub limits: ProcessLimits<'a>,
 }
 
 impl Verification<'_> {
     fn verifier(&self, name: &Path) -> ModuleVerifier<'_> {
-        let upgrades = self.planner.release(name).is_some();
+        let upgrades = self.migration.release(name).is_some();
         ModuleVerifier {
             llvm: &self.llvm,
             old_llvm: self.old_llvm.as_ref(),
@@ -41,7 +41,7 @@ impl Verification<'_> {
     /// Has LLVM judge the `outcome` for a file. A rewrite that it refutes is made again under the
     /// recipe's last fallback, and else given up.
     pub fn confirm(&self, name: &Path, bytes: &[u8], mut outcome: Outcome) -> Outcome {
-        let (verifier, settings) = (self.verifier(name), self.planner.settings(name));
+        let (verifier, settings) = (self.verifier(name), self.migration.settings(name));
         let parses_all =
             (verifier.upgrades || self.is_another_compiler) && !pipeline::is_skipped(bytes);
         let judge = |outcome: &mut _| {
@@ -49,10 +49,10 @@ impl Verification<'_> {
         };
         let Err(objection) = judge(&mut outcome) else { return outcome };
 
-        let mut careful = self.planner.migrate_carefully(name, bytes);
+        let mut careful = self.migration.migrate_carefully(name, bytes);
         let is_another = careful.output.is_some() && careful.output != outcome.output;
         let (mut outcome, kind, message) = if is_another && judge(&mut careful).is_ok() {
-            let kept = self.planner.fallbacks(name).pop().unwrap_or_default();
+            let kept = self.migration.fallbacks(name).pop().unwrap_or_default();
             (careful, &CASTS_NEEDED, format!("without its {kept}, {}", objection.message))
         } else {
             // What a pass said of the same line tells why, and what to do.
@@ -69,21 +69,21 @@ impl Verification<'_> {
 
     /// What LLVM has against the modules of a file as they are.
     pub fn parse(&self, name: &Path, bytes: &[u8]) -> Vec<Finding> {
-        let (mut outcome, settings) = (Outcome::default(), self.planner.settings(name));
+        let (mut outcome, settings) = (Outcome::default(), self.migration.settings(name));
         // Only a rewrite can be refuted.
         let _ = self.verifier(name).judge(bytes, FileKind::of(name), &settings, true, &mut outcome);
         outcome.findings
     }
 }
 
-impl Step for Verification<'_> {
+impl FileMigrator for Verification<'_> {
     /// The user's tools may change between runs without our knowing.
     fn fingerprint(&self, _: &Path) -> Option<Fingerprint> {
         None
     }
 
     fn run(&self, name: &Path, bytes: &[u8]) -> Outcome {
-        let outcome = self.confirm(name, bytes, self.planner.migrate(name, bytes));
+        let outcome = self.confirm(name, bytes, self.migration.migrate(name, bytes));
         // LLVM may have been cut short.
         if self.limits.is_stopped() { Outcome::default() } else { outcome }
     }

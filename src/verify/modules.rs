@@ -6,11 +6,11 @@ use super::findings::{
     self, BEHAVIOUR_CHANGED, MODULE_REJECTED, NOT_VERIFIED, PROGRAM_CHANGED, STILL_REJECTED,
     TOOL_FAILED,
 };
-use super::llvm::{Llvm, LlvmRejection, PointerMode};
+use super::llvm::{Llvm, LlvmRejection, OptPointerReading};
 use super::program;
 use crate::behaviour::Judge;
 use crate::document::{Document, FileKind, FindingKind, Outcome, Settings, Severity};
-use crate::engine::process::{Failure, Limits};
+use crate::engine::process::{ProcessFailure, ProcessLimits};
 use crate::mend::shortened;
 use crate::syntax::{Kind, Lexer, Mode, Span, line_around};
 
@@ -23,7 +23,7 @@ pub(super) struct ModuleVerifier<'a> {
     pub old_llvm: Option<&'a Llvm>,
     /// Whether the migration is to another release, which need not read the originals.
     pub upgrades: bool,
-    pub limits: Limits<'a>,
+    pub limits: ProcessLimits<'a>,
 }
 
 /// What LLVM has against a rewrite.
@@ -100,27 +100,34 @@ impl ModuleVerifier<'_> {
         Ok(())
     }
 
-    fn judge_unedited(&self, rewrite: &ModuleRewrite) -> Result<Option<ModuleObjection>, Failure> {
+    fn judge_unedited(
+        &self,
+        rewrite: &ModuleRewrite,
+    ) -> Result<Option<ModuleObjection>, ProcessFailure> {
         let module = &rewrite.new.text()[rewrite.new_span];
         let was_valid = || self.old_llvm.map_or(Ok(true), |_| self.accepted(module));
-        match self.llvm.print(module, PointerMode::AsWritten, self.limits) {
+        match self.llvm.print(module, OptPointerReading::AsWritten, self.limits) {
             Ok(Ok(_)) => Ok(None),
-            Ok(Err(_)) | Err(Failure::Crashed(_)) if !was_valid()? => Ok(None),
+            Ok(Err(_)) | Err(ProcessFailure::Crashed(_)) if !was_valid()? => Ok(None),
             Ok(Err(rejection)) => Ok(Some(self.objection(&STILL_REJECTED, rewrite, &rejection))),
             Err(failure) => Err(failure),
         }
     }
 
-    fn judge_module(&self, rewrite: &ModuleRewrite) -> Result<Option<ModuleObjection>, Failure> {
+    fn judge_module(
+        &self,
+        rewrite: &ModuleRewrite,
+    ) -> Result<Option<ModuleObjection>, ProcessFailure> {
         let old = &rewrite.old.text()[rewrite.old_span];
         let new = &rewrite.new.text()[rewrite.new_span];
         let is_typed = Lexer::new(rewrite.new.text(), rewrite.new_span, Mode::Ir)
             .any(|token| token.kind == Kind::Star);
-        let pointers = if is_typed { PointerMode::AsWritten } else { PointerMode::Opaque };
+        let pointers =
+            if is_typed { OptPointerReading::AsWritten } else { OptPointerReading::Opaque };
         let actual = match self.llvm.print(new, pointers, self.limits) {
             Ok(Ok(actual)) => actual,
             Ok(Err(rejection)) => return self.blame(rewrite, &rejection).map(Some),
-            Err(Failure::Crashed(_)) if !self.accepted(old)? => {
+            Err(ProcessFailure::Crashed(_)) if !self.accepted(old)? => {
                 return Ok(Some(rewrite.not_verified("it crashes")));
             }
             Err(failure) => return Err(failure),
@@ -139,17 +146,17 @@ impl ModuleVerifier<'_> {
             }
             Ok(Ok(expected)) => Ok(rewrite.compare(&expected, &actual)),
             // There is nothing to compare with, so it is enough that the result is valid.
-            Ok(Err(_)) | Err(Failure::Crashed(_)) => Ok(None),
+            Ok(Err(_)) | Err(ProcessFailure::Crashed(_)) => Ok(None),
             Err(failure) => Err(failure),
         }
     }
 
     /// Whether the original was a valid module for the LLVM that it was written for.
-    fn accepted(&self, old: &[u8]) -> Result<bool, Failure> {
+    fn accepted(&self, old: &[u8]) -> Result<bool, ProcessFailure> {
         let llvm = self.old_llvm.unwrap_or(self.llvm);
-        match llvm.print(old, PointerMode::AsWritten, self.limits) {
+        match llvm.print(old, OptPointerReading::AsWritten, self.limits) {
             Ok(printed) => Ok(printed.is_ok()),
-            Err(Failure::Crashed(_)) => Ok(false),
+            Err(ProcessFailure::Crashed(_)) => Ok(false),
             Err(failure) => Err(failure),
         }
     }
@@ -158,7 +165,7 @@ impl ModuleVerifier<'_> {
         &self,
         rewrite: &ModuleRewrite,
         rejection: &LlvmRejection,
-    ) -> Result<ModuleObjection, Failure> {
+    ) -> Result<ModuleObjection, ProcessFailure> {
         let kind = if self.accepted(&rewrite.old.text()[rewrite.old_span])? {
             &MODULE_REJECTED
         } else if self.upgrades && self.old_llvm.is_none() && !rewrite.old.expects_error() {
@@ -223,7 +230,7 @@ impl ModuleRewrite<'_> {
         &self,
         expected: &[u8],
         actual: &[u8],
-        limits: Limits,
+        limits: ProcessLimits,
     ) -> Option<ModuleObjection> {
         let verdicts = Judge::new(limits.stop).outputs(&[[expected, actual]], None)?;
         let function = verdicts.functions.values().find(|it| it.counterexample.is_some())?;

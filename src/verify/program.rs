@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
 use super::opaque;
-use crate::mend::{Class, Language, Listing, SectionKind, Strictness, is_numbered};
+use crate::mend::{Class, CompilerOutput, Language, SectionKind, Strictness, is_numbered};
 
 /// The first place where two modules are different programs.
 pub(super) struct PrintedMismatch {
@@ -23,8 +23,9 @@ struct PrintedStatement<'a> {
 
 /// Compares LLVM's own upgrade of a module with its printout of ours.
 pub(super) fn first_mismatch(old: &[u8], new: &[u8]) -> Option<PrintedMismatch> {
-    let [old, new] = [old, new]
-        .map(|module| Listing::new(bstr::join("\n", opaque::lines(module)), Strictness::Rewrite));
+    let [old, new] = [old, new].map(|module| {
+        CompilerOutput::new(bstr::join("\n", opaque::lines(module)), Strictness::Rewrite)
+    });
     let [old, new] = [&old, &new].map(statements);
     let agree = |(old, new): (&PrintedStatement, &PrintedStatement)| {
         old.words == new.words || is_rebuilt(old, new)
@@ -40,7 +41,7 @@ pub(super) fn first_mismatch(old: &[u8], new: &[u8]) -> Option<PrintedMismatch> 
 }
 
 /// Types, metadata nodes, attribute groups and intrinsics count only where they are used.
-fn statements(listing: &Listing) -> Vec<PrintedStatement<'_>> {
+fn statements(listing: &CompilerOutput) -> Vec<PrintedStatement<'_>> {
     let mut statements = Vec::new();
     for section in &listing.sections {
         let name = &section.name[..];

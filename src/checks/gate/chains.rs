@@ -1,6 +1,6 @@
 //! A check and the `-SAME` lines after it describe one line. A pass reads and edits them as one.
 
-use crate::checks::{Suffix, Test};
+use crate::checks::{CheckedFile, Suffix};
 use crate::syntax::{Edits, Span, contains, find};
 use crate::testfile::Checks;
 use bstr::ByteSlice;
@@ -28,7 +28,7 @@ pub(super) fn is_crossed(text: &[u8]) -> bool {
 }
 
 /// Cuts each edit that spans several patterns of one line into an edit for each.
-pub(super) fn distribute(test: Test, edits: &mut Edits) {
+pub(super) fn distribute(test: CheckedFile, edits: &mut Edits) {
     let (text, directives) = (test.text, &test.checks.directives);
     edits.revise(|old, new, edits| {
         let ends = [old.start, old.end].map(|end| test.checks.directive_around(Span::at(end)));

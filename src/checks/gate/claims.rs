@@ -4,14 +4,14 @@
 //! A guess is tried against the test's module. It is dropped if the check already matches, noted if
 //! the edited check matches, and otherwise reported for review.
 
-use crate::checks::{Concern, ConcernKind, ModuleOutput, Pattern, Test, Variables};
+use crate::checks::{CheckedFile, Concern, ConcernKind, ModuleOutput, Pattern, Variables};
 use crate::syntax::{Edits, Fidelity, Span};
 use rustc_hash::FxHashMap;
 use std::cell::LazyCell;
 
 /// Discards the edits that the module refutes, and adds a concern for each other one that is not
 /// exact.
-pub(super) fn weigh(test: Test, edits: &mut Edits, concerns: &mut Vec<Concern>) {
+pub(super) fn weigh(test: CheckedFile, edits: &mut Edits, concerns: &mut Vec<Concern>) {
     let module = LazyCell::new(|| ModuleOutput::of(test));
     let in_module = |pattern: &[u8]| {
         let pattern = Pattern::of(pattern).ok();

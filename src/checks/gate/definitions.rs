@@ -1,6 +1,6 @@
 //! Moves the definition of a FileCheck variable to its next use when an edit removes it.
 
-use crate::checks::{Suffix, Test};
+use crate::checks::{CheckedFile, Suffix};
 use crate::syntax::{AppliedEdit, Edits, Span, contains, forward, holes};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,7 +20,7 @@ pub(crate) struct LostDefinition {
 /// The definitions that `changes` remove from `text` in making `new`.
 pub(crate) fn lost<'a>(
     text: &[u8],
-    test: impl Fn() -> Test<'a>,
+    test: impl Fn() -> CheckedFile<'a>,
     new: &[u8],
     changes: &[AppliedEdit],
 ) -> Vec<LostDefinition> {
@@ -90,7 +90,11 @@ fn gained<'a>(
 }
 
 /// Defines each lost variable at its next use, in every stream that had the definition.
-pub(crate) fn restore(Test { text, checks, .. }: Test, lost: &[LostDefinition], edits: &mut Edits) {
+pub(crate) fn restore(
+    CheckedFile { text, checks, .. }: CheckedFile,
+    lost: &[LostDefinition],
+    edits: &mut Edits,
+) {
     let names: FxHashSet<&[u8]> = lost.iter().map(|lost| &lost.name[..]).collect();
     let mut mentions: FxHashMap<(&[u8], usize), Vec<_>> = FxHashMap::default();
     let first = lost.iter().map(|lost| lost.offset).min().unwrap_or(0);

@@ -11,9 +11,9 @@ pub(crate) mod line_offsets;
 mod removal;
 
 pub(crate) use chains::whole_line;
-pub(crate) use removal::Removal;
+pub(crate) use removal::CheckRemoval;
 
-use super::{Concern, ConcernKind, Suffix, Test};
+use super::{CheckedFile, Concern, ConcernKind, Suffix};
 use crate::syntax::{AppliedEdit, Edits, Span, contains, line_around};
 
 /// Adjusts `edits` to the checks that they touch, before they are applied. `test` is called only if
@@ -21,7 +21,7 @@ use crate::syntax::{AppliedEdit, Edits, Span, contains, line_around};
 /// `-SAME`.
 pub(crate) fn admit<'a>(
     text: &[u8],
-    test: impl Fn() -> Test<'a>,
+    test: impl Fn() -> CheckedFile<'a>,
     may_have_chains: bool,
     edits: &mut Edits,
 ) -> Vec<Concern> {
@@ -41,7 +41,7 @@ pub(crate) fn admit<'a>(
 }
 
 /// A `{LITERAL}` check can hold no hole, and a label no variable. Such a check stays as it is.
-fn refuse_holes(test: Test, edits: &mut Edits, concerns: &mut Vec<Concern>) {
+fn refuse_holes(test: CheckedFile, edits: &mut Edits, concerns: &mut Vec<Concern>) {
     let mut refused = Vec::new();
     for (old, new) in edits.iter().filter(|(_, new)| new.len() >= "[[X]]".len()) {
         let adds = |opening| contains(new, opening) && !contains(&test.text[old], opening);
@@ -65,7 +65,7 @@ fn refuse_holes(test: Test, edits: &mut Edits, concerns: &mut Vec<Concern>) {
 /// Deletes the directives whose whole pattern `changes` took out in making `text`.
 pub(crate) fn remove_emptied<'a>(
     text: &[u8],
-    test: impl Fn() -> Test<'a>,
+    test: impl Fn() -> CheckedFile<'a>,
     changes: &[AppliedEdit],
     edits: &mut Edits,
 ) -> Vec<Concern> {
@@ -91,7 +91,7 @@ pub(crate) fn remove_emptied<'a>(
     if wanted.is_empty() {
         return Vec::new();
     }
-    let removal = Removal::new(test(), wanted.iter().copied());
+    let removal = CheckRemoval::new(test(), wanted.iter().copied());
     let stuck = wanted.into_iter().filter(|&index| !removal.removes(index)).map(|index| {
         let offset = test().checks.directives[index].name.start;
         ConcernKind::NotEditable

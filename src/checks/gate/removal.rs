@@ -1,13 +1,13 @@
 //! Deletes check directives, and keeps the others meaningful: a `-NEXT` must not lose its anchor, a
 //! `-NOT` its range, or a prefix its last check.
 
-use crate::checks::{Concern, ConcernKind, Directive, Suffix, Test};
+use crate::checks::{CheckedFile, Concern, ConcernKind, Directive, Suffix};
 use crate::syntax::{Edits, Span, any_place, contains, line_around};
 use crate::testfile::FileKind;
 
 /// Which of a test's directives are to go.
-pub(crate) struct Removal<'a> {
-    test: Test<'a>,
+pub(crate) struct CheckRemoval<'a> {
+    test: CheckedFile<'a>,
     removed: Vec<bool>,
 }
 
@@ -18,10 +18,10 @@ struct RemovedRun<'a> {
     after: Option<&'a Directive>,
 }
 
-impl<'a> Removal<'a> {
+impl<'a> CheckRemoval<'a> {
     /// Plans to delete as many of `wanted`, indices of directives, as can go. One stays if it is
     /// its prefix's last check, or if a `-SAME` or `-EMPTY` counts on its line.
-    pub fn new(test: Test<'a>, wanted: impl IntoIterator<Item = usize>) -> Self {
+    pub fn new(test: CheckedFile<'a>, wanted: impl IntoIterator<Item = usize>) -> Self {
         let checks = test.checks;
         let mut removed = vec![false; checks.directives.len()];
         wanted.into_iter().for_each(|index| removed[index] = true);
@@ -102,7 +102,7 @@ impl<'a> Removal<'a> {
 
     /// Turns a `-NEXT` into a plain check if the plain check before it is deleted.
     fn release_anchors(&self, edits: &mut Edits) {
-        let Test { text, checks, .. } = self.test;
+        let CheckedFile { text, checks, .. } = self.test;
         for stream in checks.distinct_streams() {
             let (mut has_lost_anchor, mut is_loose, mut last_kept) = (false, false, &b""[..]);
             for (index, directive) in checks.of(stream).filter(|(_, it)| it.suffix != Suffix::Not) {
@@ -125,7 +125,7 @@ impl<'a> Removal<'a> {
     /// If checks depend on the line numbers of a source file, the offset at which its code ends,
     /// and otherwise 0. A check that is deleted before that offset leaves an empty line.
     fn end_of_numbered_source(&self) -> usize {
-        let Test { text, kind, checks, .. } = self.test;
+        let CheckedFile { text, kind, checks, .. } = self.test;
         let names_line = |mark: &&str| {
             any_place(text, mark, |at| {
                 matches!(text.get(at + mark.len()), Some(b'1'..=b'9'))

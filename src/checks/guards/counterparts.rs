@@ -6,8 +6,8 @@
 //! the edits made of the line, and no earlier one.
 
 use crate::checks::{
-    Concern, ConcernKind, Demand, Found, ModuleOutput, PartKind, Pattern, Sections, Suffix, Test,
-    Variables,
+    CheckedFile, Concern, ConcernKind, Found, MatchDemand, ModuleOutput, PartKind, Pattern,
+    Sections, Suffix, Variables,
 };
 use crate::syntax::{AppliedEdit, Edits, Span, forward};
 use crate::testfile::{Reading, Stream};
@@ -17,7 +17,7 @@ use std::ops::Range;
 
 /// Whether [`compare`] can find anything. An update script checks whole lines, which get the same
 /// edits as the module's, so of generated checks only the negative ones count.
-pub(crate) fn is_worth_comparing(test: Test, is_generated: impl Fn() -> bool) -> bool {
+pub(crate) fn is_worth_comparing(test: CheckedFile, is_generated: impl Fn() -> bool) -> bool {
     let is_generated = LazyCell::new(is_generated);
     !test.regions.modules.is_empty()
         && test.checks.streams.iter().filter(|stream| is_guarded(stream)).any(|stream| {
@@ -33,7 +33,11 @@ fn is_guarded(stream: &Stream) -> bool {
 
 /// Compares the checks before and after `changes`. Returns the concerns, and the edits of `new`
 /// that mend some checks.
-pub(crate) fn compare(old: Test, new: Test, changes: &[AppliedEdit]) -> (Vec<Concern>, Edits) {
+pub(crate) fn compare(
+    old: CheckedFile,
+    new: CheckedFile,
+    changes: &[AppliedEdit],
+) -> (Vec<Concern>, Edits) {
     let mut comparison = CheckComparison {
         sections: Sections::new(old),
         before: MatchState::new(old),
@@ -48,7 +52,9 @@ pub(crate) fn compare(old: Test, new: Test, changes: &[AppliedEdit]) -> (Vec<Con
     for stream in old.checks.distinct_streams().into_iter().filter(|stream| is_guarded(stream)) {
         comparison.directives(stream);
     }
-    let run = |test: Test<'_>| test.checks.streams.iter().filter(|it| it.checker.is_some()).count();
+    let run = |test: CheckedFile<'_>| {
+        test.checks.streams.iter().filter(|it| it.checker.is_some()).count()
+    };
     if run(old) == run(new) {
         let pairs = old.checks.streams.iter().zip(&new.checks.streams);
         pairs
@@ -60,7 +66,7 @@ pub(crate) fn compare(old: Test, new: Test, changes: &[AppliedEdit]) -> (Vec<Con
 
 /// The test before or after the passes, and how far its checks have been matched.
 struct MatchState<'a> {
-    test: Test<'a>,
+    test: CheckedFile<'a>,
     module: ModuleOutput,
     variables: Variables,
     /// Where the last ordered match ended.
@@ -68,7 +74,7 @@ struct MatchState<'a> {
 }
 
 impl<'a> MatchState<'a> {
-    fn new(test: Test<'a>) -> Self {
+    fn new(test: CheckedFile<'a>) -> Self {
         Self { test, module: ModuleOutput::of(test), variables: Variables::default(), cursor: 0 }
     }
 
@@ -418,7 +424,7 @@ impl CheckComparison<'_> {
             self.report_giving_up(new.offset);
             let (Ok(before), Ok(after)) = (before, after) else { continue };
             match (old.demand, &before[..], &after[..]) {
-                (Demand::None, _, _) if before.len() > after.len() => {
+                (MatchDemand::None, _, _) if before.len() > after.len() => {
                     let is_lost = |&&line: &&usize| {
                         let lines = self.counterpart(self.before.module.span(line));
                         lines.is_empty() || after.binary_search(&lines.start).is_err()
@@ -426,11 +432,11 @@ impl CheckComparison<'_> {
                     let line = *before.iter().find(is_lost).unwrap_or(&before[0]);
                     self.report(ConcernKind::ForbidsNothing, new.offset, "this forbade", line);
                 }
-                (Demand::None, [], &[line, ..]) => {
+                (MatchDemand::None, [], &[line, ..]) => {
                     let message = self.after.quoting("this now forbids", line);
                     self.concerns.push(ConcernKind::ForbidsMore.at(new.offset, message));
                 }
-                (Demand::Some, &[line, ..], []) => {
+                (MatchDemand::Some, &[line, ..], []) => {
                     self.report(
                         ConcernKind::LostItsLine,
                         new.offset,
@@ -438,7 +444,7 @@ impl CheckComparison<'_> {
                         line,
                     );
                 }
-                (Demand::Exact, _, _) if before.len() != after.len() => {
+                (MatchDemand::Exact, _, _) if before.len() != after.len() => {
                     let (before, after) = (before.len(), after.len());
                     let message =
                         format!("this counted {before} lines of the module, and now {after}");

@@ -6,4 +6,4 @@ mod counterparts;
 mod retired;
 
 pub(crate) use counterparts::{compare, is_worth_comparing};
-pub(crate) use retired::{Confirm, Retired};
+pub(crate) use retired::{Confirm, RetiredSpelling};

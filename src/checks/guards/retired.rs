@@ -12,7 +12,7 @@ pub(crate) type Confirm = fn(&[u8], &[u8]) -> bool;
 
 /// A spelling that the target release never prints.
 #[derive(Clone, Debug)]
-pub(crate) struct Retired {
+pub(crate) struct RetiredSpelling {
     pub old: Cow<'static, str>,
     /// A part of the new spelling. A regex that also has this serves both, and is fine.
     pub new: Cow<'static, str>,
@@ -20,7 +20,7 @@ pub(crate) struct Retired {
     pub message: Cow<'static, str>,
 }
 
-impl Retired {
+impl RetiredSpelling {
     pub fn new(
         old: impl Into<Cow<'static, str>>,
         new: impl Into<Cow<'static, str>>,

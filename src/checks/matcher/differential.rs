@@ -2,7 +2,7 @@
 //! the line that each directive matches.
 #![allow(clippy::disallowed_methods, clippy::print_stderr)]
 
-use crate::checks::{Options, Reason, Script, Verdict};
+use crate::checks::{CheckScript, FileCheckOptions, FileCheckVerdict, Reason};
 use crate::syntax::{LineIndex, number};
 use bstr::ByteSlice;
 use proptest::collection::vec;
@@ -20,7 +20,7 @@ const FILECHECK: &str = "/usr/lib/llvm-22/bin/FileCheck";
 
 /// One call, whose arguments name neither file.
 #[derive(Clone, Debug)]
-struct Call {
+struct RecordedCall {
     arguments: Vec<String>,
     checks: Vec<u8>,
     input: Vec<u8>,
@@ -36,7 +36,7 @@ struct Answer {
     errors: BTreeSet<usize>,
 }
 
-impl Call {
+impl RecordedCall {
     fn ask_filecheck(&self) -> Answer {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("checks"), &self.checks).unwrap();
@@ -72,12 +72,12 @@ impl Call {
     }
 
     /// Our verdict, or how the real FileCheck differs.
-    fn compare(&self) -> Result<Verdict, String> {
-        let options = Options::parse(&self.arguments);
-        let script = Script::read(&self.checks, &options);
+    fn compare(&self) -> Result<FileCheckVerdict, String> {
+        let options = FileCheckOptions::parse(&self.arguments);
+        let script = CheckScript::read(&self.checks, &options);
         let run = script.run(&self.input);
-        if run.verdict() == Verdict::Unsure {
-            return Ok(Verdict::Unsure);
+        if run.verdict() == FileCheckVerdict::Unsure {
+            return Ok(FileCheckVerdict::Unsure);
         }
         let (real, lines) = (self.ask_filecheck(), LineIndex::new(&self.input));
         let line_of = |check: usize| script.checks[check].line;
@@ -90,7 +90,7 @@ impl Call {
         let misses = run.failures.iter().filter(|it| !matches!(it.reason, Reason::Problem(_)));
         let errors: BTreeSet<_> = misses.filter_map(|it| line_of(it.check?)).collect();
         let agrees = match run.verdict() {
-            Verdict::Passes => real.passes && matches == real.matches,
+            FileCheckVerdict::Passes => real.passes && matches == real.matches,
             _ => {
                 !real.passes
                     && errors.is_subset(&real.errors)
@@ -125,7 +125,7 @@ impl Call {
     /// Reads `NAME.args`, whose arguments each end in a NUL, and `NAME.in`.
     fn recorded(path: &Path) -> Option<Self> {
         let all = fs::read_to_string(path).ok()?;
-        let options = Options::parse(all.split_terminator('\0'));
+        let options = FileCheckOptions::parse(all.split_terminator('\0'));
         let files = [&options.check_file, &options.input_file]
             .map(|it| it.as_ref().map(|it| it.to_str_lossy()));
         let is_set_here = |argument: &&str| {
@@ -146,7 +146,7 @@ impl Call {
 }
 
 /// Short scripts and inputs over so few words that they often match.
-fn calls() -> impl Strategy<Value = Call> {
+fn calls() -> impl Strategy<VariableValue = RecordedCall> {
     const FLAGS: &[&str] = &[
         "--enable-var-scope",
         "--strict-whitespace",
@@ -200,7 +200,7 @@ fn calls() -> impl Strategy<Value = Call> {
         .prop_map(|(suffix, parts)| format!("CHECK{suffix}:{}\n", parts.concat()));
     let line = prop_oneof![20 => directive, 1 => Just("CHECK-EMPTY:\n".to_owned())];
     (subsequence(FLAGS, 0..2), vec(line, 1..5), vec(select(WORDS), 10..70)).prop_map(
-        |(flags, checks, input)| Call {
+        |(flags, checks, input)| RecordedCall {
             arguments: ["-DX=a", "-D$Y=b", "-D#N=1"]
                 .into_iter()
                 .chain(flags)
@@ -213,7 +213,7 @@ fn calls() -> impl Strategy<Value = Call> {
 }
 
 /// How many calls pass, fail and are not sure. Panics after the last if any differs.
-fn tally(calls: impl Iterator<Item = (String, Call)>) -> [usize; 3] {
+fn tally(calls: impl Iterator<Item = (String, RecordedCall)>) -> [usize; 3] {
     let (mut counts, mut faults) = ([0; 3], Vec::new());
     for (name, call) in calls {
         match call.compare() {
@@ -236,7 +236,7 @@ fn generated_calls_end_as_in_filecheck() {
     let count = env::var("PROPTEST_CASES").map_or(400, |count| count.parse().unwrap());
     let (strategy, mut runner) = (calls(), TestRunner::deterministic());
     let calls = (0..count).map(|_| strategy.new_tree(&mut runner).unwrap().current());
-    let name = |it: &Call| {
+    let name = |it: &RecordedCall| {
         format!("{:?} {:?} {:?}", it.arguments, it.checks.as_bstr(), it.input.as_bstr())
     };
     let [passing, failing, unsure] = tally(calls.map(|call| (name(&call), call)));
@@ -254,7 +254,9 @@ fn recorded_calls_end_as_in_filecheck() {
     paths.retain(|path| path.extension().is_some_and(|ending| ending == "args"));
     paths.sort();
     let calls = || {
-        paths.iter().filter_map(|path| Some((path.display().to_string(), Call::recorded(path)?)))
+        paths
+            .iter()
+            .filter_map(|path| Some((path.display().to_string(), RecordedCall::recorded(path)?)))
     };
     eprintln!("pass, fail, unsure: {:?}", tally(calls()));
     let damaged =

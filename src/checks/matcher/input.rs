@@ -1,6 +1,6 @@
 //! A text as FileCheck sees it: each CRLF is a line feed, and each run of blanks one space.
 
-use crate::checks::Style;
+use crate::checks::MatchStyle;
 use crate::syntax::{Span, contains, find_any};
 use std::borrow::Cow;
 
@@ -12,7 +12,7 @@ pub(crate) struct Input {
 
 impl Input {
     /// Reads a text of under 4 GiB.
-    pub fn new(text: &[u8], style: Style) -> Self {
+    pub fn new(text: &[u8], style: MatchStyle) -> Self {
         let (mut canonical, mut gaps) = (Vec::with_capacity(text.len()), Vec::new());
         let mut offset = 0;
         while let Some(&byte) = text.get(offset) {
@@ -39,7 +39,7 @@ impl Input {
         let mut starts = Vec::with_capacity(lines.size_hint().0 + 1);
         starts.push(0);
         for line in lines {
-            text.extend_from_slice(&canonical(line, Style::default()));
+            text.extend_from_slice(&canonical(line, MatchStyle::default()));
             text.push(b'\n');
             starts.push(text.len());
         }
@@ -62,7 +62,7 @@ impl Input {
 }
 
 /// A piece of a pattern as FileCheck sees it.
-pub(super) fn canonical(written: &[u8], style: Style) -> Cow<'_, [u8]> {
+pub(super) fn canonical(written: &[u8], style: MatchStyle) -> Cow<'_, [u8]> {
     if style.strict_whitespace || !(contains(written, "  ") || find_any(written, b"\t\r").is_some())
     {
         Cow::Borrowed(written)

@@ -12,6 +12,6 @@ mod variables;
 
 pub(crate) use input::Input;
 pub(crate) use regex::Regex;
-pub(crate) use run::{Failure, Match, Reason, Run, Verdict};
+pub(crate) use run::{Failure, FileCheckVerdict, Match, Reason, Run};
 pub(crate) use search::Found;
-pub(crate) use variables::{Value, Variables};
+pub(crate) use variables::{VariableValue, Variables};

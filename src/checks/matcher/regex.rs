@@ -1,6 +1,6 @@
 //! FileCheck's regular expressions, which are POSIX extended ones.
 
-use crate::checks::Problem;
+use crate::checks::PatternError;
 use crate::syntax::{contains, find};
 use regex_automata::hybrid::dfa::{Cache, DFA};
 use regex_automata::nfa::thompson;
@@ -13,15 +13,15 @@ use std::cell::RefCell;
 use std::fmt::Write;
 use std::rc::Rc;
 
-const MALFORMED: Problem = Problem::Invalid("a regex is not valid");
-const TOO_COMPLEX: Problem = Problem::Unsure("a regex is too complex");
+const MALFORMED: PatternError = PatternError::Invalid("a regex is not valid");
+const TOO_COMPLEX: PatternError = PatternError::Unsure("a regex is too complex");
 
 /// A tree's tests share a few hundred regexes. Past this many, the known ones are forgotten.
 const MOST_KNOWN: usize = 1024;
 /// The most bytes that one regex may compile to.
 const LARGEST_AUTOMATON: usize = 1 << 20;
 
-type Known = FxHashMap<Vec<u8>, Result<Rc<Regex>, Problem>>;
+type Known = FxHashMap<Vec<u8>, Result<Rc<Regex>, PatternError>>;
 
 thread_local! {
     /// Those that heed case, and those that ignore it.
@@ -37,7 +37,7 @@ pub(crate) struct Regex {
 
 impl Regex {
     /// Compiles `posix`, once for each thread.
-    pub fn new(posix: &[u8], ignore_case: bool) -> Result<Rc<Self>, Problem> {
+    pub fn new(posix: &[u8], ignore_case: bool) -> Result<Rc<Self>, PatternError> {
         KNOWN.with_borrow_mut(|known| {
             let known = &mut known[usize::from(ignore_case)];
             if let Some(regex) = known.get(posix) {
@@ -51,7 +51,7 @@ impl Regex {
         })
     }
 
-    fn compile(posix: &[u8], ignore_case: bool) -> Result<Self, Problem> {
+    fn compile(posix: &[u8], ignore_case: bool) -> Result<Self, PatternError> {
         let syntax = syntax::Config::new().unicode(false).utf8(false).multi_line(true);
         let automaton = DFA::builder()
             .configure(DFA::config().match_kind(MatchKind::All))
@@ -87,7 +87,7 @@ impl Regex {
         text: &[u8],
         start: usize,
         mut found: impl FnMut(usize),
-    ) -> Result<usize, Problem> {
+    ) -> Result<usize, PatternError> {
         let (automaton, cache) = (&self.automaton, &mut *self.cache.borrow_mut());
         let before = text[..start].last().copied();
         let from = start::Config::new().anchored(Anchored::Yes).look_behind(before);
@@ -119,14 +119,16 @@ fn parse(rust: &str) -> Option<Hir> {
 }
 
 /// The same regex in the crate's syntax. A backslash only ever quotes the next byte.
-fn translate(mut posix: &[u8]) -> Result<String, Problem> {
+fn translate(mut posix: &[u8]) -> Result<String, PatternError> {
     let mut rust = String::new();
     // `last` is the operator before this place, or `a` after an operand.
     let (mut depth, mut last) = (0usize, b'(');
     while let [byte, rest @ ..] = posix {
         let (is_empty, repeats) = (matches!(last, b'(' | b'|'), last == b'a');
         (posix, last) = match (byte, rest) {
-            (b'\\', [b'1'..=b'9', ..]) => return Err(Problem::Unsure("a regex refers to a group")),
+            (b'\\', [b'1'..=b'9', ..]) => {
+                return Err(PatternError::Unsure("a regex refers to a group"));
+            }
             (b'\\', [quoted, rest @ ..]) => (push_byte(&mut rust, *quoted, rest), b'a'),
             (b'[', _) => (translate_class(rest, &mut rust)?, b'a'),
             (b'(', _) => {
@@ -155,10 +157,10 @@ fn translate(mut posix: &[u8]) -> Result<String, Problem> {
 }
 
 /// Translates what follows a `[`, and returns what follows the `]`. No byte is special in between.
-fn translate_class<'a>(posix: &'a [u8], rust: &mut String) -> Result<&'a [u8], Problem> {
+fn translate_class<'a>(posix: &'a [u8], rust: &mut String) -> Result<&'a [u8], PatternError> {
     let mut rest = match posix {
         [b'[', b':', b'<' | b'>', ..] => {
-            return Err(Problem::Unsure("a regex has a word boundary"));
+            return Err(PatternError::Unsure("a regex has a word boundary"));
         }
         [b'^', rest @ ..] => push_text(rust, br"[^\n", rest),
         _ => push_text(rust, b"[", posix),
@@ -172,7 +174,9 @@ fn translate_class<'a>(posix: &'a [u8], rust: &mut String) -> Result<&'a [u8], P
                 let length = find(rest, ":]").ok_or(MALFORMED)? + 2;
                 push_text(rust, &rest[..length], &rest[length..])
             }
-            [b'[', b'.' | b'=', ..] => return Err(Problem::Unsure("a regex names a character")),
+            [b'[', b'.' | b'=', ..] => {
+                return Err(PatternError::Unsure("a regex names a character"));
+            }
             [b'-', next, ..] if *next != b']' && rest.len() < members => return Err(MALFORMED),
             [low, b'-', high, after @ ..] if *high != b']' => {
                 if low > high {

@@ -1,12 +1,12 @@
 //! Runs a script against an input, in FileCheck's order: labels first, then what lies between them.
 
 use super::{Found, Input, Variables};
-use crate::checks::{Problem, Script, Suffix};
+use crate::checks::{CheckScript, PatternError, Suffix};
 use crate::syntax::Span;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum FileCheckVerdict {
     Passes,
     Fails,
     /// Only the real FileCheck can tell.
@@ -21,12 +21,12 @@ pub(crate) enum Reason {
     WrongLine(Span),
     /// A `-NOT` matches here.
     Forbidden(Span),
-    Problem(Problem),
+    Problem(PatternError),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Failure {
-    /// An index into [`Script::checks`]; none if the call as a whole is at fault.
+    /// An index into [`CheckScript::checks`]; none if the call as a whole is at fault.
     pub check: Option<usize>,
     pub reason: Reason,
     /// The input that was searched.
@@ -35,7 +35,7 @@ pub(crate) struct Failure {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Match {
-    /// An index into [`Script::checks`].
+    /// An index into [`CheckScript::checks`].
     pub check: usize,
     pub found: Found,
 }
@@ -52,11 +52,11 @@ pub(crate) struct Run {
 }
 
 impl Run {
-    pub fn verdict(&self) -> Verdict {
+    pub fn verdict(&self) -> FileCheckVerdict {
         match self.failures.first().map(|failure| &failure.reason) {
-            None => Verdict::Passes,
-            Some(Reason::Problem(Problem::Unsure(_))) => Verdict::Unsure,
-            Some(_) => Verdict::Fails,
+            None => FileCheckVerdict::Passes,
+            Some(Reason::Problem(PatternError::Unsure(_))) => FileCheckVerdict::Unsure,
+            Some(_) => FileCheckVerdict::Fails,
         }
     }
 
@@ -67,12 +67,12 @@ impl Run {
     }
 }
 
-impl Script<'_> {
+impl CheckScript<'_> {
     /// What FileCheck makes of `input`.
     pub fn run(&self, input: &[u8]) -> Run {
         let start = self.validate().and_then(|()| match input {
             [] if !self.options.allows_empty_input => {
-                Err((None, Problem::Invalid("the input is empty")))
+                Err((None, PatternError::Invalid("the input is empty")))
             }
             _ => Variables::defined_by(&self.options.definitions).map_err(|it| (None, it)),
         });
@@ -95,7 +95,7 @@ impl Script<'_> {
 
 /// Until they are recorded in `run`, spans refer to the canonical text of `input`.
 struct ScriptRunner<'a> {
-    script: &'a Script<'a>,
+    script: &'a CheckScript<'a>,
     input: Input,
     variables: Variables,
     run: Run,

@@ -5,9 +5,9 @@
 //! the line that defines it. So the crate tells where each regex can end, and this picks the ends.
 
 use super::input::canonical;
-use super::{Input, Regex, Value, Variables};
-use crate::checks::numeric::Format;
-use crate::checks::{PartKind, Pattern, Problem, Style};
+use super::{Input, Regex, VariableValue, Variables};
+use crate::checks::numeric::NumberFormat;
+use crate::checks::{MatchStyle, PartKind, Pattern, PatternError};
 use crate::syntax::{Span, find};
 use memchr::memrchr;
 use rustc_hash::FxHashSet;
@@ -25,7 +25,7 @@ pub(crate) struct Found {
     /// What each of [`Pattern::parts`] took.
     pub parts: Vec<Span>,
     /// The variables that it defines, with their values.
-    pub values: Vec<(Vec<u8>, Value)>,
+    pub values: Vec<(Vec<u8>, VariableValue)>,
 }
 
 impl Found {
@@ -50,8 +50,8 @@ impl Pattern<'_> {
         &self,
         text: &[u8],
         variables: &Variables,
-        style: Style,
-    ) -> Result<Option<Found>, Problem> {
+        style: MatchStyle,
+    ) -> Result<Option<Found>, PatternError> {
         let input = Input::new(text, style);
         let found = self.search(&input, Span::new(0, input.text().len()), variables, style)?;
         Ok(found.map(|found| found.in_original(&input)))
@@ -63,8 +63,8 @@ impl Pattern<'_> {
         input: &Input,
         range: Span,
         variables: &Variables,
-        style: Style,
-    ) -> Result<Option<Found>, Problem> {
+        style: MatchStyle,
+    ) -> Result<Option<Found>, PatternError> {
         let (steps, formats) = self.steps(variables, style)?;
         // Of variables that are all empty, FileCheck makes an empty regex, which matches nothing.
         if !self.parts.is_empty()
@@ -84,8 +84,8 @@ impl Pattern<'_> {
             let format = matches!(part.kind, PartKind::Numeric(_)).then(|| formats.next());
             let (Some(name), written) = (part.defined(), &input.text()[span]) else { continue };
             let value = match format.flatten() {
-                Some(format) => Value::Number(format.read(written)?, format),
-                None => Value::Text(written.to_vec()),
+                Some(format) => VariableValue::Number(format.read(written)?, format),
+                None => VariableValue::Text(written.to_vec()),
             };
             values.push((self.text[name].to_vec(), value));
         }
@@ -93,9 +93,11 @@ impl Pattern<'_> {
     }
 
     /// Whether its regexes are valid.
-    pub(crate) fn compile(&self) -> Result<(), Problem> {
+    pub(crate) fn compile(&self) -> Result<(), PatternError> {
         self.parts.iter().try_for_each(|part| match part.kind {
-            PartKind::Regex(regex) if regex.is_empty() => Err(Problem::Invalid("a regex is empty")),
+            PartKind::Regex(regex) if regex.is_empty() => {
+                Err(PatternError::Invalid("a regex is empty"))
+            }
             PartKind::Regex(regex) | PartKind::Definition { regex, .. } => {
                 Regex::new(&self.text[regex], false).map(drop)
             }
@@ -107,8 +109,8 @@ impl Pattern<'_> {
     fn steps<'s>(
         &'s self,
         variables: &'s Variables,
-        style: Style,
-    ) -> Result<(Vec<SearchPart<'s>>, Vec<Format>), Problem> {
+        style: MatchStyle,
+    ) -> Result<(Vec<SearchPart<'s>>, Vec<NumberFormat>), PatternError> {
         let compiled = |posix: &[u8]| Regex::new(posix, style.ignore_case).map(SearchPart::Regex);
         let margins: [&[u8]; 2] =
             if style.strict_whitespace { [b"^", b"$"] } else { [b"^ *", b" *$"] };
@@ -132,11 +134,11 @@ impl Pattern<'_> {
                 PartKind::Numeric(numeric) => {
                     let (value, format) = numeric.evaluate(|name| match &self.text[name] {
                         // If an earlier line gave it a value, that is the one that it has here.
-                        name if defined.contains_key(name) && variables.get(name).is_none() => {
-                            Err(Problem::Invalid("a number is used on the line that defines it"))
-                        }
+                        name if defined.contains_key(name) && variables.get(name).is_none() => Err(
+                            PatternError::Invalid("a number is used on the line that defines it"),
+                        ),
                         b"@LINE" if let Some(line) = self.line => {
-                            Ok((line as i128, Format::UNSIGNED))
+                            Ok((line as i128, NumberFormat::UNSIGNED))
                         }
                         name => variables.number(name),
                     })?;
@@ -173,7 +175,7 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(steps: &'a [SearchPart<'a>], text: &'a [u8], style: Style) -> Self {
+    fn new(steps: &'a [SearchPart<'a>], text: &'a [u8], style: MatchStyle) -> Self {
         let last_echo = steps.iter().rposition(|step| matches!(step, SearchPart::Echo(_)));
         Self {
             steps,
@@ -187,7 +189,7 @@ impl<'a> Search<'a> {
     }
 
     /// What each step takes in the leftmost match. Only lines that hold its longest text are tried.
-    fn first(&mut self) -> Result<Option<Vec<Span>>, Problem> {
+    fn first(&mut self) -> Result<Option<Vec<Span>>, PatternError> {
         let texts = self.steps.iter().filter_map(|step| match step {
             SearchPart::Text(text) if !self.ignore_case => Some(&text[..]),
             _ => None,
@@ -218,7 +220,7 @@ impl<'a> Search<'a> {
         Ok(None)
     }
 
-    fn longest_from(&mut self, start: usize) -> Result<Option<Vec<Span>>, Problem> {
+    fn longest_from(&mut self, start: usize) -> Result<Option<Vec<Span>>, PatternError> {
         let (mut taken, mut best) = (Vec::new(), None::<Vec<Span>>);
         self.offer(&taken, start)?;
         while let Some((step, span)) = self.pending.pop() {
@@ -234,7 +236,7 @@ impl<'a> Search<'a> {
     }
 
     /// Notes each way in which the step after `taken` can match at `start`, the longest last.
-    fn offer(&mut self, taken: &[Span], start: usize) -> Result<(), Problem> {
+    fn offer(&mut self, taken: &[Span], start: usize) -> Result<(), PatternError> {
         let (index, text, ignore_case) = (taken.len(), self.text, self.ignore_case);
         let stands_at = |offset: usize, wanted: &[u8]| match text[offset..].get(..wanted.len()) {
             Some(there) if ignore_case => there.eq_ignore_ascii_case(wanted),
@@ -260,7 +262,7 @@ impl<'a> Search<'a> {
                 })?;
                 let left = self.steps_left.checked_sub(read + 1);
                 self.steps_left =
-                    left.ok_or(Problem::Unsure("a pattern takes too long to match"))?;
+                    left.ok_or(PatternError::Unsure("a pattern takes too long to match"))?;
                 return Ok(());
             }
         };

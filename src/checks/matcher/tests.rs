@@ -1,10 +1,12 @@
-use super::Value;
-use crate::checks::{Options, Pattern, Script, Style, Variables, Verdict};
+use super::VariableValue;
+use crate::checks::{
+    CheckScript, FileCheckOptions, FileCheckVerdict, MatchStyle, Pattern, Variables,
+};
 
 /// The verdict, and the text of each match.
-fn run(flags: &str, checks: &str, input: &str) -> (Verdict, String) {
-    let options = Options::parse(flags.split_whitespace());
-    let run = Script::read(checks.as_bytes(), &options).run(input.as_bytes());
+fn run(flags: &str, checks: &str, input: &str) -> (FileCheckVerdict, String) {
+    let options = FileCheckOptions::parse(flags.split_whitespace());
+    let run = CheckScript::read(checks.as_bytes(), &options).run(input.as_bytes());
     let spans = run.matches.iter().map(|it| &input[it.found.span.start..it.found.span.end]);
     (run.verdict(), spans.collect::<Vec<_>>().join("|"))
 }
@@ -25,7 +27,11 @@ fn scripts_pass_on_the_text_that_filecheck_takes() {
         ("--match-full-lines", "CHECK: a", "ab\n a\n", " a"),
         ("--check-prefix A-NOT --ignore-case", "A-NOT: abc", "aBC", "aBC"),
     ] {
-        assert_eq!(run(flags, checks, input), (Verdict::Passes, matched.into()), "{checks}");
+        assert_eq!(
+            run(flags, checks, input),
+            (FileCheckVerdict::Passes, matched.into()),
+            "{checks}"
+        );
     }
 }
 
@@ -42,20 +48,21 @@ fn scripts_fail_where_filecheck_does() {
         ("--strict-whitespace", "CHECK: a b", "a  b"),
         ("--check-prefixes=A,B", "A: a", "a"),
     ] {
-        assert_eq!(run(flags, checks, input).0, Verdict::Fails, "{checks}");
+        assert_eq!(run(flags, checks, input).0, FileCheckVerdict::Fails, "{checks}");
     }
 }
 
 #[test]
 fn what_is_not_modelled_gives_no_verdict() {
-    assert_eq!(run("", r"CHECK: {{(a)\2}}", "aa").0, Verdict::Unsure);
-    assert_eq!(run("--new-flag", "CHECK: a", "a").0, Verdict::Unsure);
+    assert_eq!(run("", r"CHECK: {{(a)\2}}", "aa").0, FileCheckVerdict::Unsure);
+    assert_eq!(run("--new-flag", "CHECK: a", "a").0, FileCheckVerdict::Unsure);
 }
 
 #[test]
 fn earlier_parts_take_the_most() {
     let pattern = Pattern::of(b"[[A:.*]], [[B:.*]]").unwrap();
-    let found = pattern.find(b"1, 2, 3", &Variables::default(), Style::default()).unwrap().unwrap();
-    let text = |name: &str, value: &str| (name.into(), Value::Text(value.into()));
+    let found =
+        pattern.find(b"1, 2, 3", &Variables::default(), MatchStyle::default()).unwrap().unwrap();
+    let text = |name: &str, value: &str| (name.into(), VariableValue::Text(value.into()));
     assert_eq!(found.values, [text("A", "1, 2"), text("B", "3")]);
 }

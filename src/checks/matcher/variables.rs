@@ -1,19 +1,19 @@
 //! The values that variables have at one point of a run.
 
-use crate::checks::numeric::Format;
-use crate::checks::{Numeric, PartKind, Pattern, Problem};
+use crate::checks::numeric::NumberFormat;
+use crate::checks::{Numeric, PartKind, Pattern, PatternError};
 use crate::syntax::{Span, find};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Value {
+pub(crate) enum VariableValue {
     Text(Vec<u8>),
-    Number(i128, Format),
+    Number(i128, NumberFormat),
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Variables {
-    values: FxHashMap<Vec<u8>, Value>,
+    values: FxHashMap<Vec<u8>, VariableValue>,
     is_lenient: bool,
 }
 
@@ -32,21 +32,21 @@ impl Variables {
     }
 
     /// Those of a command line: `NAME=text` or `#FORMAT,NAME=EXPRESSION`, as after `-D`.
-    pub fn defined_by(definitions: &[Vec<u8>]) -> Result<Self, Problem> {
-        const MALFORMED: Problem = Problem::Invalid("a `-D` is not valid");
+    pub fn defined_by(definitions: &[Vec<u8>]) -> Result<Self, PatternError> {
+        const MALFORMED: PatternError = PatternError::Invalid("a `-D` is not valid");
         let mut variables = Self::default();
         for definition in definitions {
             let equals = find(definition, "=").filter(|&at| at > 0).ok_or(MALFORMED)?;
             let (name, value) = (&definition[..equals], &definition[equals + 1..]);
             let Some(head) = name.strip_prefix(b"#") else {
-                variables.set(name, Value::Text(value.to_vec()));
+                variables.set(name, VariableValue::Text(value.to_vec()));
                 continue;
             };
             let block = &[head, b":", value].concat()[..];
             let numeric = Numeric::parse(block, Span::new(0, block.len()))?;
             let (number, format) = numeric.evaluate(|name| variables.number(&block[name]))?;
             let (name, number) = numeric.defined.zip(number).ok_or(MALFORMED)?;
-            variables.set(&block[name], Value::Number(number, format));
+            variables.set(&block[name], VariableValue::Number(number, format));
         }
         Ok(variables)
     }
@@ -65,11 +65,11 @@ impl Variables {
         used
     }
 
-    pub fn get(&self, name: &[u8]) -> Option<&Value> {
+    pub fn get(&self, name: &[u8]) -> Option<&VariableValue> {
         self.values.get(name)
     }
 
-    pub fn set(&mut self, name: &[u8], value: Value) {
+    pub fn set(&mut self, name: &[u8], value: VariableValue) {
         match self.values.get_mut(name) {
             Some(known) => *known = value,
             None => drop(self.values.insert(name.to_vec(), value)),
@@ -81,23 +81,23 @@ impl Variables {
         self.values.retain(|name, _| name.starts_with(b"$"));
     }
 
-    pub fn text(&self, name: &[u8]) -> Result<&[u8], Problem> {
+    pub fn text(&self, name: &[u8]) -> Result<&[u8], PatternError> {
         match self.get(name) {
-            Some(Value::Text(text)) => Ok(text),
-            _ => Err(Problem::Undefined(name.to_vec())),
+            Some(VariableValue::Text(text)) => Ok(text),
+            _ => Err(PatternError::Undefined(name.to_vec())),
         }
     }
 
-    pub(super) fn number(&self, name: &[u8]) -> Result<(i128, Format), Problem> {
+    pub(super) fn number(&self, name: &[u8]) -> Result<(i128, NumberFormat), PatternError> {
         match self.get(name) {
-            Some(&Value::Number(number, format)) => Ok((number, format)),
-            _ => Err(Problem::Undefined(name.to_vec())),
+            Some(&VariableValue::Number(number, format)) => Ok((number, format)),
+            _ => Err(PatternError::Undefined(name.to_vec())),
         }
     }
 }
 
-impl<N: AsRef<[u8]>> Extend<(N, Value)> for Variables {
-    fn extend<I: IntoIterator<Item = (N, Value)>>(&mut self, values: I) {
+impl<N: AsRef<[u8]>> Extend<(N, VariableValue)> for Variables {
+    fn extend<I: IntoIterator<Item = (N, VariableValue)>>(&mut self, values: I) {
         values.into_iter().for_each(|(name, value)| self.set(name.as_ref(), value));
     }
 }

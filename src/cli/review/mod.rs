@@ -22,11 +22,11 @@ use super::arguments::ToolArguments;
 use super::console::Console;
 use super::exit::Exit;
 use super::interrupts::{STOP, watch_for_interrupts};
-use super::outputs::{Listing, Outputs};
+use super::outputs::{Outputs, PatchListing};
 use super::{accepting, journaling};
 use crate::config::Workspace;
 use crate::decisions::{ReviewSession, ReviewSetup};
-use crate::engine::Status;
+use crate::engine::FileStatus;
 use crate::passes::Registry;
 use crate::pipeline::Finding;
 use crate::run::predictions;
@@ -55,7 +55,7 @@ impl ReviewArguments {
         let journal = Journal::open(&workspace.root, TreeAccess::Exclusive)?.for_command("review");
         let tools = self.tools.or_remembered(&workspace, console);
         let confirm = |last: &mut LastResults, chosen: &mut [ChosenTest]| {
-            let outputs = Outputs::new(&workspace, console, Listing::Nothing, None, false);
+            let outputs = Outputs::new(&workspace, console, PatchListing::Nothing, None, false);
             let ended =
                 accepting::mend(last, chosen, &tools, registry, &workspace, console, &outputs);
             drop(outputs.close());
@@ -110,7 +110,7 @@ fn open_findings(reports: &[PathBuf], console: &Console) -> Vec<(PathBuf, bool, 
     let files = reports.iter().rev().filter_map(read).flat_map(|report| report.files);
     let files = files.filter(|file| file.is_open()).map(|file| {
         let findings = file.findings.into_iter().filter(|it| it.is_open()).map(|it| it.finding);
-        (file.path.into(), file.status == Status::Changed, findings.collect())
+        (file.path.into(), file.status == FileStatus::Changed, findings.collect())
     });
     files.collect()
 }

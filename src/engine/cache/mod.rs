@@ -16,7 +16,7 @@ use rustc_hash::FxHashMap;
 
 use super::disk;
 use super::stat::Stat;
-use crate::hosts::{FileClass, Search};
+use crate::hosts::{FileClass, FileClassifier};
 use crate::pipeline::{Finding, Fingerprint, Outcome};
 pub(crate) use database::CacheStatistics;
 use database::{CacheDatabase, CacheError, CacheUpdate, ClassRow, FileRow, VerdictKey, VerdictRow};
@@ -59,7 +59,7 @@ pub(super) struct ClassKey {
 }
 
 impl ClassKey {
-    pub(super) fn new(name: &Path, stat: &Stat, search: Search) -> Self {
+    pub(super) fn new(name: &Path, stat: &Stat, search: FileClassifier) -> Self {
         // This hash may change with Rust's release, which then costs one cold run.
         let hasher = BuildHasherDefault::<DefaultHasher>::new();
         let file = hasher.hash_one(name.as_os_str());

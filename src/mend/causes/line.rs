@@ -5,12 +5,12 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::Owner;
-use crate::mend::compare::{Class, Language, Listing, Section, Word, opcode};
+use crate::mend::compare::{Class, CompilerOutput, Language, Section, Word, opcode};
 use crate::syntax::Kind;
 
 #[derive(Clone)]
 pub(super) struct OutputLine<'a> {
-    pub listing: &'a Listing,
+    pub listing: &'a CompilerOutput,
     pub number: usize,
     /// They may have been put in another order.
     pub words: Vec<Word>,
@@ -51,7 +51,7 @@ impl DividedLine {
 }
 
 impl<'a> OutputLine<'a> {
-    pub fn new(listing: &'a Listing, number: usize) -> Self {
+    pub fn new(listing: &'a CompilerOutput, number: usize) -> Self {
         Self { listing, number, words: listing.lines[number].words.clone() }
     }
 

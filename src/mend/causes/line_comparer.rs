@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 
 use super::line::{DividedLine, Modifier, OutputLine};
 use super::modifiers::{self, PairedModifiers};
-use super::{Cause, Change, Explainer, Likeness, SpellingChange};
+use super::{Cause, Explainer, Likeness, LineDifference, SpellingChange};
 use super::{assembly, has_word, ir, mlir, own_key};
 use crate::mend::compare::{Class, Comparison, Language, bare};
 use crate::syntax::{Kind, contains};
@@ -16,7 +16,7 @@ pub(super) struct LineComparer<'a> {
     new: &'a OutputLine<'a>,
     /// The literal text of the check that looks at the line.
     spelled: &'a [u8],
-    change: Change,
+    change: LineDifference,
 }
 
 impl<'a> LineComparer<'a> {
@@ -27,8 +27,8 @@ impl<'a> LineComparer<'a> {
         old: &'a OutputLine<'a>,
         new: &'a OutputLine<'a>,
         spelled: &'a [u8],
-    ) -> Option<Change> {
-        let mut comparer = Self { explainer, old, new, spelled, change: Change::default() };
+    ) -> Option<LineDifference> {
+        let mut comparer = Self { explainer, old, new, spelled, change: LineDifference::default() };
         if old.len() == new.len() && (0..old.len()).all(|index| comparer.has_same_key(index, index))
         {
             (0..old.len()).try_for_each(|index| comparer.compare_names(index, index))?;
@@ -245,7 +245,8 @@ impl<'a> LineComparer<'a> {
         }
         // The group's own causes say what has become of the attributes of this line.
         let [from, to] = [&old, &new].map(modifiers::divide);
-        let mut groups = LineComparer { old: &old, new: &new, change: Change::default(), ..*self };
+        let mut groups =
+            LineComparer { old: &old, new: &new, change: LineDifference::default(), ..*self };
         groups.compare_modifiers(&from, &to)?;
         groups.change.causes.into_iter().for_each(|cause| self.change.add(cause));
         Some(())

@@ -25,7 +25,9 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::compare::{Class, Comparison, Language, Listing, SectionKind, Word, bare, hash, no_ops};
+use super::compare::{
+    Class, Comparison, CompilerOutput, Language, SectionKind, Word, bare, hash, no_ops,
+};
 use crate::syntax::{Kind, Tokens, is_name_byte};
 pub(crate) use cause::Cause;
 use cause::Owner;
@@ -39,14 +41,14 @@ pub(super) use spelling::{Insertion, InsertionAnchor, SpellingChange};
 
 /// How a line differs from its counterpart, beyond what the migration explains.
 #[derive(Debug, Default)]
-pub(super) struct Change {
+pub(super) struct LineDifference {
     pub causes: Vec<Cause>,
     pub is_unexplained: bool,
     /// What the causes have done to its text, apart from renaming.
     pub spellings: Vec<SpellingChange>,
 }
 
-impl Change {
+impl LineDifference {
     pub fn unexplained() -> Self {
         Self { is_unexplained: true, ..Self::default() }
     }
@@ -107,8 +109,10 @@ impl<'a> Explainer<'a> {
 
     /// How an old line has changed. A new name counts only if `spelled`, the literal text of a
     /// check, has the old one.
-    pub fn change(&self, line: usize, spelled: &[u8]) -> Change {
-        let Some(partner) = self.comparison.partner(line) else { return Change::unexplained() };
+    pub fn change(&self, line: usize, spelled: &[u8]) -> LineDifference {
+        let Some(partner) = self.comparison.partner(line) else {
+            return LineDifference::unexplained();
+        };
         let old = OutputLine::new(&self.comparison.old, line);
         let new = OutputLine::new(&self.comparison.new, partner);
         let compare =
@@ -141,7 +145,7 @@ impl<'a> Explainer<'a> {
         compare(&old, &new)
             .or_else(rearranged)
             .or_else(without_result)
-            .unwrap_or_else(Change::unexplained)
+            .unwrap_or_else(LineDifference::unexplained)
     }
 
     /// The likeness of the section that holds an old line.
@@ -291,7 +295,7 @@ impl<'a> Explainer<'a> {
 
     /// Whether the new output has `new` and never `old`, and the old output the reverse.
     fn is_replaced_everywhere(&self, old: &Word, new: &Word) -> bool {
-        let keys = |listing: &Listing| {
+        let keys = |listing: &CompilerOutput| {
             listing.lines.iter().flat_map(|line| &line.words).map(|word| word.key).collect()
         };
         let [before, after] =

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::mend::compare::{Class, Comparison, Listing, SectionKind};
+use crate::mend::compare::{Class, Comparison, CompilerOutput, SectionKind};
 
 /// The lines of an old and a new definition.
 type DefinitionPair = [usize; 2];
@@ -17,7 +17,7 @@ pub(super) struct NumberedDefinitions {
 
 impl NumberedDefinitions {
     pub fn new(comparison: &Comparison) -> Self {
-        let of = |listing: &Listing| {
+        let of = |listing: &CompilerOutput| {
             let sections = listing.sections.iter().filter(|it| it.kind == SectionKind::Numbered);
             sections.map(|it| ((it.part, it.name.clone()), it.lines.start)).collect()
         };
@@ -28,7 +28,7 @@ impl NumberedDefinitions {
     pub fn line_of(
         &self,
         side: usize,
-        listing: &Listing,
+        listing: &CompilerOutput,
         line: usize,
         name: &[u8],
     ) -> Option<usize> {

@@ -4,7 +4,7 @@ use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::language::Language;
-use super::listing::{Listing, Strictness, bare};
+use super::listing::{CompilerOutput, Strictness, bare};
 use super::respell::Respelling;
 use crate::mend::Versions;
 use crate::syntax::number;
@@ -25,7 +25,7 @@ impl<'a> Leeway<'a> {
     pub fn new(versions: &'a Versions<'a>, respelling: &Respelling) -> Self {
         let crosses_pointers = respelling.crosses_pointers;
         let sections = |text: &[u8]| match crosses_pointers {
-            true => Listing::new(text.to_vec(), Strictness::OutputAcrossPointers).sections,
+            true => CompilerOutput::new(text.to_vec(), Strictness::OutputAcrossPointers).sections,
             false => Vec::new(),
         };
         let mut casts = FxHashMap::<_, Vec<_>>::default();

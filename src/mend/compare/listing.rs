@@ -25,7 +25,7 @@ pub(crate) enum Strictness {
     OutputAcrossPointers,
 }
 
-pub(crate) struct Listing {
+pub(crate) struct CompilerOutput {
     pub text: Vec<u8>,
     pub lines: Vec<Line>,
     pub sections: Vec<Section>,
@@ -38,12 +38,12 @@ pub(crate) struct Line {
     pub span: Span,
     /// With the operands of no-ops in place of their results.
     pub words: Vec<Word>,
-    pub role: Role,
+    pub role: LineRole,
     pub section: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Role {
+pub(crate) enum LineRole {
     Essential,
     /// A cast or GEP that does nothing.
     NoOp,
@@ -96,7 +96,7 @@ pub(crate) struct Section {
     pub no_ops: FxHashMap<Vec<u8>, Vec<u8>>,
 }
 
-impl Listing {
+impl CompilerOutput {
     pub fn new(text: Vec<u8>, strictness: Strictness) -> Self {
         let printer = OutputFormat::of(&text);
         let readable = readable(&text, printer.language);
@@ -182,7 +182,7 @@ impl Listing {
     }
 
     pub fn essential(&self, lines: Range<usize>) -> impl Iterator<Item = usize> {
-        lines.filter(|&line| self.lines[line].role == Role::Essential)
+        lines.filter(|&line| self.lines[line].role == LineRole::Essential)
     }
 }
 

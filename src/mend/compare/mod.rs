@@ -20,8 +20,8 @@ use std::ops::Range;
 use crate::syntax::{LineIndex, Span, contains};
 pub(crate) use language::Language;
 pub(super) use leeway::Leeway;
-pub(crate) use listing::{Class, Listing, Section, Strictness, Word};
-pub(super) use listing::{Role, bare, hash, without_predecessors};
+pub(crate) use listing::{Class, CompilerOutput, Section, Strictness, Word};
+pub(super) use listing::{LineRole, bare, hash, without_predecessors};
 pub(super) use names::{NameSort, OutputName};
 pub(super) use pairing::opcode;
 use pairing::{MatchLevel, Pairing};
@@ -36,8 +36,8 @@ pub(super) struct Comparison<'a> {
     pub printed: &'a [u8],
     printed_lines: LineIndex,
     /// The same lines, in the recipe's spelling.
-    pub old: Listing,
-    pub new: Listing,
+    pub old: CompilerOutput,
+    pub new: CompilerOutput,
     pub leeway: &'a Leeway<'a>,
     /// By old line: whether the recipe deletes a check of it.
     dropped: Vec<bool>,
@@ -48,7 +48,7 @@ impl<'a> Comparison<'a> {
     pub fn new(old: &'a [u8], new: &[u8], respelling: &Respelling, leeway: &'a Leeway) -> Self {
         let (respelled, dropped) = respelling.of(old);
         let [listing, new] =
-            [respelled, new.to_vec()].map(|text| Listing::new(text, leeway.strictness()));
+            [respelled, new.to_vec()].map(|text| CompilerOutput::new(text, leeway.strictness()));
         Self {
             printed: old,
             printed_lines: LineIndex::new(old),
@@ -137,9 +137,10 @@ impl<'a> Comparison<'a> {
         // A type that was only pointed to is gone, and overloads of an intrinsic have merged.
         let was_about_pointees = section.kind == SectionKind::Definition
             && (contains(text, " = type ") || text.starts_with(b"declare") && is_declared());
-        line.role == Role::NoOp
+        line.role == LineRole::NoOp
             || self.dropped[old]
-            || self.leeway.crosses_pointers() && (was_about_pointees || line.role == Role::Blank)
+            || self.leeway.crosses_pointers()
+                && (was_about_pointees || line.role == LineRole::Blank)
     }
 
     /// The new lines that stand where the old line `gone` stood.

@@ -1,7 +1,7 @@
 //! The names that a compiler hands out, and may hand out otherwise in its next build.
 
 use super::language::Language;
-use super::listing::{Listing, bare};
+use super::listing::{CompilerOutput, bare};
 use super::sections::SectionKind;
 use super::tables::is_numbered;
 use crate::syntax::{Span, is_name_byte, number};
@@ -29,7 +29,7 @@ pub(crate) enum NameSort {
     Numbered(u8),
 }
 
-impl Listing {
+impl CompilerOutput {
     /// What `text`, which has its sigil, means on a line.
     pub fn name(&self, line: usize, text: &[u8]) -> Option<OutputName> {
         let section = self.section_of(line);

@@ -6,13 +6,13 @@
 use bstr::ByteSlice;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::checks::Check;
+use crate::checks::ScriptCheck;
 use crate::document::Outcome;
 use crate::mend::{LineMap, Versions};
 
 /// The outputs of one FileCheck call, with a check to copy the prefix from.
 pub(crate) struct CallOutputs<'a> {
-    pub model: Check<'a>,
+    pub model: ScriptCheck<'a>,
     pub old: &'a [u8],
     pub new: &'a [u8],
 }

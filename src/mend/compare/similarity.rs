@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::listing::{Class, Listing, bare, hash};
+use super::listing::{Class, CompilerOutput, bare, hash};
 use super::pairing::opcode;
 use crate::syntax::{Kind, number};
 
@@ -22,7 +22,7 @@ pub(super) struct LineFeatures {
 
 impl LineFeatures {
     /// Those of one line, without its neighbours.
-    pub fn of(listing: &Listing, line: usize) -> Self {
+    pub fn of(listing: &CompilerOutput, line: usize) -> Self {
         let (opcode, mut words) = (opcode(listing, line), Vec::new());
         for (index, word) in listing.lines[line].words.iter().enumerate() {
             let text = listing.word(word);
@@ -60,7 +60,7 @@ impl LineFeatures {
     }
 
     /// Those of each of `lines`.
-    pub fn of_all(listing: &Listing, lines: &[usize]) -> Vec<Self> {
+    pub fn of_all(listing: &CompilerOutput, lines: &[usize]) -> Vec<Self> {
         let mut all: Vec<Self> = lines.iter().map(|&line| Self::of(listing, line)).collect();
         let places: FxHashMap<usize, usize> = lines.iter().copied().zip(0..).collect();
         let signature = |line: usize| {
@@ -112,7 +112,7 @@ impl LineFeatures {
 }
 
 /// The values that a line uses, without their sigils, each with the line that defines it.
-pub(super) fn operands(listing: &Listing, line: usize) -> Vec<(&[u8], Option<usize>)> {
+pub(super) fn operands(listing: &CompilerOutput, line: usize) -> Vec<(&[u8], Option<usize>)> {
     let uses = listing.lines[line].words.iter().filter(|word| word.class == Class::Value);
     let names = uses.map(|word| bare(listing.word(word)));
     names.map(|name| (name, listing.definition_of(line, name))).collect()

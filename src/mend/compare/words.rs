@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::addresses::{Address, Term};
 use super::language::Language;
 use super::leeway::without_source_position;
-use super::listing::{Class, Role, Strictness, Word, bare, hash};
+use super::listing::{Class, LineRole, Strictness, Word, bare, hash};
 use super::no_ops::{self, NoOp};
 use super::tables::{Tables, is_numbered};
 use crate::ir::Module;
@@ -107,11 +107,11 @@ impl<'a> SectionReader<'a> {
         (values.collect(), no_ops.collect())
     }
 
-    pub fn line(&self, line: &'a Tokens<'a>) -> (Vec<Word>, Role) {
+    pub fn line(&self, line: &'a Tokens<'a>) -> (Vec<Word>, LineRole) {
         let role = match self.no_op(line) {
-            Some(_) => Role::NoOp,
-            None if line.is_empty() => Role::Blank,
-            None => Role::Essential,
+            Some(_) => LineRole::NoOp,
+            None if line.is_empty() => LineRole::Blank,
+            None => LineRole::Essential,
         };
         let mut words = Vec::with_capacity(line.len());
         self.spell(line, 0..line.len(), true, &mut words);

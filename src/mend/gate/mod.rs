@@ -18,7 +18,7 @@ use rustc_hash::FxHashSet;
 use super::compare::Comparison;
 use super::update_script::UpdateScript;
 use super::{Matched, Obstacle, Versions};
-use crate::checks::{Check, Script, Suffix};
+use crate::checks::{CheckScript, ScriptCheck, Suffix};
 use probe::MatchedLines;
 
 /// Checks may grow to twice their length and this many bytes.
@@ -32,7 +32,7 @@ pub(super) struct MendedCall<'a> {
     /// The original checks, on the old output.
     pub original: &'a Matched<'a>,
     /// Those that the migration has left.
-    pub present: &'a Script<'a>,
+    pub present: &'a CheckScript<'a>,
     /// The proposal, which passes on the new output.
     pub mended: &'a Matched<'a>,
 }
@@ -50,7 +50,7 @@ impl MendedCall<'_> {
     }
 
     /// The present version of the original's check with this index. What a migration or a person has deleted is not lost here.
-    fn present_version(&self, original: usize) -> Option<&Check<'_>> {
+    fn present_version(&self, original: usize) -> Option<&ScriptCheck<'_>> {
         self.versions.present_check(&self.original.script, original, self.present)
     }
 
@@ -67,16 +67,16 @@ impl MendedCall<'_> {
 /// Whether an author's checks have shrunk or grown so that they are no longer the author's.
 /// `explained` of them are deleted with a no-op that the migration has dropped.
 pub(super) fn change_of_size(
-    present: &[&Script],
-    mended: &[&Script],
+    present: &[&CheckScript],
+    mended: &[&CheckScript],
     script: &UpdateScript,
     mended_script: &UpdateScript,
     explained: usize,
 ) -> Option<Obstacle> {
-    let measure = |scripts: &[&Script], script: &UpdateScript| {
+    let measure = |scripts: &[&CheckScript], script: &UpdateScript| {
         let checks =
             scripts.iter().flat_map(|it| &it.checks[..it.written()]).filter(|it| !script.wrote(it));
-        let is_filler = |check: &Check| {
+        let is_filler = |check: &ScriptCheck| {
             check.directive.suffix == Suffix::Plain
                 && check.text[check.directive.pattern] == *b"{{.*}}"
         };

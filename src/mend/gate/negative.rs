@@ -2,8 +2,8 @@
 
 use super::MendedCall;
 use super::probe::MatchedLines;
-use crate::checks::{Check, PartKind, Pattern, Regex, Variables};
-use crate::mend::compare::{Listing, SectionKind};
+use crate::checks::{PartKind, Pattern, Regex, ScriptCheck, Variables};
+use crate::mend::compare::{CompilerOutput, SectionKind};
 use crate::mend::{Obstacle, shortened};
 use crate::syntax::{Span, is_name_byte};
 
@@ -50,8 +50,9 @@ pub(super) fn loss(call: &MendedCall, old: &MatchedLines, new: &MatchedLines) ->
         );
 
         // A `-NOT` after the checks of a function is not about the metadata that follows.
-        let is_numbered =
-            |listing: &Listing, line: usize| listing.section_of(line).kind == SectionKind::Numbered;
+        let is_numbered = |listing: &CompilerOutput, line: usize| {
+            listing.section_of(line).kind == SectionKind::Numbered
+        };
         if !is_numbered(&call.comparison.old, first.min(last)) {
             places.retain(|&place| !is_numbered(&call.comparison.new, new.line_of(place)));
         }
@@ -88,7 +89,7 @@ pub(super) fn loss(call: &MendedCall, old: &MatchedLines, new: &MatchedLines) ->
 /// A `-NOT` does not look at what checks match, so a new or rewritten one must not take in what it forbids.
 fn hidden_by_a_check(
     call: &MendedCall,
-    not: &Check,
+    not: &ScriptCheck,
     pattern: &Pattern,
     (first, last): (usize, usize),
     new: &MatchedLines,

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::checks::{Input, Match, PartKind, Pattern, Variables};
 use crate::mend::Matched;
-use crate::mend::compare::Listing;
+use crate::mend::compare::CompilerOutput;
 use crate::syntax::{LineIndex, Span};
 
 /// One match, with all that is needed to try it again.
@@ -40,7 +40,7 @@ pub(super) struct MatchedLines<'a> {
 
 impl<'a> MatchedLines<'a> {
     /// `listing` has the same lines as `text`.
-    pub fn new(matched: &'a Matched<'a>, text: &'a [u8], listing: &Listing) -> Self {
+    pub fn new(matched: &'a Matched<'a>, text: &'a [u8], listing: &CompilerOutput) -> Self {
         let Matched { script, run } = matched;
         let (lines, bindings, values_at_nots) = Default::default();
         let mut all =

@@ -4,7 +4,7 @@
 use bstr::ByteSlice;
 
 use super::MendedCall;
-use crate::checks::Verdict;
+use crate::checks::FileCheckVerdict;
 use crate::mend::Obstacle;
 use crate::syntax::number;
 
@@ -34,8 +34,8 @@ pub(super) fn loss(call: &MendedCall) -> Option<Obstacle> {
         }
         let (old, new) = (renumbered(old, start)?, renumbered(new, start)?);
         let run = call.mended.script.run(&new);
-        if run.verdict() != Verdict::Fails
-            || call.original.script.run(&old).verdict() != Verdict::Passes
+        if run.verdict() != FileCheckVerdict::Fails
+            || call.original.script.run(&old).verdict() != FileCheckVerdict::Passes
         {
             return None;
         }

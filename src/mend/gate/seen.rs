@@ -6,7 +6,7 @@ use super::MendedCall;
 use super::probe::MatchedLines;
 use crate::checks::PartKind;
 use crate::mend::compare::alignment::{Alignment, Unit, UnitKind};
-use crate::mend::compare::{Language, Role};
+use crate::mend::compare::{Language, LineRole};
 use crate::mend::{Obstacle, shortened};
 use crate::syntax::Span;
 
@@ -33,7 +33,7 @@ pub(super) fn lost_line(
             .find(|it| !it.span.is_empty() && call.present_version(it.check).is_some())?;
         let partner = comparison
             .close_partner(line)
-            .filter(|_| comparison.old.lines[line].role == Role::Essential)?;
+            .filter(|_| comparison.old.lines[line].role == LineRole::Essential)?;
         if let Some(count) = matched.get_mut(&shape(partner)).filter(|count| **count > 0) {
             *count -= 1;
             return None;

@@ -1,20 +1,24 @@
 //! Each experiment, on proposals that are written here and not by `rewrite`.
 
 use super::*;
-use crate::checks::{Options, Verdict};
+use crate::checks::{FileCheckOptions, FileCheckVerdict};
 use crate::document::Outcome;
 use crate::mend::compare::{Leeway, Respelling};
 use crate::mend::tests::function;
 
 /// What `proposal` loses on the function `new`, of what `checks` had on `old`.
 fn loss(checks: &str, proposal: &str, old: &str, new: &str) -> Option<String> {
-    let (old, new, options) = (function(old), function(new), Options::default());
+    let (old, new, options) = (function(old), function(new), FileCheckOptions::default());
     let versions = Versions::new(checks.as_bytes(), &Outcome::default(), checks.as_bytes());
     let respelling = Respelling::default();
     let leeway = Leeway::new(&versions, &respelling);
     let original = Matched::new(checks.as_bytes(), &options, old.as_bytes());
     let mended = Matched::new(proposal.as_bytes(), &options, new.as_bytes());
-    assert_eq!([original.run.verdict(), mended.run.verdict()], [Verdict::Passes; 2], "{proposal}");
+    assert_eq!(
+        [original.run.verdict(), mended.run.verdict()],
+        [FileCheckVerdict::Passes; 2],
+        "{proposal}"
+    );
     let call = MendedCall {
         comparison: &Comparison::new(old.as_bytes(), new.as_bytes(), &respelling, &leeway),
         versions: &versions,
@@ -82,7 +86,7 @@ fn a_not_must_catch_a_value_under_its_new_name() {
 
 #[test]
 fn an_authors_checks_neither_shrink_by_a_third_nor_double() {
-    let (options, script) = (Options::default(), UpdateScript::default());
+    let (options, script) = (FileCheckOptions::default(), UpdateScript::default());
     let change = |before: usize, after: usize| {
         let texts = [before, after].map(|count| "CHECK: store i32 0, ptr %p\n".repeat(count));
         let [before, after] = texts.each_ref().map(|text| Script::read(text.as_bytes(), &options));

@@ -7,7 +7,7 @@ use super::MendedCall;
 use super::probe::{LineMatch, MatchedLines};
 use crate::checks::PartKind;
 use crate::mend::compare::alignment::{Alignment, Unit};
-use crate::mend::compare::{OutputName, Role};
+use crate::mend::compare::{LineRole, OutputName};
 use crate::mend::{Obstacle, shortened};
 use crate::syntax::Span;
 
@@ -28,7 +28,7 @@ pub(super) fn loss(call: &MendedCall, old: &MatchedLines, new: &MatchedLines) ->
         let defines = |place: &Span| {
             let line = old.line_of(place.start);
             name.as_ref().is_some_and(|name| name.definition == Some(line))
-                && comparison.old.lines[line].role == Role::Essential
+                && comparison.old.lines[line].role == LineRole::Essential
         };
         let was_at_definition = places.iter().any(defines);
         // Each use that is still printed and checked, with its old line.

@@ -6,7 +6,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 
 use super::widen::{self, PatternToken};
-use crate::checks::{Check, Pattern, Style, Variables};
+use crate::checks::{MatchStyle, Pattern, ScriptCheck, Variables};
 use crate::mend::causes::{Explainer, SpellingChange};
 use crate::mend::compare::{Language, bare, is_numbered};
 use crate::syntax::{Edits, Span, as_regex};
@@ -16,8 +16,8 @@ use crate::syntax::{Edits, Span, as_regex};
 pub(in crate::mend) fn follow(
     explainer: &Explainer,
     watched: Range<usize>,
-    check: &Check,
-    style: Style,
+    check: &ScriptCheck,
+    style: MatchStyle,
 ) -> Result<Option<Vec<u8>>, String> {
     let written = &check.text[check.directive.pattern];
     let lines = &explainer.comparison.old.lines;

@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use bstr::ByteSlice;
 
 use super::widen::widened;
-use crate::checks::{Script, Suffix};
+use crate::checks::{CheckScript, Suffix};
 use crate::document::Settings;
 use crate::mend::causes::{Insertion, InsertionAnchor, SpellingChange};
 use crate::mend::{CauseOccurrence, filecheck_calls};
@@ -74,7 +74,7 @@ impl NewSpellings {
         let (mut edits, mut first, mut is_in_reach) = (Edits::new(), None, true);
         let mut seen = BTreeSet::new();
         for (checker, options) in filecheck_calls(test, settings) {
-            let script = Script::read(test, &options);
+            let script = CheckScript::read(test, &options);
             for check in script.checks.iter().filter(|it| it.directive.suffix == Suffix::Not) {
                 // Several RUN lines may share a check.
                 if check.line.is_some_and(|line| !seen.insert(line)) {

@@ -16,8 +16,8 @@ mod words;
 use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use super::{Call, Examination, Obstacle};
-use crate::checks::{Options, Run, Script, Suffix};
+use super::{Examination, ObservedFileCheck, Obstacle};
+use crate::checks::{CheckScript, FileCheckOptions, Run, Suffix};
 use crate::document::{Document, FileKind, Settings};
 use crate::pipeline::releases::write_prefix_flags;
 use crate::syntax::Span;
@@ -40,8 +40,8 @@ pub(crate) struct SeveralReleases<'a> {
     pub target: u32,
     pub spelling: FeatureSpelling,
     /// The calls of FileCheck when the test passed under an older release, and under the target.
-    pub before: &'a [Call],
-    pub after: &'a [Call],
+    pub before: &'a [ObservedFileCheck],
+    pub after: &'a [ObservedFileCheck],
 }
 
 /// A call that lit has run on the test's own checks.
@@ -49,12 +49,12 @@ struct ObservedCall<'a> {
     /// Its index among the calls of the RUN lines.
     index: usize,
     release: u32,
-    options: Options,
+    options: FileCheckOptions,
     input: &'a [u8],
 }
 
-fn prefixes_of(call: &Call) -> BTreeSet<Vec<u8>> {
-    Options::parse(&call.arguments).prefixes().into_iter().map(Vec::from).collect()
+fn prefixes_of(call: &ObservedFileCheck) -> BTreeSet<Vec<u8>> {
+    FileCheckOptions::parse(&call.arguments).prefixes().into_iter().map(Vec::from).collect()
 }
 
 fn has_prefixes(call: &FileCheckCall, release: u32, prefixes: &BTreeSet<Vec<u8>>) -> bool {
@@ -77,12 +77,14 @@ impl<'a> SeveralReleases<'a> {
 
     /// The calls to mend the test for. Only checks that ran before can be followed into the new
     /// output, so these have the flags of the old calls.
-    pub fn calls_to_mend(&self) -> Cow<'a, [Call]> {
+    pub fn calls_to_mend(&self) -> Cow<'a, [ObservedFileCheck]> {
         if !self.ran_other_checks() {
             return Cow::Borrowed(self.after);
         }
         let pairs = self.before.iter().zip(self.after);
-        pairs.map(|(old, new)| Call { arguments: old.arguments.clone(), ..new.clone() }).collect()
+        pairs
+            .map(|(old, new)| ObservedFileCheck { arguments: old.arguments.clone(), ..new.clone() })
+            .collect()
     }
 
     /// Has the edits of an examination of [`Self::calls_to_mend`] serve all releases.
@@ -136,7 +138,8 @@ impl<'a> SeveralReleases<'a> {
                     calls.push(hidden);
                     calls.len() - 1
                 });
-                let (options, input) = (Options::parse(&call.arguments), call.input.as_deref());
+                let (options, input) =
+                    (FileCheckOptions::parse(&call.arguments), call.input.as_deref());
                 observed.extend(input.map(|input| ObservedCall { index, release, options, input }));
             }
         }
@@ -219,15 +222,15 @@ impl<'a> SeveralReleases<'a> {
         versions: &VersionPair,
         shared: &SharedChecks,
         observed: &[ObservedCall],
-        look: impl Fn(&ObservedCall, &Script, &Run, &[LineOrigin]) -> T,
+        look: impl Fn(&ObservedCall, &CheckScript, &Run, &[LineOrigin]) -> T,
     ) -> Vec<T> {
         let combined = versions.combine(shared, false);
         let text = combined.edits.render(self.present, Span::new(0, self.present.len()));
         let run = |call: &ObservedCall| {
             let prefixes = combined.calls[call.index].prefixes_under(call.release);
             let check_prefixes = prefixes.into_iter().map(Vec::from).collect();
-            let options = Options { check_prefixes, ..call.options.clone() };
-            let (mut script, mut origins) = (Script::read(&text, &options), Vec::new());
+            let options = FileCheckOptions { check_prefixes, ..call.options.clone() };
+            let (mut script, mut origins) = (CheckScript::read(&text, &options), Vec::new());
             // The outputs were made before any line moved, so `@LINE` must have its former value.
             for line in script.checks.iter_mut().filter_map(|check| check.line.as_mut()) {
                 let Some(&origin) = combined.origins.get(*line - 1) else { continue };

@@ -3,10 +3,10 @@ use crate::passes::Registry;
 use crate::pipeline::{Migration, PassOptions, Recipe};
 
 /// The calls that `release` makes of a test, each with one of `outputs`.
-fn calls(test: &str, release: u32, outputs: &[&str]) -> Vec<Call> {
+fn calls(test: &str, release: u32, outputs: &[&str]) -> Vec<ObservedFileCheck> {
     let settings = Settings::default();
     let all = TestReleases::read(test.as_bytes(), &settings).calls;
-    let call = |(call, output): (&FileCheckCall, &&str)| Call {
+    let call = |(call, output): (&FileCheckCall, &&str)| ObservedFileCheck {
         arguments: vec![
             [b"--check-prefixes=", &call.prefixes_under(release).join(&b',')[..]].concat(),
         ],

@@ -5,7 +5,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::tracking::OriginalMatch;
 use super::variables::Variable;
-use crate::checks::{PartKind, Regex, Script, Suffix};
+use crate::checks::{CheckScript, PartKind, Regex, Suffix};
 use crate::mend::compare::alignment::units;
 use crate::mend::compare::{Comparison, Language, NameSort, OutputName, bare, opcode};
 use crate::mend::update_script::{UpdateScript, machine_stem, metadata_stem};
@@ -37,7 +37,7 @@ impl<'a> CheckHabits<'a> {
     pub fn new(
         comparison: &'a Comparison<'a>,
         sources: &'a [OriginalMatch<'a>],
-        script: &Script,
+        script: &CheckScript,
     ) -> Self {
         let (models, spelled, wildcards, taken, given) = Default::default();
         let has_labels = script.checks.iter().any(|check| check.directive.suffix == Suffix::Label);

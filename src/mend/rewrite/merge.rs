@@ -9,7 +9,7 @@ use bstr::ByteSlice;
 use super::Obstacle;
 use super::plan::{CheckEdit, CheckEdits, NewCheck, OwnEdit};
 use super::prefixes::RunPrefixes;
-use crate::checks::{Check, Options, Script, Suffix};
+use crate::checks::{CheckScript, FileCheckOptions, ScriptCheck, Suffix};
 use crate::document::Settings;
 use crate::mend::update_script::UpdateScript;
 use crate::syntax::{Edits, Span, indentation, line_around, line_ending};
@@ -23,13 +23,13 @@ pub(super) struct EditMerger<'a> {
     pub script: &'a UpdateScript,
     /// Whether an output has line numbers of the test, so that a deleted check has to leave its line.
     pub keeps_lines: bool,
-    pub calls: &'a [(&'a Script<'a>, &'a CheckEdits)],
+    pub calls: &'a [(&'a CheckScript<'a>, &'a CheckEdits)],
 }
 
 /// The edits, and the options that each call has afterwards.
 pub(super) struct MergedEdits {
     pub edits: Edits,
-    pub options: Vec<Options>,
+    pub options: Vec<FileCheckOptions>,
 }
 
 impl EditMerger<'_> {
@@ -39,7 +39,7 @@ impl EditMerger<'_> {
         for (script, _) in self.calls {
             all.extend(script.checks.iter().filter_map(|check| Some((check.line?, check))));
         }
-        let checks: Vec<&Check> = all.into_values().collect();
+        let checks: Vec<&ScriptCheck> = all.into_values().collect();
         let options = self.calls.iter().map(|(script, _)| script.options.clone()).collect();
         let mut merged = MergedEdits { edits: Edits::new(), options };
         let (mut in_use, mut run_prefixes) =
@@ -75,8 +75,8 @@ impl EditMerger<'_> {
     }
 
     /// The checks that change their prefix together: all of a function, if a script wrote them.
-    fn units(&self, checks: &[&Check]) -> Vec<Range<usize>> {
-        let continues = |before: &&Check, check: &&Check| {
+    fn units(&self, checks: &[&ScriptCheck]) -> Vec<Range<usize>> {
+        let continues = |before: &&ScriptCheck, check: &&ScriptCheck| {
             self.script.wrote(before)
                 && self.script.wrote(check)
                 && before.prefix() == check.prefix()
@@ -90,7 +90,7 @@ impl EditMerger<'_> {
     }
 
     /// What the calls that see `unit` want done to each of its checks, with the calls that agree on that.
-    fn variants(&self, unit: &[&Check]) -> Vec<EditVariant<'_>> {
+    fn variants(&self, unit: &[&ScriptCheck]) -> Vec<EditVariant<'_>> {
         let mut variants: Vec<EditVariant> = Vec::new();
         for (call, (script, plan)) in self.calls.iter().enumerate() {
             if script.options.prefixes().contains(&unit[0].prefix()) {
@@ -105,7 +105,7 @@ impl EditMerger<'_> {
         variants
     }
 
-    fn edit(&self, check: &Check, rewrite: Option<&CheckEdit>, edits: &mut Edits) {
+    fn edit(&self, check: &ScriptCheck, rewrite: Option<&CheckEdit>, edits: &mut Edits) {
         let (text, directive) = (self.text, &check.directive);
         let Some(CheckEdit { before, own, after }) = rewrite else { return };
         let line = line_around(text, directive.name.start);
@@ -136,13 +136,13 @@ impl EditMerger<'_> {
     }
 
     /// The indentation and the comment leader of a check, as a line of its own would have them.
-    fn lead(&self, check: &Check) -> Vec<u8> {
+    fn lead(&self, check: &ScriptCheck) -> Vec<u8> {
         let name = check.directive.name.start;
         [indentation(self.text, name), &self.text[check.directive.whole(self.text).start..name]]
             .concat()
     }
 
-    fn line(&self, model: &Check, prefix: &[u8], new: &NewCheck) -> Vec<u8> {
+    fn line(&self, model: &ScriptCheck, prefix: &[u8], new: &NewCheck) -> Vec<u8> {
         [
             &self.lead(model),
             prefix,
@@ -156,7 +156,7 @@ impl EditMerger<'_> {
     /// Writes `unit` once for each variant. Returns the prefixes that it has used.
     fn split(
         &self,
-        unit: &[&Check],
+        unit: &[&ScriptCheck],
         variants: &[EditVariant],
         merged: &mut MergedEdits,
         run_prefixes: &mut RunPrefixes,
@@ -203,7 +203,7 @@ impl EditMerger<'_> {
     fn prefixes_for(
         &self,
         calls: &[usize],
-        check: &Check,
+        check: &ScriptCheck,
         merged: &mut MergedEdits,
         run_prefixes: &mut RunPrefixes,
     ) -> Result<Vec<Vec<u8>>, Obstacle> {
@@ -253,7 +253,7 @@ impl EditMerger<'_> {
     /// FileCheck rejects a prefix without a check, so one that has lost its last gets one that always matches.
     fn keep_in_use(
         &self,
-        checks: &[&Check],
+        checks: &[&ScriptCheck],
         in_use: &BTreeSet<Vec<u8>>,
         merged: &mut MergedEdits,
     ) -> Result<(), Obstacle> {
@@ -270,7 +270,8 @@ impl EditMerger<'_> {
             {
                 return Err(Obstacle::at(lost, "its prefix would be left without a check"));
             }
-            let all = written.iter().map(Check::prefix).filter(|&prefix| !in_use.contains(prefix));
+            let all =
+                written.iter().map(ScriptCheck::prefix).filter(|&prefix| !in_use.contains(prefix));
             unused.extend(all.filter(|_| !script.options.allows_unused_prefixes));
         }
         let Some(model) = checks.first().filter(|_| !unused.is_empty()) else { return Ok(()) };

@@ -23,10 +23,10 @@ mod walk;
 use rustc_hash::FxHashSet;
 
 use super::causes::Explainer;
-use super::tally::Tally;
+use super::tally::CauseTally;
 use super::update_script::UpdateScript;
 use super::{Case, Matched, Obstacle};
-use crate::checks::{Options, Script, Verdict};
+use crate::checks::{CheckScript, FileCheckOptions, FileCheckVerdict};
 use crate::document::{Document, FileKind, Scope};
 use crate::syntax::{LineIndex, contains};
 use merge::EditMerger;
@@ -60,7 +60,7 @@ pub(super) fn plan(
     explainer: &Explainer,
     (before, after): (&Matched, &Matched),
     mode: RewriteMode,
-    tally: &mut Tally,
+    tally: &mut CauseTally,
 ) -> Result<CheckEdits, Obstacle> {
     let comparison = &explainer.comparison;
     let sources = tracking::sources(before, explainer);
@@ -113,7 +113,7 @@ pub(super) fn plan(
 pub(super) struct MendedTest {
     pub text: Vec<u8>,
     /// Those that each call has now.
-    pub options: Vec<Options>,
+    pub options: Vec<FileCheckOptions>,
     /// How many checks have gone along with a no-op that the migration has dropped.
     pub dropped_no_ops: usize,
 }
@@ -123,7 +123,7 @@ pub(super) struct MendedTest {
 pub(super) fn carry_out(
     case: &Case,
     script: &UpdateScript,
-    calls: &[(&Script, &CheckEdits)],
+    calls: &[(&CheckScript, &CheckEdits)],
     outputs: &[&[u8]],
     splits: bool,
 ) -> Result<MendedTest, Obstacle> {
@@ -142,7 +142,7 @@ pub(super) fn carry_out(
     // Lines that move change what the compiler prints of them, so there only lit can tell.
     if !contains(text, "@LINE") {
         for ((options, (_, plan)), output) in merged.options.iter().zip(calls).zip(outputs) {
-            confirm(&Script::read(document.text(), options), output, plan)?;
+            confirm(&CheckScript::read(document.text(), options), output, plan)?;
         }
     }
     let dropped_no_ops = calls.iter().map(|(_, plan)| plan.dropped_no_ops).sum();
@@ -150,9 +150,10 @@ pub(super) fn carry_out(
 }
 
 /// Fails unless a mended script passes, with a check on each line that its plan has one on.
-fn confirm(script: &Script, output: &[u8], plan: &CheckEdits) -> Result<(), Obstacle> {
+fn confirm(script: &CheckScript, output: &[u8], plan: &CheckEdits) -> Result<(), Obstacle> {
     let (run, lines) = (script.run(output), LineIndex::new(output));
-    if let Some(failure) = run.failures.first().filter(|_| run.verdict() == Verdict::Fails) {
+    if let Some(failure) = run.failures.first().filter(|_| run.verdict() == FileCheckVerdict::Fails)
+    {
         return Err(Obstacle { line: None, ..Obstacle::of_failure(script, failure, output) });
     }
     let matched: FxHashSet<usize> =

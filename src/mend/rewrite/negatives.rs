@@ -5,7 +5,7 @@ use std::ops::Range;
 use bstr::ByteSlice;
 use rustc_hash::FxHashMap;
 
-use crate::checks::Check;
+use crate::checks::ScriptCheck;
 use crate::mend::causes::Explainer;
 use crate::mend::{Case, Matched, Obstacle, negative, shortened};
 use crate::syntax::is_name_byte;
@@ -71,7 +71,7 @@ impl RespelledNots {
 }
 
 /// The values that a pattern names.
-fn names<'a>(check: &Check<'a>) -> Vec<&'a [u8]> {
+fn names<'a>(check: &ScriptCheck<'a>) -> Vec<&'a [u8]> {
     let name =
         |rest: &'a [u8]| &rest[..rest.iter().take_while(|&&byte| is_name_byte(byte)).count()];
     check.text[check.directive.pattern].split_str("%").skip(1).map(name).collect()

@@ -12,7 +12,7 @@ use rustc_hash::FxHashSet;
 use super::tracking::{LineTarget, TrackedCheck};
 use super::{Obstacle, RewriteMode};
 use crate::checks::Suffix;
-use crate::mend::compare::{Comparison, Language, Role, SectionKind, rising};
+use crate::mend::compare::{Comparison, Language, LineRole, SectionKind, rising};
 use crate::syntax::contains;
 
 /// Where a check is written, beside or in place of a step.
@@ -271,8 +271,8 @@ impl ChainLayout<'_> {
             && new.section_of(chain.lines.start).kind == SectionKind::Function;
         if is_whole_function {
             let section = new.section_of(chain.lines.start).lines.clone();
-            let is_new = |line: &usize| is_free(line) || new.lines[*line].role == Role::Blank;
-            let is_essential = |line: &usize| new.lines[*line].role != Role::Blank;
+            let is_new = |line: &usize| is_free(line) || new.lines[*line].role == LineRole::Blank;
+            let is_essential = |line: &usize| new.lines[*line].role != LineRole::Blank;
             let later = (chain.lines.end..section.end).take_while(is_new).filter(is_essential);
             chain.lines.end = later.last().map_or(chain.lines.end, |last| last + 1);
             let first = new.line(chain.lines.start);
@@ -365,7 +365,7 @@ impl ChainLayout<'_> {
     fn skips_blanks(&self, line: usize) -> bool {
         let (old, new) = (&self.comparison.old, &self.comparison.new);
         let is_of_a_blank = |step: &TrackedCheck| {
-            step.source.is_some_and(|it| old.lines[it.line].role == Role::Blank)
+            step.source.is_some_and(|it| old.lines[it.line].role == LineRole::Blank)
         };
         match new.section_of(line).language {
             Language::Assembly | Language::Prose => false,
@@ -383,7 +383,7 @@ impl ChainLayout<'_> {
     ) {
         let new = &self.comparison.new;
         for line in cursor.next..end {
-            let is_blank = new.lines[line].role == Role::Blank;
+            let is_blank = new.lines[line].role == LineRole::Blank;
             if is_blank && (cursor.last.is_none() || head.is_generated && self.skips_blanks(line)) {
                 continue;
             }

@@ -10,7 +10,7 @@ use super::draft::{DraftHole, PatternDraft, escaped};
 use super::habits::{CheckHabits, spelled_names};
 use super::tracking::OriginalMatch;
 use super::variables::{Variable, VariableMention, VariableTracker, literal_text};
-use crate::checks::{PartKind, Regex, Style};
+use crate::checks::{MatchStyle, PartKind, Regex};
 use crate::mend::causes::has_word;
 use crate::mend::compare::alignment::{Alignment, units};
 use crate::mend::compare::{
@@ -32,7 +32,7 @@ pub(super) struct PatternWriter<'a, 'b> {
     pub habits: &'b mut CheckHabits<'a>,
     /// The script that has written the check, if one has.
     pub script: Option<&'a UpdateScript>,
-    pub style: Style,
+    pub style: MatchStyle,
     /// The line of the new output.
     pub line: usize,
     /// The part of it that other checks leave.
@@ -60,8 +60,8 @@ impl PatternWriter<'_, '_> {
         let new = &self.comparison.new;
         let line = new.lines[self.line].span;
         let part = match self.style {
-            Style { full_lines: true, strict_whitespace: true, .. } => return line,
-            Style { full_lines: true, .. } => return line.trimmed(&new.text),
+            MatchStyle { full_lines: true, strict_whitespace: true, .. } => return line,
+            MatchStyle { full_lines: true, .. } => return line.trimmed(&new.text),
             _ => without_predecessors(&new.text, line).trimmed(&new.text),
         };
         self.script.map_or(part, |script| script.checked_part(new, part))

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::checks::{Check, Suffix};
+use crate::checks::{ScriptCheck, Suffix};
 use crate::mend::Obstacle;
 
 #[derive(Default)]
@@ -41,7 +41,7 @@ pub(super) struct NewCheck {
 }
 
 impl CheckEdits {
-    pub(super) fn at(&mut self, check: &Check) -> &mut CheckEdit {
+    pub(super) fn at(&mut self, check: &ScriptCheck) -> &mut CheckEdit {
         self.rewrites.entry(check.line.unwrap_or_default()).or_default()
     }
 
@@ -53,7 +53,7 @@ impl CheckEdits {
 
 impl NewCheck {
     /// A check that is laid out as `model` is. With `is_own`, it is a new version of that.
-    pub fn like(model: &Check, is_own: bool, suffix: Suffix, pattern: Vec<u8>) -> Self {
+    pub fn like(model: &ScriptCheck, is_own: bool, suffix: Suffix, pattern: Vec<u8>) -> Self {
         let (text, directive) = (model.text, &model.directive);
         let head = &text[directive.name.end..directive.pattern.start];
         if is_own && suffix == directive.suffix {

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use bstr::ByteSlice;
 
-use crate::checks::Options;
+use crate::checks::FileCheckOptions;
 use crate::document::{Settings, ToolRole};
 use crate::syntax::{Edits, Span};
-use crate::testfile::{self, Command, Pipeline};
+use crate::testfile::{self, Pipeline, RunCommand};
 
 /// FileCheck would take these for the end of a directive.
 const SUFFIXES: &[&[u8]] = &[b"NEXT", b"SAME", b"NOT", b"DAG", b"LABEL", b"EMPTY", b"COUNT"];
@@ -35,7 +35,7 @@ impl<'a> RunPrefixes<'a> {
         Self { text, added: vec![Vec::new(); calls.len()], pipelines, calls }
     }
 
-    fn checker(&self, call: usize) -> &Command {
+    fn checker(&self, call: usize) -> &RunCommand {
         &self.pipelines[self.calls[call].0].commands[self.calls[call].1]
     }
 
@@ -53,7 +53,7 @@ impl<'a> RunPrefixes<'a> {
             0 => &self.pipelines[pipeline.saturating_sub(1)].commands[..],
             _ => &self.pipelines[pipeline].commands[..command],
         };
-        let words = commands.iter().flat_map(Command::arguments).map(|word| &word.value[..]);
+        let words = commands.iter().flat_map(RunCommand::arguments).map(|word| &word.value[..]);
         words.filter(|word| !word.starts_with(b"%s") && !word.starts_with(b"%t")).collect()
     }
 
@@ -91,7 +91,7 @@ impl<'a> RunPrefixes<'a> {
     pub fn write(&self, edits: &mut Edits) {
         for (call, added) in self.added.iter().enumerate().filter(|(_, added)| !added.is_empty()) {
             let (checker, added) = (self.checker(call), bstr::join(",", added));
-            let is_list = |word: &testfile::Word| {
+            let is_list = |word: &testfile::ShellWord| {
                 matches!(word.flag(), Some((b"check-prefix" | b"check-prefixes", _)))
             };
             let list = checker.words.iter().rposition(is_list).and_then(|index| {
@@ -103,7 +103,8 @@ impl<'a> RunPrefixes<'a> {
                     .then_some((flag.span, value.span))
             });
             let Some((flag, value)) = list else {
-                let options = Options::parse(checker.arguments().skip(1).map(|word| &word.value));
+                let options =
+                    FileCheckOptions::parse(checker.arguments().skip(1).map(|word| &word.value));
                 let default: &[u8] =
                     if options.check_prefixes.is_empty() { b"CHECK," } else { b"" };
                 edits.insert(checker.end(), [b" --check-prefixes=", default, &added].concat());

@@ -4,7 +4,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::RewriteMode;
 use super::variables::literal_text;
-use crate::checks::{Check, Found, Pattern, Suffix, Variables};
+use crate::checks::{Found, Pattern, ScriptCheck, Suffix, Variables};
 use crate::mend::causes::{Explainer, Likeness};
 use crate::mend::compare::{Comparison, Language};
 use crate::mend::{Matched, Versions};
@@ -17,7 +17,7 @@ const FARTHEST_MOVE: usize = 64;
 
 /// A check of the original, with its match in the old output.
 pub(super) struct OriginalMatch<'a> {
-    pub check: &'a Check<'a>,
+    pub check: &'a ScriptCheck<'a>,
     pub pattern: Pattern<'a>,
     pub found: &'a Found,
     pub line: usize,
@@ -36,7 +36,7 @@ impl OriginalMatch<'_> {
 }
 
 pub(super) struct TrackedCheck<'a> {
-    pub check: &'a Check<'a>,
+    pub check: &'a ScriptCheck<'a>,
     /// None for a `-NOT`, and for a check that is new or was changed by hand.
     pub source: Option<&'a OriginalMatch<'a>>,
     pub target: LineTarget,
@@ -82,7 +82,7 @@ impl TrackedCheck<'_> {
 
 /// The first match of each check of the original, by the check's line.
 pub(super) fn sources<'a>(before: &'a Matched, explainer: &Explainer) -> Vec<OriginalMatch<'a>> {
-    let source = |(index, check): (usize, &'a Check<'a>)| {
+    let source = |(index, check): (usize, &'a ScriptCheck<'a>)| {
         let found = &before.run.matches_of(index).first()?.found;
         let line = explainer.comparison.printed_line_of(found.span.start);
         Some(OriginalMatch { check, pattern: check.pattern().ok()?, found, line })

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::tracking::OriginalMatch;
 use crate::checks::{Found, PartKind, Pattern, Regex, Variables};
 use crate::mend::causes::has_word;
-use crate::mend::compare::{Comparison, OutputName, Role};
+use crate::mend::compare::{Comparison, LineRole, OutputName};
 use crate::syntax::Span;
 
 /// A variable as its definition has it.
@@ -102,7 +102,7 @@ impl<'a> VariableTracker<'a> {
         let (mut owners, mut of_no_ops, mut tied_before) =
             (FxHashMap::default(), Vec::new(), FxHashSet::default());
         for source in sources {
-            let is_a_no_op = comparison.old.lines[source.line].role == Role::NoOp;
+            let is_a_no_op = comparison.old.lines[source.line].role == LineRole::NoOp;
             let names = variable_spans(&source.pattern, source.found)
                 .filter_map(|it| comparison.old_name_at(it));
             tied_before

@@ -41,7 +41,7 @@ fn holds(document: &Document, options: &Options) -> bool {
     }
     hints::report_both_accepted(document);
     let settings = document.settings();
-    settings.force || typed.is_some() || (!settings.stand_in && is_typed(document))
+    settings.force || typed.is_some() || (!settings.as_opaquify && is_typed(document))
 }
 
 /// Whether the test is typed, and not only taken by force.

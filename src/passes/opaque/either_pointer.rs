@@ -3,7 +3,7 @@
 
 use super::pointers::{Star, stars};
 use super::remangle_intrinsics::mangled_pointees;
-use crate::checks::guards::Retired;
+use crate::checks::guards::RetiredSpelling;
 use crate::document::{Document, FindingKind, Origin};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Kind, Mode, Span, as_regex, contains, holes};
@@ -96,9 +96,9 @@ fn collapse(document: &mut Document, _: &Options) {
         }
     }
     document.apply(edits);
-    document.retire(Retired {
+    document.retire(RetiredSpelling {
         confirm: |before, after| contains(before, "ptr") || contains(after, "ptr"),
-        ..Retired::new("\\*", "", "this still accepts a typed pointer")
+        ..RetiredSpelling::new("\\*", "", "this still accepts a typed pointer")
     });
 }
 

@@ -1,7 +1,7 @@
 //! Mends checks that show only part of a constant cast or a zero GEP around a global. LLVM no
 //! longer prints those, so `{{.*}} @f to ptr)` becomes `{{.*}} @f`.
 
-use crate::checks::guards::Retired;
+use crate::checks::guards::RetiredSpelling;
 use crate::checks::{Instruction, as_use};
 use crate::document::{Document, FindingKind, Piece};
 use crate::ir::Opcode;
@@ -37,9 +37,9 @@ fn run(document: &mut Document, _: &Options) {
         loosen_wildcards(&document.tokens(&piece), &mut edits);
     }
     document.apply(edits);
-    document.retire(Retired {
+    document.retire(RetiredSpelling {
         confirm: is_pointer_constant,
-        ..Retired::new("bitcast", "", "a constant cast between pointers is never printed")
+        ..RetiredSpelling::new("bitcast", "", "a constant cast between pointers is never printed")
     });
 }
 

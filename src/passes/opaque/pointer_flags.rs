@@ -3,7 +3,7 @@
 use crate::document::{Document, FindingKind};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, contains, find_any};
-use crate::testfile::{Word, remove_words};
+use crate::testfile::{ShellWord, remove_words};
 
 pub(super) const PASS: Pass = Pass::new(
     "pointer-flags",
@@ -49,7 +49,7 @@ pub(super) enum PointerMode {
 }
 
 /// Tells the mode that a word asks for, by the user's lists or else as a flag of LLVM's.
-pub(super) fn pins(options: &Options) -> impl Fn(&Word) -> Option<PointerMode> {
+pub(super) fn pins(options: &Options) -> impl Fn(&ShellWord) -> Option<PointerMode> {
     let listed: Vec<_> = listed(options).collect();
     move |word| {
         let own = listed.iter().find(|(listed, _)| listed.as_bytes() == word.value);
@@ -69,7 +69,7 @@ fn listed(options: &Options) -> impl Iterator<Item = (&str, PointerMode)> {
 }
 
 /// The mode that a flag of LLVM's own tools asks for.
-pub(super) fn stock_pin(word: &Word) -> Option<PointerMode> {
+pub(super) fn stock_pin(word: &ShellWord) -> Option<PointerMode> {
     let mut flag = word.value.strip_prefix(b"-").filter(|flag| contains(flag, "opaque"))?;
     for wrapper in ["Wl,", "-", "mllvm,", "mllvm=", "Xclang=", "-", "plugin-opt=", "-", "-", "lto-"]
     {
@@ -111,14 +111,14 @@ fn run(document: &mut Document, options: &Options) {
     document.apply(edits);
 }
 
-fn passes_on_next(word: &Word) -> bool {
+fn passes_on_next(word: &ShellWord) -> bool {
     matches!(
         word.flag(),
         Some((b"Xclang" | b"mllvm" | b"Xlinker" | b"plugin-opt" | b"Xflang", None))
     )
 }
 
-fn seems_typed(word: &Word) -> bool {
+fn seems_typed(word: &ShellWord) -> bool {
     if !matches!(word.value.first(), Some(b'-' | b'%'))
         || find_any(&word.value, b"yYqQ").is_none()
         || word.value.contains(&b'/')

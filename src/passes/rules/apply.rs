@@ -5,7 +5,7 @@ use super::matcher::{MatchAnswer, RuleMatch, RuleMatcher};
 use super::pattern::{CaptureKind, PatternElement, PatternTerm, RulePattern};
 use super::rewrite::{self, MatchRewriter};
 use super::{Rule, symbols};
-use crate::checks::guards::Retired;
+use crate::checks::guards::RetiredSpelling;
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::attributes::{delete_group, replace_attribute};
 use crate::passes::machine_code::drop_defaults;
@@ -146,8 +146,10 @@ impl Rule {
             !before.last().is_some_and(|&byte| is_name_byte(byte) || b"@%\"".contains(&byte))
                 && !after.first().is_some_and(|&byte| is_name_byte(byte) && byte != b'$')
         };
-        document
-            .retire(Retired { confirm, ..Retired::new(old.to_owned(), new.to_owned(), message) });
+        document.retire(RetiredSpelling {
+            confirm,
+            ..RetiredSpelling::new(old.to_owned(), new.to_owned(), message)
+        });
     }
 
     /// A comment such as `expected-error {{...}}` is a check too, but may quote any part of the input.

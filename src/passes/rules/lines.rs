@@ -7,7 +7,7 @@ use crate::passes::machine_code::{has_machine_code, machine_lines};
 use crate::passes::release;
 use crate::passes::target::{self, AssemblyChecks};
 use crate::syntax::{Mode, Span, Tokens, contains, find, is_name_byte, line_around, lines};
-use crate::testfile::{Command, Directive, Reading, Suffix};
+use crate::testfile::{Directive, Reading, RunCommand, Suffix};
 use memchr::memmem;
 
 /// A part of a test.
@@ -168,7 +168,7 @@ impl Rule {
                 && fits(after.and_then(<[u8]>::first), text[hit.end..].iter().find(is_visible))
         };
         let searched = match self.regions == RuleRegion::bits([RuleRegion::RunLines]) {
-            true => &text[..document.commands().map(Command::end).max().unwrap_or(0)],
+            true => &text[..document.commands().map(RunCommand::end).max().unwrap_or(0)],
             false => text,
         };
         let mut hits = Vec::new();

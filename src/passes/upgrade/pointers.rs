@@ -1,6 +1,6 @@
 //! Which pointers are `alloca`s, and which are only casts of others, in modules and in checks alike.
 
-use crate::checks::{Identity, Instruction, Mention};
+use crate::checks::{Instruction, ValueIdentity, ValueMention};
 use crate::document::{Document, Origin, Piece};
 use crate::ir::Opcode;
 use crate::syntax::{Kind, Span};
@@ -10,7 +10,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum PointerValue<'a> {
     Input(usize, &'a [u8]),
-    Checked(usize, Identity<'a>),
+    Checked(usize, ValueIdentity<'a>),
 }
 
 /// What the modules and the checks say about their pointers.
@@ -40,7 +40,7 @@ pub(super) fn value_at<'a>(
             Some(PointerValue::Input(function.start, &document.text()[span]))
         }
         Origin::Check(directive) => {
-            let identity = document.identity(Mention { directive, span })?;
+            let identity = document.identity(ValueMention { directive, span })?;
             Some(PointerValue::Checked(document.checks().directives[directive].prefix, identity))
         }
         _ => None,

@@ -6,7 +6,8 @@ use bstr::ByteSlice;
 
 use crate::syntax::{Edits, Span};
 use crate::testfile::{
-    Command, FeatureSpelling, FileCheckCall, ReleaseSet, Role, Settings, TestReleases, Word,
+    FeatureSpelling, FileCheckCall, ReleaseSet, RunCommand, Settings, ShellWord, TestReleases,
+    WordRole,
 };
 
 /// The edits that give the calls of a test the prefixes of `wanted`, which has an entry for each.
@@ -21,7 +22,8 @@ pub(crate) fn write_prefix_flags(
     let commands = all_commands(&releases, &releases.ranges);
     let mut replacements = Vec::new();
     for (call, wanted) in releases.calls.iter().zip(wanted).filter(|(call, it)| call != it) {
-        let own: Vec<&Command> = commands.iter().filter(|it| it.offset() == call.offset).collect();
+        let own: Vec<&RunCommand> =
+            commands.iter().filter(|it| it.offset() == call.offset).collect();
         let conditionals = releases.scripts.iter().flat_map(|script| {
             script.conditionals.iter().map(|(conditional, _)| script.in_file(conditional.whole))
         });
@@ -41,7 +43,8 @@ pub(crate) fn write_prefix_flags(
             Some(span) if flag.is_empty() => replacements.push((with_blanks(span), flag)),
             Some(span) => replacements.push((span, flag)),
             None => {
-                let arguments = own.first()?.words.iter().filter(|it| it.role == Role::Argument);
+                let arguments =
+                    own.first()?.words.iter().filter(|it| it.role == WordRole::Argument);
                 let ends = arguments.map(|word| as_written(text, word, &conditionals).end);
                 replacements.push((Span::at(ends.max()?), [b" ", &flag[..]].concat()));
             }
@@ -63,14 +66,14 @@ pub(crate) fn write_prefix_flags(
 }
 
 /// Every command of the RUN lines, once for each way in which its conditions can come out.
-fn all_commands(releases: &TestReleases, ranges: &[ReleaseSet]) -> Vec<Command> {
+fn all_commands(releases: &TestReleases, ranges: &[ReleaseSet]) -> Vec<RunCommand> {
     let firsts = ranges.iter().filter_map(|range| range.first());
     let runs = firsts.flat_map(|release| [true, false].map(|it| releases.pipelines(release, it)));
     runs.flatten().flat_map(|pipeline| pipeline.commands).collect()
 }
 
 /// Each flag that names prefixes, with the word that holds its value.
-fn prefix_words(command: &Command) -> impl Iterator<Item = [&Word; 2]> {
+fn prefix_words(command: &RunCommand) -> impl Iterator<Item = [&ShellWord; 2]> {
     let values = command.values("check-prefix").chain(command.values("check-prefixes"));
     values.map(|(value, _)| match value.flag() {
         Some(_) => [value, value],
@@ -79,7 +82,7 @@ fn prefix_words(command: &Command) -> impl Iterator<Item = [&Word; 2]> {
 }
 
 /// Where a word stands in the file, with all arms of the `conditionals` that it reaches into.
-fn as_written(text: &[u8], word: &Word, conditionals: &[Span]) -> Span {
+fn as_written(text: &[u8], word: &ShellWord, conditionals: &[Span]) -> Span {
     let mut span = word.span;
     loop {
         let last = if span.is_empty() { span.end } else { span.end - 1 };
@@ -144,7 +147,7 @@ fn has_only_changed_prefixes(
     };
     let ranges = ReleaseSet::ranges(old.ranges.iter().chain(&new.ranges).copied());
     let other_words = |releases| {
-        let words = |command: Command| {
+        let words = |command: RunCommand| {
             let flags: Vec<_> =
                 prefix_words(&command).flatten().map(|it| command.position(it)).collect();
             let others = command.words.into_iter().enumerate().filter(|it| !flags.contains(&it.0));

@@ -5,7 +5,7 @@ use std::path::Path;
 use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
-use crate::mend::{Call, shortened};
+use crate::mend::{ObservedFileCheck, shortened};
 use crate::syntax::number;
 
 const CRASHES: [&str; 5] =
@@ -55,7 +55,11 @@ impl Complaint {
     }
 
     /// The complaint about the last RUN line that has run.
-    pub(super) fn read(commands: &[TracedCommand], calls: &[Call], test: &Path) -> Self {
+    pub(super) fn read(
+        commands: &[TracedCommand],
+        calls: &[ObservedFileCheck],
+        test: &Path,
+    ) -> Self {
         let run_line = commands.last().and_then(|command| command.run_line);
         let earlier = commands.iter().filter(|it| it.is_checker && it.run_line != run_line).count();
         let commands = Vec::from_iter(commands.iter().filter(|it| it.run_line == run_line));

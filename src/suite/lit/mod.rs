@@ -18,8 +18,8 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 
 use super::journal::{pack, unpack};
-use crate::engine::process::{self, Failure, Flow, Limits, Pipe};
-use crate::mend::{Call, shortened};
+use crate::engine::process::{self, OutputProgress, Pipe, ProcessFailure, ProcessLimits};
+use crate::mend::{ObservedFileCheck, shortened};
 pub(super) use complaint::Complaint;
 pub(crate) use listing::Reach;
 pub(super) use listing::{LitTest, TestList};
@@ -44,7 +44,7 @@ pub(crate) struct Lit<'a> {
     arguments: Vec<String>,
     folder: PathBuf,
     search_path: Option<OsString>,
-    pub(super) limits: Limits<'a>,
+    pub(super) limits: ProcessLimits<'a>,
     pub(super) scratch: ScratchFolder,
     /// What every call of the plugin starts from.
     request: PluginRequest,
@@ -80,7 +80,7 @@ pub(super) struct Observation {
 }
 
 impl Observation {
-    pub fn new(status: LitStatus, calls: &[Call]) -> Self {
+    pub fn new(status: LitStatus, calls: &[ObservedFileCheck]) -> Self {
         Self { status, calls: if calls.is_empty() { Vec::new() } else { pack(&calls) } }
     }
 
@@ -88,7 +88,7 @@ impl Observation {
         !self.calls.is_empty()
     }
 
-    pub fn calls(&self) -> Vec<Call> {
+    pub fn calls(&self) -> Vec<ObservedFileCheck> {
         unpack(&self.calls).unwrap_or_default()
     }
 }
@@ -175,7 +175,11 @@ pub(crate) enum RunError {
 impl<'a> Lit<'a> {
     /// Asks lit for its tests, which also shows that it works. The command is split into words as a
     /// shell would, but no shell runs it.
-    pub fn find(tools: Toolchain, reach: &Reach, limits: Limits<'a>) -> Result<Self, String> {
+    pub fn find(
+        tools: Toolchain,
+        reach: &Reach,
+        limits: ProcessLimits<'a>,
+    ) -> Result<Self, String> {
         let Toolchain { lit: command, folder, .. } = tools;
         let llvm_bin = tools.llvm_bin.map(|it| folder.join(it));
         if let Some(folder) = llvm_bin.as_ref().filter(|it| !has_programs(it)) {
@@ -250,7 +254,7 @@ impl<'a> Lit<'a> {
                 return Err(RunError::Lit(format!("lit {reason}")));
             }
             batches.extend(Some(others).filter(|others| !others.is_empty()));
-            if suspects.len() > 1 && !matches!(ended, Err(Failure::Hung(_))) {
+            if suspects.len() > 1 && !matches!(ended, Err(ProcessFailure::Hung(_))) {
                 batches.extend(suspects.into_iter().map(|suspect| BTreeMap::from([suspect])));
                 continue;
             }
@@ -266,7 +270,7 @@ impl<'a> Lit<'a> {
         &self,
         request: &PluginRequest,
         receive: &mut dyn FnMut(PluginAnswer, &[u8]),
-    ) -> Result<(ExitStatus, Vec<u8>), Failure> {
+    ) -> Result<(ExitStatus, Vec<u8>), ProcessFailure> {
         self.scratch.put_request(request)?;
         // In the environment, options pass any wrapper, follow the user's own and win.
         let mut options = env::var_os("LIT_OPTS").unwrap_or_default();
@@ -281,7 +285,11 @@ impl<'a> Lit<'a> {
                 stderr.extend_from_slice(bytes);
                 stderr.drain(..stderr.len().saturating_sub(MOST_STDERR));
             }
-            if self.scratch.take_answers(receive) { Flow::Progress } else { Flow::Waiting }
+            if self.scratch.take_answers(receive) {
+                OutputProgress::Progress
+            } else {
+                OutputProgress::Waiting
+            }
         });
         self.scratch.take_answers(receive);
         Ok((ended?, stderr))

@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 
 use super::complaint::{Complaint, TracedCommand, is_file, is_negated, without_wrappers};
 use super::{LitResult, LitStatus, Observation, TestList};
-use crate::checks::Options;
+use crate::checks::FileCheckOptions;
 use crate::engine::process::plain;
-use crate::mend::Call;
+use crate::mend::ObservedFileCheck;
 
 /// Bytes in JSON, with one character for each, since a path need not be UTF-8.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -105,15 +105,15 @@ impl FinishedJob {
             let words: Vec<Vec<u8>> = call.words.iter().map(RawText::to_bytes).collect();
             let own = without_wrappers(&words).iter().skip(1).cloned();
             let arguments: Vec<_> = call.options.iter().map(RawText::to_bytes).chain(own).collect();
-            let check_file = Options::parse(&arguments).check_file;
-            Call {
+            let check_file = FileCheckOptions::parse(&arguments).check_file;
+            ObservedFileCheck {
                 checks_the_test: !is_negated(&words)
                     && check_file.is_some_and(|it| is_file(&it, test)),
                 input: call.length.and_then(|length| inputs.split_off(..length)).map(Vec::from),
                 arguments,
             }
         });
-        let calls: Vec<Call> = calls.collect();
+        let calls: Vec<ObservedFileCheck> = calls.collect();
         let complaint = match self.code.as_str() {
             "XPASS" => Complaint::of_tool("it passes, but is marked XFAIL"),
             _ if self.is_failure => Complaint::read(&self.commands, &calls, test),

@@ -14,7 +14,7 @@ use bstr::ByteSlice;
 
 use super::conditionals::{self, Conditional};
 use super::run_lines::{self, keyword_contents};
-use super::{Command, Pipeline, Settings, ToolRole};
+use super::{Pipeline, RunCommand, Settings, ToolRole};
 use crate::syntax::Span;
 pub(crate) use compiletest::CompiletestDirective;
 pub(crate) use expression::FeatureExpression;
@@ -206,7 +206,7 @@ impl<'a> TestReleases<'a> {
         })
     }
 
-    pub fn is_filecheck(&self, command: &Command) -> bool {
+    pub fn is_filecheck(&self, command: &RunCommand) -> bool {
         command.role(self.settings) == Some(ToolRole::Filecheck)
     }
 

@@ -5,14 +5,14 @@ mod by_content;
 use std::collections::{BTreeMap, VecDeque};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use similar::{Algorithm, DiffTag};
 
 use super::language::Language;
-use super::listing::{Class, Line, Listing, Role, Section, Word, bare, hash};
+use super::listing::{Class, CompilerOutput, Line, LineRole, Section, Word, bare, hash};
 use super::sections::SectionKind;
 use super::similarity::{LineFeatures, best_pairs, operands};
 use crate::ir::Opcode;
-use crate::syntax::{Kind, number};
+use crate::syntax::{Kind, diff_slices, number};
 
 const MOST_FUNCTIONS_COMPARED: usize = 1 << 16;
 const LEAST_SIMILARITY_OF_HEADS: f32 = 0.6;
@@ -46,13 +46,13 @@ pub(super) enum MatchLevel {
 }
 
 struct Pairer<'a> {
-    old: &'a Listing,
-    new: &'a Listing,
+    old: &'a CompilerOutput,
+    new: &'a CompilerOutput,
     pairing: Pairing,
 }
 
 impl Pairing {
-    pub fn new(old: &Listing, new: &Listing) -> Self {
+    pub fn new(old: &CompilerOutput, new: &CompilerOutput) -> Self {
         let pairing = Self {
             partners: vec![None; old.lines.len()],
             origins: vec![None; new.lines.len()],
@@ -76,7 +76,7 @@ impl Pairer<'_> {
     fn pair_sections(&mut self) {
         let (old, new) = (self.old, self.new);
         // If a module has come or gone, nothing tells which.
-        let last_part = |listing: &Listing| listing.sections.last().map_or(0, |it| it.part);
+        let last_part = |listing: &CompilerOutput| listing.sections.last().map_or(0, |it| it.part);
         let part =
             |section: &Section| if last_part(old) == last_part(new) { section.part } else { 0 };
         let identity = |section: &Section| (part(section), section.language, section.name.clone());
@@ -90,7 +90,7 @@ impl Pairer<'_> {
             *partner = unpaired.get_mut(&identity(section)).and_then(VecDeque::pop_front);
         }
         self.pair_renamed_functions();
-        let essential = |listing: &Listing, sections: &[usize]| -> Vec<usize> {
+        let essential = |listing: &CompilerOutput, sections: &[usize]| -> Vec<usize> {
             let lines = sections.iter().map(|&section| listing.sections[section].lines.clone());
             lines.flat_map(|lines| listing.essential(lines)).collect()
         };
@@ -189,7 +189,7 @@ impl Pairer<'_> {
         }
         let [old_keys, new_keys] = self.keys(old, new, level);
         let mut gaps = Vec::new();
-        for operation in capture_diff_slices(Algorithm::Myers, &old_keys, &new_keys) {
+        for operation in diff_slices(Algorithm::Myers, &old_keys, &new_keys) {
             match operation.as_tag_tuple() {
                 (DiffTag::Equal, from, to) => {
                     from.zip(to).for_each(|(from, to)| self.link(old[from], new[to]));
@@ -241,7 +241,7 @@ impl Pairer<'_> {
     /// Numbers mean nothing, so metadata and attribute groups are paired by their uses.
     fn pair_numbered(&mut self) {
         let (old, new) = (self.old, self.new);
-        let contents = |listing: &Listing| -> FxHashSet<u64> {
+        let contents = |listing: &CompilerOutput| -> FxHashSet<u64> {
             let words = listing.lines.iter().flat_map(numbered);
             words.map(|(_, word)| word.key).collect()
         };
@@ -252,7 +252,7 @@ impl Pairer<'_> {
         };
         let mut pending: VecDeque<usize> = (0..old.lines.len()).collect();
         let mut by_content = FxHashMap::<(usize, u64), VecDeque<&[u8]>>::default();
-        let content = |listing: &Listing, line: usize| {
+        let content = |listing: &CompilerOutput, line: usize| {
             numbered(&listing.lines[line]).next().map(|it| it.1.key)
         };
         for section in new.sections.iter().filter(|section| section.kind == SectionKind::Numbered) {
@@ -313,7 +313,7 @@ impl Pairer<'_> {
     fn pair_inessential(&mut self) {
         let (old, new, mut next) = (self.old, self.new, 0);
         for (index, line) in old.lines.iter().enumerate() {
-            if line.role != Role::Essential {
+            if line.role != LineRole::Essential {
                 let is_free = |&other: &usize| self.pairing.origins[other].is_none();
                 let is_twin = |&other: &usize| {
                     new.lines[other].role == line.role
@@ -330,7 +330,7 @@ impl Pairer<'_> {
     }
 
     fn pair_names(&mut self) {
-        let results = |listing: &Listing, line: usize| -> Vec<Vec<u8>> {
+        let results = |listing: &CompilerOutput, line: usize| -> Vec<Vec<u8>> {
             let results =
                 listing.lines[line].words.iter().filter(|word| word.class == Class::Result);
             results.map(|word| bare(listing.word(word)).to_vec()).collect()
@@ -377,7 +377,7 @@ fn numbered(line: &Line) -> impl Iterator<Item = ((Kind, u64), &Word)> {
 }
 
 /// Equal for lines that are alike at `level`.
-pub(super) fn key(listing: &Listing, line: usize, level: MatchLevel) -> u64 {
+pub(super) fn key(listing: &CompilerOutput, line: usize, level: MatchLevel) -> u64 {
     let words = &listing.lines[line].words;
     let masked = |word: &Word| match word.class {
         Class::Plain | Class::Line => word.key,
@@ -399,7 +399,7 @@ pub(super) fn key(listing: &Listing, line: usize, level: MatchLevel) -> u64 {
 }
 
 /// The index of the word that says what a line does.
-pub(crate) fn opcode(listing: &Listing, line: usize) -> Option<usize> {
+pub(crate) fn opcode(listing: &CompilerOutput, line: usize) -> Option<usize> {
     let words = &listing.lines[line].words;
     let find = |wanted: fn(&[u8]) -> bool| {
         words.iter().position(|word| word.kind == Kind::Word && wanted(listing.word(word)))

@@ -4,8 +4,8 @@ use bstr::ByteSlice;
 
 use super::{CheckWalk, Obstacle, Placement, PlannedCheck, TrackedCheck};
 use crate::checks::{PartKind, Pattern, Suffix};
-use crate::mend::causes::{Change, Likeness};
-use crate::mend::compare::{Language, Role, SectionKind};
+use crate::mend::causes::{Likeness, LineDifference};
+use crate::mend::compare::{Language, LineRole, SectionKind};
 use crate::mend::rewrite::patterns;
 use crate::syntax::Span;
 
@@ -66,9 +66,9 @@ impl CheckWalk<'_> {
             (Some(origin), _) => {
                 self.tally.add(self.comparison, origin, self.explainer.change(origin, b""))
             }
-            (None, _) if self.comparison.new.lines[line].role == Role::NoOp => {}
+            (None, _) if self.comparison.new.lines[line].role == LineRole::NoOp => {}
             (None, Some(source)) => {
-                self.tally.add(self.comparison, source.line, Change::unexplained())
+                self.tally.add(self.comparison, source.line, LineDifference::unexplained())
             }
             (None, None) => self.tally.add_without_a_line(),
         }

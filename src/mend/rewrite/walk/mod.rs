@@ -13,16 +13,16 @@ use super::order::{Placement, PlannedCheck};
 use super::plan::OwnEdit;
 use super::tracking::{LineTarget, OriginalMatch, TrackedCheck};
 use super::variables::{VariableTracker, WantedVariables};
-use super::{CheckEdits, NewCheck, Obstacle, RewriteMode, Tally};
-use crate::checks::{Found, Input, PartKind, Pattern, Script, Suffix, Variables};
-use crate::mend::causes::{Change, Explainer, Likeness};
-use crate::mend::compare::{Comparison, Role};
+use super::{CauseTally, CheckEdits, NewCheck, Obstacle, RewriteMode};
+use crate::checks::{CheckScript, Found, Input, PartKind, Pattern, Suffix, Variables};
+use crate::mend::causes::{Explainer, Likeness, LineDifference};
+use crate::mend::compare::{Comparison, LineRole};
 use crate::syntax::{Span, contains};
 
 pub(super) struct CheckWalk<'a> {
     explainer: &'a Explainer<'a>,
     comparison: &'a Comparison<'a>,
-    script: &'a Script<'a>,
+    script: &'a CheckScript<'a>,
     steps: &'a [TrackedCheck<'a>],
     /// By the line of the old output that they matched.
     sources: BTreeMap<usize, &'a OriginalMatch<'a>>,
@@ -36,20 +36,20 @@ pub(super) struct CheckWalk<'a> {
     /// The matches of the `-DAG` group that is being read, which may not overlap.
     group: Vec<Span>,
     plan: CheckEdits,
-    tally: &'a mut Tally,
+    tally: &'a mut CauseTally,
 }
 
 impl<'a> CheckWalk<'a> {
     pub fn new(
         explainer: &'a Explainer<'a>,
-        script: &'a Script<'a>,
+        script: &'a CheckScript<'a>,
         (steps, sources, negatives): (
             &'a [TrackedCheck<'a>],
             &'a [OriginalMatch<'a>],
             &'a RespelledNots,
         ),
         (mode, wanted): (RewriteMode<'a>, &'a WantedVariables),
-        tally: &'a mut Tally,
+        tally: &'a mut CauseTally,
     ) -> Self {
         let comparison = &explainer.comparison;
         let values = Variables::defined_by(&script.options.definitions).unwrap_or_default();
@@ -100,21 +100,21 @@ impl<'a> CheckWalk<'a> {
         // Where the function differs anyway, a no-op that is gone may have become a real instruction.
         let is_explained = *target == LineTarget::Gone
             && self.comparison.may_vanish(source.line)
-            && (self.comparison.old.lines[source.line].role != Role::NoOp
+            && (self.comparison.old.lines[source.line].role != LineRole::NoOp
                 || self.explainer.likeness(source.line) != Likeness::Differs);
         self.plan.dropped_no_ops += usize::from(is_explained);
         let change = match self.explainer.dropped_no_op(source.line) {
-            _ if is_explained => Change::default(),
+            _ if is_explained => LineDifference::default(),
             // An author's check goes only when a person has seen that edit.
-            Some(_) if *is_generated => Change::no_op_dropped(),
+            Some(_) if *is_generated => LineDifference::no_op_dropped(),
             // Or if it only passed a variable on.
             Some(_)
                 if source.pattern.defined().next().is_some()
                     && self.explainer.is_bypassed_no_op(source.line) =>
             {
-                Change::no_op_dropped()
+                LineDifference::no_op_dropped()
             }
-            _ => Change::unexplained(),
+            _ => LineDifference::unexplained(),
         };
         self.tally.add(self.comparison, source.line, change);
         let spells_fields =
@@ -187,7 +187,7 @@ impl<'a> CheckWalk<'a> {
         if let Some(source) = holds.filter(|it| !it.is_settled).and_then(|it| it.source)
             && self.comparison.partner(source.line).is_none()
         {
-            self.tally.add(self.comparison, source.line, Change::unexplained());
+            self.tally.add(self.comparison, source.line, LineDifference::unexplained());
         }
         let is_as_it_was =
             step.is_some_and(|step| step.written() == written && step.suffix() == entry.suffix);
@@ -195,7 +195,7 @@ impl<'a> CheckWalk<'a> {
             if let Some(source) =
                 step.and_then(|step| step.source).filter(|_| entry.place.1 != Placement::Own)
             {
-                self.tally.add(self.comparison, source.line, Change::unexplained());
+                self.tally.add(self.comparison, source.line, LineDifference::unexplained());
             }
             self.record(entry, entry.suffix, written, line);
         }

@@ -2,8 +2,8 @@
 
 use super::{CheckWalk, Obstacle, PlannedCheck, TrackedCheck};
 use crate::checks::{Found, PartKind, Pattern, Suffix};
-use crate::mend::causes::Change;
-use crate::mend::compare::{Role, opcode, without_predecessors};
+use crate::mend::causes::LineDifference;
+use crate::mend::compare::{LineRole, opcode, without_predecessors};
 use crate::mend::rewrite::draft::{Greed, PatternDraft};
 use crate::mend::rewrite::patterns::{PatternWriter, is_wanted_in, names_on};
 use crate::mend::rewrite::tracking::OriginalMatch;
@@ -169,10 +169,10 @@ impl<'a> CheckWalk<'a> {
         }
         let change = match source.filter(|it| Some(it.line) == origin) {
             Some(source) => self.explainer.change(source.line, &literal_text(&source.pattern)),
-            None if step.is_none() && comparison.new.lines[line].role == Role::NoOp => {
-                Change::default()
+            None if step.is_none() && comparison.new.lines[line].role == LineRole::NoOp => {
+                LineDifference::default()
             }
-            None => Change::unexplained(),
+            None => LineDifference::unexplained(),
         };
         match source.map(|it| it.line).or(origin).or(anchor.source.map(|it| it.line)) {
             Some(near) => self.tally.add(comparison, near, change),

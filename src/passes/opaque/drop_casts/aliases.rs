@@ -7,7 +7,7 @@
 use super::cast_check::CastCheck;
 use super::literals::{self, DroppedNumbers, is_unnamed, literal_names, number_of};
 use super::{LABEL_UNCLEAR, suffixes};
-use crate::checks::{Bindings, Mention, Sections, Suffix, as_use, variable_of};
+use crate::checks::{Sections, Suffix, ValueMention, VariableBindings, as_use, variable_of};
 use crate::document::{Document, FileKind, update_script};
 use crate::ir::Renames;
 use crate::syntax::{Edits, Hole, Span, contains, holes, is_name_byte, number};
@@ -28,7 +28,7 @@ pub(super) struct CheckDecision<'a> {
 }
 
 /// A stream's edits, each with the dropped check that caused it.
-type MentionEdits = BTreeMap<Mention, (Vec<u8>, Option<usize>)>;
+type MentionEdits = BTreeMap<ValueMention, (Vec<u8>, Option<usize>)>;
 
 /// Adds the edits, or returns the dropped checks whose uses cannot be edited for all their streams.
 pub(super) fn respell<'a>(
@@ -40,7 +40,7 @@ pub(super) fn respell<'a>(
     let checks = document.checks();
     let (mut sharing, mut stuck) = (vec![0; checks.prefixes.len()], Vec::new());
     // Each edit of the first stream that makes one there, with how many agree, and the causes of all.
-    let mut votes: BTreeMap<Mention, (Vec<u8>, usize, Vec<usize>)> = BTreeMap::new();
+    let mut votes: BTreeMap<ValueMention, (Vec<u8>, usize, Vec<usize>)> = BTreeMap::new();
     for stream in checks.distinct_streams() {
         stream.prefixes.iter().for_each(|&prefix| sharing[prefix] += 1);
         if checks.of(stream).all(|(it, _)| line(it).dropped.is_none() && line(it).renames.is_none())
@@ -88,7 +88,7 @@ enum AliasTarget<'a> {
     /// A binding, with the `%` or `@` that stands before its holes.
     Variable(usize, &'a [u8]),
     /// A literal name, a constant or a wildcard.
-    Text(Mention),
+    Text(ValueMention),
 }
 
 /// The result of a dropped check.
@@ -108,7 +108,7 @@ struct FunctionState<'a> {
     /// The literal results that were dropped.
     dropped: Vec<&'a [u8]>,
     /// The mentions that can only be rewritten once the whole function has been read.
-    pending: Vec<(Mention, ValueKey<'a>)>,
+    pending: Vec<(ValueMention, ValueKey<'a>)>,
     dropped_numbers: DroppedNumbers,
     /// The number of the last unnamed value or block.
     last_number: Option<usize>,
@@ -134,11 +134,11 @@ struct StreamRewriter<'a> {
     document: &'a Document<'a>,
     text: &'a [u8],
     line: &'a dyn Fn(usize) -> CheckDecision<'a>,
-    bindings: Bindings,
+    bindings: VariableBindings,
     function: FunctionState<'a>,
     aliases: FxHashMap<ValueKey<'a>, DroppedResult<'a>>,
     /// The mentions of dropped results.
-    uses: Vec<(Mention, DroppedResult<'a>)>,
+    uses: Vec<(ValueMention, DroppedResult<'a>)>,
     rewrites: MentionEdits,
     /// The checks that cannot be dropped after all, since this stream needs them.
     stuck: Vec<usize>,
@@ -156,8 +156,8 @@ impl<'a> StreamRewriter<'a> {
         let named = dropped.flat_map(|(_, it)| holes(text, it.pattern)).filter_map(|it| it.name);
         let names: FxHashSet<_> = named.map(|name| &text[name]).collect();
         let bindings = match names.is_empty() {
-            true => Bindings::default(),
-            false => Bindings::among(test, stream, |name| names.contains(name)),
+            true => VariableBindings::default(),
+            false => VariableBindings::among(test, stream, |name| names.contains(name)),
         };
         let (function, aliases, uses, rewrites, stuck) = Default::default();
         Self { document, text, line, bindings, function, aliases, uses, rewrites, stuck }
@@ -208,7 +208,10 @@ impl<'a> StreamRewriter<'a> {
                 }
             }
             for span in names.into_iter().filter(|name| !own.contains(name.start)) {
-                self.mention(Mention { directive: index, span }, ValueKey::Literal(&text[span]));
+                self.mention(
+                    ValueMention { directive: index, span },
+                    ValueKey::Literal(&text[span]),
+                );
             }
             if let Some(check) = this.dropped {
                 self.drop_result(index, check);
@@ -247,7 +250,7 @@ impl<'a> StreamRewriter<'a> {
     }
 
     /// Whether a mention may come before the check of its value, as one in a PHI can.
-    fn may_look_ahead(&self, mention: Mention, key: ValueKey) -> bool {
+    fn may_look_ahead(&self, mention: ValueMention, key: ValueKey) -> bool {
         self.is_phi(match key {
             ValueKey::Variable(binding) => self.bindings.list[binding].definition.directive,
             _ => mention.directive,
@@ -255,7 +258,7 @@ impl<'a> StreamRewriter<'a> {
     }
 
     /// Notes that a check names a value.
-    fn mention(&mut self, mention: Mention, key: ValueKey<'a>) {
+    fn mention(&mut self, mention: ValueMention, key: ValueKey<'a>) {
         match (self.aliases.get(&key), key) {
             (Some(&alias), _) => self.uses.push((mention, alias)),
             (None, ValueKey::Variable(_)) if !self.may_look_ahead(mention, key) => {}
@@ -301,12 +304,13 @@ impl<'a> StreamRewriter<'a> {
             }
             AliasTarget::Variable(source, _) => ValueKey::Variable(source) != key,
         };
-        let source = check.source.and_then(|span| self.source(Mention { directive: cause, span }));
+        let source =
+            check.source.and_then(|span| self.source(ValueMention { directive: cause, span }));
         self.aliases.insert(key, DroppedResult { source: source.filter(is_usable), cause });
     }
 
     /// What to write for an operand, which may itself be a dropped result.
-    fn source(&self, operand: Mention) -> Option<AliasTarget<'a>> {
+    fn source(&self, operand: ValueMention) -> Option<AliasTarget<'a>> {
         let key = self.key(operand.span);
         match (key.and_then(|key| self.aliases.get(&key)), key) {
             (Some(DroppedResult { source: Some(source), .. }), _) => Some(*source),
@@ -440,8 +444,9 @@ impl<'a> StreamRewriter<'a> {
     }
 
     /// An operand with its new number, if it has one.
-    fn respelled(&self, operand: Mention) -> Vec<u8> {
-        let hole = Mention { span: Span::new(operand.span.start + 1, operand.span.end), ..operand };
+    fn respelled(&self, operand: ValueMention) -> Vec<u8> {
+        let hole =
+            ValueMention { span: Span::new(operand.span.start + 1, operand.span.end), ..operand };
         match (self.rewrites.get(&operand), self.rewrites.get(&hole)) {
             (Some((new, _)), _) => new.clone(),
             (_, Some((new, _))) => [b"%", &new[..]].concat(),
@@ -450,11 +455,11 @@ impl<'a> StreamRewriter<'a> {
     }
 
     /// A mention with the `%` before it, unless it is only part of a longer name.
-    fn whole_value(&self, mention: Mention) -> Option<Mention> {
+    fn whole_value(&self, mention: ValueMention) -> Option<ValueMention> {
         let (text, Span { start, end }) = (self.text, mention.span);
         let span = Span::new(start - usize::from(text[..start].ends_with(b"%")), end);
         let touches = |byte: Option<&u8>| byte.is_some_and(|&byte| is_name_byte(byte));
         (!touches(text[..span.start].last()) && !touches(text.get(end)))
-            .then_some(Mention { span, ..mention })
+            .then_some(ValueMention { span, ..mention })
     }
 }

@@ -2,7 +2,7 @@
 //! indices.
 
 use super::NoOpKind;
-use crate::checks::{Identity, Instruction, Mention, Suffix, typed_value};
+use crate::checks::{Instruction, Suffix, ValueIdentity, ValueMention, typed_value};
 use crate::document::Document;
 use crate::ir::Opcode;
 use crate::syntax::{Bracket, Kind, Span, Tokens, is_type_keyword};
@@ -34,7 +34,7 @@ impl CastCheck {
         let read = |directive| {
             let mut check = Self::read(document, directive)?;
             let is_pointer = |span| {
-                let value = document.identity(Mention { directive, span });
+                let value = document.identity(ValueMention { directive, span });
                 value.is_some_and(|value| pointers.contains(&value))
             };
             check.is_certain =
@@ -113,7 +113,7 @@ fn shows_pointer(tokens: &Tokens, side: &Range<usize>) -> Option<bool> {
 }
 
 /// The values that some check makes as a pointer, or uses as one.
-fn shown_as_pointers<'a>(document: &'a Document) -> FxHashSet<Identity<'a>> {
+fn shown_as_pointers<'a>(document: &'a Document) -> FxHashSet<ValueIdentity<'a>> {
     let [mut pointers, mut defined, mut ambiguous]: [FxHashSet<_>; 3] = Default::default();
     let checks = document.checks();
     for (directive, check) in checks.directives.iter().enumerate() {
@@ -121,7 +121,7 @@ fn shown_as_pointers<'a>(document: &'a Document) -> FxHashSet<Identity<'a>> {
             continue;
         }
         let tokens = document.test().tokens(directive);
-        let value = |at| document.identity(Mention { directive, span: tokens.span(at) });
+        let value = |at| document.identity(ValueMention { directive, span: tokens.span(at) });
         let used =
             tokens.find_all("ptr").map(|ty| ty + 1 + usize::from(tokens.is(ty + 1, "noundef")));
         pointers.extend(

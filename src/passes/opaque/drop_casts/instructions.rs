@@ -6,7 +6,7 @@ use crate::checks::Sections;
 use crate::document::{Document, Origin, Piece, Scope};
 use crate::ir::{Function, Instruction, Module, Name, Opcode, ParseError, Renames, Value};
 use crate::syntax::{Edits, Span, Tokens, contains, find, line_around, number};
-use crate::testfile::Command;
+use crate::testfile::RunCommand;
 
 /// A function with no-op instructions, and what is to become of them.
 pub(super) struct FunctionWithNoOps<'a> {
@@ -91,7 +91,7 @@ impl<'a> FunctionWithNoOps<'a> {
             .map(|module| document.places("uselistorder ").any(|at| module.span.contains(at)))
             .collect();
         // A script may turn a comment into code, or write a use of its own.
-        let is_script = |it: &Command| matches!(it.name(), b"sed" | b"awk" | b"m4" | b"cpp");
+        let is_script = |it: &RunCommand| matches!(it.name(), b"sed" | b"awk" | b"m4" | b"cpp");
         let is_template = document
             .commands()
             .any(|it| is_script(it) && it.words.iter().any(|word| word.value == b"%s"));

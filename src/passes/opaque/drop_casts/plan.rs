@@ -8,12 +8,12 @@ use super::instructions::FunctionWithNoOps;
 use super::machine::{self, MachineReference};
 use super::observers::{self, DropLimits};
 use super::{CHECK_REMAINS, CHECK_UNCLEAR, KindsToDrop, NoOpKind};
-use crate::checks::gate::Removal;
+use crate::checks::gate::CheckRemoval;
 use crate::checks::{Sections, variable_of};
 use crate::document::{Document, FileKind};
 use crate::passes::opaque::optimizer::{Effect, effect};
 use crate::syntax::Edits;
-use crate::testfile::{Output, Reading};
+use crate::testfile::{OutputKind, Reading};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 
@@ -49,10 +49,11 @@ impl<'a> DropPlan<'a> {
         let mut is_transformed = false;
         for stream in checks.streams.iter().filter(|stream| stream.reading() != Reading::Foreign) {
             let effect = effect(document, stream);
-            is_transformed |= stream.output == Output::Ir && effect != Effect::Copies;
+            is_transformed |= stream.output == OutputKind::Ir && effect != Effect::Copies;
             for &prefix in &stream.prefixes {
                 let (least, is_machine) = prefixes[prefix];
-                prefixes[prefix] = (least.max(effect), is_machine || stream.output == Output::Mir);
+                prefixes[prefix] =
+                    (least.max(effect), is_machine || stream.output == OutputKind::Mir);
             }
         }
         let cast_checks = CastCheck::find(document, directives);
@@ -165,7 +166,7 @@ impl<'a> DropPlan<'a> {
         let is_never_printed = match check.kind {
             NoOpKind::Cast => {
                 let follows_script =
-                    document.settings().stand_in && document.kind() == FileKind::Source;
+                    document.settings().as_opaquify && document.kind() == FileKind::Source;
                 check.is_certain || (follows_script && document.test().written(index) == b"bitcast")
             }
             NoOpKind::ZeroGep => {
@@ -189,7 +190,7 @@ impl<'a> DropPlan<'a> {
         if going.is_empty() && candidates.iter().all(Option::is_none) {
             return Ok(edits);
         }
-        let removal = Removal::new(self.document.test(), going.iter().copied());
+        let removal = CheckRemoval::new(self.document.test(), going.iter().copied());
         let mut stuck: Vec<_> = going.iter().copied().filter(|&it| !removal.removes(it)).collect();
         // A check that bounds a `-NOT` or a `-DAG` stays, if its instruction can stay in the output.
         let can_stay = |&index: &usize| {

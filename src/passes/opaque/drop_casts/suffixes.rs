@@ -5,7 +5,7 @@
 
 use super::aliases::CheckDecision;
 use super::literals::{literal_names, number_of};
-use crate::checks::Mention;
+use crate::checks::ValueMention;
 use crate::document::{Document, update_script};
 use crate::syntax::{Span, holes, is_name_byte, number};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -31,7 +31,7 @@ pub(super) fn renumber<'l>(
     document: &Document,
     directives: &[usize],
     line: &dyn Fn(usize) -> CheckDecision<'l>,
-) -> Vec<(Mention, Vec<u8>, usize)> {
+) -> Vec<(ValueMention, Vec<u8>, usize)> {
     let mut results = directives.iter().filter_map(|&index| line(index).dropped?.result);
     if results.all(|result| number_of(document, result).is_some()) {
         return Vec::new();
@@ -69,7 +69,11 @@ pub(super) fn renumber<'l>(
         } else {
             name.number?.checked_sub(below)?.to_string()
         };
-        Some((Mention { directive: name.directive, span: name.digits? }, new.into_bytes(), cause))
+        Some((
+            ValueMention { directive: name.directive, span: name.digits? },
+            new.into_bytes(),
+            cause,
+        ))
     };
     counted.iter().filter_map(renumber).collect()
 }

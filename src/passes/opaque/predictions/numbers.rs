@@ -4,7 +4,7 @@ use super::{PredictedFailure, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind};
 use crate::passes::opaque::optimizer::copies_input;
 use crate::syntax::{Kind, any_place, contains, number};
-use crate::testfile::{Output, Reading, Suffix};
+use crate::testfile::{OutputKind, Reading, Suffix};
 use rustc_hash::FxHashSet;
 
 pub(super) const NUMBER_MAY_SHIFT: FindingKind = FindingKind::prediction(
@@ -23,7 +23,7 @@ pub(super) fn hard_coded(document: &Document) -> Option<PredictedFailure> {
         })
     };
     for stream in checks.distinct_streams().into_iter().filter(|stream| stream.checker.is_some()) {
-        let is_machine = stream.output == Output::Mir && document.kind() == FileKind::Ir;
+        let is_machine = stream.output == OutputKind::Mir && document.kind() == FileKind::Ir;
         if !is_machine && (stream.reading() != Reading::Ir || copies_input(document, stream)) {
             continue;
         }

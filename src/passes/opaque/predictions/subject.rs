@@ -3,7 +3,7 @@
 use super::PredictedFailure;
 use crate::document::{Document, FindingKind};
 use crate::syntax::{Span, contains, lines};
-use crate::testfile::Output;
+use crate::testfile::OutputKind;
 
 pub(super) const TYPED_POINTER_TEST: FindingKind = FindingKind::prediction(
     "typed-pointer-test",
@@ -46,7 +46,7 @@ pub(super) fn typed_pointer_test(document: &Document) -> Option<PredictedFailure
     ];
     let (text, checks) = (document.text(), document.checks());
     let errors = checks.streams.iter().filter(|stream| {
-        stream.output == Output::Diagnostics
+        stream.output == OutputKind::Diagnostics
             && document.producer(stream).is_some_and(|command| command.is_negated())
     });
     let patterns =

@@ -1,7 +1,7 @@
 //! Since LLVM 22, a lifetime marker has no size, and its one operand is the `alloca` itself.
 
 use crate::checks::as_use;
-use crate::checks::guards::Retired;
+use crate::checks::guards::RetiredSpelling;
 use crate::document::{Document, FindingKind, Origin, Piece};
 use crate::passes::operands::OperandList;
 use crate::passes::release::{self, ReleaseChange};
@@ -41,7 +41,10 @@ fn hides_name(_: &[u8], after: &[u8]) -> bool {
 fn run(document: &mut Document, options: &Options) {
     if !CHANGE.is_held_back(document) {
         let message = "since LLVM 22, a lifetime marker has no size";
-        document.retire(Retired { confirm: hides_name, ..Retired::new("lifetime", "", message) });
+        document.retire(RetiredSpelling {
+            confirm: hides_name,
+            ..RetiredSpelling::new("lifetime", "", message)
+        });
     }
     let text = document.text();
     let mut edits = Edits::new();

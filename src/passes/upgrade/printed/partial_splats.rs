@@ -1,7 +1,7 @@
 //! Checks that show only some elements of a vector, which LLVM 20 may print as a `splat`.
 
 use crate::checks::as_use;
-use crate::checks::guards::Retired;
+use crate::checks::guards::RetiredSpelling;
 use crate::document::{Document, update_script};
 use crate::passes::release::ReleaseChange;
 use crate::syntax::{contains, is_type_keyword};
@@ -18,10 +18,13 @@ pub(super) fn report(document: &Document, release_change: ReleaseChange) {
     }
     let message =
         "since LLVM 20, a vector whose elements are all this one is printed as `splat (...)`";
-    let vector = Retired { confirm: may_be_splat, ..Retired::new("<", "splat", message) };
+    let vector =
+        RetiredSpelling { confirm: may_be_splat, ..RetiredSpelling::new("<", "splat", message) };
     let pieces = document.pieces_in_checks(&["<i", "<float ", "<double ", "<half ", "<{{", "<("]);
-    let broadcast =
-        Retired { confirm: may_be_broadcast, ..Retired::new("shufflevector (", "splat", message) };
+    let broadcast = RetiredSpelling {
+        confirm: may_be_broadcast,
+        ..RetiredSpelling::new("shufflevector (", "splat", message)
+    };
     document.retire(broadcast);
     let patterns = pieces.iter().filter(|piece| piece.reading == Reading::Ir);
     document.raise(patterns.filter_map(|piece| vector.find(&document.pattern(piece)?)));

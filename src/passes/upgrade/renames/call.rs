@@ -1,6 +1,6 @@
 //! Applies a row of the `intrinsics` pass to one call, declaration or pattern.
 
-use super::signature::{IntrinsicRow, OperandSource, is_constant, mangled};
+use super::signature::{ArgumentSource, IntrinsicRow, is_constant, mangled};
 use crate::passes::attributes::{attribute_end, printed_position};
 use crate::passes::operands::OperandList;
 use crate::syntax::{Edits, Kind, Mode, Span, Tokens, contains};
@@ -167,13 +167,13 @@ impl<'t, 'a> IntrinsicUse<'t, 'a> {
         let mut added: Vec<Vec<u8>> = vec![Vec::new(); old.len()];
         for source in sources {
             match source {
-                OperandSource::Kept { position, alignment } => {
+                ArgumentSource::Kept { position, alignment } => {
                     (kept[position], previous) = (true, Some(position));
                     if let Some(alignment) = alignment {
                         used[alignment] = self.align(position, alignment, lanes, edits)?;
                     }
                 }
-                OperandSource::Constant(written) => {
+                ArgumentSource::Constant(written) => {
                     let constant = self.constant(row, written)?;
                     match previous {
                         Some(previous) => added[previous].extend([b", ", &constant[..]].concat()),

@@ -1,7 +1,7 @@
 //! Checks that show too little of a changed intrinsic for its row to apply.
 
 use super::intrinsics::NOT_CONVERTED;
-use super::signature::{IntrinsicRow, OperandSource, stem};
+use super::signature::{ArgumentSource, IntrinsicRow, stem};
 use crate::document::{Document, update_script};
 use crate::passes::Options;
 use crate::passes::operands::OperandList;
@@ -73,7 +73,7 @@ fn report_hidden_operands(
     let is_kept = |at| {
         sources
             .iter()
-            .any(|it| matches!(it, OperandSource::Kept { position, .. } if *position == at))
+            .any(|it| matches!(it, ArgumentSource::Kept { position, .. } if *position == at))
     };
     let (position, gone) = operands.iter().enumerate().find(|&(at, _)| !is_kept(at))?;
     let (ty, _) = gone.split_once(' ')?;

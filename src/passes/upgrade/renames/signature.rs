@@ -16,7 +16,7 @@ pub(super) struct IntrinsicRow<'a> {
 }
 
 /// An operand of the new signature.
-pub(super) enum OperandSource<'a> {
+pub(super) enum ArgumentSource<'a> {
     /// The old operand at this position, perhaps aligned by the one at another.
     Kept { position: usize, alignment: Option<usize> },
     /// A type and a value.
@@ -76,16 +76,16 @@ impl<'a> IntrinsicRow<'a> {
     }
 
     /// Where each new operand comes from; None if the row names one that it does not have.
-    pub fn sources(&self) -> Option<Vec<OperandSource<'a>>> {
+    pub fn sources(&self) -> Option<Vec<ArgumentSource<'a>>> {
         let source = |&operand: &&'a str| {
             if is_constant(operand) {
-                return Some(OperandSource::Constant(operand));
+                return Some(ArgumentSource::Constant(operand));
             }
             let (name, alignment) = match operand.split_once(" align ") {
                 Some((name, alignment)) => (name, Some(self.old.position(alignment)?)),
                 None => (operand, None),
             };
-            Some(OperandSource::Kept { position: self.old.position(name)?, alignment })
+            Some(ArgumentSource::Kept { position: self.old.position(name)?, alignment })
         };
         self.new.operands.iter().flatten().map(source).collect()
     }
@@ -97,8 +97,8 @@ impl<'a> IntrinsicRow<'a> {
             return fail("uses an operand that its left side does not name");
         };
         let kept = sources.iter().filter_map(|source| match source {
-            OperandSource::Kept { position, .. } => Some(position),
-            OperandSource::Constant(_) => None,
+            ArgumentSource::Kept { position, .. } => Some(position),
+            ArgumentSource::Constant(_) => None,
         });
         let mut types = self.new.name.split('{').skip(1).map(|part| part.split('}').next());
         if self.old.operands.is_some() != self.new.operands.is_some() {

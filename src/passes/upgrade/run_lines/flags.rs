@@ -7,7 +7,7 @@ use crate::passes::release::{self, FLAG_REMOVED, RELEASE, ReleaseChange, shown};
 use crate::passes::upgrade::derived::{DRIVER_FLAGS, FRONT_END_FLAGS};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, Span, find};
-use crate::testfile::{Command, Word, remove_words};
+use crate::testfile::{RunCommand, ShellWord, remove_words};
 
 pub(super) const PASS: Pass = Pass::new(
     "tool-flags",
@@ -41,14 +41,14 @@ enum FlagReader {
 
 /// A flag in a command, which may be the end of a word such as `-Wl,-mllvm,-flag`.
 pub(super) struct CommandFlag<'a> {
-    pub word: &'a Word,
+    pub word: &'a ShellWord,
     /// Where its first dash stands in the word's value.
     start: usize,
     pub name: &'a [u8],
     pub value: Option<&'a [u8]>,
     reader: FlagReader,
     /// The words before it that only pass it on.
-    carriers: &'a [Word],
+    carriers: &'a [ShellWord],
 }
 
 impl CommandFlag<'_> {
@@ -74,7 +74,7 @@ impl CommandFlag<'_> {
 }
 
 /// Whether the command is `clang -cc1`.
-pub(super) fn is_front_end(document: &Document, command: &Command) -> bool {
+pub(super) fn is_front_end(document: &Document, command: &RunCommand) -> bool {
     command.role(document.settings()) == Some(ToolRole::Clang)
         && (command.name().ends_with(b"cc1") || command.has_flag(|it| it == b"cc1"))
 }
@@ -82,7 +82,7 @@ pub(super) fn is_front_end(document: &Document, command: &Command) -> bool {
 /// The flags of a command, each with what reads it.
 pub(super) fn flags_of<'a>(
     document: &Document,
-    command: &'a Command,
+    command: &'a RunCommand,
 ) -> impl Iterator<Item = CommandFlag<'a>> + use<'a> {
     const FORWARDS: [&str; 4] = ["-mllvm,", "-mllvm=", "-mllvm:", "-plugin-opt="];
     let own = match (command.role(document.settings()), command.name()) {
@@ -219,7 +219,7 @@ fn is_alone(flag: &CommandFlag) -> bool {
 
 fn report(
     document: &Document,
-    command: &Command,
+    command: &RunCommand,
     flag: &CommandFlag,
     release: u32,
     advice: Option<&str>,

@@ -7,7 +7,7 @@ use crate::passes::release::FLAG_REMOVED;
 use crate::passes::release::ReleaseChange;
 use crate::passes::{Options, Pass};
 use crate::syntax::Edits;
-use crate::testfile::{Word, remove_words};
+use crate::testfile::{ShellWord, remove_words};
 
 pub(super) const PASS: Pass = Pass::new(
     "front-end-actions",
@@ -38,7 +38,8 @@ const ACTIONS: &[&str] = &[
 const SEVERAL: &str = "since LLVM 19, `clang -cc1` takes only one action";
 
 fn run(document: &mut Document, _: &Options) {
-    let is_action = |word: &&Word| ACTIONS.iter().any(|action| action.as_bytes() == word.value);
+    let is_action =
+        |word: &&ShellWord| ACTIONS.iter().any(|action| action.as_bytes() == word.value);
     let mut plans = Vec::new();
     for command in document.commands().filter(|_| document.edits_checks()) {
         // The driver may put an action on either side of this flag, so clang allows that.

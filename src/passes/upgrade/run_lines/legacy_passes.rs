@@ -9,7 +9,7 @@ use crate::document::{Document, FindingKind};
 use crate::passes::release::{self, RELEASE, ReleaseChange, shown};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, contains};
-use crate::testfile::{Command, Role, Word, remove_words};
+use crate::testfile::{RunCommand, ShellWord, WordRole, remove_words};
 use serde::Deserialize;
 use std::borrow::Cow;
 use toml::Value;
@@ -79,13 +79,13 @@ fn check_passes(passes: &Value) -> Result<(), String> {
 #[derive(Default)]
 struct OptInvocation<'a> {
     /// In order, with `-O2` and the like.
-    passes: Vec<(&'a Word, Cow<'static, LegacyPass>)>,
+    passes: Vec<(&'a ShellWord, Cow<'static, LegacyPass>)>,
     optimization_levels: usize,
-    pipeline: Option<&'a Word>,
-    analyze: Option<&'a Word>,
+    pipeline: Option<&'a ShellWord>,
+    analyze: Option<&'a ShellWord>,
     /// `-enable-new-pm`, and whether it asks for the old manager.
-    manager: Option<(&'a Word, bool)>,
-    unknown: Option<&'a Word>,
+    manager: Option<(&'a ShellWord, bool)>,
+    unknown: Option<&'a ShellWord>,
 }
 
 fn run(document: &mut Document, options: &Options) {
@@ -120,9 +120,9 @@ fn run(document: &mut Document, options: &Options) {
         document.report(&NOT_CONVERTED, command.end(), message);
     });
     if release == NO_PASS_FLAGS && document.edits_checks() {
-        let is_indirect = |word: &Word| matches!(word.value[..], [b'@' | b'$', ..]);
+        let is_indirect = |word: &ShellWord| matches!(word.value[..], [b'@' | b'$', ..]);
         let has_indirect_words =
-            opt_commands(document).flat_map(Command::arguments).any(is_indirect)
+            opt_commands(document).flat_map(RunCommand::arguments).any(is_indirect)
                 || document.commands().any(|it| it.program().starts_with(b"$"))
                     && document.holds("=opt");
         for command in document.commands() {
@@ -137,7 +137,7 @@ fn run(document: &mut Document, options: &Options) {
 
 /// `opt` may be the argument of a script, or stand in the quotes of `sh -c` or in `$(...)`.
 /// If it takes words from a file or a variable, any other command may hold its flags.
-fn report_hidden_opt(document: &Document, command: &Command, has_indirect_words: bool) {
+fn report_hidden_opt(document: &Document, command: &RunCommand, has_indirect_words: bool) {
     if command.role(document.settings()).is_some() || command.is_filter() {
         return;
     }
@@ -157,8 +157,8 @@ fn report_hidden_opt(document: &Document, command: &Command, has_indirect_words:
 }
 
 /// The first release that refuses the way in which this command of `opt` names its passes.
-pub(super) fn first_release_to_refuse(command: &Command) -> Option<u32> {
-    let flags = || command.arguments().filter_map(Word::flag);
+pub(super) fn first_release_to_refuse(command: &RunCommand) -> Option<u32> {
+    let flags = || command.arguments().filter_map(ShellWord::flag);
     let passes = || flags().filter(|it| it.1.is_none()).filter_map(|it| tables::legacy_pass(it.0));
     let chooses_manager =
         command.has_flag(|name| name.ends_with(b"enable-new-pm") || name.ends_with(b"legacy-pm"));
@@ -173,7 +173,7 @@ pub(super) fn first_release_to_refuse(command: &Command) -> Option<u32> {
 }
 
 impl<'a> OptInvocation<'a> {
-    fn read(command: &'a Command, options: &Options) -> Self {
+    fn read(command: &'a RunCommand, options: &Options) -> Self {
         let mut invocation = Self::default();
         for word in command.arguments().skip(1) {
             let Some((name, value)) = word.flag().filter(|(name, _)| !name.is_empty()) else {
@@ -224,7 +224,7 @@ impl<'a> OptInvocation<'a> {
             || (has_flags && release >= NO_PASS_FLAGS && !self.uses_old_manager(release))
     }
 
-    fn convert(&self, document: &Document, command: &Command, release: u32, edits: &mut Edits) {
+    fn convert(&self, document: &Document, command: &RunCommand, release: u32, edits: &mut Edits) {
         let text = document.text();
         if !self.can_convert(document, release) {
             return;
@@ -249,7 +249,7 @@ impl<'a> OptInvocation<'a> {
                 })),
             }
         }
-        let mut replaced: Vec<&Word> = self.passes.iter().map(|(word, _)| *word).collect();
+        let mut replaced: Vec<&ShellWord> = self.passes.iter().map(|(word, _)| *word).collect();
         if let Some(word) = self.pipeline {
             let name =
                 shown(word.flag().and_then(|(_, value)| value).unwrap_or_default()).into_owned();
@@ -269,7 +269,7 @@ impl<'a> OptInvocation<'a> {
             );
             // Printers write to standard error.
             let last = command.words.iter().rfind(|word| !word.span.is_empty());
-            let last = last.filter(|_| command.redirection(Role::Merge).is_none());
+            let last = last.filter(|_| command.redirection(WordRole::Merge).is_none());
             if let Some(last) = last {
                 edits.insert(last.span.end, " 2>&1");
             }
@@ -285,8 +285,9 @@ impl<'a> OptInvocation<'a> {
 
     /// Reports why not, if not.
     fn can_convert(&self, document: &Document, release: u32) -> bool {
-        let needs_review =
-            |word: &Word, message: &str| document.report(&NOT_CONVERTED, word.span.start, message);
+        let needs_review = |word: &ShellWord, message: &str| {
+            document.report(&NOT_CONVERTED, word.span.start, message)
+        };
         let still_pins =
             |pass: &LegacyPass| pass.pins && pass.gone.is_none_or(|gone| gone > release);
         if let Some((word, pass)) =
@@ -344,7 +345,7 @@ impl<'a> OptInvocation<'a> {
     fn alias_pipeline(
         &self,
         text: &[u8],
-        command: &Command,
+        command: &RunCommand,
         mut analyses: Vec<String>,
     ) -> Option<String> {
         const OTHERS_ANSWER: [&str; 5] = ["!tbaa", "!alias.scope", "amdgcn", "r600", "nvptx"];

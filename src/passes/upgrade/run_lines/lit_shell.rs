@@ -6,7 +6,7 @@ use crate::passes::release::{ReleaseChange, shown};
 use crate::passes::{Options, Pass};
 use crate::syntax::vocabulary::is_among;
 use crate::syntax::{Edits, contains, line_around};
-use crate::testfile::{Command, Role, Word};
+use crate::testfile::{RunCommand, ShellWord, WordRole};
 
 pub(super) const PASS: Pass = Pass::new(
     "lit-shell",
@@ -56,14 +56,14 @@ fn run(document: &mut Document, _: &Options) {
     ReleaseChange::portable(23).commit(document, edits);
 }
 
-fn is_assignment(word: &Word) -> bool {
+fn is_assignment(word: &ShellWord) -> bool {
     let length =
         word.value.iter().take_while(|byte| byte.is_ascii_alphanumeric() || **byte == b'_').count();
-    word.role == Role::Argument && length > 0 && word.value.get(length) == Some(&b'=')
+    word.role == WordRole::Argument && length > 0 && word.value.get(length) == Some(&b'=')
 }
 
 /// The first word of a command that only the system's shell understands, and what it is.
-fn shell_syntax<'a>(text: &[u8], command: &'a Command) -> Option<(&'a Word, String)> {
+fn shell_syntax<'a>(text: &[u8], command: &'a RunCommand) -> Option<(&'a ShellWord, String)> {
     let first = &command.words[0];
     if is_among(&first.value, KEYWORDS) {
         return Some((first, format!("`{}`", shown(&first.value))));
@@ -88,7 +88,7 @@ fn shell_syntax<'a>(text: &[u8], command: &'a Command) -> Option<(&'a Word, Stri
                     "command substitution"
                 }
                 _ if is_open && written.array_windows().any(is_variable) => "variables",
-                Role::Input if written.starts_with(b"(") => "process substitution",
+                WordRole::Input if written.starts_with(b"(") => "process substitution",
                 _ => return None,
             };
             Some((word, what.to_owned()))

@@ -13,7 +13,7 @@ mod target_features;
 
 use crate::document::{Document, FindingKind, ToolRole};
 use crate::passes::Pass;
-use crate::testfile::Command;
+use crate::testfile::RunCommand;
 
 pub(super) const PASSES: &[Pass] = &[
     flags::PASS,
@@ -32,13 +32,13 @@ const PASS_REMOVED: FindingKind = FindingKind::prediction(
 .example("$ --to 22\n; RUN: opt -constprop -S %s\n");
 
 /// The commands that take the flags of `opt`, if RUN lines may change.
-fn opt_commands<'a>(document: &'a Document) -> impl Iterator<Item = &'a Command> {
+fn opt_commands<'a>(document: &'a Document) -> impl Iterator<Item = &'a RunCommand> {
     let commands = document.commands().filter(|_| document.edits_checks());
     commands.filter(|command| command.role(document.settings()) == Some(ToolRole::Opt))
 }
 
 /// The first release that refuses a flag of this command.
-pub(super) fn first_release_to_refuse(document: &Document, command: &Command) -> Option<u32> {
+pub(super) fn first_release_to_refuse(document: &Document, command: &RunCommand) -> Option<u32> {
     let is_opt = command.role(document.settings()) == Some(ToolRole::Opt);
     let of_passes = is_opt.then(|| legacy_passes::first_release_to_refuse(command)).flatten();
     let removed = flags::flags_of(document, command).filter_map(|flag| Some(flag.removal()?.0));

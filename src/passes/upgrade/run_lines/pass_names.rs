@@ -9,7 +9,7 @@ use crate::passes::release::{self, RELEASE, ReleaseChange, shown};
 use crate::passes::upgrade::derived::{MACHINE_PASSES, PASSES};
 use crate::passes::{Options, Pass, PassOption};
 use crate::syntax::{Edits, contains};
-use crate::testfile::{Command, Word, remove_words};
+use crate::testfile::{RunCommand, ShellWord, remove_words};
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new(
@@ -131,7 +131,7 @@ fn report_removed(
     document: &Document,
     options: &Options,
     naming: PassNaming,
-    word: &Word,
+    word: &ShellWord,
     pipeline: &str,
 ) {
     let release = release::of(options);
@@ -154,7 +154,7 @@ fn report_removed(
 }
 
 /// Writes `new` for `old`, with which the value of `word` ends.
-fn respell(text: &[u8], word: &Word, old: &str, new: &str, edits: &mut Edits) -> Option<()> {
+fn respell(text: &[u8], word: &ShellWord, old: &str, new: &str, edits: &mut Edits) -> Option<()> {
     if word.span.is_empty() {
         return respell_pieces(word, old, new, edits);
     }
@@ -171,7 +171,7 @@ fn respell(text: &[u8], word: &Word, old: &str, new: &str, edits: &mut Edits) ->
 }
 
 /// In a word that goes on over lines or through a `DEFINE:`, each name is replaced where it stands.
-fn respell_pieces(word: &Word, old: &str, new: &str, edits: &mut Edits) -> Option<()> {
+fn respell_pieces(word: &ShellWord, old: &str, new: &str, edits: &mut Edits) -> Option<()> {
     let names = |pipeline| str::split(pipeline, [',', '(', ')']);
     if names(old).count() != names(new).count() {
         return None;
@@ -218,11 +218,11 @@ fn places(pipeline: &str, name: &str) -> Vec<Range<usize>> {
 
 /// Returns the flags that became parameters.
 fn absorb_flags<'a>(
-    command: &'a Command,
+    command: &'a RunCommand,
     options: &Options,
     pipeline: &mut String,
-) -> Vec<&'a Word> {
-    let mut absorbs = |word: &Word| {
+) -> Vec<&'a ShellWord> {
+    let mut absorbs = |word: &ShellWord| {
         let (name, value) = word.flag().filter(|_| !word.span.is_empty())?;
         let (_, row) = options
             .table("parameters")

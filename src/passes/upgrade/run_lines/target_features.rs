@@ -7,7 +7,7 @@ use crate::passes::release::{self, RELEASE, ReleaseChange, shown};
 use crate::passes::upgrade::derived::{FEATURES, PROCESSORS};
 use crate::passes::{Options, Pass};
 use crate::syntax::{Edits, Span};
-use crate::testfile::{Command, Word};
+use crate::testfile::{RunCommand, ShellWord};
 use std::ops::Range;
 
 pub(super) const PASS: Pass = Pass::new(
@@ -25,7 +25,7 @@ fn run(document: &mut Document, options: &Options) {
     if !document.edits_checks() || !document.fact(RunLineSummary::of).has_derived_row(release) {
         return;
     }
-    let report = |word: &Word, kind: &str, name: &[u8]| {
+    let report = |word: &ShellWord, kind: &str, name: &[u8]| {
         let message = format!("since LLVM {release}, there is no {kind} `{}`", shown(name));
         document.report(&FLAG_REMOVED, word.span.start, message);
     };
@@ -58,14 +58,14 @@ fn run(document: &mut Document, options: &Options) {
 }
 
 fn values<'a>(
-    command: &'a Command,
+    command: &'a RunCommand,
     flags: [&'static str; 2],
-) -> impl Iterator<Item = (&'a Word, &'a [u8])> {
+) -> impl Iterator<Item = (&'a ShellWord, &'a [u8])> {
     flags.into_iter().flat_map(|flag| command.values(flag))
 }
 
 /// Where a part of a word's value stands in the file, if it stands in one place.
-fn place(text: &[u8], word: &Word, part: Range<usize>) -> Option<Span> {
+fn place(text: &[u8], word: &ShellWord, part: Range<usize>) -> Option<Span> {
     if word.span.is_empty() {
         return word.place_of(part);
     }

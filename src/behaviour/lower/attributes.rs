@@ -163,6 +163,7 @@ impl<'a> Lowering<'a> {
                 continue;
             }
             let shown = match (name.as_str(), argument) {
+                ("nocapture", _) => "captures(none)".to_owned(),
                 (_, b"") => name.clone(),
                 ("align", _) => format!("align {}", text(argument)),
                 _ => format!("{name}({})", String::from_utf8_lossy(argument)),

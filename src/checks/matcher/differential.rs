@@ -146,7 +146,7 @@ impl RecordedCall {
 }
 
 /// Short scripts and inputs over so few words that they often match.
-fn calls() -> impl Strategy<VariableValue = RecordedCall> {
+fn calls() -> impl Strategy<Value = RecordedCall> {
     const FLAGS: &[&str] = &[
         "--enable-var-scope",
         "--strict-whitespace",

@@ -89,7 +89,8 @@ fn an_authors_checks_neither_shrink_by_a_third_nor_double() {
     let (options, script) = (FileCheckOptions::default(), UpdateScript::default());
     let change = |before: usize, after: usize| {
         let texts = [before, after].map(|count| "CHECK: store i32 0, ptr %p\n".repeat(count));
-        let [before, after] = texts.each_ref().map(|text| Script::read(text.as_bytes(), &options));
+        let [before, after] =
+            texts.each_ref().map(|text| CheckScript::read(text.as_bytes(), &options));
         change_of_size(&[&before], &[&after], &script, &script, 0).map(|it| it.reason)
     };
     assert_eq!([change(12, 7), change(12, 44)], [None, None]);

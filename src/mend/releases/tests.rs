@@ -18,8 +18,8 @@ fn calls(test: &str, release: u32, outputs: &[&str]) -> Vec<ObservedFileCheck> {
 
 fn passes(test: &str, release: u32, outputs: &[&str]) -> bool {
     calls(test, release, outputs).iter().all(|call| {
-        let options = Options::parse(&call.arguments);
-        Script::read(test.as_bytes(), &options)
+        let options = FileCheckOptions::parse(&call.arguments);
+        CheckScript::read(test.as_bytes(), &options)
             .run(call.input.as_ref().unwrap())
             .failures
             .is_empty()

@@ -7,7 +7,9 @@ use std::sync::{Arc, Mutex, PoisonError};
 use super::ConfigLayer;
 use crate::engine::{ConfigFolders, Endings, FileMigrator, PathPatterns};
 use crate::hosts::{FileClassifier, HostMigration};
-use crate::pipeline::{FileKind, Fingerprint, Migration, Outcome, Settings};
+use crate::pipeline::{
+    CallOutputs, FileKind, Fingerprint, Migration, Outcome, Respelling, Settings,
+};
 
 pub(crate) struct TreeMigration {
     /// Those that the configuration lists.
@@ -75,10 +77,10 @@ impl TreeMigration {
         self.fall_back(name, bytes, usize::MAX)
     }
 
-    /// Gives a test's checks the spellings that the target prints, and keeps all its instructions.
-    pub fn respell(&self, name: &Path, bytes: &[u8]) -> Outcome {
+    /// Gives the old outputs of a test the spellings that the target prints, and keeps all its instructions.
+    pub fn respell(&self, name: &Path, test: &[u8], calls: &[CallOutputs]) -> Respelling {
         self.with_host(name, |host, _| {
-            host.most_careful().of_files.respell(bytes, FileKind::of(name))
+            host.most_careful().of_files.respell(test, FileKind::of(name), calls)
         })
     }
 

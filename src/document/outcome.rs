@@ -2,7 +2,8 @@
 
 use super::Finding;
 use super::history::History;
-use crate::syntax::{Edits, LineIndex, Span};
+use crate::syntax::{Edits, LineIndex, Span, lines};
+use bstr::ByteSlice;
 use std::ops::Range;
 
 /// The result of migrating one file.
@@ -16,8 +17,6 @@ pub struct Outcome {
     pub(crate) changes_program: bool,
     /// Whether all such passes are meant to keep what each function does.
     pub(crate) keeps_behaviour: bool,
-    /// Whether a pass has written `ptr` for a typed pointer. Only a respelling says so.
-    pub(crate) drops_pointee_types: bool,
     history: History,
 }
 
@@ -68,6 +67,25 @@ impl Outcome {
     /// Where a byte of the original went.
     pub(crate) fn offset_in_output(&self, offset: usize) -> usize {
         if self.output.is_some() { self.history.to_latest(0, offset) } else { offset }
+    }
+
+    /// Where each line of the original `text` went, unless it is gone. Lines count from 1.
+    pub(crate) fn lines_in_output(&self, text: &[u8]) -> Vec<Option<usize>> {
+        let output = self.output.as_deref().unwrap_or(text);
+        let (changes, new_lines) = (self.changes(), LineIndex::new(output));
+        let breaks = |text: &[u8]| text.find_iter("\n").count();
+        let place = |line: Span| {
+            let start = line.trimmed(text).start.min(line.end - 1);
+            let change = changes.get(changes.partition_point(|(old, _)| old.end <= start));
+            match change.filter(|(old, _)| old.contains(&start)) {
+                None => Some(new_lines.line_of(self.offset_in_output(start)) + 1),
+                Some((old, new)) if breaks(&text[old.clone()]) == breaks(&output[new.clone()]) => {
+                    Some(new_lines.line_of(new.start) + breaks(&text[old.start..start]) + 1)
+                }
+                Some(_) => None,
+            }
+        };
+        lines(text, Span::new(0, text.len())).map(place).collect()
     }
 
     /// The byte ranges, old and new, outside which `output` equals the original.

@@ -28,13 +28,14 @@ use similar::Algorithm;
 use similar::udiff::UnifiedHunkHeader;
 
 use crate::checks::{CheckScript, FileCheckOptions, FileCheckVerdict, Input, Run};
-use crate::document::{FileKind, Outcome, Settings, ToolRole};
+use crate::document::{FileKind, Settings, ToolRole};
+use crate::pipeline::{CallOutputs, Respelling};
 use crate::syntax::{LineIndex, Span, diff_slices};
 use crate::testfile;
 use attempts::{ComparedCall, Mender, MendingAttempt};
 use causes::{Explainer, Likeness};
-use compare::{CallOutputs, Comparison, Leeway, Respelling};
 pub(crate) use compare::{Class, CompilerOutput, Language, SectionKind, Strictness, is_numbered};
+use compare::{Comparison, Leeway};
 pub(crate) use difference::{HunkKind, hunks};
 pub(crate) use negative::NewSpellings;
 pub(crate) use obstacle::Obstacle;
@@ -61,8 +62,8 @@ pub(crate) struct Case<'a> {
     pub versions: Versions<'a>,
     pub kind: FileKind,
     pub settings: &'a Settings,
-    /// Gives a test the recipe's spellings, and keeps its casts.
-    pub respell: &'a dyn Fn(&[u8]) -> Outcome,
+    /// Gives the old outputs of a test the recipe's spellings, and keeps their casts.
+    pub respell: &'a dyn Fn(&[u8], &[CallOutputs]) -> Respelling,
     pub before: &'a [ObservedFileCheck],
     pub after: &'a [ObservedFileCheck],
 }
@@ -165,10 +166,12 @@ impl Case<'_> {
 
         let outputs = own.iter().zip(&runs).zip(&needs_a_look).filter(|(_, is_needed)| **is_needed);
         let outputs = outputs.filter_map(|((pair, [before, _]), _)| {
-            let model = *before.script.checks[..before.script.written()].last()?;
-            Some(CallOutputs { model, old: &pair.inputs[0], new: &pair.inputs[1] })
+            let check = before.script.checks[..before.script.written()].last()?;
+            let prefix = check.directive.whole(check.text).start..check.directive.name.end;
+            let [old, new] = &pair.inputs;
+            Some(CallOutputs { prefix: &check.text[prefix], old, new })
         });
-        let respelling = Respelling::new(&self.versions, self.respell, outputs);
+        let respelling = (self.respell)(self.versions.original, &Vec::from_iter(outputs));
         let leeway = Leeway::new(&self.versions, &respelling);
         let explain = |pair| Pair::explainer(pair, &respelling, &leeway, self.versions.present);
         let calls = own.iter().zip(&runs).zip(needs_a_look).map(

@@ -5,7 +5,7 @@ use similar::{Algorithm, DiffTag};
 
 use crate::checks::{CheckScript, ScriptCheck};
 use crate::document::Outcome;
-use crate::syntax::{Edits, LineIndex, Span, diff_slices, lines};
+use crate::syntax::{Edits, LineIndex, Span, diff_slices};
 
 pub(crate) struct Versions<'a> {
     pub original: &'a [u8],
@@ -19,7 +19,7 @@ impl<'a> Versions<'a> {
     /// `migrated` is what the recipe makes of `original`. A line that has changed since has no origin.
     pub fn new(original: &'a [u8], migrated: &Outcome, present: &'a [u8]) -> Self {
         let output = migrated.output.as_deref().unwrap_or(original);
-        let mut lines = LineMap::of_outcome(original, migrated);
+        let mut lines = LineMap(migrated.lines_in_output(original));
         if output != present {
             let later = LineMap::between(output, present);
             lines.0.iter_mut().for_each(|line| *line = line.and_then(|it| later.to_present(it)));
@@ -63,24 +63,6 @@ impl<'a> Versions<'a> {
 pub(crate) struct LineMap(Vec<Option<usize>>);
 
 impl LineMap {
-    pub(super) fn of_outcome(text: &[u8], outcome: &Outcome) -> Self {
-        let output = outcome.output.as_deref().unwrap_or(text);
-        let (changes, new_lines) = (outcome.changes(), LineIndex::new(output));
-        let breaks = |text: &[u8]| text.find_iter("\n").count();
-        let place = |line: Span| {
-            let start = line.trimmed(text).start.min(line.end - 1);
-            let change = changes.get(changes.partition_point(|(old, _)| old.end <= start));
-            match change.filter(|(old, _)| old.contains(&start)) {
-                None => Some(new_lines.line_of(outcome.offset_in_output(start)) + 1),
-                Some((old, new)) if breaks(&text[old.clone()]) == breaks(&output[new.clone()]) => {
-                    Some(new_lines.line_of(new.start) + breaks(&text[old.start..start]) + 1)
-                }
-                Some(_) => None,
-            }
-        };
-        Self(lines(text, Span::new(0, text.len())).map(place).collect())
-    }
-
     /// Pairs the lines that two texts have in common.
     pub fn between(old: &[u8], new: &[u8]) -> Self {
         let [old, new] = [old, new].map(|text| text.lines().collect::<Vec<_>>());

@@ -123,7 +123,8 @@ impl Migration {
 
     /// Gives a test's checks the spellings that the target prints, whatever the settings hold back.
     /// Passes that change programs do not run, and the result is not meant to be written.
-    pub(crate) fn respell(&self, bytes: &[u8], kind: FileKind) -> Outcome {
+    /// Also says whether a pass has written `ptr` for a typed pointer.
+    pub(super) fn run_spelling_passes(&self, bytes: &[u8], kind: FileKind) -> (Outcome, bool) {
         let settings = Settings {
             scope: Scope::All,
             frozen_prefixes: Vec::new(),
@@ -138,9 +139,7 @@ impl Migration {
             |_, pass| pass.changes_spellings(),
             &Cell::new(""),
         );
-        let mut outcome = document.finish();
-        outcome.drops_pointee_types = editors.iter().any(|pass| pass.name == TYPED_POINTERS);
-        outcome
+        (document.finish(), editors.iter().any(|pass| pass.name == TYPED_POINTERS))
     }
 
     /// The second run, over the first one's output, holds the promise that it changes nothing.

@@ -20,6 +20,7 @@ mod file_kind;
 mod ignore_case;
 mod migration;
 mod options;
+mod outputs;
 mod recipe;
 mod refusals;
 pub(crate) mod releases;
@@ -38,6 +39,7 @@ pub(crate) use error::unknown;
 pub(crate) use migration::Fingerprint;
 pub use migration::Migration;
 pub use options::PassOptions;
+pub(crate) use outputs::{CallOutputs, LineSpelling, Respelling};
 pub use recipe::Recipe;
 pub(crate) use refusals::{
     CR_LINE_ENDS, MAX_FILE_SIZE, UNSTABLE_REWRITE, WIDE_ENCODING, refuse, unresolved_conflict,

@@ -62,7 +62,7 @@ impl TestVersion<'_> {
             versions: self.versions(),
             kind: FileKind::of(self.name),
             settings: &settings,
-            respell: &|text| self.suite.migration.respell(self.name, text),
+            respell: &|test, calls| self.suite.migration.respell(self.name, test, calls),
             before: &before,
             after: &releases
                 .as_ref()

@@ -96,6 +96,21 @@ fn generated_checks_go_together_and_an_authors_only_by_name() {
 }
 
 #[test]
+fn an_edit_that_the_gate_refuses_is_taken_only_with_lossy() {
+    let body: String = (1..=9).map(|it| format!("%m{it} = mul i8 %x, {it}\n")).collect();
+    let Some((tree, lit)) = changed_compiler(&[("a.ll", "", body.trim_end())], "/%m[2-9]/d") else {
+        return;
+    };
+    let (before, loss) = (tree.read("a.ll"), "of its 9 checks would remain");
+    tree.run(&format!("accept a.ll {lit}")).exits(1).complains(loss);
+    tree.run(&format!("accept --lossy {lit}")).exits(2);
+    assert_eq!(tree.read("a.ll"), before);
+    tree.run(&format!("accept --lossy a.ll {lit}")).exits(0).prints(loss);
+    assert!(tree.read("a.ll").contains("CHECK: %m1") && !tree.read("a.ll").contains("CHECK: %m9"));
+    tree.run(&format!("test {lit}")).exits(0);
+}
+
+#[test]
 fn a_flag_that_other_tests_gain_is_held_against_negative_checks() {
     let tests = [
         ("gains.ll", "", "%w = zext i8 %x to i32"),

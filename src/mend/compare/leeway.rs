@@ -5,8 +5,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::language::Language;
 use super::listing::{CompilerOutput, Strictness, bare};
-use super::respell::Respelling;
 use crate::mend::Versions;
+use crate::pipeline::Respelling;
 use crate::syntax::number;
 
 pub(crate) struct Leeway<'a> {

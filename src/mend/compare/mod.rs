@@ -9,14 +9,16 @@ mod mlir;
 mod names;
 pub(super) mod no_ops;
 mod pairing;
-mod respell;
 mod sections;
 mod similarity;
 mod tables;
 mod words;
 
+use bstr::ByteSlice;
+
 use std::ops::Range;
 
+use crate::pipeline::{LineSpelling, Respelling};
 use crate::syntax::{LineIndex, Span, contains};
 pub(crate) use language::Language;
 pub(super) use leeway::Leeway;
@@ -25,7 +27,6 @@ pub(super) use listing::{LineRole, bare, hash, without_predecessors};
 pub(super) use names::{NameSort, OutputName};
 pub(super) use pairing::opcode;
 use pairing::{MatchLevel, Pairing};
-pub(super) use respell::{CallOutputs, Respelling};
 pub(crate) use sections::SectionKind;
 use similarity::LineFeatures;
 pub(super) use similarity::rising;
@@ -46,7 +47,16 @@ pub(super) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(old: &'a [u8], new: &[u8], respelling: &Respelling, leeway: &'a Leeway) -> Self {
-        let (respelled, dropped) = respelling.of(old);
+        let (mut respelled, mut dropped) = (Vec::with_capacity(old.len()), Vec::new());
+        for line in old.lines() {
+            let spelling = respelling.of(line);
+            dropped.push(spelling == LineSpelling::Dropped);
+            respelled.extend_from_slice(match spelling {
+                LineSpelling::Printed(new) => new,
+                LineSpelling::Dropped => line,
+            });
+            respelled.push(b'\n');
+        }
         let [listing, new] =
             [respelled, new.to_vec()].map(|text| CompilerOutput::new(text, leeway.strictness()));
         Self {

@@ -3,8 +3,9 @@
 use super::*;
 use crate::checks::{FileCheckOptions, FileCheckVerdict};
 use crate::document::Outcome;
-use crate::mend::compare::{Leeway, Respelling};
+use crate::mend::compare::Leeway;
 use crate::mend::tests::function;
+use crate::pipeline::Respelling;
 
 /// What `proposal` loses on the function `new`, of what `checks` had on `old`.
 fn loss(checks: &str, proposal: &str, old: &str, new: &str) -> Option<String> {

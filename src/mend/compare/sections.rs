@@ -30,25 +30,30 @@ pub(super) struct SectionHead {
 /// The lines of each module. Each has its own metadata or aliases.
 pub(super) fn parts(printer: OutputFormat, lines: &[Tokens]) -> Vec<Range<usize>> {
     let (mut starts, mut depth, mut has_a_module) = (vec![0], 0, false);
-    let mut aliases = FxHashSet::default();
+    let (mut aliases, mut follows_a_location) = (FxHashSet::default(), false);
     for (index, line) in lines.iter().enumerate() {
         let is_a_start = if printer.language == Language::Mlir {
             let alias = (depth == 0 && line.kind(1) == Kind::Equals && line.kind(0) != Kind::Local)
                 .then(|| line.text(0));
-            // The locations of a module follow it, and all its other aliases come first.
+            // The locations of a module follow it at once, with the aliases that only they use. All
+            // its other aliases come first.
+            let is_trailing = follows_a_location || line.is(2, "loc");
             let is_leading =
-                alias.is_some_and(|it| aliases.contains(it) || has_a_module && !line.is(2, "loc"));
+                alias.is_some_and(|it| aliases.contains(it) || has_a_module && !is_trailing);
             let is_a_start = is_leading
                 || depth == 0
                     && has_a_module
                     && (line.is(0, "module") || text(line).starts_with(b"// -----"));
             if is_a_start {
-                has_a_module = false;
+                (has_a_module, follows_a_location) = (false, false);
                 aliases.clear();
             }
             aliases.extend(alias);
             depth = (depth + mlir::depth_after(line)).max(0);
             has_a_module |= depth > 0;
+            if alias.is_none() {
+                follows_a_location = depth == 0 && line.is(0, "}") && line.is(1, "loc");
+            }
             is_a_start
         } else {
             text(line).starts_with(b"? ModuleID = ") && std::mem::replace(&mut has_a_module, true)

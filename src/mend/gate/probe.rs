@@ -116,6 +116,18 @@ impl<'a> MatchedLines<'a> {
         if self.parts_over(word).any(|(_, _, binding)| is_used(binding)) {
             return true;
         }
+        // Such a wildcard may cover thousands of words, and no experiment is needed for them.
+        let takes_anything = |it: &LineMatch| {
+            let mut parts = it.pattern.parts.iter().zip(it.parts);
+            parts.all(|(part, span)| match part.kind {
+                _ if !span.overlaps(word) => true,
+                PartKind::Regex(regex) => matches!(&it.pattern.text[regex], b".*" | b".+"),
+                _ => false,
+            })
+        };
+        if self.on(self.line_of(word.start)).iter().all(takes_anything) {
+            return false;
+        }
         let line = self.span(self.line_of(word.start));
         let mut damaged = self.text[line].to_vec();
         for byte in &mut damaged[word.start - line.start..word.end - line.start] {

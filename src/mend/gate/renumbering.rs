@@ -17,6 +17,7 @@ const NUMBERED: &[(&str, &str)] = &[
     (" #", "attribute groups"),
     ("#map", "maps"),
     ("#loc", "locations"),
+    ("distinct[", "distinct attributes"),
 ];
 
 pub(super) fn loss(call: &MendedCall) -> Option<Obstacle> {

@@ -73,13 +73,12 @@ pub(super) fn lost_word(
         let alignment = Alignment::new(comparison, line, partner, &super::ties::pinned(matches));
         let [gone, come] = &alignment.unpaired;
         // A word may also have moved within its line.
-        let moved = gone.iter().filter_map(|from| {
-            let mut twins = come.iter().filter(|to| old.text[from.span] == new.text[to.span]);
-            twins
-                .next()
-                .filter(|_| from.span.len() > 3 && twins.next().is_none())
-                .map(|to| (*from, *to))
-        });
+        let mut singles = FxHashMap::<&[u8], Option<Unit>>::default();
+        for to in come.iter().filter(|to| to.span.len() > 3) {
+            singles.entry(&new.text[to.span]).and_modify(|twin| *twin = None).or_insert(Some(*to));
+        }
+        let moved =
+            gone.iter().filter_map(|from| Some((*from, (*singles.get(&old.text[from.span])?)?)));
         let is_lost = |(from, to): &(Unit, Unit)| {
             let (from, to) = (from.span, to.span);
             let word = &new.text[to];

@@ -145,3 +145,20 @@ fn checks_in_a_disabled_region_are_an_authors() {
     };
     assert!(is_generated("--enable") && !is_generated("--disable"));
 }
+
+#[test]
+fn aliases_that_follow_a_module_belong_to_it() {
+    let module = |name: &str, aliases: &str| {
+        format!("module {{\n  a.func @{name}() {{\n  }} loc(#loc)\n}} loc(unknown)\n{aliases}\n\n")
+    };
+    let next = module("g", "#loc = loc(\"g\")");
+    let old = "#file = #a.file\n#loc1 = loc(\"f\")\n#loc2 = loc(\"a\":4:0)\n\
+               #loc = loc(fused<#file>[#loc1, #loc2])";
+    let new = "#file = #a.file\n#loc1 = loc(\"a\":4:0)\n#loc = loc(fused<#file>[#loc1])";
+    let checks = "CHECK: #[[NAME:.+]] = loc(\"f\")\nCHECK: #[[AT:.+]] = loc(\"a\":4:0)\n\
+                  CHECK: loc(fused<{{.*}}>[#[[NAME]], #[[AT]]])";
+    assert_eq!(
+        accept(checks, &(module("f", old) + &next), &(module("f", new) + &next)),
+        "CHECK: #[[AT:.+]] = loc(\"a\":4:0)\nCHECK: loc(fused<{{.*}}>[#[[AT]]])"
+    );
+}

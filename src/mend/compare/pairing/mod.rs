@@ -266,12 +266,9 @@ impl Pairer<'_> {
             let (parts, pairs): ([usize; 2], Vec<(&[u8], &[u8])>) =
                 if let Some(line) = pending.pop_front() {
                     let Some(partner) = self.pairing.partners[line] else { continue };
-                    let mut others: Vec<_> = numbered(&new.lines[partner]).collect();
-                    let uses = numbered(&old.lines[line]).filter_map(|(place, word)| {
-                        let other = others.iter().position(|(other, _)| *other == place)?;
-                        let other = others.remove(other).1;
-                        (!is_redirected(word, other)).then(|| (old.word(word), new.word(other)))
-                    });
+                    let uses = corresponding_uses(&old.lines[line], &new.lines[partner]);
+                    let uses = uses.into_iter().filter(|(from, to)| !is_redirected(from, to));
+                    let uses = uses.map(|(from, to)| (old.word(from), new.word(to)));
                     ([old.section_of(line).part, new.section_of(partner).part], uses.collect())
                 } else if let Some((section, needs_content)) = guesses.next() {
                     let key = content(old, section.lines.start).unwrap_or_default();
@@ -374,6 +371,25 @@ fn numbered(line: &Line) -> impl Iterator<Item = ((Kind, u64), &Word)> {
         let name = before.filter(|it| matches!(it.kind, Kind::Metadata | Kind::Label));
         ((word.kind, name.map_or(0, |name| name.key)), word)
     })
+}
+
+/// The numbered words that have the same place in two lines. If a list has grown or shrunk, places
+/// have shifted, so equal contents are paired first.
+fn corresponding_uses<'a>(old: &'a Line, new: &'a Line) -> Vec<(&'a Word, &'a Word)> {
+    let [mut before, mut now] = [old, new].map(|line| Vec::from_iter(numbered(line)));
+    let mut pairs = Vec::new();
+    let rounds: &[bool] = if before.len() == now.len() { &[false] } else { &[true, false] };
+    for &needs_content in rounds {
+        before.retain(|&(place, word)| {
+            let fits = |(other_place, other): &(_, &Word)| {
+                *other_place == place && (!needs_content || other.key == word.key)
+            };
+            let Some(index) = now.iter().position(fits) else { return true };
+            pairs.push((word, now.remove(index).1));
+            false
+        });
+    }
+    pairs
 }
 
 /// Equal for lines that are alike at `level`.

@@ -231,6 +231,14 @@ impl PatternWriter<'_, '_> {
         if self.style.full_lines {
             return new_part;
         }
+        // A value that has become one result of several, as `%0#1`, is nothing without its index.
+        if self.comparison.new.section_of(self.line).language == Language::Mlir
+            && printed.get(found.end) != Some(&b'#')
+            && let [b'#', rest @ ..] = &self.comparison.new.text[whole.end..]
+            && let digits @ 1.. = rest.iter().take_while(|it| it.is_ascii_digit()).count()
+        {
+            whole.end += 1 + digits;
+        }
         if source.found.parts.contains(&Span::at(old_line.end)) {
             whole.end = self.comparison.new.lines[self.line].span.end;
         } else if self.script.is_none() && whole.len() > 2 * found.len() + LONGEST_ADDITION {

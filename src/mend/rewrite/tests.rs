@@ -162,3 +162,11 @@ fn aliases_that_follow_a_module_belong_to_it() {
         "CHECK: #[[AT:.+]] = loc(\"a\":4:0)\nCHECK: loc(fused<{{.*}}>[#[[AT]]])"
     );
 }
+
+#[test]
+fn a_value_that_has_become_one_of_several_results_keeps_its_index() {
+    let old = mlir("%0 = a.make : i32\na.use %0 : i32");
+    let new = mlir("%0:2 = a.make : i32\na.take %0#1 : i32");
+    let mended = accept("CHECK: %[[A:.*]] = a.make\nCHECK: a.use %[[A]]", &old, &new);
+    assert!(mended.ends_with("CHECK: a.take %[[A]]#1"), "{mended}");
+}

@@ -30,7 +30,7 @@ impl OriginalMatch<'_> {
     }
 
     /// Whether its pattern matches a line, whatever its variables hold.
-    fn matches(&self, line: &[u8]) -> bool {
+    pub fn matches(&self, line: &[u8]) -> bool {
         matches!(self.pattern.find(line, &Variables::lenient(), Default::default()), Ok(Some(_)))
     }
 }

@@ -198,6 +198,14 @@ impl<'a> CheckWalk<'a> {
         });
         if let Some(source) = source {
             self.variables.displace(source);
+            // Its line has joined another, whose check has matched all that this one said.
+            if is_continued
+                && origin != Some(source.line)
+                && !source.pattern.has_variables()
+                && source.matches(&comparison.new.text[range.start..self.cursor])
+            {
+                return Ok(None);
+            }
             let draft =
                 self.writer(entry, line, range, shares_its_line).following(source, !is_label);
             let has_a_word = |text: &[u8]| text.iter().any(u8::is_ascii_alphanumeric);

@@ -233,6 +233,8 @@ impl PatternWriter<'_, '_> {
         }
         // A value that has become one result of several, as `%0#1`, is nothing without its index.
         if self.comparison.new.section_of(self.line).language == Language::Mlir
+            && !found.is_empty()
+            && self.comparison.old_name_at(Span::new(found.end - 1, found.end)).is_some()
             && printed.get(found.end) != Some(&b'#')
             && let [b'#', rest @ ..] = &self.comparison.new.text[whole.end..]
             && let digits @ 1.. = rest.iter().take_while(|it| it.is_ascii_digit()).count()

@@ -216,14 +216,18 @@ fn every_pass_has_a_fixture() -> Result<(), Failed> {
 /// The findings that no text alone can cause. They need a disk, LLVM or a faulty pass, and have
 /// their tests in `tests/cli`, `tests/verify` and the library.
 const FINDINGS_WITHOUT_FIXTURE: &[&str] = &[
+    "behaviour-changed",
+    "call-becomes-direct",
     "casts-needed",
     "check-matches-another-line",
     "checks-not-followed",
     "checks-regenerated",
     "checks-repaired",
+    "checks-weakened",
     "cr-line-ends",
     "file-too-large",
     "hard-linked",
+    "migration-breaks-test",
     "module-not-verified",
     "module-rejected",
     "module-still-rejected",
@@ -232,10 +236,12 @@ const FINDINGS_WITHOUT_FIXTURE: &[&str] = &[
     "program-changed",
     "read-only",
     "test-fails",
+    "test-fails-on-kept-release",
     "tool-failed",
     "type-check-deleted",
-    "wide-encoding",
     "unstable-rewrite",
+    "use-list-changes",
+    "wide-encoding",
 ];
 
 fn every_finding_has_a_fixture() -> Result<(), Failed> {

@@ -14,7 +14,7 @@ use crate::pipeline::{FileKind, FindingKind, Outcome, Recipe, Rules, Severity, u
 use crate::run::finding_kinds;
 
 pub(super) fn recipes(registry: &Registry) -> anyhow::Result<Vec<Recipe>> {
-    Ok(Recipe::built_in().map(|name| Recipe::load(registry, name)).collect::<Result<_, _>>()?)
+    Ok(Recipe::load_built_in(registry)?)
 }
 
 /// The built-in rules, and those that the configuration of the current folder adds.

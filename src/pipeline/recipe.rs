@@ -46,16 +46,13 @@ impl Recipe {
 
     /// As [`Recipe::load`], for a name that stands in a file in `folder`.
     pub(crate) fn load_from(registry: &Registry, name: &str, folder: &Path) -> Result<Self, Error> {
-        let (origin, file) = open(name, folder)?;
-        let mut loader =
-            RecipeLoader { registry, stages: Vec::new(), open: Vec::new(), done: Vec::new() };
-        let description = loader.add(origin, &file)?;
-        Ok(Self {
-            name: name.to_owned(),
-            description,
-            release: loader.stages.iter().filter_map(|stage| stage.release).max(),
-            stages: loader.stages,
-        })
+        RecipeLoader::new(registry).load(name, folder)
+    }
+
+    /// Every built-in recipe. Each file is read once, though the later releases include the earlier ones.
+    pub(crate) fn load_built_in(registry: &Registry) -> Result<Vec<Self>, Error> {
+        let mut loader = RecipeLoader::new(registry);
+        Self::built_in().map(|name| loader.load(name, Path::new(""))).collect()
     }
 
     /// A recipe that runs these passes once, in this order, on every test.
@@ -174,11 +171,65 @@ struct RecipeLoader<'a> {
     /// The recipes that are being loaded, outermost first.
     open: Vec<RecipeSource>,
     done: Vec<RecipeSource>,
+    /// Every file so far, also of earlier calls of `load`.
+    files: Vec<(RecipeSource, RecipeFile)>,
 }
 
-impl RecipeLoader<'_> {
+/// What one recipe file says.
+#[derive(Clone)]
+struct RecipeFile {
+    description: String,
+    includes: Vec<Spanned<String>>,
+    stage: RecipeStage,
+}
+
+impl<'a> RecipeLoader<'a> {
+    fn new(registry: &'a Registry) -> Self {
+        Self { registry, stages: Vec::new(), open: Vec::new(), done: Vec::new(), files: Vec::new() }
+    }
+
+    fn load(&mut self, name: &str, folder: &Path) -> Result<Recipe, Error> {
+        let (origin, file) = open(name, folder)?;
+        self.done.clear();
+        let description = self.add(origin, &file)?;
+        let stages = std::mem::take(&mut self.stages);
+        let release = stages.iter().filter_map(|stage| stage.release).max();
+        Ok(Recipe { name: name.to_owned(), description, release, stages })
+    }
+
     /// Adds the recipe's includes and then its own passes. Returns its description.
     fn add(&mut self, origin: RecipeSource, file: &TomlFile) -> Result<String, Error> {
+        let index = match self.files.iter().position(|(known, _)| *known == origin) {
+            Some(index) => index,
+            None => {
+                self.files.push((origin.clone(), self.read(&origin, file)?));
+                self.files.len() - 1
+            }
+        };
+        let RecipeFile { description, includes, stage } = self.files[index].1.clone();
+        let folder = match &origin {
+            RecipeSource::File(path) => path.parent().unwrap_or(path).to_owned(),
+            RecipeSource::BuiltIn(_) => PathBuf::new(),
+        };
+        self.open.push(origin);
+        for name in includes {
+            let (origin, included) =
+                open(name.get_ref(), &folder).map_err(|error| file.error(name.span(), error))?;
+            if self.open.contains(&origin) {
+                return Err(
+                    file.error(name.span(), format!("`{}` includes itself", name.get_ref()))
+                );
+            }
+            if !self.done.contains(&origin) {
+                self.add(origin, &included)?;
+            }
+        }
+        self.done.extend(self.open.pop());
+        self.stages.push(stage);
+        Ok(description)
+    }
+
+    fn read(&self, origin: &RecipeSource, file: &TomlFile) -> Result<RecipeFile, Error> {
         let mut table = file.parse()?;
         let description = table.take::<String>("description")?.map(Spanned::into_inner);
         let includes = table.take_names("include")?;
@@ -232,27 +283,8 @@ impl RecipeLoader<'_> {
             return Err(file.error(key.span(), message));
         }
 
-        let folder = match &origin {
-            RecipeSource::File(path) => path.parent().unwrap_or(path).to_owned(),
-            RecipeSource::BuiltIn(_) => PathBuf::new(),
-        };
-        let is_built_in = matches!(origin, RecipeSource::BuiltIn(_));
-        self.open.push(origin);
-        for name in includes {
-            let (origin, included) =
-                open(name.get_ref(), &folder).map_err(|error| file.error(name.span(), error))?;
-            if self.open.contains(&origin) {
-                return Err(
-                    file.error(name.span(), format!("`{}` includes itself", name.get_ref()))
-                );
-            }
-            if !self.done.contains(&origin) {
-                self.add(origin, &included)?;
-            }
-        }
-        self.done.extend(self.open.pop());
-        self.stages.push(RecipeStage {
-            is_built_in,
+        let stage = RecipeStage {
+            is_built_in: matches!(origin, RecipeSource::BuiltIn(_)),
             release,
             condition,
             passes,
@@ -261,8 +293,8 @@ impl RecipeLoader<'_> {
             options,
             rules,
             fallbacks,
-        });
-        Ok(description.unwrap_or_default())
+        };
+        Ok(RecipeFile { description: description.unwrap_or_default(), includes, stage })
     }
 
     fn condition(&self, name: &str) -> Result<(&'static Condition, Option<Pass>), Error> {

@@ -42,12 +42,18 @@ fn every_name_is_explained_and_every_example_shows_its_point() {
         "read-only",
         "unstable-rewrite",
         "wide-encoding",
+        // No pass reports these. Baselines and comments may still name them.
+        "call-becomes-direct",
+        "use-list-changes",
         // These come from the user's LLVM and lit.
+        "behaviour-changed",
         "casts-needed",
         "check-matches-another-line",
         "checks-not-followed",
         "checks-regenerated",
         "checks-repaired",
+        "checks-weakened",
+        "migration-breaks-test",
         "module-not-verified",
         "module-rejected",
         "module-still-rejected",
@@ -59,14 +65,22 @@ fn every_name_is_explained_and_every_example_shows_its_point() {
         "type-check-deleted",
     ];
     let tree = Tree::new(&[]);
-    let list = tree.run("list").exits(0).stdout;
-    let names = list.lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
-    let lacking = names.filter(|name| {
-        let text = tree.run(&format!("explain {name}")).exits(0).stdout;
-        let shown = text.contains("`, this file\n")
-            && !text.contains("has no effect with the default options");
-        !(shown || text.contains("(recipe)") || WITHOUT_EXAMPLE.contains(name))
-    });
+    // The reference is made of what `explain` prints, and one run of it is much quicker than hundreds.
+    let reference = tree.run("reference").exits(0).stdout;
+    let sections =
+        Vec::from_iter(reference.split_once("\n## Passes\n").unwrap().1.split("\n### ").skip(1));
+    assert!(sections.len() > 100);
+    let (name, text) = sections[0].split_once("\n\n").unwrap();
+    tree.run(&format!("explain {name}")).exits(0).prints(text.trim_end());
+    let shows_its_point = |name: &str| {
+        let mut own = sections.iter().filter(|section| section.lines().next() == Some(name));
+        own.any(|text| {
+            text.contains("`, this file\n")
+                && !text.contains("has no effect with the default options")
+        })
+    };
+    let names = sections.iter().filter_map(|section| section.lines().next());
+    let lacking = names.filter(|name| !shows_its_point(name) && !WITHOUT_EXAMPLE.contains(name));
     assert_eq!(
         lacking.collect::<Vec<_>>(),
         [""; 0],

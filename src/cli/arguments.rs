@@ -82,7 +82,7 @@ pub(super) struct MigrationArguments {
     /// The release that the tests were written for; settles the few forms whose meaning depends on it
     #[arg(long, value_name = "N", value_parser = major_release)]
     pub from: Option<u32>,
-    /// That of `--old-llvm-bin`, which counts as `--from` where nothing names one.
+    /// The release of the programs in `--old-llvm-bin`. It stands in for `--from` if that is not set.
     #[arg(skip)]
     pub old_release: Option<u32>,
     /// Make only the edits that this release accepts too, and list the rest

@@ -25,8 +25,8 @@ impl Document<'_> {
         }
     }
 
-    /// Whether the test may fail if a piece matches more, where no module shows what it matches:
-    /// it is negative, or its matches are counted.
+    /// Whether the test may fail if a piece comes to match more. That holds for a negative piece, and for
+    /// a `grep` whose matches are counted in a file that has no module to show what it matches.
     pub(crate) fn is_bounded(&self, piece: &Piece) -> bool {
         self.is_negative(piece)
             || matches!(piece.origin, Origin::Argument(index)
@@ -137,7 +137,8 @@ impl Document<'_> {
         styles[directive.prefix].for_directive(directive)
     }
 
-    /// Asks the bindings of a stream of the directive with this index.
+    /// Calls `ask` with the variables of the first stream that applies the directive with this index.
+    /// Returns `None` if no stream applies it.
     pub(crate) fn bindings<T>(
         &self,
         index: usize,

@@ -11,7 +11,7 @@ pub(super) struct SettingsVariants<'a> {
     given: &'a Settings,
     with_age: OnceCell<Settings>,
     checks_only: OnceCell<Settings>,
-    /// Whether the module is to become what LLVM makes of it while reading it.
+    /// Whether the passes are run to predict how LLVM itself respells the module as it reads it.
     imitates_reader: bool,
 }
 
@@ -25,7 +25,7 @@ impl<'a> SettingsVariants<'a> {
         }
     }
 
-    /// Variants under which [`Self::on_checks`] spares no input.
+    /// Settings for predicting how LLVM reads a module. Under them, [`Self::on_checks`] lets a pass edit the input too.
     pub fn imitating_reader(given: &'a Settings) -> Self {
         Self { imitates_reader: true, ..Self::new(given) }
     }
@@ -56,7 +56,7 @@ impl<'a> SettingsVariants<'a> {
         }
     }
 
-    /// Whether a pass has had to leave the input as it was.
+    /// Whether [`Self::on_checks`] has kept any pass from editing the input.
     pub fn has_spared_input(&self) -> bool {
         self.checks_only.get().is_some()
     }

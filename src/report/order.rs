@@ -1,4 +1,4 @@
-//! The one order in which failing tests are put to a person, in every report and in `review`.
+//! Sorts failing tests into groups, and orders the groups. Every report and `review` show them in this order.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -9,7 +9,7 @@ use super::{FileReport, Report, count};
 use crate::behaviour::Behaviour;
 use crate::suite::{CauseExample, Diagnosis, TestResult, Verdict};
 
-/// What the tests of a group have in common. What most deserves a person comes first.
+/// What the tests of a group have in common. The kinds that most need a person's attention come first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum GroupKind {
@@ -44,12 +44,13 @@ impl GroupKind {
 #[derive(Clone, Debug, Serialize)]
 pub(crate) struct TestGroup {
     pub kind: GroupKind,
-    /// No other group of the report has it.
+    /// The name is unique within the report.
     pub name: String,
     pub meaning: String,
     /// Causes that have just the same tests are one group, whose name joins theirs with `+`.
     pub causes: Vec<String>,
-    /// Indices into the report's files, the most deserving first.
+    /// Indices into the report's files. A cause lists first the tests that it mends, and any other
+    /// group those whose code has changed most in size.
     pub files: Vec<usize>,
     /// How many tests [`Self::accept_flags`] turn green.
     pub mends: usize,
@@ -137,7 +138,7 @@ impl FileReport {
 }
 
 impl Report {
-    /// The failing tests that no baseline excuses.
+    /// Groups the failing tests that no baseline excuses.
     pub(crate) fn test_groups(&self) -> Vec<TestGroup> {
         let mut groups = self.cause_groups();
         let shared: BTreeSet<&String> = groups.iter().flat_map(|group| &group.causes).collect();

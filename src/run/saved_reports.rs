@@ -1,4 +1,4 @@
-//! Reports on disk: baselines, and that of the last `apply`.
+//! Reads saved JSON reports, such as baselines, and keeps the report of the last `apply`.
 
 use std::collections::HashSet;
 use std::fs;
@@ -18,7 +18,8 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Report> {
 }
 
 /// Saves the report of an `apply` where `irmigrate report` finds it. A run that changed nothing
-/// does not replace an earlier one, whose findings about edits would be lost. It goes beside that, for `review`.
+/// does not replace an earlier report, whose findings about edits would be lost. If it needs review,
+/// its report is saved in a second file, which `review` reads too.
 pub(crate) fn keep_as_last(report: &Report, workspace: &Workspace) -> anyhow::Result<()> {
     let [mut path, beside] = last_reports(workspace);
     let _ = fs::remove_file(&beside);
@@ -42,7 +43,8 @@ pub(crate) fn forget_undone(journal: &Journal, workspace: &Workspace) -> anyhow:
     save(&report, workspace, &path)
 }
 
-/// Where the last `apply` that changed something has its report, and where a later one has.
+/// The paths of two reports: that of the last `apply` that changed a file, and that of a later
+/// `apply` that changed none.
 pub(crate) fn last_reports(workspace: &Workspace) -> [PathBuf; 2] {
     let last = workspace.last_report();
     [last.clone(), last.with_file_name("last-apply-unchanged.json")]

@@ -4,7 +4,7 @@ use super::search::{name_bytes, within};
 use super::{Bracket, Kind};
 use wide::u8x16;
 
-/// What a token that starts with each byte is, if nothing else can start with it.
+/// For each byte, the kind of token that it starts. It is `Other` where the full lexer has to decide.
 const KINDS: [Kind; 256] = {
     let mut kinds = [Kind::Other; 256];
     let mut byte = 0u8;

@@ -1,4 +1,5 @@
-//! One stream for each FileCheck, grep or count in the RUN lines, with the program whose output it reads.
+//! Finds each FileCheck, `grep` and `count` in the RUN lines, and the program whose output it reads.
+//! Such a pair is called a stream.
 
 use super::{OutputKind, Pipeline, RunCommand, Settings, ShellWord, ToolRole, WordRole};
 use rustc_hash::FxHashMap;

@@ -14,7 +14,7 @@ use crate::engine::process::{ProcessFailure, ProcessLimits};
 use crate::mend::shortened;
 use crate::syntax::{Kind, Lexer, Mode, Span, line_around};
 
-/// The findings that only ask whether the module is still sound.
+/// These findings only ask whether the module is still sound. They become notes once LLVM confirms it.
 const SETTLED_BY_LLVM: &[&str] = &["phi-cast-dropped"];
 
 pub(super) struct ModuleVerifier<'a> {

@@ -20,7 +20,7 @@ pub(crate) fn whole_line(checks: &Checks, index: usize) -> Range<usize> {
     index - before..index + 1 + (index + 1..).take_while(continues).count()
 }
 
-/// Whether `text` spans a line end and a `-SAME` after it.
+/// Whether `text` reaches from one check into a `-SAME` line after it.
 #[inline]
 pub(super) fn is_crossed(text: &[u8]) -> bool {
     text.len() > "\n-SAME:".len()

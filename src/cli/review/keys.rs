@@ -1,4 +1,4 @@
-//! Turns keys into moves and decisions.
+//! Reads the keys that a person presses in `review`, and moves through the entries or decides on them.
 
 use std::path::PathBuf;
 use std::{fs, io};
@@ -117,7 +117,7 @@ impl<'a> ReviewView<'_, 'a> {
         (self.details, self.scrolled) = (None, 0);
     }
 
-    /// The list follows each key.
+    /// Asks for a search text, and filters the list anew after each key.
     fn search(&mut self) -> io::Result<()> {
         self.pane = ReviewPane::List;
         let search = self.ask("Search:", |view, typed| view.set_search(typed.to_owned()))?;

@@ -42,7 +42,8 @@ pub(super) struct FileRow {
     pub content: [u8; 32],
 }
 
-/// The hash of a file's name, that of its `stat` data, and the number of its class.
+/// A row of the table `sightings`, which remembers whether a file is a test. It holds a hash of the
+/// file's name, a hash of its `stat` data, and the number of its `FileClass`.
 pub(super) type ClassRow = (i64, i64, u8);
 
 /// Everything that one run writes.

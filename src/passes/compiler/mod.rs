@@ -1,4 +1,5 @@
-//! Passes that otherwise live inside one compiler each.
+//! Passes that remove a construct which some back end cannot take: constant expressions, PHIs of
+//! structs, and the numeric values of pointers.
 
 mod break_constant_expr;
 mod expand;

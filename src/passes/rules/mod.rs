@@ -1,8 +1,8 @@
 //! Rules: changes that are data, for the built-in recipes and for users alike. `docs/rules.md`
 //! describes the form.
 //!
-//! A rule says only what to match and what to write. Where it may edit, what a wildcard may hide
-//! and what the gate must hear are decided here, once for all rules.
+//! A rule says only what to match and what to write. This module decides, once for all rules, where
+//! a rule may edit, what a wildcard may hide, and which edits of checks are reported as inexact.
 
 mod apply;
 mod conditions;
@@ -38,7 +38,7 @@ pub(crate) struct Rule {
     trigger: usize,
     /// The elements of the pattern that the rewrite changes, and those that take their place.
     changed: (Range<usize>, Range<usize>),
-    /// As [`Region::bits`].
+    /// Where the rule applies, as the bit set that [`RuleRegion::bits`] makes.
     regions: u16,
     /// Whether it deals with checks that hide part of a match.
     minds_hidden: bool,
@@ -101,7 +101,8 @@ impl Rule {
             conditions,
             finding,
         };
-        // A check of a release's new spelling may start like the old one. A user's new one is not yet there.
+        // Checks may already have a release's new spelling, so a partial match counts only if the rewrite drops
+        // the trigger. For a user's rule, no check has the new spelling yet, and every partial match counts.
         rule.minds_hidden =
             rule.rewrite.is_some() && (rule.change.is_none() || rule.retired_text().is_some());
         let is_glued = rule.pattern.elements[trigger..].iter().take(2).any(|it| it.is_glued);

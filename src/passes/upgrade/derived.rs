@@ -41,7 +41,7 @@ pub(super) static MACHINE_OPCODES: DerivedTable = DerivedTable::new("machine-opc
 #[derive(Clone, Copy)]
 pub(super) struct DerivedRow {
     pub release: u32,
-    /// Those after its kind, of which the first is the key. Those past the last are empty.
+    /// The columns after the kind. The first is the key, and those that the row lacks are empty.
     pub fields: [&'static str; 6],
 }
 

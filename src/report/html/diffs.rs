@@ -1,4 +1,5 @@
-//! The lines that a page can show: each file's diff, and the lines around findings outside it.
+//! Collects the source text for an HTML report: each file's diff, and the lines around each finding
+//! that the diff does not show.
 
 use std::collections::BTreeMap;
 use std::fs;
@@ -29,7 +30,7 @@ pub(crate) struct Diffs {
 }
 
 impl Diffs {
-    /// Offers a file's patch. Offers come in the order of their paths.
+    /// Adds a file's patch, unless the page is full and the file needs no review. Call it in the order of the paths.
     pub(crate) fn offer(&mut self, path: &str, needs_review: bool, patch: &[u8]) {
         if self.size > MOST_BYTES && !needs_review {
             return;

@@ -1,4 +1,5 @@
-//! What the journal knows of the tests that lit has run.
+//! Stores and reads the journal's records of tests: lit's results, the runs that later ones are
+//! compared with, and the conclusion about each test.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -14,10 +15,10 @@ use crate::suite::TestResult;
 use crate::suite::lit::{LitResult, Observation};
 use crate::suite::proofs::JudgedOutputs;
 
-/// What last became of a test.
+/// The latest result of a test, with its findings and a person's decisions about it.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::suite) struct Conclusion {
-    /// That of the test as it ran.
+    /// The hash of the test's text when it ran.
     #[serde(skip)]
     pub content: [u8; 32],
     pub result: TestResult,
@@ -45,13 +46,13 @@ impl Conclusion {
     }
 }
 
-/// A red test with checks that fit the new output.
+/// The text of a failing test, with its checks rewritten to fit the new output.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(in crate::suite) struct Proposal {
     pub text: Vec<u8>,
     /// What these checks no longer see, if anything. Only `accept --lossy` takes them then.
     pub loss: Option<String>,
-    /// The other files that the test reads, each with its content.
+    /// The other files that the test reads, each with the hash of its content.
     pub inputs: Vec<(Vec<u8>, [u8; 32])>,
 }
 
@@ -91,13 +92,14 @@ impl Journal {
         });
     }
 
-    /// The content that each recorded test had.
+    /// For each recorded test, the hash of its text in the newest recording.
     pub(in crate::suite) fn recorded_tests(&self) -> BTreeMap<PathBuf, Hash> {
         let sql = "SELECT name, content, max(rowid) FROM recordings GROUP BY name";
         self.rows(sql, [], name_and_content).into_iter().collect()
     }
 
-    /// The run of the first of `contents` that has one, or else the newest.
+    /// The recording of a test whose text had the first of these hashes, or else the second, or else
+    /// the test's newest recording.
     pub(in crate::suite) fn recording(
         &self,
         name: &Path,

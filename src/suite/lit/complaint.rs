@@ -1,4 +1,4 @@
-//! Why a test has failed, from what its commands said.
+//! Works out why a test has failed, from the messages that its commands printed.
 
 use std::path::Path;
 
@@ -10,7 +10,7 @@ use crate::syntax::number;
 
 const CRASHES: [&str; 5] =
     ["Assertion", "UNREACHABLE", "Segmentation fault", "PLEASE submit a bug report", "Stack dump"];
-/// What else the words of a failing program have in them.
+/// Texts that mark a line of a program's output as an error other than a crash.
 const ERRORS: [&str; 4] = ["rror: ", "ERROR", "not found", "Unknown command line"];
 /// LLVM says these after the verifier has given its reasons.
 const VERIFIER_VERDICTS: [&str; 5] = [
@@ -30,7 +30,7 @@ pub(super) struct TracedCommand {
     run_line: Option<usize>,
     /// Under an external shell, this may be what any command of its pipeline said.
     said: String,
-    /// An external shell does not tell.
+    /// An external shell does not report which command has failed.
     has_failed: bool,
     is_checker: bool,
 }
@@ -172,7 +172,7 @@ fn has_alarm(text: &[u8]) -> bool {
     ERRORS.iter().chain(&CRASHES[..3]).any(|alarm| text.contains_str(alarm))
 }
 
-/// The few lines of a program's words that say what is wrong.
+/// Picks the few lines of a program's output that say what is wrong.
 fn reasons<'a>(said: &[&'a [u8]]) -> Vec<&'a [u8]> {
     let mut said = said.to_vec();
     said.retain(|line| !line.trim_ascii().is_empty() && !line.starts_with(b"FileCheck"));

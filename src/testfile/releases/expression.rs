@@ -9,7 +9,7 @@ use crate::testfile::Settings;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum FeatureExpression {
     Constant(bool),
-    /// A feature, with the releases that have it if it is about the release.
+    /// A feature. If it names a release of LLVM, it comes with the releases under which it is on.
     Feature(String, Option<ReleaseSet>),
     Not(Box<Self>),
     All(Vec<Self>),
@@ -22,7 +22,7 @@ impl FeatureExpression {
         parser.alternatives().filter(|_| parser.rest.trim().is_empty())
     }
 
-    /// The releases under which it can be `value`. Features of other things may be on or off.
+    /// The releases under which the expression can be `value`. A feature that names no release may be on or off.
     pub fn can_be(&self, value: bool) -> ReleaseSet {
         match self {
             Self::Constant(constant) if *constant != value => ReleaseSet::NONE,
@@ -41,7 +41,7 @@ impl FeatureExpression {
         }
     }
 
-    /// Its features, each with its releases if it is about the release.
+    /// The features in the expression. One that names a release comes with the releases under which it is on.
     pub fn features(&self) -> Vec<(&str, Option<ReleaseSet>)> {
         match self {
             Self::Constant(_) => Vec::new(),
@@ -55,7 +55,7 @@ impl FeatureExpression {
         self.features().into_iter().filter_map(|(name, releases)| Some((name, releases?))).collect()
     }
 
-    /// What is left of it where only the `kept` releases exist.
+    /// Simplifies the expression for a suite that runs only under the `kept` releases.
     pub fn within(&self, kept: ReleaseSet) -> Self {
         match self {
             Self::Feature(_, Some(releases)) if !releases.overlaps(kept) => Self::Constant(false),

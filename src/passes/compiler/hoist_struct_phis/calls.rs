@@ -6,7 +6,8 @@ use crate::ir::{CallTokens, Function, Instruction, Operand, Role, Value};
 use crate::syntax::{Edits, Span, Tokens};
 use crate::text;
 
-/// rev.ng's tag `isolated`, and those derived from it.
+/// The tag `isolated` of the decompiler rev.ng, and those derived from it. Calls of a function with
+/// such a tag are not merged.
 const ISOLATED: [&str; 7] = [
     "isolated",
     "abi-enforced",

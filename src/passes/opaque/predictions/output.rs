@@ -1,4 +1,4 @@
-//! Output that differs because the compiler no longer knows what a pointer points to.
+//! Predicts which checks will fail because the compiler no longer knows what a pointer points to.
 
 use super::{PredictedFailure, checks_of_ir};
 use crate::document::{Document, FileKind, FindingKind};
@@ -21,14 +21,15 @@ pub(super) const CONSTANT_GEP: FindingKind = FindingKind::prediction(
 )
 .source_example("// RUN: %clang_cc1 -no-opaque-pointers -emit-llvm %s -o - | FileCheck %s\n// CHECK: call void @f(i8* getelementptr {{.*}}@text\n");
 
-/// Baselines and comments may name it.
+/// Nothing reports this any more. It stays because baselines and comments may still name it.
 pub(super) const DIRECT_CALL: FindingKind = FindingKind::prediction(
     "call-becomes-direct",
     "A call went through a cast of its callee, and is direct now. Only earlier releases of irmigrate report this.",
     "Run the test. If it was about the cast, make sure that the two function types still differ.",
 );
 
-/// A value that is named after code which steps through memory by pointee types.
+/// Finds a check of a name such as `scevgep`. Loop passes give these names to addresses, which they
+/// used to compute by pointee types.
 pub(super) fn telltale_name(document: &Document) -> Option<PredictedFailure> {
     let names =
         ["scevgep", "SCEVGEP", "next.gep", "NEXT_GEP", "ind.end = get", "IND_END:%.*]] = get"];

@@ -1,4 +1,5 @@
-//! Checks that show too little of a changed intrinsic for its row to apply.
+//! Reports the checks that name a changed intrinsic, but show too little of the call to be rewritten.
+//! A row is an entry of the pass's `changed` table, with the old and the new signature.
 
 use super::intrinsics::NOT_CONVERTED;
 use super::signature::{ArgumentSource, IntrinsicRow, stem};
@@ -9,7 +10,8 @@ use crate::passes::release::ReleaseChange;
 use crate::syntax::{Kind, Tokens, contains, is_name_byte};
 use std::collections::BTreeMap;
 
-/// For each word, the rows whose name has it as its longest. Without it, no check shows that name.
+/// Groups the rows by the longest dotted part of their old name. A file that lacks this word cannot
+/// name the intrinsic, so those rows are skipped.
 fn rows_by_word(options: &Options) -> Vec<(String, Vec<usize>)> {
     let mut words = BTreeMap::<_, Vec<_>>::new();
     for (index, (old, _)) in options.rows("changed").iter().enumerate() {
@@ -24,7 +26,8 @@ fn short_name(row: &str) -> &str {
     stem(row).trim_start_matches("llvm.")
 }
 
-/// Reports them, once the rows have been applied. A script writes whole calls, so its checks are not searched.
+/// Reports such checks, once the rows have been applied. An update script writes whole calls, so a
+/// test with generated checks is not searched.
 pub(super) fn report(document: &Document, release_change: ReleaseChange, options: &Options) {
     if !document.wants_findings()
         || document.checks().are_foreign()
@@ -91,7 +94,8 @@ fn report_hidden_operands(
     Some(())
 }
 
-/// The token after a wildcard that starts an operand of type `ty`, which is number `from_end` of a closed list.
+/// Finds an operand of type `ty` that a check shows after a wildcard, and returns its first token. If
+/// the check shows the closing parenthesis, the operand must be number `from_end`, counted from the end.
 fn hidden_operand(tokens: &Tokens, callee: usize, ty: &str, from_end: usize) -> Option<usize> {
     let list = OperandList::parenthesized(tokens, callee + 1)
         .unwrap_or_else(|| OperandList::new(tokens, callee));

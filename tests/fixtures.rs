@@ -214,7 +214,8 @@ fn every_pass_has_a_fixture() -> Result<(), Failed> {
 }
 
 /// The findings that no text alone can cause. They need a disk, LLVM or a faulty pass, and have
-/// their tests in `tests/cli`, `tests/verify` and the library.
+/// their tests in `tests/cli`, `tests/verify` and the library. `call-becomes-direct` and
+/// `use-list-changes` are only names, which stored baselines and comments may hold.
 const FINDINGS_WITHOUT_FIXTURE: &[&str] = &[
     "behaviour-changed",
     "call-becomes-direct",

@@ -9,7 +9,8 @@ fn a_cause_is_accepted_and_the_next_call_goes_on() {
     let Some(Run { tree, tools }) = red_run() else { return };
     let (ending, review) = (tree.read("../ending"), format!("irmigrate review {tools}"));
     assert!(ending.lines().count() < 24 && ending.contains("zext-gains-nneg (4 tests"), "{ending}");
-    assert!(ending.contains(&format!("Next: {review}\n")), "{ending}");
+    let advice = format!("Next: irmigrate accept --proved {tools}\n  or: {review}\n");
+    assert!(ending.contains(&advice), "{ending}");
     let Some(mut terminal) = Terminal::run(&tree, 120, &review) else { return };
     terminal.shows("q quit").press("/nneg\r[").shows("In 4 tests. Accepting it mends 4 tests.");
     assert_eq!(terminal.shows("q quit").screen().matches("%r = zext nneg i8").count(), 3);

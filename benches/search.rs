@@ -12,7 +12,7 @@ mod sieve;
 
 /// As much as `sieve` names.
 mod syntax {
-    pub struct Change {
+    pub struct AppliedEdit {
         pub new: std::ops::Range<usize>,
     }
     pub struct Edits;

@@ -26,10 +26,10 @@ impl UndoArguments {
         let workspace = Workspace::find(targets.paths())?;
         let journal = Journal::open(&workspace.root, TreeAccess::Exclusive)?;
         let undone = journal.undo(&targets.sorted());
-        if undone.is_some() {
-            if let Err(error) = saved_reports::forget_undone(&journal, &workspace) {
-                console.warn(format_args!("{error:#}"));
-            }
+        if undone.is_some()
+            && let Err(error) = saved_reports::forget_undone(&journal, &workspace)
+        {
+            console.warn(format_args!("{error:#}"));
         }
         journaling::close(&journal, false, console);
         let Some(Undone { restored, left, failed }) = undone else {

@@ -154,7 +154,7 @@ impl<'a> ReviewSession<'a> {
             self.mark_of(&own) != Some(ReviewMark::Rejected)
         };
         let found = self.queue.search(self.queue.group(entry), search);
-        found.into_iter().cloned().filter(is_kept).collect()
+        found.into_iter().filter(|name| is_kept(name)).cloned().collect()
     }
 
     /// Those of `files` that accepting an entry would mend.

@@ -12,6 +12,9 @@ use super::update_script::UpdateScript;
 use super::{Case, Matched, Obstacle, Pair, filecheck_calls, first_difference};
 use crate::checks::{CheckScript, FileCheckVerdict, Reason};
 
+/// The mended test, its first edited line, and what the gate says that it loses.
+type GatedProposal = (Vec<u8>, usize, Option<Obstacle>);
+
 /// One call of FileCheck on the test's own checks.
 pub(super) struct ComparedCall<'a> {
     pub pair: &'a Pair,
@@ -175,11 +178,7 @@ impl<'a, 'b> Mender<'a, 'b> {
             && stale.all(|it| self.script.wrote(it))
     }
 
-    /// The mended test, its first edited line, and what it loses.
-    fn propose(
-        &self,
-        plans: &[CheckEdits],
-    ) -> Result<Option<(Vec<u8>, usize, Option<Obstacle>)>, Obstacle> {
+    fn propose(&self, plans: &[CheckEdits]) -> Result<Option<GatedProposal>, Obstacle> {
         let outputs: Vec<&[u8]> = self.calls.iter().map(|call| &call.pair.inputs[1][..]).collect();
         let Some(first) = plans.iter().flat_map(CheckEdits::edited_lines).min() else {
             let failing =

@@ -57,9 +57,7 @@ impl<'a> Originals<'a> {
         let (mut texts, mut added) = (BTreeMap::new(), BTreeSet::new());
         for (name, object) in git::changed_since(journal.root(), revision)? {
             match object {
-                Some(object) => {
-                    drop(texts.insert(name, StoredText::InGit { object, length: None }))
-                }
+                Some(object) => drop(texts.insert(name, StoredText::Git { object, length: None })),
                 None => drop(added.insert(name)),
             }
         }

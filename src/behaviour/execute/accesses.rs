@@ -52,7 +52,7 @@ impl<'g> Executor<'g, '_> {
         for (offset, member) in &ty.members {
             let mut lanes = lanes[member.clone()].to_vec();
             let width: u32 = lanes.iter().map(|lane| lane.bits.width).sum();
-            if width % 8 > 0 {
+            if !width.is_multiple_of(8) {
                 let place = if self.function.is_big_endian { 0 } else { lanes.len() };
                 lanes.insert(place, Lane::undef(self.graph, 8 - width % 8));
             }
@@ -69,7 +69,8 @@ impl<'g> Executor<'g, '_> {
         self.environment.prepare(at, types, is_big_endian);
         let mut widths: Vec<_> = types.iter().map(|ty| ty.width()).collect();
         let width: u32 = widths.iter().sum();
-        let padding = (width % 8 > 0).then_some(if is_big_endian { 0 } else { widths.len() });
+        let padding =
+            (!width.is_multiple_of(8)).then_some(if is_big_endian { 0 } else { widths.len() });
         if let Some(place) = padding {
             widths.insert(place, 8 - width % 8);
         }

@@ -275,7 +275,7 @@ impl<'g, 'e> Executor<'g, 'e> {
             InstructionKind::Lifetime { starts } => {
                 let (pointer, ty) = scalar(0);
                 match pointer.object.small().filter(|id| self.local_objects.contains_key(id)) {
-                    Some(id) if id < object::BY_VALUE || id >= object::PRIVATE => {
+                    Some(id) if !(object::BY_VALUE..object::PRIVATE).contains(&id) => {
                         self.set_lifetime(id, ty, starts)
                     }
                     _ => {

@@ -1,4 +1,4 @@
-//! The new checks must tie what the old ones tied. Where a variable joined a use to a definition, the
+//! A variable ties a use to its definition, and the new checks must keep each such tie. Where a variable joined a use to a definition, the
 //! test still has to fail once that use points elsewhere.
 
 use rustc_hash::FxHashMap;

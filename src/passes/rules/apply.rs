@@ -137,7 +137,8 @@ impl Rule {
         let is_known_old = self.definition.before.is_none_or(|it| release::predates(document, it));
         if self.is_held_back(document) || !is_known_old || !self.suits_test(document) {
             return;
-        } else if self.change.is_none() && symbols::is_left_in_input(document, self, old) {
+        }
+        if self.change.is_none() && symbols::is_left_in_input(document, self, old) {
             return;
         }
         let new = rewrite.trigger(None).map_or("", |index| &rewrite.elements[index].texts()[0]);

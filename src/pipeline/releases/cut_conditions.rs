@@ -78,7 +78,7 @@ fn cut_arm(text: &[u8], script: &ConditionalLine, kept: ReleaseSet, edits: &mut 
     let code = arm.trimmed(joined);
     let mut delete = |start, end| edits.delete(script.in_file(Span::new(start, end)));
     match (before.trim_ascii_end().len(), joined.len() - after.trim_ascii_start().len()) {
-        _ if !code.is_empty() || !(starts_word && ends_word) => {
+        _ if !(code.is_empty() && starts_word && ends_word) => {
             let start = if starts_word { code.start } else { arm.start };
             delete(whole.start, start);
             delete(if ends_word { code.end.min(arm.end) } else { arm.end }.max(start), whole.end);

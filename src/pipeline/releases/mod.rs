@@ -39,7 +39,7 @@ pub(super) fn upgrade(
     (text, kind): (&[u8], FileKind),
     given: &Settings,
     target: Option<u32>,
-    migrate: &dyn Fn(&[u8], &Settings) -> (Outcome, bool),
+    migrate: impl Fn(&[u8], &Settings) -> (Outcome, bool),
 ) -> Outcome {
     let upgrade = |text: &[u8], settings: &Settings| {
         let (mut outcome, mut names_releases) = migrate(text, settings);

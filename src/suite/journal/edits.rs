@@ -17,13 +17,13 @@ use crate::suite::{Mending, git};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(in crate::suite) enum StoredText {
     /// In the table `originals`, under this hash, where version 1 of the journal put it.
-    InTable([u8; 32]),
+    Table([u8; 32]),
     /// A length shows a file that git only took for unchanged.
-    InGit {
+    Git {
         object: String,
         length: Option<usize>,
     },
-    InHistory {
+    History {
         file: String,
         offset: u64,
         length: u64,
@@ -135,15 +135,15 @@ impl Journal {
     /// An earlier text of the file `name`, unless it has been lost.
     pub(in crate::suite) fn text(&self, name: &Path, stored: &StoredText) -> Option<Vec<u8>> {
         match stored {
-            StoredText::InHistory { file, offset, length, checksum } => {
+            StoredText::History { file, offset, length, checksum } => {
                 let text = self.read_history(file, *offset, *length).ok();
                 text.filter(|text| history::checksum(text) == *checksum)
             }
-            StoredText::InGit { object, length } => {
+            StoredText::Git { object, length } => {
                 let text = git::content(&self.root, name, object).ok();
                 text.filter(|text| length.is_none_or(|it| it == text.len()))
             }
-            StoredText::InTable(content) => {
+            StoredText::Table(content) => {
                 let sql = "SELECT bytes FROM originals WHERE content = ?1";
                 let text: Option<Vec<u8>> = self.rows(sql, [content], |row| Ok(row.get(0)?)).pop();
                 text.filter(|text| blake3::hash(text) == *content)

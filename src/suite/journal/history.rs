@@ -219,8 +219,7 @@ fn enter(connection: &Connection, path: &Path, file_length: u64) -> Result<(), J
     {
         let HistoryHeader { run, name, content, findings, repairs, length, checksum } = header;
         end = offset + length;
-        let former =
-            StoredText::InHistory { file: file.clone(), offset, length, checksum }.encode();
+        let former = StoredText::History { file: file.clone(), offset, length, checksum }.encode();
         // If the former text is itself an edit that no test has confirmed, its original stays the original.
         let sql = "SELECT content, original FROM edits WHERE name = ?1 AND original IS NOT NULL";
         let mut unconfirmed = connection.prepare_cached(sql)?;

@@ -52,7 +52,8 @@ fn read_if_abandoned(path: &Path) -> Option<Bytes> {
 
 impl Journal {
     pub(super) fn recover_from_version_1(&self) {
-        let recoveries: [(_, fn(&Self, &Path, &[u8]) -> bool); 2] =
+        type Recovery = fn(&Journal, &Path, &[u8]) -> bool;
+        let recoveries: [(_, Recovery); 2] =
             [("pending-1-", Self::enter_pending_edits), ("displaced-1-", Self::put_back_displaced)];
         for (prefix, recover) in recoveries {
             for path in files_named(&self.folder(), prefix) {

@@ -90,7 +90,7 @@ impl ScratchFolder {
             fs::remove_dir_all(self.shadow())?;
         }
         let folders: BTreeSet<&Path> =
-            files.iter().flat_map(|(path, _)| path.ancestors().skip(1)).collect();
+            files.keys().flat_map(|path| path.ancestors().skip(1)).collect();
         folders.iter().try_for_each(|folder| fs::create_dir_all(self.in_shadow(folder)))?;
         for (path, text) in files {
             let copy = self.in_shadow(path);

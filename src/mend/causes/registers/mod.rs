@@ -235,7 +235,7 @@ fn pair_instruction(
         let is_renamed =
             || target.renamed(old.text(from), new_view).as_deref() == Some(new.text(to));
         let is_same_view = RegisterView { number: new_view.number, ..old_view } == new_view;
-        if !is_same && !(may_differ && is_same_view && is_renamed()) {
+        if !(is_same || may_differ && is_same_view && is_renamed()) {
             return None;
         }
         let pair = |bytes| (old_view.number, new_view.number, bytes);

@@ -263,7 +263,7 @@ impl Pairer<'_> {
         let unused = || old.sections.iter().filter(|section| section.kind == SectionKind::Numbered);
         let mut guesses = unused().map(|it| (it, true)).chain(unused().map(|it| (it, false)));
         loop {
-            let (parts, pairs): ([usize; 2], Vec<(&[u8], &[u8])>) =
+            let (parts, pairs): ([usize; 2], Vec<(&[u8], _)>) =
                 if let Some(line) = pending.pop_front() {
                     let Some(partner) = self.pairing.partners[line] else { continue };
                     let uses = corresponding_uses(&old.lines[line], &new.lines[partner]);

@@ -35,8 +35,9 @@ impl CheckWalk<'_> {
             let is_harmless = || {
                 let is_untouched =
                     |step: &TrackedCheck| step.written() == written && !step.is_respelled();
+                let is_pinned = self.mode.is_careful && step.and_then(|it| it.source).is_some();
                 !is_followed
-                    && !(self.mode.is_careful && step.and_then(|it| it.source).is_some())
+                    && !is_pinned
                     && found.values.is_empty()
                     && !matches!(entry.suffix, Suffix::Next | Suffix::Same)
                     && step.is_some_and(|it| {

@@ -108,7 +108,7 @@ impl Migration {
                 (outcome, names_releases.get())
             };
             let attempt = AssertUnwindSafe(|| {
-                releases::upgrade((bytes, kind), &self.settings, self.target(), &migrate)
+                releases::upgrade((bytes, kind), &self.settings, self.target(), migrate)
             });
             panic::catch_unwind(attempt).unwrap_or_else(|payload| {
                 let text = payload.downcast_ref::<String>().map(String::as_str);

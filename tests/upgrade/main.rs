@@ -62,7 +62,10 @@ fn all_inputs() -> Vec<(PathBuf, Vec<u8>)> {
 /// What shows a test's age is gone after the first step, so a stop before 18 needs `--from`.
 #[test]
 fn a_stop_on_the_way_changes_nothing() {
-    let inputs = all_inputs();
+    // A stop rightly upgrades a test that it runs, and that the latest release does not.
+    let names_a_release = |text: &str| text.contains("-plus") || text.contains("-llvm-");
+    let mut inputs = all_inputs();
+    inputs.retain(|(_, bytes)| !names_a_release(&String::from_utf8_lossy(bytes)));
     for stop in *RELEASES.start()..*RELEASES.end() {
         let [first, latest] = [stop, *RELEASES.end()].map(|release| {
             migration_with(release, |settings| settings.from = (stop < 18).then_some(15))

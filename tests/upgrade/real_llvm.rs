@@ -62,7 +62,8 @@ fn old_tests_fail_before_the_upgrade_and_pass_after_it() {
         let mut tests = modules(&format!("llvm-{release}"));
         tests.retain(|(path, bytes)| {
             let beside = |ending| path.with_extension("").with_extension(ending);
-            let can_pass = fs::read_to_string(beside("lit")).is_ok_and(|it| it.contains(" -> "));
+            let can_pass = fs::read_to_string(beside("lit"))
+                .is_ok_and(|it| it.contains(" -> ") && !it.trim_end().ends_with(" fails"));
             can_pass
                 && !beside("args").exists()
                 && String::from_utf8_lossy(bytes).contains("FileCheck")

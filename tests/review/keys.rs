@@ -13,7 +13,8 @@ fn a_cause_is_accepted_and_the_next_call_goes_on() {
     assert!(ending.contains(&advice), "{ending}");
     let Some(mut terminal) = Terminal::run(&tree, 120, &review) else { return };
     terminal.shows("q quit").press("/nneg\r[").shows("In 4 tests. Accepting it mends 4 tests.");
-    assert_eq!(terminal.shows("q quit").screen().matches("%r = zext nneg i8").count(), 3);
+    let example = "%r = zext nneg i8";
+    assert_eq!(terminal.shows_at_least(3, example).screen().matches(example).count(), 3);
     terminal.press("m").shows("Explained by zext-gains-nneg");
     // The second key is pressed while lit runs, so it is no answer to the next question.
     terminal.press("aa").shows("Mended 4 tests").shows("1 of 2").shows("is proved to behave");

@@ -50,7 +50,12 @@ impl Terminal {
     /// Waits until the screen has this text.
     #[track_caller]
     pub fn shows(&mut self, text: &str) -> &mut Self {
-        while !self.screen().contains(text) {
+        self.shows_at_least(1, text)
+    }
+
+    /// A frame arrives in pieces, so one look at the screen may count too few.
+    pub fn shows_at_least(&mut self, times: usize, text: &str) -> &mut Self {
+        while self.screen().matches(text).count() < times {
             let Ok(bytes) = self.output.recv_timeout(PATIENCE) else {
                 panic!("no {text:?} on the screen:\n{}", self.screen())
             };

@@ -67,6 +67,8 @@ fn old_tests_fail_before_the_upgrade_and_pass_after_it() {
             can_pass
                 && !beside("args").exists()
                 && String::from_utf8_lossy(bytes).contains("FileCheck")
+                // Only lit can choose an arm, and it runs these among the fixtures.
+                && !String::from_utf8_lossy(bytes).contains("%if")
         });
         assert!(tests.len() >= least);
         for (path, bytes) in tests {

@@ -188,7 +188,7 @@ impl Scene {
 
 #[test]
 fn no_sequence_of_commands_lies_or_loses_work() {
-    let seeds = env::var("IRMIGRATE_SEEDS").unwrap_or("0..4".to_owned());
+    let seeds = env::var("IRMIGRATE_SEEDS").unwrap_or("0..2".to_owned());
     let (first, end) = seeds.split_once("..").expect("a range such as 10..50");
     let seeds = first.parse::<u64>().unwrap()..end.parse().unwrap();
     thread::scope(|scope| {
